@@ -1,0 +1,34 @@
+.DEFAULT_GOAL := help
+BIN := node_modules/.bin
+ENV ?= embedded
+ARGS ?=
+
+.PHONY: help build lint format test test-e2e clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-22s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+
+build: node_modules/.package-lock.json ## Bundle the executables and the scenarios into dist/
+	@$(BIN)/tsx hack/build.ts
+
+lint: node_modules/.package-lock.json ## Run the linter, the type checker and the import rules
+	$(BIN)/biome check --error-on-warnings .
+	$(BIN)/tsc
+	$(BIN)/depcruise src suites hack
+
+format: node_modules/.package-lock.json ## Format the code and apply safe lint fixes
+	$(BIN)/biome check --write .
+
+test: build ## Run the project's own tests
+	$(BIN)/vitest run $(ARGS)
+
+test-e2e: build ## Run the scenarios (ENV=embedded|kind|existing, ARGS="--suite secrets")
+	@node bin/func-conformance.js run --env $(ENV) $(ARGS)
+
+clean: ## Remove dist/ and results/
+	rm -rf dist results
+
+-include hack/*.mk
