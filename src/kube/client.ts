@@ -1,0 +1,185 @@
+import { json, text } from "node:stream/consumers";
+import { KubeConfig } from "@kubernetes/client-node";
+import type { Draft, KubeObject, ObjectRef, Resource } from "./objects.ts";
+import { type ApiCall, ApiError, hasStatus, Transport } from "./transport.ts";
+
+export interface Selection {
+  /** All namespaces when absent. */
+  namespace?: string | undefined;
+  labelSelector?: string | undefined;
+  fieldSelector?: string | undefined;
+}
+
+export interface Page<T> {
+  items: T[];
+  resourceVersion: string;
+}
+
+export interface WatchEvent<T> {
+  type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
+  object: T;
+}
+
+export interface DeleteOptions {
+  propagationPolicy?: "Background" | "Foreground" | "Orphan";
+  gracePeriodSeconds?: number;
+  preconditions?: { uid?: string; resourceVersion?: string };
+}
+
+const PAGE_SIZE = 500;
+const MERGE_PATCH = "application/merge-patch+json";
+
+/** Typed access to any resource. A refusal is thrown as an `ApiError`. */
+export class KubeClient implements Disposable {
+  readonly config: KubeConfig;
+  readonly #transport: Transport;
+
+  constructor(config: KubeConfig) {
+    this.config = config;
+    this.#transport = new Transport(config);
+  }
+
+  /** Reads this one file. It never falls back to the user's own cluster. */
+  static fromFile(path: string, context?: string): KubeClient {
+    const config = new KubeConfig();
+    config.loadFromFile(path);
+    if (context !== undefined) config.setCurrentContext(context);
+    return new KubeClient(config);
+  }
+
+  async request<T>(call: ApiCall): Promise<T> {
+    return (await json(await this.#transport.open(call))) as T;
+  }
+
+  async requestText(call: ApiCall): Promise<string> {
+    return text(await this.#transport.open({ accept: "*/*", ...call }));
+  }
+
+  get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Promise<T> {
+    return this.request({ path: pathOf(resource, ref) });
+  }
+
+  /** Like `get`, but an absent object is no error. */
+  find<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Promise<T | undefined> {
+    return unlessAbsent(this.get(resource, ref));
+  }
+
+  async list<T extends KubeObject>(resource: Resource<T>, selection: Selection = {}): Promise<T[]> {
+    const items: T[] = [];
+    for await (const page of this.pages(resource, selection)) items.push(...page.items);
+    return items;
+  }
+
+  async *pages<T extends KubeObject>(resource: Resource<T>, selection: Selection = {}): AsyncGenerator<Page<T>> {
+    const { namespace, ...selectors } = selection;
+    const { apiVersion, kind } = resource;
+    let next: string | undefined;
+    do {
+      const { items, metadata } = await this.request<{
+        items: T[];
+        metadata: { resourceVersion: string; continue?: string };
+      }>({ path: pathOf(resource, { namespace }), query: { ...selectors, limit: PAGE_SIZE, continue: next } });
+      // Lists of built-in kinds leave the type off their items.
+      yield { items: items.map((item) => ({ ...item, apiVersion, kind })), resourceVersion: metadata.resourceVersion };
+      next = metadata.continue;
+    } while (next);
+  }
+
+  create<T extends KubeObject>(resource: Resource<T>, draft: NoInfer<Draft<T>>): Promise<T> {
+    const path = pathOf(resource, { namespace: draft.metadata.namespace });
+    return this.request({ method: "POST", path, body: typed(resource, draft) });
+  }
+
+  /** Fails with 409 when the draft carries a `resourceVersion` that is no longer current. */
+  replace<T extends KubeObject>(resource: Resource<T>, draft: NoInfer<Draft<T>>, subresource?: "status"): Promise<T> {
+    return this.request({
+      method: "PUT",
+      path: pathOf(resource, draft.metadata, subresource),
+      body: typed(resource, draft),
+    });
+  }
+
+  /** A JSON merge patch: `null` removes a field, and lists are replaced whole. */
+  patch<T extends KubeObject>(
+    resource: Resource<T>,
+    ref: ObjectRef,
+    patch: object,
+    subresource?: "status",
+  ): Promise<T> {
+    const path = pathOf(resource, ref, subresource);
+    return this.request({ method: "PATCH", path, body: patch, contentType: MERGE_PATCH });
+  }
+
+  /** Server-side apply: creates the object, or takes over the draft's fields in it. */
+  apply<T extends KubeObject>(resource: Resource<T>, draft: NoInfer<Draft<T>>, fieldManager: string): Promise<T> {
+    return this.request({
+      method: "PATCH",
+      path: pathOf(resource, draft.metadata),
+      query: { fieldManager, force: true },
+      body: typed(resource, draft),
+      contentType: "application/apply-patch+yaml",
+    });
+  }
+
+  /** Resolves with false when the object was already gone. */
+  async delete(resource: Resource, ref: ObjectRef, options: DeleteOptions = {}): Promise<boolean> {
+    const body = { apiVersion: "v1", kind: "DeleteOptions", propagationPolicy: "Background", ...options };
+    return (await unlessAbsent(this.request({ method: "DELETE", path: pathOf(resource, ref), body }))) !== undefined;
+  }
+
+  /** One watch request. It ends when the server ends it, and throws when it stays silent for longer than it may last. */
+  async *watch<T extends KubeObject>(
+    resource: Resource<T>,
+    options: Selection & { resourceVersion: string; timeoutSeconds: number; signal?: AbortSignal },
+  ): AsyncGenerator<WatchEvent<T>> {
+    const { namespace, signal, ...query } = options;
+    const response = await this.#transport.open({
+      path: pathOf(resource, { namespace }),
+      query: { ...query, watch: true, allowWatchBookmarks: true },
+      idleMs: (options.timeoutSeconds + 5) * 1000,
+      signal,
+    });
+    let pending = "";
+    for await (const chunk of response.setEncoding("utf8")) {
+      const lines = (pending + chunk).split("\n");
+      pending = lines.pop() ?? "";
+      for (const line of lines.filter(Boolean)) yield parseWatchEvent<T>(line);
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.#transport[Symbol.dispose]();
+  }
+}
+
+export function pathOf(resource: Resource, { namespace, name }: Partial<ObjectRef>, subresource?: string): string {
+  // Either would turn the path of one object into that of something else.
+  if (name === "" || [name, namespace].some((part) => part === "." || part === "..")) {
+    throw new Error(`"${name ?? namespace}" is not a valid name for a ${resource.kind}`);
+  }
+  const root = resource.apiVersion.includes("/") ? "/apis" : "/api";
+  const parts = [...(namespace ? ["namespaces", namespace] : []), resource.plural, name, subresource];
+  const encoded = parts.flatMap((part) => (part === undefined ? [] : [encodeURIComponent(part)]));
+  return `${root}/${resource.apiVersion}/${encoded.join("/")}`;
+}
+
+export async function unlessAbsent<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    throw error;
+  }
+}
+
+function typed({ apiVersion, kind }: Resource, draft: object): object {
+  return { ...draft, apiVersion, kind };
+}
+
+function parseWatchEvent<T>(line: string): WatchEvent<T> {
+  const event = JSON.parse(line) as
+    | WatchEvent<T>
+    | { type: "ERROR"; object: { code: number; reason: string; message: string } };
+  if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.reason, event.object.message);
+  return event;
+}

@@ -1,0 +1,116 @@
+import type { V1Container, V1SecretVolumeSource, V1Volume } from "@kubernetes/client-node";
+import type { ContainerState } from "./core.ts";
+import { type Condition, type KubeObject, resource } from "./objects.ts";
+
+export type ParamValue = string | string[];
+
+export interface Param {
+  name: string;
+  value: ParamValue;
+}
+
+export interface ParamSpec {
+  name: string;
+  type?: "string" | "array";
+  default?: ParamValue;
+}
+
+export interface Step extends Partial<V1Container> {
+  script?: string;
+}
+
+export interface WorkspaceDeclaration {
+  name: string;
+  optional?: boolean;
+  mountPath?: string;
+}
+
+export interface TaskSpec {
+  params?: ParamSpec[];
+  workspaces?: WorkspaceDeclaration[];
+  results?: { name: string; type?: string }[];
+  volumes?: V1Volume[];
+  steps: Step[];
+}
+
+export interface PipelineTask {
+  name: string;
+  taskSpec?: TaskSpec;
+  taskRef?: { name: string; kind?: string };
+  params?: Param[];
+  workspaces?: { name: string; workspace?: string; subPath?: string }[];
+  runAfter?: string[];
+}
+
+export interface PipelineSpec {
+  params?: ParamSpec[];
+  workspaces?: WorkspaceDeclaration[];
+  results?: { name: string; value: string }[];
+  tasks: PipelineTask[];
+}
+
+export interface WorkspaceBinding {
+  name: string;
+  subPath?: string;
+  emptyDir?: object;
+  secret?: V1SecretVolumeSource;
+  configMap?: { name: string };
+  persistentVolumeClaim?: { claimName: string };
+}
+
+interface RunStatus {
+  conditions?: Condition[];
+  startTime?: string;
+  completionTime?: string;
+  results?: { name: string; type?: string; value: string }[];
+}
+
+export interface Pipeline extends KubeObject {
+  spec: PipelineSpec;
+}
+
+export interface Task extends KubeObject {
+  spec: TaskSpec;
+}
+
+export interface PipelineRun extends KubeObject {
+  spec: {
+    pipelineRef?: { name: string };
+    pipelineSpec?: PipelineSpec;
+    params?: Param[];
+    workspaces?: WorkspaceBinding[];
+    taskRunTemplate?: { serviceAccountName?: string; podTemplate?: Record<string, unknown> };
+    timeouts?: { pipeline?: string };
+    status?: string;
+  };
+  status?: RunStatus & {
+    pipelineSpec?: PipelineSpec;
+    childReferences?: { apiVersion: string; kind: string; name: string; pipelineTaskName: string }[];
+  };
+}
+
+export interface TaskRun extends KubeObject {
+  spec: {
+    taskRef?: { name: string; kind?: string };
+    taskSpec?: TaskSpec;
+    params?: Param[];
+    workspaces?: WorkspaceBinding[];
+    serviceAccountName?: string;
+    podTemplate?: Record<string, unknown>;
+    timeout?: string;
+    status?: string;
+    statusMessage?: string;
+  };
+  status?: RunStatus & {
+    podName?: string;
+    taskSpec?: TaskSpec;
+    steps?: ({ name: string; container: string; imageID?: string; terminationReason?: string } & ContainerState)[];
+  };
+}
+
+const TEKTON = "tekton.dev/v1";
+
+export const pipelines = resource<Pipeline>(TEKTON, "Pipeline", "pipelines");
+export const tasks = resource<Task>(TEKTON, "Task", "tasks");
+export const pipelineRuns = resource<PipelineRun>(TEKTON, "PipelineRun", "pipelineruns");
+export const taskRuns = resource<TaskRun>(TEKTON, "TaskRun", "taskruns");

@@ -1,0 +1,108 @@
+import { Agent as HttpAgent, request as httpRequest, type IncomingMessage } from "node:http";
+import { Agent as HttpsAgent, request as httpsRequest, type RequestOptions } from "node:https";
+import { text } from "node:stream/consumers";
+import type { KubeConfig } from "@kubernetes/client-node";
+
+export interface ApiCall {
+  method?: string;
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  contentType?: string;
+  accept?: string;
+  signal?: AbortSignal | undefined;
+  /** How long the server may stay silent. */
+  idleMs?: number;
+}
+
+/** The API server's refusal. */
+export class ApiError extends Error {
+  override name = "ApiError";
+  readonly status: number;
+  /** Such as NotFound, AlreadyExists or Conflict. */
+  readonly reason: string;
+
+  constructor(status: number, reason: string, message: string) {
+    super(message);
+    this.status = status;
+    this.reason = reason;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+const DEFAULT_IDLE_MS = 60_000;
+
+/** HTTP to one API server. The library opens a TLS connection for each request, so it only supplies the credentials. */
+export class Transport implements Disposable {
+  readonly #config: KubeConfig;
+  readonly #server: string;
+  readonly #agent: HttpAgent;
+  readonly #viaProxy: boolean;
+
+  constructor(config: KubeConfig) {
+    const cluster = config.getCurrentCluster();
+    if (!cluster) throw new Error(`the kubeconfig has no cluster for context "${config.getCurrentContext() ?? ""}"`);
+    this.#config = config;
+    this.#server = cluster.server.replace(/\/+$/, "");
+    this.#viaProxy = Boolean(cluster.proxyUrl);
+    // Idle connections are dropped well before a server would, so that no request races with its close.
+    this.#agent = new (this.#server.startsWith("https:") ? HttpsAgent : HttpAgent)({ keepAlive: true, timeout: 4_000 });
+  }
+
+  /** Resolves with the response once its status is known to be 2xx. */
+  async open(call: ApiCall): Promise<IncomingMessage> {
+    const url = new URL(this.#server + call.path);
+    for (const [name, value] of Object.entries(call.query ?? {})) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    const options: RequestOptions = {
+      method: call.method ?? "GET",
+      headers: {
+        accept: call.accept ?? "application/json",
+        ...(call.body === undefined ? {} : { "content-type": call.contentType ?? "application/json" }),
+      },
+    };
+    await this.#config.applyToHTTPSOptions(options);
+    if (!this.#viaProxy) options.agent = this.#agent;
+    if (call.signal) options.signal = call.signal;
+
+    const response = await send(url, options, call);
+    const status = response.statusCode ?? 0;
+    if (status >= 200 && status < 300) return response;
+    throw refusal(status, await text(response));
+  }
+
+  [Symbol.dispose](): void {
+    this.#agent.destroy();
+  }
+}
+
+function send(
+  url: URL,
+  options: RequestOptions,
+  { body, idleMs = DEFAULT_IDLE_MS }: ApiCall,
+): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const request = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, { ...options, timeout: idleMs });
+    request.on("response", resolve);
+    request.on("timeout", () => request.destroy(new Error(`no data for ${idleMs / 1000}s`)));
+    request.on("error", (cause) => reject(new Error(`cannot reach the API server at ${url.origin}`, { cause })));
+    const payload = body === undefined ? undefined : JSON.stringify(body);
+    // Node sends a DELETE's body with neither a length nor chunks unless it is told the length.
+    if (payload) request.setHeader("content-length", Buffer.byteLength(payload));
+    request.end(payload);
+  });
+}
+
+function refusal(status: number, body: string): ApiError {
+  try {
+    const { reason, message } = JSON.parse(body) as { reason?: string; message?: string };
+    if (message) return new ApiError(status, reason ?? "", message);
+  } catch {
+    // Proxies and unknown paths answer in plain text.
+  }
+  return new ApiError(status, "", `the API server answered ${status}: ${body.trim().slice(0, 500)}`);
+}

@@ -1,0 +1,34 @@
+import { build, type Plugin } from "esbuild";
+
+export interface BundleOptions {
+  /** Output names, without `.js`, and the source file of each. */
+  entries: Record<string, string>;
+  outDir: string;
+  external?: string[];
+  plugins?: Plugin[];
+}
+
+// Bundled CommonJS dependencies still call require() for Node's own modules.
+const REQUIRE =
+  'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);';
+
+/** Bundles executables. What a command loads with `import()` goes into chunks, so other commands never parse it. */
+export async function bundle({ entries, outDir, external = [], plugins = [] }: BundleOptions): Promise<void> {
+  await build({
+    entryPoints: entries,
+    outdir: outDir,
+    chunkNames: "chunks/[name]-[hash]",
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    target: "node20",
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    banner: { js: REQUIRE },
+    external,
+    plugins,
+    logLevel: "silent",
+  });
+}

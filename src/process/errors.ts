@@ -1,0 +1,24 @@
+/** An error's message with those of its causes, and the first failure when clean-up failed as well. */
+export function messageOf(error: unknown): string {
+  const first = firstError(error);
+  if (!(first instanceof Error)) return String(first);
+  // Node reports a failed connection to several addresses with no message of its own.
+  const own = first.message || (first instanceof AggregateError ? first.errors.map(messageOf).join("; ") : first.name);
+  const cause = first.cause === undefined ? "" : messageOf(first.cause);
+  return own.includes(cause) ? own : `${own}: ${cause}`;
+}
+
+/** `await using` wraps the body's error when disposal throws too. The body's is the one to report. */
+export function firstError(error: unknown): unknown {
+  return error instanceof Error && "suppressed" in error ? firstError(error.suppressed) : error;
+}
+
+/** The `code` of a Node system error, such as ENOENT. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+/** The user's command line or input is at fault. */
+export class UsageError extends Error {
+  override name = "UsageError";
+}
