@@ -1,0 +1,91 @@
+import type { Env } from "../process/group.ts";
+import type { GitService, Observation, RegistryService } from "./services.ts";
+
+export const environmentKinds = ["embedded", "kind", "existing"] as const;
+export type EnvironmentKind = (typeof environmentKinds)[number];
+
+/** What an environment may lack. Each text completes "needs ..." in the reason for a skip. */
+export const environmentFeatures = {
+  "env:garbage-collection": "a controller manager, which collects garbage and deletes namespaces",
+  "env:audit-log": "the API server's audit log",
+  "env:api-restart": "an API server that the run may restart",
+  "env:cluster-admin": "a cluster whose CRDs and cluster-wide settings the run may change",
+  "env:any-image": "a container runtime that can run any image, such as buildah",
+  "env:registry-gateway": "a registry whose accounts, log and faults the run controls",
+  "env:registry-hosts": "extra registry hosts that the whole cluster can reach",
+  "env:git-gateway": "a git server whose accounts, log and faults the run controls",
+  "env:git-ssh": "a git server that speaks SSH",
+} as const;
+export type EnvironmentFeature = keyof typeof environmentFeatures;
+
+/** All that another process needs to use a running environment. Plain JSON. */
+export interface EnvironmentInfo {
+  kind: EnvironmentKind;
+  name: string;
+  features: EnvironmentFeature[];
+  /** Why a feature is missing, where there is more to say than its description. */
+  whyMissing: Partial<Record<EnvironmentFeature, string>>;
+  /** By component, such as `kubernetes` and `tekton`. */
+  versions: Record<string, string>;
+  /** The parts that are not the real thing, such as `Tekton Pipelines`. */
+  standIns: string[];
+  /** A private kubeconfig with the harness's own rights. */
+  kubeconfig: string;
+  /** Directories with `kubectl` and the other tools, for PATH. */
+  toolDirs: string[];
+  /** Images that the host and the cluster can pull without credentials. */
+  images: {
+    /** Has `node` and `sh`. Functions are built on it. */
+    node: string;
+    /** Also has `git`, `ssh` and `npm`. Operators and pipeline steps are built on it. */
+    tools: string;
+  };
+  /** The CPU that the cluster's containers run on, in Go's spelling. */
+  architecture: string;
+  /** Where to connect, as `host:port`, when the host in a function's URL does not lead there by itself. */
+  ingress?: string;
+  /** How many times longer than on embedded a wait may take. */
+  patience: number;
+  /** How many scenarios may run at once. */
+  capacity: number;
+}
+
+/** A running cluster with a registry and a git server. Disposal removes all that it made, and nothing else. */
+export interface Environment extends AsyncDisposable {
+  readonly info: EnvironmentInfo;
+  readonly registry: RegistryService;
+  readonly git: GitService;
+  /** Resolves with the cause if a component dies. Never rejects. */
+  readonly failure: Promise<Error>;
+  /** Resolves once all that has happened so far has been passed to `observe`. */
+  flush(): Promise<void>;
+  /** Present with `env:api-restart`. */
+  restartApiServer?(): Promise<void>;
+  /** Present where operators run as pods. Makes an image available on every node, or says why it is not. */
+  provideImage?(image: string, signal: AbortSignal): Promise<void>;
+}
+
+/** Runs a long step of set-up while the user is shown its title. */
+export type Progress = <T>(title: string, step: () => Promise<T>) => Promise<T>;
+
+export interface StartOptions {
+  name: string;
+  /** An empty private directory for the environment's files. The caller removes it. */
+  dir: string;
+  /** Kept between runs, and shared by runs at the same time. */
+  cacheDir: string;
+  /** The user's environment variables, which hold the FUNC_CONFORMANCE_* settings. */
+  env: Env;
+  progress: Progress;
+  observe: (observation: Observation) => void;
+  /** Aborts the start, which then removes what it has made. */
+  signal: AbortSignal;
+}
+
+/** One line of `func-conformance doctor`. */
+export interface Finding {
+  subject: string;
+  ok: boolean;
+  /** What was found, or what is missing and how to get it. */
+  detail: string;
+}
