@@ -1,0 +1,115 @@
+import { CST, type Document, isMap, isSeq, LineCounter, Parser, parseAllDocuments, Scalar, stringify } from "yaml";
+import { isOlderThan, migrate, sectionAt } from "./migrate.ts";
+import { type FuncYaml, funcYamlSchema, type Variable } from "./schema.ts";
+
+export const MAX_BYTES = 256 * 1024;
+const MAX_DEPTH = 32;
+const MAX_ALIASES = 100;
+
+/** New values by dotted path in the 0.36.0 layout, such as `deploy.namespace`. `undefined` removes a key. */
+export type Edits = Record<string, string | boolean | Variable[] | undefined>;
+
+/** Reads the text of a func.yaml of any specVersion. An error names the key or line, and never quotes a value. */
+export function parseFuncYaml(text: string): FuncYaml {
+  const result = funcYamlSchema.safeParse(withoutBlanks(open(text).toJS({ maxAliasCount: MAX_ALIASES })));
+  if (result.success) return result.data;
+  const faults = result.error.issues.slice(0, 5).map(({ path, message }) => `${path.join(".")}: ${message}`);
+  throw new Error(faults.join("; "));
+}
+
+/** The text with the edits made. Comments, unknown keys, line ends and a byte order mark are kept. */
+export function editFuncYaml(text: string, edits: Edits): string {
+  const document = open(text);
+  const hasSource = !isOlderThan(document, "0.37.0") || document.hasIn(["build", "source"]);
+  for (const [dotted, value] of Object.entries(edits)) {
+    const renamed = dotted.replace("build.git.contextDir", "build.source.dir").replace("build.git.", "build.source.");
+    const path = (hasSource ? renamed : dotted).split(".");
+    const key = path.pop() as string;
+    if (value === undefined) {
+      if (document.hasIn([...path, key])) document.deleteIn([...path, key]);
+    } else if (Array.isArray(value)) setVariables(document, path, key, value);
+    else setScalar(sectionAt(document, path), key, value);
+  }
+  const indentSeq = !/^( *)[\w.]+:\s*\n\1- /m.test(text);
+  const edited = document.toString({ lineWidth: 0, indentSeq, flowCollectionPadding: false });
+  return (
+    (text.startsWith("\uFEFF") ? "\uFEFF" : "") + (text.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited)
+  );
+}
+
+function open(raw: string): Document {
+  if (Buffer.byteLength(raw) > MAX_BYTES) throw new Error(`larger than ${MAX_BYTES / 1024} KiB`);
+  const text = raw.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+  refuseDeepNesting(text);
+  const lineCounter = new LineCounter();
+  const options = { schema: "failsafe", merge: true, prettyErrors: false, logLevel: "error", lineCounter } as const;
+  const documents = parseAllDocuments(text, { ...options, customTags: ["null"] });
+  const error = documents.flatMap(({ errors }) => errors)[0];
+  if (error) {
+    const fault = error.code.toLowerCase().replaceAll("_", " ");
+    throw new Error(`not valid YAML at line ${lineCounter.linePos(error.pos[0]).line} (${fault})`);
+  }
+  const [document, ...more] = documents.filter(({ contents }) => contents && (contents as Scalar).value !== null);
+  if (more.length > 0) throw new Error("holds several documents; expected one");
+  if (!document || !isMap(document.contents)) throw new Error("expected a mapping with a name and a runtime");
+  migrate(document);
+  return document;
+}
+
+// Building the document recurses, so the depth is checked while the text is still a list of tokens.
+function refuseDeepNesting(text: string): void {
+  const refuse = (): never => {
+    throw new Error(`nested more than ${MAX_DEPTH} levels deep`);
+  };
+  try {
+    for (const token of new Parser().parse(text)) {
+      if (token.type === "document") CST.visit(token, (_, path) => (path.length > MAX_DEPTH ? refuse() : undefined));
+    }
+  } catch {
+    refuse();
+  }
+}
+
+/** Upstream writes `key: ""` and `key: null` for what is unset. Only a variable, label or annotation may be empty. */
+function withoutBlanks(value: unknown, parent = "", depth = 0): unknown {
+  if (depth > MAX_DEPTH) throw new Error(`nested more than ${MAX_DEPTH} levels deep`);
+  if (Array.isArray(value)) return value.map((item) => withoutBlanks(item, parent, depth + 1));
+  if (typeof value !== "object" || value === null) return value;
+  const kept = Object.entries(value).flatMap(([key, item]) => {
+    if (parent === "annotations") return [[key, item ?? ""]];
+    return item === null || (item === "" && key !== "value") ? [] : [[key, withoutBlanks(item, key, depth + 1)]];
+  });
+  return Object.fromEntries(kept);
+}
+
+type Section = ReturnType<typeof sectionAt>;
+
+function setScalar(section: Section, key: string, value: string | boolean): void {
+  const old = section.get(key, true);
+  if (old?.value === String(value)) return;
+  const scalar = new Scalar(String(value));
+  // Every scalar is text to this document, so it would not quote what other readers take for a number or a boolean.
+  if (typeof value === "string" && stringify(value, { version: "1.1", lineWidth: 0 }) !== `${value}\n`) {
+    scalar.type = "QUOTE_DOUBLE";
+  }
+  if (old?.comment) scalar.comment = old.comment;
+  section.set(key, scalar);
+}
+
+/** Entries that stay keep their nodes, and so their comments. */
+function setVariables(document: Document, path: string[], key: string, variables: Variable[]): void {
+  const section = sectionAt(document, path);
+  const old = section.get(key, true) as unknown;
+  const sequence = isSeq(old) ? old : document.createNode([]);
+  const unused = new Set((sequence.items as unknown[]).filter(isMap));
+  if (unused.size === 0) sequence.flow = false;
+  (sequence.items as unknown[]) = variables.map(({ name, value }) => {
+    const same = [...unused].find((entry) => (name ? entry.get("name") === name : entry.get("value") === value));
+    const entry = same ?? (document.createNode({}) as Section);
+    unused.delete(entry);
+    if (name !== undefined) setScalar(entry, "name", name);
+    if (value !== undefined) setScalar(entry, "value", value);
+    return entry;
+  });
+  section.set(key, sequence);
+}

@@ -1,0 +1,65 @@
+import { randomUUID } from "node:crypto";
+import { chmod, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { join, sep } from "node:path";
+import { codeOf, messageOf, UsageError } from "../../process/errors.ts";
+import { type Edits, editFuncYaml, MAX_BYTES, parseFuncYaml } from "./document.ts";
+import type { FuncYaml } from "./schema.ts";
+
+export { type Edits, editFuncYaml, parseFuncYaml } from "./document.ts";
+export { SPEC_VERSION } from "./migrate.ts";
+export type { FuncYaml, Variable, Volume } from "./schema.ts";
+
+/** The directory holds no func.yaml. */
+export class NoFunctionError extends UsageError {
+  override name = "NoFunctionError";
+}
+
+/**
+ * Reads the func.yaml in a directory. For a checkout of someone else's repository, pass its root as `within`: a
+ * func.yaml that links to a file outside it is then refused. Errors name no directory, so they can go into a status.
+ */
+export async function loadFuncYaml(dir: string, within?: string): Promise<FuncYaml> {
+  try {
+    return parseFuncYaml(await readText(await locate(dir, within)));
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR"].includes(codeOf(error) ?? "")) throw new NoFunctionError("there is no func.yaml");
+    throw new UsageError(`func.yaml: ${messageOf(error)}`);
+  }
+}
+
+/** Edits the func.yaml in a directory. A reader sees the old file or the new one, never a part. */
+export async function saveFuncYaml(dir: string, edits: Edits): Promise<void> {
+  const file = await locate(dir);
+  const before = await readText(file);
+  const after = editFuncYaml(before, edits);
+  if (JSON.stringify(parseFuncYaml(after)) === JSON.stringify(parseFuncYaml(before))) return;
+  const temporary = `${file}.${randomUUID()}.tmp`;
+  try {
+    await writeFile(temporary, after, { mode: 0o600, flush: true });
+    await chmod(temporary, (await stat(file)).mode);
+    await rename(temporary, file);
+  } finally {
+    await rm(temporary, { force: true });
+  }
+}
+
+async function locate(dir: string, within?: string): Promise<string> {
+  const file = await realpath(join(dir, "func.yaml"));
+  if (within !== undefined && !file.startsWith((await realpath(within)) + sep)) {
+    throw new Error("is a link to a file outside the repository");
+  }
+  return file;
+}
+
+async function readText(file: string): Promise<string> {
+  const info = await stat(file);
+  if (!info.isFile()) throw new Error("is not a regular file");
+  if (info.size > MAX_BYTES) throw new Error(`larger than ${MAX_BYTES / 1024} KiB`);
+  const bytes = await readFile(file);
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    throw new Error("is not UTF-8 or UTF-16 text");
+  }
+}

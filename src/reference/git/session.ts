@@ -1,0 +1,129 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Env, runProcess } from "../../process/group.ts";
+import type { GitCredentials } from "./credentials.ts";
+import { transportOf } from "./url.ts";
+
+export interface Remote {
+  url: string;
+  credentials?: GitCredentials | undefined;
+  /** The process's environment. Only PATH and the proxy and CA settings are taken from it. */
+  env: Env;
+  signal?: AbortSignal | undefined;
+  /** For the whole operation. Five minutes by default. */
+  timeoutMs?: number | undefined;
+}
+
+export type GitFault = "authentication" | "host-key" | "no-such-ref" | "redirect" | "timeout" | "other";
+
+export class GitError extends Error {
+  override name = "GitError";
+  readonly fault: GitFault;
+
+  constructor(fault: GitFault, message: string) {
+    super(message);
+    this.fault = fault;
+  }
+}
+
+/** Runs git and returns its stdout. */
+export type Git = (args: string[], cwd?: string) => Promise<string>;
+
+const DEFAULT_TIMEOUT_MS = 300_000;
+const PASSED_ON = /^(PATH|TMPDIR|(HTTPS?|ALL|NO)_PROXY|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR))$/i;
+
+/** Gives `use` a git that reaches one remote with these credentials, reads nobody's configuration and never prompts. */
+export async function withGit<T>(remote: Remote, use: (git: Git) => Promise<T>): Promise<T> {
+  const transport = transportOf(remote.url);
+  const timeoutMs = remote.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+  const deadline = AbortSignal.timeout(timeoutMs);
+  const signal = remote.signal ? AbortSignal.any([remote.signal, deadline]) : deadline;
+  const home = await mkdtemp(join(tmpdir(), "func-git-"));
+  try {
+    const env: Env = {
+      ...(remote.env.SSL_CERT_FILE ? { GIT_SSL_CAINFO: remote.env.SSL_CERT_FILE } : {}),
+      ...Object.fromEntries(Object.entries(remote.env).filter(([name]) => PASSED_ON.test(name))),
+      HOME: home,
+      LC_ALL: "C",
+      GIT_CEILING_DIRECTORIES: tmpdir(),
+      GIT_CONFIG_NOSYSTEM: "1",
+      GIT_TERMINAL_PROMPT: "0",
+      GIT_ALLOW_PROTOCOL: transport === "ssh" ? "ssh" : "http:https",
+      ...(transport === "ssh" ? await sshSettings(home, remote.credentials) : httpSettings(remote.credentials)),
+    };
+    return await use(async (args, cwd = home) => {
+      const { code, stdout, stderr } = await runProcess("git", args, { env, cwd, signal });
+      if (code !== 0) throw explain(remote, code === 127 ? "git is not installed" : stderr);
+      return stdout;
+    });
+  } catch (error) {
+    if (error !== deadline.reason || !deadline.aborted) throw error;
+    throw new GitError("timeout", `${remote.url} did not finish answering within ${timeoutMs / 1000}s`);
+  } finally {
+    await rm(home, { recursive: true, force: true });
+  }
+}
+
+function httpSettings(credentials: GitCredentials | undefined): Env {
+  if (credentials?.kind !== "http") return {};
+  // After a redirect git sends the same headers to the new host, so with credentials it follows none.
+  return {
+    GIT_CONFIG_COUNT: "2",
+    GIT_CONFIG_KEY_0: "http.extraHeader",
+    GIT_CONFIG_VALUE_0: `Authorization: Basic ${basic(credentials)}`,
+    GIT_CONFIG_KEY_1: "http.followRedirects",
+    GIT_CONFIG_VALUE_1: "false",
+  };
+}
+
+async function sshSettings(home: string, credentials: GitCredentials | undefined): Promise<Env> {
+  const ssh = credentials?.kind === "ssh" ? credentials : undefined;
+  const config = [
+    "User git",
+    `IdentityFile "${home}/key"`,
+    "IdentitiesOnly yes",
+    "IdentityAgent none",
+    "PreferredAuthentications publickey",
+    "NumberOfPasswordPrompts 1",
+    `UserKnownHostsFile "${home}/known_hosts"`,
+    `StrictHostKeyChecking ${ssh?.knownHosts ? "yes" : "accept-new"}`,
+    `BatchMode ${ssh?.passphrase ? "no" : "yes"}`,
+    "ConnectTimeout 30",
+    "LogLevel ERROR",
+  ];
+  await writeFile(join(home, "config"), `${config.join("\n")}\n`);
+  await writeFile(join(home, "known_hosts"), ssh?.knownHosts ?? "");
+  await writeFile(join(home, "askpass"), '#!/bin/sh\nprintf "%s\\n" "$KEY_PASSPHRASE"\n', { mode: 0o700 });
+  if (ssh) await writeFile(join(home, "key"), ssh.privateKey, { mode: 0o600 });
+  return {
+    GIT_SSH_COMMAND: 'ssh -F "$HOME/config"',
+    SSH_ASKPASS: join(home, "askpass"),
+    SSH_ASKPASS_REQUIRE: "force",
+    KEY_PASSPHRASE: ssh?.passphrase,
+  };
+}
+
+function explain({ url, credentials }: Remote, stderr: string): GitError {
+  if (/Host key verification failed/.test(stderr)) {
+    return new GitError("host-key", `the host key of ${url} does not match known_hosts`);
+  }
+  if (/could not read Username|Authentication failed|Permission denied \(|error: 40[13]/.test(stderr)) {
+    const unreadable = /^Load key .*: (.*?)\r?$/m.exec(stderr)?.[1];
+    const given = unreadable ? `the private key cannot be loaded (${unreadable})` : "the credentials were refused";
+    const cause = credentials ? given : "it needs credentials and none were given";
+    return new GitError("authentication", `authentication failed for ${url}: ${cause}`);
+  }
+  if (/error: 30\d/.test(stderr)) {
+    return new GitError("redirect", `${url} redirects, and credentials are not sent on; use the URL that it leads to`);
+  }
+  // The server chooses part of this text, and may echo what it was sent.
+  const secrets = credentials?.kind === "http" ? [basic(credentials), credentials.password] : [];
+  const detail = secrets.reduce((text, secret) => text.replaceAll(secret, "***"), stderr.trim());
+  const fault = /not our ref|couldn't find remote ref|unadvertised object/.test(stderr) ? "no-such-ref" : "other";
+  return new GitError(fault, `cannot fetch ${url}: ${detail.replace(/\s*\n\s*/g, "; ").slice(-1000)}`);
+}
+
+function basic({ username, password }: { username: string; password: string }): string {
+  return Buffer.from(`${username}:${password}`).toString("base64");
+}
