@@ -1,0 +1,111 @@
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import { KubeClient } from "../../../kube/client.ts";
+import { applyManifests, type Manifest } from "../../../kube/manifests.ts";
+import { messageOf } from "../../../process/errors.ts";
+import type { Env } from "../../../process/group.ts";
+import { followAuditLog } from "../../audit-log.ts";
+import type { Progress } from "../../environment.ts";
+import type { ApiRequest } from "../../services.ts";
+import { isPublished, isSupplied, obtainTools, requireTools, type ToolOptions } from "../../tools/tools.ts";
+import { startApiServer } from "./api-server.ts";
+import { reportDeath } from "./component.ts";
+import { startControllerManager } from "./controller-manager.ts";
+import { startEtcd } from "./etcd.ts";
+
+export interface ControlPlaneOptions {
+  /** Says where tools are found and cached. */
+  env: Env;
+  cacheDir?: string;
+  /** Made if absent, and left for the caller to remove. By default, a temporary one that is removed. */
+  dir?: string;
+  /** Applied before the controller manager starts. Each later batch of CRDs costs a restart of it. */
+  crds?: Manifest[];
+  /** False leaves out garbage collection, namespace deletion and default ServiceAccounts, and starts faster. */
+  controllerManager?: boolean;
+  observe?: (request: ApiRequest) => void;
+  progress?: Progress;
+  signal?: AbortSignal;
+  pickPort?: () => Promise<number>;
+}
+
+export interface ControlPlane extends AsyncDisposable {
+  /** With every right. */
+  readonly kube: KubeClient;
+  readonly kubeconfig: string;
+  readonly kubectl: string;
+  readonly version: string;
+  /** Why no controller manager runs, if none does. */
+  readonly withoutControllerManager: string | undefined;
+  /** Resolves with the cause if a component dies. Never rejects. */
+  readonly failure: Promise<Error>;
+  /** Resolves once all requests so far have been passed to `observe`. */
+  flush(): Promise<void>;
+  restartApiServer(): Promise<void>;
+}
+
+export const controlPlaneTools = ["etcd", "kube-apiserver", "kubectl", "kube-controller-manager"] as const;
+
+/** Starts etcd, kube-apiserver and kube-controller-manager as processes, fetching them first if need be. */
+export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
+  const { progress = (_title, step) => step(), observe = () => {}, pickPort } = options;
+  const tools = await findTools(options);
+
+  return progress("Starting the Kubernetes control plane", async () => {
+    await using owned = new AsyncDisposableStack();
+    const dir = resolve(options.dir ?? (await mkdtemp(join(tmpdir(), "func-conformance-control-plane-"))));
+    if (options.dir === undefined) owned.defer(() => rm(dir, { recursive: true, force: true }));
+    await mkdir(dir, { recursive: true, mode: 0o700 });
+
+    const failed = new AbortController();
+    const failure = new Promise<Error>((done) =>
+      failed.signal.addEventListener("abort", () => done(failed.signal.reason)),
+    );
+    const signal = AbortSignal.any([failed.signal, ...(options.signal ? [options.signal] : [])]);
+
+    const audit = owned.use(await followAuditLog(dir, observe));
+    // The API server takes far longer to start than etcd, so it need not wait for it.
+    reportDeath(owned.use(startEtcd(tools.etcd, dir)), failed);
+    const server = owned.use(await startApiServer({ file: tools["kube-apiserver"], dir, failed, signal, pickPort }));
+    const { kubeconfig } = server;
+    const kube = owned.use(KubeClient.fromFile(kubeconfig));
+
+    const { gitVersion } = await kube.request<{ gitVersion: string }>({ path: "/version", signal });
+    await applyManifests(kube, options.crds ?? [], signal);
+    const { manager } = tools;
+    if (typeof manager === "string") {
+      owned.use(await startControllerManager({ file: manager, dir, kubeconfig, kube, failed, signal }));
+    }
+
+    const running = owned.move();
+    return {
+      kube,
+      kubeconfig,
+      kubectl: tools.kubectl,
+      version: gitVersion,
+      withoutControllerManager: typeof manager === "string" ? undefined : messageOf(manager),
+      failure,
+      flush: audit.flush,
+      restartApiServer: server.restart,
+      [Symbol.asyncDispose]: () => running.disposeAsync(),
+    };
+  });
+}
+
+type Tools = Record<"etcd" | "kube-apiserver" | "kubectl", string> & { manager: string | Error };
+
+async function findTools(options: ToolOptions & ControlPlaneOptions): Promise<Tools> {
+  const needed = ["etcd", "kube-apiserver", "kubectl"] as const;
+  if (options.controllerManager === false) {
+    return { ...requireTools(needed, await obtainTools(needed, options)), manager: new Error("it was not asked for") };
+  }
+  const obtained = await obtainTools(controlPlaneTools, options);
+  // A failed download must not quietly shrink a run. Users who bring envtest's files may be offline by choice.
+  const optional = !isPublished("kube-controller-manager", options) || isSupplied("kube-apiserver", options.env);
+  return {
+    ...requireTools(optional ? needed : controlPlaneTools, obtained),
+    manager: obtained["kube-controller-manager"],
+  };
+}

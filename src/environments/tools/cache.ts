@@ -1,0 +1,71 @@
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync } from "node:fs";
+import { chmod, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { pipeline } from "node:stream/promises";
+import type { Env } from "../../process/group.ts";
+
+/** Where fetched tools are kept between runs. */
+export function defaultCacheDir(env: Env): string {
+  if (env.FUNC_CONFORMANCE_CACHE_DIR) return resolve(env.FUNC_CONFORMANCE_CACHE_DIR);
+  const xdg = env.XDG_CACHE_HOME;
+  return join(xdg && isAbsolute(xdg) ? xdg : join(env.HOME || homedir(), ".cache"), "func-conformance");
+}
+
+// A cached tool arrives by one rename, after an empty receipt that is named by its hash. Nothing is ever deleted or
+// written in place, so readers need no lock and an interruption leaves either the old state or the new.
+
+/** Whether the file is one that `commit` put there, unchanged. */
+export async function inspect(path: string): Promise<"intact" | "absent" | "damaged"> {
+  const stats = await stat(path).catch(() => undefined);
+  if (!stats) return "absent";
+  if (!stats.isFile() || (stats.mode & 0o100) === 0) return "damaged";
+  // Hashing 300 MB on every start would be felt, so a file that was not touched since is taken on trust.
+  const untouched = stampOf(path, stats);
+  if (existsSync(untouched)) return "intact";
+  if (!existsSync(receiptOf(path, await hashFile(path, "sha256")))) return "damaged";
+  await writeFile(untouched, "").catch(() => {}); // A read-only cache is only slower.
+  return "intact";
+}
+
+/** Moves a complete file from a staging directory into the cache. */
+export async function commit(staged: string, path: string): Promise<void> {
+  await chmod(staged, 0o755);
+  await mkdir(join(dirname(path), ".receipts"), { recursive: true });
+  await writeFile(receiptOf(path, await hashFile(staged, "sha256")), "");
+  await writeFile(stampOf(path, await stat(staged)), "");
+  await rename(staged, path);
+}
+
+const ABANDONED_MS = 6 * 3600_000;
+
+/** A directory on the cache's own file system. Those that killed runs left behind are swept away. */
+export async function stagingDir(cacheDir: string): Promise<{ path: string } & AsyncDisposable> {
+  const parent = join(cacheDir, "staging");
+  await mkdir(parent, { recursive: true }).catch((cause) => {
+    throw new Error(`cannot write to the cache ${cacheDir}; set FUNC_CONFORMANCE_CACHE_DIR`, { cause });
+  });
+  const remove = (dir: string): Promise<void> => rm(dir, { recursive: true, force: true });
+  for (const name of await readdir(parent)) {
+    const stats = await stat(join(parent, name)).catch(() => undefined);
+    if (name.startsWith("fetch-") && stats && Date.now() - stats.mtimeMs > ABANDONED_MS)
+      await remove(join(parent, name));
+  }
+  const path = await mkdtemp(join(parent, "fetch-"));
+  return { path, [Symbol.asyncDispose]: () => remove(path) };
+}
+
+export async function hashFile(path: string, algorithm: "sha256" | "sha512"): Promise<string> {
+  const hash = createHash(algorithm);
+  await pipeline(createReadStream(path, { highWaterMark: 1 << 20 }), hash);
+  return hash.digest("hex");
+}
+
+function receiptOf(path: string, sha256: string): string {
+  return join(dirname(path), ".receipts", `sha256-${sha256}`);
+}
+
+function stampOf(path: string, { size, mtimeMs }: { size: number; mtimeMs: number }): string {
+  return join(dirname(path), ".receipts", `seen-${size}-${mtimeMs}`);
+}
