@@ -1,3 +1,4 @@
+import type { Manifest } from "../kube/manifests.ts";
 import type { Env } from "../process/group.ts";
 import type { GitService, Observation, RegistryService } from "./services.ts";
 
@@ -76,6 +77,8 @@ export interface StartOptions {
   cacheDir: string;
   /** The user's environment variables, which hold the FUNC_CONFORMANCE_* settings. */
   env: Env;
+  /** CRDs that the caller will install. Embedded collects their garbage sooner when it knows them from the start. */
+  crds?: Manifest[];
   progress: Progress;
   observe: (observation: Observation) => void;
   /** Aborts the start, which then removes what it has made. */
