@@ -1,6 +1,6 @@
 import type { Manifest } from "../kube/manifests.ts";
 import type { Env } from "../process/group.ts";
-import type { GitService, Observation, RegistryService } from "./services.ts";
+import type { GitService, Observation, Project, RegistryService } from "./services.ts";
 
 export const environmentKinds = ["embedded", "kind", "existing"] as const;
 export type EnvironmentKind = (typeof environmentKinds)[number];
@@ -55,6 +55,8 @@ export interface EnvironmentInfo {
 export interface Environment extends AsyncDisposable {
   readonly info: EnvironmentInfo;
   readonly registry: RegistryService;
+  /** A project that anyone may pull from, for the images of operators and pipeline steps. */
+  readonly system: Project;
   readonly git: GitService;
   /** Resolves with the cause if a component dies. Never rejects. */
   readonly failure: Promise<Error>;

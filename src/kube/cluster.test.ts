@@ -46,11 +46,6 @@ describe("the client", () => {
 });
 
 describe("the informer", () => {
-  test("is told 410 for a version that the server no longer has", async () => {
-    const watch = kube.watch(namespaces, { resourceVersion: "1", timeoutSeconds: 60 });
-    await expect(watch.next()).rejects.toMatchObject({ status: 410 });
-  });
-
   test("after an expired watch, reports what was deleted, replaced, changed and added in the gap", async () => {
     const namespace = await newNamespace();
     const create = (name: string) => kube.create(configMaps, { metadata: { namespace, name } });
@@ -78,13 +73,20 @@ describe("the informer", () => {
     expect(onError).not.toHaveBeenCalled();
   });
 
-  test("follows an object through a restart of the API server", async ({ signal }) => {
+  test("meets a real 410 after a restart, and follows an object through that restart of the API server", async ({
+    signal,
+  }) => {
     const ref = { namespace: await newNamespace(), name: "a" };
     await kube.create(configMaps, { metadata: ref });
     const decide = vi.fn((found) => (found ? undefined : "gone"));
     const gone = watchUntil(kube, configMaps, ref, decide, signal);
     await vi.waitUntil(() => decide.mock.calls.length > 0, { timeout: 60_000 });
     await plane.restartApiServer();
+    const expired = async () => {
+      const watch = kube.watch(configMaps, { resourceVersion: "1", timeoutSeconds: 60 });
+      await watch.next();
+    };
+    await expect(expired()).rejects.toMatchObject({ status: 410 });
     await kube.delete(configMaps, ref);
     expect(await gone).toBe("gone");
   });

@@ -9,16 +9,19 @@ import type { Env } from "../../../process/group.ts";
 import { followAuditLog } from "../../audit-log.ts";
 import type { Progress } from "../../environment.ts";
 import type { ApiRequest } from "../../services.ts";
+import type { ToolName } from "../../tools/catalogue.ts";
 import { isPublished, isSupplied, obtainTools, requireTools, type ToolOptions } from "../../tools/tools.ts";
 import { startApiServer } from "./api-server.ts";
 import { reportDeath } from "./component.ts";
 import { startControllerManager } from "./controller-manager.ts";
+import { type Credentials, writeCredentials } from "./credentials.ts";
 import { startEtcd } from "./etcd.ts";
 
 export interface ControlPlaneOptions {
   /** Says where tools are found and cached. */
   env: Env;
   cacheDir?: string;
+  tools?: ControlPlaneTools;
   /** Made if absent, and left for the caller to remove. By default, a temporary one that is removed. */
   dir?: string;
   /** Applied before the controller manager starts. Each later batch of CRDs costs a restart of it. */
@@ -37,6 +40,7 @@ export interface ControlPlane extends AsyncDisposable {
   readonly kubeconfig: string;
   readonly kubectl: string;
   readonly version: string;
+  readonly tls: Credentials["tls"];
   /** Why no controller manager runs, if none does. */
   readonly withoutControllerManager: string | undefined;
   /** Resolves with the cause if a component dies. Never rejects. */
@@ -51,7 +55,7 @@ export const controlPlaneTools = ["etcd", "kube-apiserver", "kubectl", "kube-con
 /** Starts etcd, kube-apiserver and kube-controller-manager as processes, fetching them first if need be. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
   const { progress = (_title, step) => step(), observe = () => {}, pickPort } = options;
-  const tools = await findTools(options);
+  const tools = options.tools ?? (await findControlPlaneTools(options, []));
 
   return progress("Starting the Kubernetes control plane", async () => {
     await using owned = new AsyncDisposableStack();
@@ -68,14 +72,26 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const audit = owned.use(await followAuditLog(dir, observe));
     // The API server takes far longer to start than etcd, so it need not wait for it.
     reportDeath(owned.use(startEtcd(tools.etcd, dir)), failed);
-    const server = owned.use(await startApiServer({ file: tools["kube-apiserver"], dir, failed, signal, pickPort }));
+    const credentials = await writeCredentials(dir);
+    const { manager } = tools;
+    const garbageCollection = typeof manager === "string";
+    const server = owned.use(
+      await startApiServer({
+        file: tools["kube-apiserver"],
+        dir,
+        credentials,
+        garbageCollection,
+        failed,
+        signal,
+        pickPort,
+      }),
+    );
     const { kubeconfig } = server;
     const kube = owned.use(KubeClient.fromFile(kubeconfig));
 
     const { gitVersion } = await kube.request<{ gitVersion: string }>({ path: "/version", signal });
     await applyManifests(kube, options.crds ?? [], signal);
-    const { manager } = tools;
-    if (typeof manager === "string") {
+    if (garbageCollection) {
       owned.use(await startControllerManager({ file: manager, dir, kubeconfig, kube, failed, signal }));
     }
 
@@ -85,7 +101,8 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       kubeconfig,
       kubectl: tools.kubectl,
       version: gitVersion,
-      withoutControllerManager: typeof manager === "string" ? undefined : messageOf(manager),
+      tls: credentials.tls,
+      withoutControllerManager: garbageCollection ? undefined : messageOf(manager),
       failure,
       flush: audit.flush,
       restartApiServer: server.restart,
@@ -94,18 +111,21 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   });
 }
 
-type Tools = Record<"etcd" | "kube-apiserver" | "kubectl", string> & { manager: string | Error };
+/** `manager` is an error where the control plane has to do without one. */
+export type ControlPlaneTools = Record<"etcd" | "kube-apiserver" | "kubectl", string> & { manager: string | Error };
 
-async function findTools(options: ToolOptions & ControlPlaneOptions): Promise<Tools> {
-  const needed = ["etcd", "kube-apiserver", "kubectl"] as const;
+/** Finds the control plane's tools, and fetches any others in the same step. */
+export async function findControlPlaneTools<Other extends ToolName>(
+  options: ToolOptions & { controllerManager?: boolean },
+  others: Other[],
+): Promise<ControlPlaneTools & Record<Other, string>> {
+  const needed = ["etcd", "kube-apiserver", "kubectl", ...others] as const;
   if (options.controllerManager === false) {
     return { ...requireTools(needed, await obtainTools(needed, options)), manager: new Error("it was not asked for") };
   }
-  const obtained = await obtainTools(controlPlaneTools, options);
+  const all = [...controlPlaneTools, ...others];
+  const obtained = await obtainTools(all, options);
   // A failed download must not quietly shrink a run. Users who bring envtest's files may be offline by choice.
   const optional = !isPublished("kube-controller-manager", options) || isSupplied("kube-apiserver", options.env);
-  return {
-    ...requireTools(optional ? needed : controlPlaneTools, obtained),
-    manager: obtained["kube-controller-manager"],
-  };
+  return { ...requireTools(optional ? needed : all, obtained), manager: obtained["kube-controller-manager"] };
 }

@@ -6,8 +6,8 @@ import { Informer, watchUntil } from "../../../kube/informer.ts";
 import { conditionOf } from "../../../kube/objects.ts";
 import { WorkQueue } from "../../../kube/work-queue.ts";
 import { withDeadline } from "../../steps.ts";
-import { SERVICE_ACCOUNT_KEY, SERVING_CERTIFICATE } from "./api-server.ts";
 import { type Component, reportDeath, startComponent } from "./component.ts";
+import { files } from "./credentials.ts";
 
 export interface ControllerManagerOptions {
   file: string;
@@ -26,8 +26,6 @@ const CONTROLLERS = [
   "serviceaccount-token-controller",
   "clusterrole-aggregation-controller",
   "root-ca-certificate-publisher-controller",
-  // Admission gives every claim a finalizer that only this controller removes.
-  "persistentvolumeclaim-protection-controller",
 ];
 
 const START_SECONDS = 180;
@@ -84,8 +82,8 @@ async function launch(options: ControllerManagerOptions, signal: AbortSignal): P
     "secure-port": "0",
     "kube-api-qps": "2000",
     "kube-api-burst": "4000",
-    "service-account-private-key-file": SERVICE_ACCOUNT_KEY,
-    "root-ca-file": SERVING_CERTIFICATE,
+    "service-account-private-key-file": files.serviceAccountKey,
+    "root-ca-file": files.ca,
   };
   await using owned = new AsyncDisposableStack();
   const output = new EventEmitter();
