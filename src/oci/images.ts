@@ -8,7 +8,6 @@ import {
   digestOf,
   hostPlatform,
   type ImageConfig,
-  isDigest,
   type Layer,
   type Manifest,
   mediaTypes,
@@ -16,7 +15,13 @@ import {
   type RawManifest,
   type RunConfig,
 } from "./model.ts";
-import { formatImageReference, type ImageReference, parseImageReference, pinnedReference } from "./reference.ts";
+import {
+  formatImageReference,
+  type ImageReference,
+  isDigest,
+  parseImageReference,
+  pinnedReference,
+} from "./reference.ts";
 
 /** An image in a registry. Its layers are downloaded when they are opened. */
 export interface Image {

@@ -7,7 +7,8 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { Header } from "tar/header";
 import { Pax } from "tar/pax";
-import { blobOf, isDigest, type Layer, mediaTypes } from "./model.ts";
+import { blobOf, type Layer, mediaTypes } from "./model.ts";
+import { isDigest } from "./reference.ts";
 
 export type LayerFile = string | Buffer | { content: string | Buffer; executable?: boolean } | { symlink: string };
 

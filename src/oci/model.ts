@@ -82,10 +82,6 @@ export function digestOf(content: Buffer | string, algorithm = "sha256"): string
   return `${algorithm}:${createHash(algorithm).update(content).digest("hex")}`;
 }
 
-export function isDigest(text: unknown): text is string {
-  return typeof text === "string" && /^(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/.test(text);
-}
-
 export function blobOf(mediaType: string, bytes: Buffer): Blob {
   return { mediaType, digest: digestOf(bytes), size: bytes.length, open: () => Readable.from([bytes]) };
 }
