@@ -1,13 +1,15 @@
 import type { Server } from "node:net";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { codeOf } from "../../process/errors.ts";
-import { listen } from "../../process/listen.ts";
+import { type Listening, listen } from "../../process/listen.ts";
 
 export interface Addresses {
   /** The IP addresses to listen on, all with the same port. Only 127.0.0.1 by default. */
   listen?: string[] | undefined;
   /** A free one by default. */
   port?: number | undefined;
+  /** Listens in place of `listen` wherever no port is given, for clusters that reach only certain ports. */
+  listenOnFreePort?: ((server: Server) => Promise<Listening>) | undefined;
   /** The name that clients use, without a port. `localhost` by default. */
   hostname?: string | undefined;
 }
@@ -25,8 +27,12 @@ export async function serve(addresses: Addresses, createServer: () => Server, at
   try {
     await using owned = new AsyncDisposableStack();
     let port = addresses.port ?? 0;
-    for (const address of addresses.listen ?? ["127.0.0.1"]) {
-      ({ port } = owned.use(await listen(createServer(), address, port)));
+    if (!port && addresses.listenOnFreePort) {
+      ({ port } = owned.use(await addresses.listenOnFreePort(createServer())));
+    } else {
+      for (const address of addresses.listen ?? ["127.0.0.1"]) {
+        ({ port } = owned.use(await listen(createServer(), address, port)));
+      }
     }
     const servers = owned.move();
     const host = `${addresses.hostname ?? "localhost"}:${port}`;
