@@ -1,0 +1,159 @@
+import type { Attempt, RunRecord, ScenarioInfo, SubjectInfo, TimelineEntry } from "../results.ts";
+import { createRedactor } from "./redact.ts";
+import type { AttemptResult, Findings, InvariantResult, ScenarioResult, Timeline } from "./schema.ts";
+import { signatureOf } from "./signature.ts";
+import { cut, groupBy, printable, shellCommand } from "./text.ts";
+
+/** In characters, but for `entries`. */
+const LIMITS = { line: 600, text: 16_000, entries: 3000, passedDetails: 200_000, otherDetails: 1_000_000 };
+
+type Clean = (text: string) => string;
+
+/** Turns a record into what may be published: redacted, printable and of bounded size. */
+export function findingsOf(record: RunRecord): Findings {
+  const clean = cleaner(record.credentials);
+  const line: Clean = (text) => cut(clean(text), LIMITS.line);
+  const subject = ({ name, version }: SubjectInfo): SubjectInfo => ({ name: line(name), version: line(version) });
+  const attempts = groupBy(record.attempts, ({ id }) => id);
+  const scenarios = new Map<string, ScenarioInfo>([...record.selected, ...record.attempts].map((s) => [s.id, s]));
+  const { environment, subjects, shard, error } = record;
+
+  return {
+    error: error === undefined ? undefined : cut(clean(error), LIMITS.text),
+    startedAt: new Date(record.startedAt).toISOString(),
+    durationMs: Math.max(0, Math.round(record.durationMs)),
+    environment: {
+      kind: environment.kind,
+      name: line(environment.name),
+      versions: Object.fromEntries(Object.entries(environment.versions).map(([part, is]) => [part, line(is)])),
+      standIns: environment.standIns,
+    },
+    subjects: {
+      cli: subject(subjects.cli),
+      operator: subject(subjects.operator),
+      operatorCli: subject(subjects.operatorCli),
+      mutant: subjects.mutant,
+    },
+    scenarios: [...scenarios.values()].map((info) => {
+      const results = (attempts.get(info.id) ?? []).map((attempt) => attemptResult(attempt, clean));
+      return scenarioResult(info, results, record.rerun.map(clean));
+    }),
+    invariants: invariantResults(record, clean),
+    unusedRights: record.unusedRights?.map(line),
+    shard: shard && { index: shard.index, count: shard.count, selectedOverall: record.selectedOverall },
+    timelines: [...attempts.values()].flatMap((repeats) => timelinesOf(repeats, clean)),
+  };
+}
+
+function cleaner(credentials: string[]): Clean {
+  const redact = createRedactor(credentials);
+  return (text) => {
+    const redacted = redact(text);
+    const plain = printable(redacted);
+    // Taking out colour codes can join the halves of a credential.
+    return plain === redacted ? plain : redact(plain);
+  };
+}
+
+function attemptResult(attempt: Attempt, clean: Clean): AttemptResult {
+  const [reason, wanted, seen] = [attempt.reason, attempt.wanted, attempt.seen].map((text) => text && clean(text));
+  return {
+    status: attempt.status,
+    startedAt: new Date(attempt.startedAt).toISOString(),
+    durationMs: Math.max(0, Math.round(attempt.durationMs)),
+    reason: reason && cut(reason, LIMITS.text),
+    signature: attempt.status === "failed" ? signatureOf(reason ?? "", attempt.volatile) : undefined,
+    wanted: wanted && cut(wanted, LIMITS.text),
+    seen: seen && cut(seen, LIMITS.text),
+  };
+}
+
+function scenarioResult(info: ScenarioInfo, attempts: AttemptResult[], rerun: string[]): ScenarioResult {
+  const [error, failed, passed] = ["error", "failed", "passed"].map((is) => attempts.find((a) => a.status === is));
+  const decisive = error ?? failed ?? passed ?? attempts[0];
+  const flaky = failed && passed && true;
+  return {
+    id: info.id,
+    suite: info.suite,
+    title: info.title,
+    level: info.level,
+    status: decisive?.status ?? "error",
+    durationMs: attempts.reduce((sum, attempt) => sum + attempt.durationMs, 0),
+    reason: decisive ? decisive.reason : "The run ended before this scenario had a result.",
+    signature: decisive?.signature,
+    flaky,
+    rerun: shellCommand([...rerun, "--scenario", info.id, ...(flaky ? ["--repeat", `${attempts.length}`] : [])]),
+    attempts,
+  };
+}
+
+function invariantResults(record: RunRecord, clean: Clean): InvariantResult[] {
+  // What was seen while the environment was failing is not held against a subject.
+  const checks = record.attempts
+    .filter(({ status }) => status === "passed" || status === "failed")
+    .flatMap(({ id: scenario, volatile, invariants }) => invariants.map((check) => ({ ...check, scenario, volatile })));
+  const checksById = groupBy(checks, ({ id }) => id);
+  // An invariant that was checked but not described still gates.
+  const undescribed = [...checksById.keys()]
+    .filter((id) => !record.invariants.some((info) => info.id === id))
+    .map((id) => ({ id, title: id, level: "must" as const }));
+
+  return [...record.invariants, ...undescribed].map(({ id, title, level }) => {
+    const own = checksById.get(id) ?? [];
+    const violations = new Map<string, InvariantResult["violations"][number]>();
+    for (const { violation, scenario, volatile } of own) {
+      if (violation === undefined) continue;
+      const reason = clean(violation);
+      const signature = signatureOf(reason, volatile);
+      violations.set(`${scenario} ${signature}`, {
+        scenario,
+        reason: cut(reason, LIMITS.text),
+        signature,
+        known: false,
+      });
+    }
+    const checkedIn = [...new Set(own.map(({ scenario }) => scenario))];
+    return { id, title, level, status: "skipped", checkedIn, violations: [...violations.values()] };
+  });
+}
+
+/** Of one scenario's attempts, the first with each outcome keeps its timeline. */
+function timelinesOf(repeats: Attempt[], clean: Clean): Timeline[] {
+  const outcomes = repeats.map(({ status, reason = "", volatile, invariants }) => {
+    const violated = invariants.filter(({ violation }) => violation !== undefined).map(({ id }) => id);
+    return [status, signatureOf(clean(reason), volatile), ...violated].join("\n");
+  });
+  return repeats.flatMap((attempt, index) => {
+    if (attempt.timeline.length === 0 || outcomes.indexOf(outcomes[index] ?? "") < index) return [];
+    return { scenario: attempt.id, attempt: index, entries: entriesOf(attempt, clean) };
+  });
+}
+
+function entriesOf({ timeline, status }: Attempt, clean: Clean): TimelineEntry[] {
+  const entries = thinOut(timeline.toSorted((a, b) => a.time - b.time));
+  const budget = status === "passed" ? LIMITS.passedDetails : LIMITS.otherDetails;
+  let limit = LIMITS.text;
+  while (entries.reduce((sum, { detail = "" }) => sum + Math.min(detail.length, limit), 0) > budget) limit >>= 1;
+  return entries.map(({ time, source, summary, detail, problem }) => ({
+    time,
+    source,
+    summary: cut(clean(summary), LIMITS.line),
+    detail: detail ? cut(clean(detail), limit) : undefined,
+    problem: problem || undefined,
+  }));
+}
+
+/** Takes the excess from the middle of the busiest sources, so that a chatty log cannot push out the steps. */
+function thinOut(entries: TimelineEntry[]): TimelineEntry[] {
+  const groups = [...groupBy(entries, ({ source }) => source).values()];
+  let half = LIMITS.entries / 2;
+  while (groups.reduce((sum, group) => sum + Math.min(group.length, half * 2), 0) > LIMITS.entries) half--;
+  const dropped = groups.map((group) => group.slice(half, -half));
+  const notes = new Map(dropped.map((group) => [group[0], `[… ${group.length} entries from this source cut …]`]));
+  const gone = new Set(dropped.flat());
+  return entries.flatMap((entry) => {
+    const summary = notes.get(entry);
+    if (summary) return { time: entry.time, source: entry.source, summary };
+    return gone.has(entry) ? [] : entry;
+  });
+}

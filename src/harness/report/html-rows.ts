@@ -1,0 +1,114 @@
+import { entriesFor } from "./judge.ts";
+import { type Content, Markup, markup } from "./markup.ts";
+import type { AttemptResult, BaselineEntry, InvariantResult, Report, ScenarioResult, Status } from "./schema.ts";
+import { firstLine, formatDuration, groupBy, plural } from "./text.ts";
+import { decisiveAttempt, isStale, remarksOn } from "./wording.ts";
+
+export const LABELS = {
+  passed: "Passed",
+  failed: "Failed",
+  "known-failure": "Known failure",
+  skipped: "Skipped",
+  error: "Error",
+};
+
+export function icon(status: Status): Markup {
+  return markup`<i class="icon ${status}" role="img" aria-label="${LABELS[status]}" title="${LABELS[status]}"></i>`;
+}
+
+export function scenarioRow(report: Report, scenario: ScenarioResult): Markup {
+  const { id, title, level, status, reason, flaky, attempts } = scenario;
+  const violations = report.invariants.flatMap((invariant) =>
+    invariant.violations.filter((v) => v.scenario === id).map((violation) => ({ ...violation, id: invariant.id })),
+  );
+  const tags = [
+    flaky && tag("flaky"),
+    isStale(report, scenario) && tag("stale baseline entry"),
+    violations.some(({ known }) => !known) && tag("invariant violated"),
+  ];
+  const violated = violations.map(
+    (violation) => markup`<h3>${violation.known ? "Known violation" : "Violation"} of
+<a href="#invariant:${violation.id}">${violation.id}</a></h3><pre>${violation.reason}</pre>`,
+  );
+  return markup`<details class="row scenario" id="${id}" data-status="${status}${flaky && " flaky"}" data-level="${level}">
+<summary>${icon(status)}<span class="what"><span class="title">${title}</span>
+<span class="meta"><a href="#${id}" tabindex="-1">${id}</a> <span class="level">${level}</span> ${tags}</span>
+${reason && markup`<span class="cause ${status}">${firstLine(reason)}</span>`}</span>
+<span class="duration">${status !== "skipped" && attempts.length > 0 && formatDuration(scenario.durationMs)}</span></summary>
+<div class="body">
+${remarks(report, scenario, report.baseline?.scenarios)}
+${violated}
+<div class="rerun"><span>Run again</span><code>${scenario.rerun}</code><button type="button" class="copy">Copy</button></div>
+${attempts.map((attempt, index) => attemptBlock(report, scenario, attempt, index))}
+</div>
+</details>`;
+}
+
+export function invariantRow(report: Report, invariant: InvariantResult): Markup {
+  const { id, title, level, status, checkedIn, violations } = invariant;
+  const causes = [...groupBy(violations, ({ signature }) => signature).values()].map((same) => {
+    const links = same.map(({ scenario }, index) => markup`${index > 0 && ", "}<a href="#${scenario}">${scenario}</a>`);
+    return markup`<h3>${same[0]?.known ? "Known violation" : "Violation"} in ${links}</h3><pre>${same[0]?.reason}</pre>`;
+  });
+  const cause = (violations.find(({ known }) => !known) ?? violations[0])?.reason;
+  const broken = new Set(violations.map(({ scenario }) => scenario)).size;
+  const extent = `${broken > 0 ? `violated in ${broken} of` : "held in"} ${plural(checkedIn.length, "scenario")}`;
+  return markup`<details class="row" id="invariant:${id}">
+<summary>${icon(status)}<span class="what"><span class="title">${title}</span>
+<span class="meta"><a href="#invariant:${id}" tabindex="-1">${id}</a> <span class="level">${level}</span>
+${isStale(report, invariant) && tag("stale baseline entry")}</span>
+${cause && markup`<span class="cause ${status}">${firstLine(cause)}</span>`}</span>
+<span class="duration">${checkedIn.length > 0 ? extent : "not checked"}</span></summary>
+<div class="body">
+${remarks(report, invariant, report.baseline?.invariants)}
+${causes}
+<p class="quiet">${checkedIn.length > 0 ? `Checked in ${checkedIn.join(", ")}.` : "No scenario that ran could check it."}</p>
+</div>
+</details>`;
+}
+
+function tag(text: string): Markup {
+  return markup`<span class="tag">${text}</span> `;
+}
+
+function remarks(report: Report, item: ScenarioResult | InvariantResult, entries?: BaselineEntry[]): Content {
+  const listed = entriesFor(item, entries)
+    .filter(({ note, link }) => note || link)
+    .map(
+      ({ note, link }) => markup`Baseline: ${note} ${link && markup`<a href="${link}" rel="noreferrer">${link}</a>`}`,
+    );
+  return [...remarksOn(report, item), ...listed].map((remark) => markup`<p class="remark">${remark}</p>`);
+}
+
+function attemptBlock(report: Report, scenario: ScenarioResult, attempt: AttemptResult, index: number): Markup {
+  const { status, reason, wanted, seen } = attempt;
+  const entries = report.timelines.find((t) => t.scenario === scenario.id && t.attempt === index)?.entries;
+  const data = entries && jsonBlock({ startedAt: Date.parse(attempt.startedAt), entries });
+  const content = markup`${reason && markup`<pre class="reason ${status}">${reason}</pre>`}
+${(wanted !== undefined || seen !== undefined) && comparison(wanted ?? "", seen ?? "")}
+${data && markup`<div class="timeline">${data}<noscript>The timeline needs JavaScript.</noscript></div>`}`;
+  if (scenario.attempts.length === 1) return content;
+
+  return markup`<details class="attempt"${attempt === decisiveAttempt(scenario) && markup` open`}>
+<summary>${icon(status)} Attempt ${index + 1} <span class="duration">${formatDuration(attempt.durationMs)}</span></summary>
+${content}
+${!data && markup`<p class="quiet">A timeline is kept for the first attempt with each outcome.</p>`}
+</details>`;
+}
+
+/** Marks the lines that only one side has, where the two have any in common. */
+function comparison(wanted: string, seen: string): Markup {
+  const side = (label: string, own: string, other: string): Markup => {
+    const others = new Set(other.split("\n"));
+    const lines = own.split("\n");
+    const alike = lines.some((line) => others.has(line));
+    const marked = lines.map((line) => (alike && !others.has(line) ? markup`<mark>${line}</mark>\n` : `${line}\n`));
+    return markup`<div class="${label.toLowerCase()}"><h3>${label}</h3><pre>${marked}</pre></div>`;
+  };
+  return markup`<div class="comparison">${side("Wanted", wanted, seen)}${side("Seen", seen, wanted)}</div>`;
+}
+
+/** The browser skips over it until the row is opened. With no `<` inside, nothing can end the element early. */
+function jsonBlock(value: unknown): Markup {
+  return new Markup(`<script type="application/json">${JSON.stringify(value).replaceAll("<", "\\u003c")}</script>`);
+}

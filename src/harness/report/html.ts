@@ -1,0 +1,129 @@
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { packagePath } from "../../process/package-root.ts";
+import { icon, invariantRow, LABELS, scenarioRow } from "./html-rows.ts";
+import { type Content, Markup, markup } from "./markup.ts";
+import type { Report, ScenarioResult, Status } from "./schema.ts";
+import { formatDuration, groupBy, plural } from "./text.ts";
+import { countsOf, factsOf, groundsOf, problemsOf, VERDICTS } from "./wording.ts";
+
+const WORST_FIRST: Status[] = ["failed", "error", "known-failure", "passed", "skipped"];
+
+/** One page that needs no server and no network. Without scripts it lacks only filters and timelines. */
+export async function renderHtml(report: Report): Promise<string> {
+  const style = await assets("page.css", "rows.css", "timeline.css", "narrow.css");
+  const [filters, timeline] = await Promise.all([assets("page.js"), assets("timeline.js")]);
+  // Should a subject's text ever get through as markup, the browser still runs and fetches nothing for it.
+  const policy = `default-src 'none'; style-src ${hash(style)}; script-src ${hash(filters)} ${hash(timeline)}`;
+  const suites = [...groupBy(report.scenarios, ({ suite }) => suite)];
+
+  return markup`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${VERDICTS[report.verdict]}: ${countsOf(report)} · func-conformance</title>
+<style>${style}</style>
+</head>
+<body>
+${header(report)}
+<main>
+${toolbar(report, suites)}
+${suites.map(([name, scenarios]) => suiteSection(report, name, scenarios))}
+<p id="page:no-match" class="empty" hidden>No scenario matches.</p>
+${invariantSection(report)}
+${rightsSection(report)}
+</main>
+<footer>Keys: <kbd>/</kbd> search, <kbd>j</kbd> <kbd>k</kbd> next and previous, <kbd>Enter</kbd> open and close</footer>
+<script type="module">${timeline}</script>
+<script type="module">${filters}</script>
+</body>
+</html>
+`.source;
+}
+
+async function assets(...names: string[]): Promise<Markup> {
+  const texts = await Promise.all(names.map((name) => readFile(packagePath("src/harness/report/page", name), "utf8")));
+  // The browser hashes what it has parsed, and parsing turns CRLF into LF.
+  return new Markup(texts.join("\n").replaceAll("\r\n", "\n"));
+}
+
+function hash({ source }: Markup): string {
+  return `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
+}
+
+function header(report: Report): Markup {
+  const status = ({ passed: "passed", failed: "failed", "nothing-ran": "error", error: "error" } as const)[
+    report.verdict
+  ];
+  const problems = problemsOf(report).map(({ id, kind }) => {
+    const anchor = report.scenarios.some((scenario) => scenario.id === id) ? id : `invariant:${id}`;
+    return markup`<li><a href="#${anchor}">${id}</a>${kind !== "failed" && markup` <small>${kind}</small>`}</li>`;
+  });
+  const started = `${report.startedAt.slice(0, 16).replace("T", " ")} UTC`;
+  return markup`<header>
+<p class="masthead"><strong>func-conformance</strong> <span>${started} · ${formatDuration(report.durationMs)}</span>
+<button type="button" id="page:theme" hidden>Switch theme</button></p>
+<div class="verdict ${status}">
+<h1>${icon(status)} ${VERDICTS[report.verdict]}</h1>
+<p>${groundsOf(report)}</p>
+${report.error?.trim().includes("\n") && markup`<pre>${report.error}</pre>`}
+${problems.length > 0 && markup`<ul class="problems">${problems.slice(0, 12)}${problems.length > 12 && markup`<li>and ${problems.length - 12} more</li>`}</ul>`}
+</div>
+<dl class="facts">${factsOf(report).map(([label, value]) => markup`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>
+</header>`;
+}
+
+function toolbar({ counts, scenarios }: Report, suites: [string, ScenarioResult[]][]): Markup {
+  const flaky = scenarios.filter((scenario) => scenario.flaky).length;
+  const chip = (value: string, label: Content, count: number): Markup =>
+    markup`<button type="button" data-status="${value}" aria-pressed="${String(value === "")}">${label} <b>${count}</b></button>`;
+  return markup`<search class="toolbar">
+<input type="search" id="page:search" placeholder="Search ids, titles and reasons" aria-label="Search scenarios">
+<select id="page:suite" aria-label="Suite"><option value="">All suites</option>${suites.map(([name]) => markup`<option>${name}</option>`)}</select>
+<select id="page:level" aria-label="Level"><option value="">Both levels</option><option>must</option><option>should</option></select>
+<div class="chips" role="group" aria-label="Status">
+${chip("", "All", scenarios.length)}
+${WORST_FIRST.filter((status) => counts[status] > 0).map((status) => chip(status, [icon(status), LABELS[status]], counts[status]))}
+${flaky > 0 && chip("flaky", "Flaky", flaky)}
+</div>
+</search>`;
+}
+
+function suiteSection(report: Report, name: string, scenarios: ScenarioResult[]): Markup {
+  const sorted = scenarios.toSorted((a, b) => WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status));
+  return markup`<section class="suite" data-suite="${name}">
+<h2>${name} ${tally(scenarios)}</h2>
+${sorted.map((scenario) => scenarioRow(report, scenario))}
+</section>`;
+}
+
+function tally(items: { status: Status }[]): Markup {
+  const parts = WORST_FIRST.map((status) => {
+    const count = items.filter((item) => item.status === status).length;
+    return count > 0 && markup`<span>${icon(status)}${count}</span>`;
+  });
+  return markup`<span class="tally">${parts}</span>`;
+}
+
+function invariantSection(report: Report): Content {
+  if (report.invariants.length === 0) return undefined;
+  return markup`<section id="section:invariants">
+<h2>Invariants <small>checked in every scenario, and judged apart from it</small> ${tally(report.invariants)}</h2>
+${report.invariants.map((invariant) => invariantRow(report, invariant))}
+</section>`;
+}
+
+function rightsSection({ unusedRights }: Report): Content {
+  if (!unusedRights) return undefined;
+  const byResource = groupBy(unusedRights, (right) => right.slice(right.indexOf(" ") + 1));
+  const rows = [...byResource].map(([resource, rights]) => {
+    const verbs = rights.map((right) => right.split(" ", 1)[0]).join(", ");
+    return markup`<div><dt>${resource}</dt><dd>${verbs}</dd></div>`;
+  });
+  return markup`<section id="section:rights">
+<h2>Unused rights <small>${plural(unusedRights.length, "right")} granted to the operator and not used in this run</small></h2>
+${rows.length > 0 && markup`<dl class="rights">${rows}</dl>`}
+</section>`;
+}

@@ -1,0 +1,8 @@
+// From a run's record to its verdict and its reports. commands.ts is apart, so that `--help` loads none of this.
+
+export { readBaseline, writeBaseline } from "./baseline.ts";
+export { exitCodeOf, judge } from "./judge.ts";
+export type { Baseline, Report } from "./schema.ts";
+export { shardOf } from "./shard.ts";
+export { writeReports } from "./store.ts";
+export { formatVerdict } from "./terminal.ts";

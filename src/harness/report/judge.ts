@@ -1,0 +1,88 @@
+import type { Level, RunRecord } from "../results.ts";
+import { findingsOf } from "./findings.ts";
+import type { Baseline, BaselineEntry, Findings, InvariantResult, Report, Results, ScenarioResult } from "./schema.ts";
+
+export interface Gate {
+  baseline?: Baseline;
+  /** With `must`, failures at the level `should` are reported and do not change the verdict. */
+  level?: Level;
+}
+
+/** Decides what a run means. The report holds no credential, and is all that the writers need. */
+export function judge(record: RunRecord, gate: Gate = {}): Report {
+  return applyGate(findingsOf(record), gate);
+}
+
+export function applyGate(findings: Findings, { baseline, level = "should" }: Gate): Report {
+  const scenarios = findings.scenarios.map((s) => judgeScenario(s, entriesFor(s, baseline?.scenarios)));
+  const invariants = findings.invariants.map((i) => judgeInvariant(i, entriesFor(i, baseline?.invariants)));
+  const counts = { passed: 0, failed: 0, "known-failure": 0, skipped: 0, error: 0 };
+  for (const { status } of scenarios) counts[status]++;
+
+  // One shard of several cannot know that an invariant held everywhere. The merge can.
+  const whole = (findings.shard?.count ?? 1) === 1;
+  const stale = [
+    ...scenarios
+      .filter((scenario) => isStale(scenario, baseline?.scenarios, []))
+      .map(({ id, level }) => ({ kind: "scenario" as const, id, level })),
+    ...invariants
+      .filter((invariant) => whole && isStale(invariant, baseline?.invariants, invariant.checkedIn))
+      .map(({ id, level }) => ({ kind: "invariant" as const, id, level })),
+  ];
+
+  const { error, startedAt, durationMs, environment, subjects, unusedRights, shard, timelines } = findings;
+  const run = { error, startedAt, durationMs, environment, subjects };
+  const judged = { counts, level, baseline, stale, scenarios, invariants };
+  const verdict = verdictOf({ ...run, ...judged });
+  return { schemaVersion: 1, verdict, ...run, ...judged, unusedRights, shard, timelines };
+}
+
+export function exitCodeOf({ verdict }: Results): 0 | 1 | 2 | 3 {
+  return ({ passed: 0, failed: 1, "nothing-ran": 2, error: 3 } as const)[verdict];
+}
+
+/** Whether a scenario, an invariant or a stale entry counts towards the verdict. */
+export function gates(report: { level: Level }, item: { level: Level }): boolean {
+  return report.level === "should" || item.level === "must";
+}
+
+export function entriesFor({ id }: { id: string }, entries: BaselineEntry[] = []): BaselineEntry[] {
+  return entries.filter((entry) => entry.id === id);
+}
+
+function verdictOf(report: Omit<Results, "schemaVersion" | "verdict">): Results["verdict"] {
+  // A failure beside a broken environment may be the environment's doing, so the error comes first.
+  if (report.error !== undefined || report.counts.error > 0) return "error";
+  const failures = [...report.scenarios, ...report.invariants].filter(({ status }) => status === "failed");
+  if ([...failures, ...report.stale].some((item) => gates(report, item))) return "failed";
+  return report.scenarios.some((s) => s.status !== "skipped" && gates(report, s)) ? "passed" : "nothing-ran";
+}
+
+function judgeScenario(scenario: ScenarioResult, entries: BaselineEntry[]): ScenarioResult {
+  if (scenario.status !== "failed" && scenario.status !== "known-failure") return scenario;
+  const excuses = scenario.flaky ? entries.filter(({ intermittent }) => intermittent) : entries;
+  const unexcused = scenario.attempts.find(
+    ({ status, signature }) => status === "failed" && !excuses.some((entry) => entry.signature === signature),
+  );
+  if (!unexcused && excuses.length > 0) return { ...scenario, status: "known-failure" };
+  const { reason, signature } = unexcused ?? scenario;
+  return { ...scenario, status: "failed", reason, signature };
+}
+
+function judgeInvariant(invariant: InvariantResult, entries: BaselineEntry[]): InvariantResult {
+  const violations = invariant.violations.map((violation) => ({
+    ...violation,
+    known: entries.some(({ signature }) => signature === violation.signature),
+  }));
+  if (violations.length === 0) return { ...invariant, status: invariant.checkedIn.length > 0 ? "passed" : "skipped" };
+  return { ...invariant, status: violations.every(({ known }) => known) ? "known-failure" : "failed", violations };
+}
+
+function isStale(item: ScenarioResult | InvariantResult, all: BaselineEntry[] | undefined, ran: string[]): boolean {
+  return item.status === "passed" && entriesFor(item, all).some((entry) => isDisproved(entry, ran));
+}
+
+/** Whether a pass shows that the entry no longer holds, given the scenarios in which it was checked. */
+export function isDisproved({ intermittent, seenIn = [] }: BaselineEntry, checkedIn: string[]): boolean {
+  return !intermittent && seenIn.every((id) => checkedIn.includes(id));
+}

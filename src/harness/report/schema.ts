@@ -1,0 +1,139 @@
+import { z } from "zod";
+
+const level = z.enum(["must", "should"]);
+const count = z.int().nonnegative();
+const milliseconds = z.number().nonnegative();
+const id = z.string().min(1);
+const signature = z.string().describe("The first line of a reason, less what differs from run to run");
+const subject = z.object({ name: z.string(), version: z.string() });
+const status = z.enum(["passed", "failed", "known-failure", "skipped", "error"]);
+
+const knownFailure = z.strictObject({
+  id,
+  signature: z.string().trim().min(1).describe("The failure's signature, as report.json gives it"),
+  link: z
+    .string()
+    .regex(/^https?:\/\/\S+$/, "expected an http or https URL")
+    .optional(),
+  note: z.string().optional(),
+  intermittent: z.boolean().optional().describe("The failure comes and goes, so a pass does not make the entry stale"),
+});
+
+const knownViolation = knownFailure.extend({
+  seenIn: z.array(id).optional().describe("The entry is stale only when all of these scenarios ran and none broke it"),
+});
+
+export const baselineSchema = z
+  .strictObject({
+    schemaVersion: z.literal(1),
+    scenarios: z.array(knownFailure).nullish(),
+    invariants: z.array(knownViolation).nullish(),
+  })
+  .meta({ title: "func-conformance baseline" });
+
+const attempt = z.object({
+  status: status.exclude(["known-failure"]),
+  startedAt: z.iso.datetime(),
+  durationMs: milliseconds,
+  reason: z.string().optional(),
+  signature: signature.optional(),
+  wanted: z.string().optional(),
+  seen: z.string().optional(),
+});
+
+const scenario = z.object({
+  id,
+  suite: z.string(),
+  title: z.string(),
+  level,
+  status,
+  durationMs: milliseconds.describe("Of all attempts together"),
+  reason: z.string().optional().describe("The first line states the cause"),
+  signature: signature.optional(),
+  flaky: z.literal(true).optional().describe("Some attempts passed and some failed"),
+  rerun: z.string().describe("A POSIX shell command that runs this scenario alone"),
+  attempts: z.array(attempt).describe("Several under --repeat, and none if the run ended first"),
+});
+
+const invariant = z.object({
+  id,
+  title: z.string(),
+  level,
+  status: status.exclude(["error"]).describe("`skipped` when no scenario could check it"),
+  checkedIn: z.array(id),
+  violations: z.array(z.object({ scenario: id, reason: z.string(), signature, known: z.boolean() })),
+});
+
+export const reportSchema = z
+  .object({
+    schemaVersion: z.literal(1),
+    verdict: z.enum(["passed", "failed", "nothing-ran", "error"]).describe("Exit status 0, 1, 2 and 3, in this order"),
+    error: z.string().optional().describe("What ended the run early"),
+    startedAt: z.iso.datetime(),
+    durationMs: milliseconds,
+    environment: z.object({
+      kind: z.string(),
+      name: z.string(),
+      versions: z.record(z.string(), z.string()),
+      standIns: z.array(z.string()).describe("The parts that were not the real thing"),
+    }),
+    subjects: z.object({ cli: subject, operator: subject, operatorCli: subject, mutant: z.string().optional() }),
+    counts: z.record(status, count).describe("Of scenarios, by status"),
+    level: level.describe("`must`: only that level gates. `should`: both do"),
+    baseline: z
+      .object({ file: z.string(), scenarios: z.array(knownFailure), invariants: z.array(knownViolation) })
+      .optional(),
+    stale: z
+      .array(z.object({ kind: z.enum(["scenario", "invariant"]), id, level }))
+      .describe("What the baseline lists and now passes"),
+    scenarios: z.array(scenario),
+    invariants: z.array(invariant),
+    unusedRights: z.array(z.string()).optional().describe("Granted to the operator and never used"),
+    shard: z
+      .object({
+        index: z.int().positive(),
+        count: z.int().positive(),
+        selectedOverall: z.array(id).describe("What all shards together were to run"),
+      })
+      .optional(),
+  })
+  .meta({ title: "func-conformance report" });
+
+export const sources = ["step", "cli", "api", "condition", "event", "git", "registry", "http", "log"] as const;
+
+const timelineEntry = z.object({
+  time: z.number().describe("Milliseconds since the epoch"),
+  source: z.enum(sources),
+  summary: z.string(),
+  detail: z.string().optional(),
+  problem: z.boolean().optional(),
+});
+
+export const timelinesSchema = z
+  .object({
+    schemaVersion: z.literal(1),
+    startedAt: z.iso.datetime().describe("The same as in the report.json beside it"),
+    timelines: z.array(
+      z.object({ scenario: id, attempt: count.describe("An index into `attempts`"), entries: z.array(timelineEntry) }),
+    ),
+  })
+  .meta({ title: "func-conformance timelines" });
+
+/** What report.json holds. */
+export type Results = z.infer<typeof reportSchema>;
+export type Timeline = z.infer<typeof timelinesSchema>["timelines"][number];
+export type Report = Results & { timelines: Timeline[] };
+export type Status = z.infer<typeof status>;
+export type AttemptResult = z.infer<typeof attempt>;
+export type ScenarioResult = z.infer<typeof scenario>;
+export type InvariantResult = z.infer<typeof invariant>;
+export type BaselineEntry = z.infer<typeof knownViolation>;
+
+export interface Baseline {
+  file: string;
+  scenarios: BaselineEntry[];
+  invariants: BaselineEntry[];
+}
+
+/** A run's results before a baseline and a level are applied. A report is one too, so it can be judged again. */
+export type Findings = Omit<Report, "schemaVersion" | "verdict" | "counts" | "level" | "baseline" | "stale">;
