@@ -42,6 +42,7 @@ export interface Pod extends KubeObject {
   spec: V1PodSpec;
   status?: {
     phase?: string;
+    message?: string;
     conditions?: Condition[];
     containerStatuses?: ContainerStatus[];
     initContainerStatuses?: ContainerStatus[];

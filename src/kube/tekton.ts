@@ -17,6 +17,7 @@ export interface ParamSpec {
 
 export interface Step extends Partial<V1Container> {
   script?: string;
+  onError?: string;
 }
 
 export interface WorkspaceDeclaration {
@@ -30,6 +31,7 @@ export interface TaskSpec {
   workspaces?: WorkspaceDeclaration[];
   results?: { name: string; type?: string }[];
   volumes?: V1Volume[];
+  stepTemplate?: Step;
   steps: Step[];
 }
 
@@ -40,6 +42,7 @@ export interface PipelineTask {
   params?: Param[];
   workspaces?: { name: string; workspace?: string; subPath?: string }[];
   runAfter?: string[];
+  timeout?: string;
 }
 
 export interface PipelineSpec {
@@ -85,6 +88,7 @@ export interface PipelineRun extends KubeObject {
   };
   status?: RunStatus & {
     pipelineSpec?: PipelineSpec;
+    skippedTasks?: { name: string; reason: string }[];
     childReferences?: { apiVersion: string; kind: string; name: string; pipelineTaskName: string }[];
   };
 }

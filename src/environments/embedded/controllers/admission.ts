@@ -1,0 +1,116 @@
+import { createServer, type Server } from "node:https";
+import { json } from "node:stream/consumers";
+import { setTimeout as delay } from "node:timers/promises";
+import { type KubeClient, pathOf } from "../../../kube/client.ts";
+import { knativeServices } from "../../../kube/knative.ts";
+import { type KubeObject, type Resource, resource } from "../../../kube/objects.ts";
+import { hasStatus } from "../../../kube/transport.ts";
+import { messageOf } from "../../../process/errors.ts";
+
+/** PEM. The certificate is for 127.0.0.1, and the API server trusts the CA. */
+export interface Tls {
+  ca: string;
+  cert: string;
+  key: string;
+}
+
+/** Fills defaults into `object`, and throws to refuse it. `old` is absent on creation. */
+type Admit<T> = (object: T, old: T | undefined, user: string) => void;
+
+export interface Admission {
+  resource: Resource;
+  admit: Admit<KubeObject>;
+}
+
+export function admission<T extends KubeObject>(resource: Resource<T>, admit: NoInfer<Admit<T>>): Admission {
+  return { resource, admit: admit as Admit<KubeObject> };
+}
+
+interface Review {
+  uid: string;
+  kind: { kind: string };
+  userInfo: { username: string };
+  object: KubeObject & { spec?: object };
+  oldObject: KubeObject | null;
+}
+
+/** Throws in the words of the real webhooks. */
+export function refuse(problem: string, path: string): never {
+  throw new Error(`${problem}: ${path}`);
+}
+
+export function admissionServer(tls: Tls, admissions: Admission[]): Server {
+  return createServer(tls, (request, response) => {
+    json(request)
+      .then((body) => {
+        const verdict = review((body as { request: Review }).request, admissions);
+        response.setHeader("content-type", "application/json");
+        response.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: verdict }));
+      })
+      .catch(() => response.writeHead(400).end());
+  });
+}
+
+function review({ uid, kind, object, oldObject, userInfo }: Review, admissions: Admission[]): object {
+  try {
+    if (!object.spec) refuse("missing field(s)", "spec");
+    admissions
+      .find(({ resource }) => resource.kind === kind.kind)
+      ?.admit(object, oldObject ?? undefined, userInfo.username);
+  } catch (error) {
+    // An object of the wrong shape trips over a TypeError, where a real webhook fails to decode it.
+    const stage = error instanceof TypeError ? "cannot decode the object" : "validation failed";
+    return {
+      uid,
+      allowed: false,
+      status: { code: 400, reason: "BadRequest", message: `${stage}: ${messageOf(error)}` },
+    };
+  }
+  const patch = [
+    { op: "add", path: "/spec", value: object.spec },
+    { op: "add", path: "/metadata/annotations", value: object.metadata.annotations ?? {} },
+  ];
+  return { uid, allowed: true, patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(patch)).toString("base64") };
+}
+
+const webhookConfigurations = resource<KubeObject & { webhooks: object[] }>(
+  "admissionregistration.k8s.io/v1",
+  "MutatingWebhookConfiguration",
+  "mutatingwebhookconfigurations",
+);
+
+/** Resolves once the API server really calls the webhooks. */
+export async function registerWebhooks(
+  kube: KubeClient,
+  server: { port: number; ca: string },
+  byName: Record<string, Admission[]>,
+  signal: AbortSignal,
+): Promise<void> {
+  const webhooks = Object.entries(byName).map(([name, admissions]) => ({
+    name,
+    clientConfig: { url: `https://127.0.0.1:${server.port}/`, caBundle: Buffer.from(server.ca).toString("base64") },
+    rules: admissions.map(({ resource: { apiVersion, plural } }) => {
+      const [group, version] = apiVersion.split("/");
+      return { apiGroups: [group], apiVersions: [version], resources: [plural], operations: ["CREATE", "UPDATE"] };
+    }),
+    admissionReviewVersions: ["v1"],
+    sideEffects: "None",
+    timeoutSeconds: 30,
+  }));
+  await kube.apply(webhookConfigurations, { metadata: { name: "stand-ins" }, webhooks }, "func-conformance");
+
+  // No event tells when a webhook takes effect. The refusal of an empty Service does.
+  const deadline = AbortSignal.any([signal, AbortSignal.timeout(60_000)]);
+  const { apiVersion, kind } = knativeServices;
+  const body = { apiVersion, kind, metadata: { name: "probe" } };
+  const path = pathOf(knativeServices, { namespace: "default" });
+  for (let last: unknown; ; await delay(25)) {
+    signal.throwIfAborted();
+    if (deadline.aborted) throw new Error("the API server does not call the stand-ins' webhooks", { cause: last });
+    last = await kube.request({ method: "POST", path, query: { dryRun: "All" }, body }).then(
+      () => undefined,
+      (error: unknown) => error,
+    );
+    if (hasStatus(last, 400)) return;
+  }
+}

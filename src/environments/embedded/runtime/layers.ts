@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { link, mkdir, rm, symlink, writeFile } from "node:fs/promises";
+import { dirname, join, posix } from "node:path";
+import { Parser, type ReadEntry } from "tar";
+
+/** One layer, unpacked. Whiteouts are still files in it. */
+export interface Layer {
+  dir: string;
+  /** Whether all its links lead to its own files, so that a part of it can be used where it lies. */
+  selfContained: boolean;
+}
+
+const MAX_UNPACKED_BYTES = 1024 ** 3;
+
+/**
+ * Unpacks a tar archive, gzipped or not, as if `dir` were `/`. Nothing can land outside it: `..` stops at the top,
+ * and links are made only after every file and directory, with relative targets that stay inside.
+ */
+export async function unpackLayer(archive: Buffer, dir: string): Promise<Layer> {
+  const made = new Set<string>();
+  const makeDir = async (path: string): Promise<void> => {
+    if (!made.has(path)) await mkdir(path, { recursive: true });
+    made.add(path);
+  };
+  await makeDir(dir);
+
+  const links = new Map<string, string>();
+  let bytes = 0;
+  await eachEntry(archive, async (entry) => {
+    const path = posix.resolve("/", entry.path);
+    const file = join(dir, path);
+    bytes += entry.size;
+    if (bytes > MAX_UNPACKED_BYTES) throw new Error("the layer unpacks to more than 1 GiB");
+    if (entry.type === "Directory" || path === "/") return makeDir(file);
+    await makeDir(dirname(file));
+    links.delete(path);
+    if (entry.type === "SymbolicLink") links.set(path, posix.resolve(posix.dirname(path), entry.linkpath ?? ""));
+    else if (entry.type === "Link") await link(join(dir, posix.resolve("/", entry.linkpath ?? "")), file);
+    else if (entry.type.endsWith("File")) {
+      await writeFile(file, await entry.concat(), { mode: ((entry.mode ?? 0) & 0o755) | 0o600 });
+    }
+  });
+
+  for (const [path, target] of links) {
+    // Without `recursive` this refuses a directory, so no link comes to stand above another entry.
+    await rm(join(dir, path), { force: true });
+    await symlink(posix.relative(posix.dirname(path), target) || ".", join(dir, path));
+  }
+  return { dir, selfContained: [...links.keys()].every((path) => existsSync(join(dir, path))) };
+}
+
+async function eachEntry(archive: Buffer, visit: (entry: ReadEntry) => Promise<void>): Promise<void> {
+  let work = Promise.resolve();
+  let failure: unknown;
+  const fail = (error: unknown): void => {
+    failure ??= error;
+  };
+  const parser = new Parser({
+    onReadEntry: (entry) => {
+      work = work
+        .then(() => (failure ? undefined : visit(entry)))
+        .catch(fail)
+        .then(() => void entry.resume());
+    },
+    // An archive with no entries is a valid layer, which the parser calls unrecognized.
+    onwarn: (code, message) => /^Unrecognized/.test(message) || fail(new Error(`${code}: ${message}`)),
+  });
+  const ended = new Promise<void>((resolve) => {
+    parser.on("end", resolve).on("abort", () => resolve());
+    parser.on("error", (error) => resolve(fail(error)));
+  });
+  parser.end(archive);
+  await ended;
+  if (!failure) await work;
+  if (failure) throw failure;
+}

@@ -1,0 +1,45 @@
+import { existsSync } from "node:fs";
+import { join, posix } from "node:path";
+
+export interface Mount {
+  /** As the container names it. */
+  path: string;
+  /** On the host. */
+  source: string;
+}
+
+// A slash that starts a word, so not one inside a URL, a relative path or base64.
+const ABSOLUTE_PATH = /(?<![\w./~+*)}\]\\-])(?:\/[\w.@+-]+)+/g;
+
+/** Translates a container's paths into the host's, which stands in for a mount namespace. */
+export class PathMap {
+  readonly root: string;
+  readonly #mounts: Mount[];
+
+  constructor(root: string, mounts: Mount[]) {
+    this.root = root;
+    this.#mounts = mounts.toSorted((left, right) => right.path.length - left.path.length);
+  }
+
+  /** Where a path of the container is, whether or not anything is there. */
+  onHost(containerPath: string): string {
+    const path = posix.resolve("/", containerPath);
+    const mount = this.#mountOf(path);
+    return mount ? join(mount.source, path.slice(mount.path.length)) : join(this.root, path);
+  }
+
+  /** Whether the path lies in a mount or under one of the image's top directories. `/dev/null` does not. */
+  has(path: string): boolean {
+    const top = posix.resolve("/", path).split("/")[1];
+    return Boolean(this.#mountOf(path) ?? (top && existsSync(join(this.root, top))));
+  }
+
+  /** Rewrites each such path in an argument, a variable's value or a script. */
+  inText(text: string): string {
+    return text.replace(ABSOLUTE_PATH, (path) => (this.has(path) ? this.onHost(path) : path));
+  }
+
+  #mountOf(path: string): Mount | undefined {
+    return this.#mounts.find((mount) => path === mount.path || path.startsWith(`${mount.path}/`));
+  }
+}

@@ -1,0 +1,35 @@
+import { constants, type Dirent } from "node:fs";
+import { copyFile, mkdir, readdir, readlink, symlink } from "node:fs/promises";
+import { join } from "node:path";
+import type { Layer } from "./layers.ts";
+
+const WHITEOUT = ".wh.";
+const OPAQUE = ".wh..wh..opq";
+
+/**
+ * Stacks layers, lowest first, into a container's own root. Files are copied, because Node resolves modules from a
+ * file's real place. A `node_modules` that one layer supplies is most of an image and needs no such help: it is linked.
+ */
+export async function assembleRoot(layers: Layer[], root: string): Promise<void> {
+  await mkdir(root, { recursive: true });
+  const visible = new Map<string, { entry: Dirent; from: Layer[] }>();
+  for (const layer of layers) {
+    const entries = await readdir(layer.dir, { withFileTypes: true });
+    if (entries.some(({ name }) => name === OPAQUE)) visible.clear();
+    for (const { name } of entries) if (name.startsWith(WHITEOUT)) visible.delete(name.slice(WHITEOUT.length));
+    for (const entry of entries.filter(({ name }) => !name.startsWith(WHITEOUT))) {
+      const below = visible.get(entry.name);
+      const merged = entry.isDirectory() && below?.entry.isDirectory() ? below.from : [];
+      visible.set(entry.name, { entry, from: [...merged, { ...layer, dir: join(layer.dir, entry.name) }] });
+    }
+  }
+
+  for (const [name, { entry, from }] of visible) {
+    const target = join(root, name);
+    const top = from.at(-1) as Layer;
+    if (entry.isSymbolicLink()) await symlink(await readlink(top.dir), target);
+    else if (!entry.isDirectory()) await copyFile(top.dir, target, constants.COPYFILE_FICLONE);
+    else if (name === "node_modules" && from.length === 1 && top.selfContained) await symlink(top.dir, target);
+    else await assembleRoot(from, target);
+  }
+}

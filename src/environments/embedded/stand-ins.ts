@@ -1,0 +1,93 @@
+import { once } from "node:events";
+import { join } from "node:path";
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import type { KubeClient } from "../../kube/client.ts";
+import { configurations, knativeServices, revisions, routes } from "../../kube/knative.ts";
+import type { Manifest } from "../../kube/manifests.ts";
+import { pipelineRuns, pipelines, taskRuns, tasks } from "../../kube/tekton.ts";
+import type { Env } from "../../process/group.ts";
+import { listen } from "../../process/listen.ts";
+import type { Observation } from "../services.ts";
+import { admissionServer, registerWebhooks, type Tls } from "./controllers/admission.ts";
+import { Cluster } from "./controllers/cluster.ts";
+import { openCrd } from "./controllers/crd.ts";
+import { knativeAdmissions } from "./knative/admission.ts";
+import { controlConfigurations } from "./knative/configuration.ts";
+import { controlDeployments } from "./knative/deployment.ts";
+import { Ingress } from "./knative/ingress.ts";
+import { controlRevisions } from "./knative/revision.ts";
+import { controlRoutes } from "./knative/route.ts";
+import { controlServices } from "./knative/service.ts";
+import { Kubelet } from "./runtime/kubelet.ts";
+import { logServer } from "./runtime/log-server.ts";
+import { tektonAdmissions } from "./tekton/admission.ts";
+import { stepProgram } from "./tekton/entrypoint.ts";
+import { controlPipelineRuns } from "./tekton/pipeline-run.ts";
+import { controlTaskRuns } from "./tekton/task-run.ts";
+
+/** What the report says was stood in for. */
+export const standInNames = ["Tekton Pipelines", "Knative Serving", "the kubelet and container runtime"];
+
+/** To be served before the stand-ins start. */
+export const standInCrds: Manifest[] = [
+  openCrd(pipelines),
+  openCrd(tasks),
+  openCrd(pipelineRuns, { shortNames: ["pr", "prs"], condition: "Succeeded" }),
+  openCrd(taskRuns, { shortNames: ["tr", "trs"], condition: "Succeeded" }),
+  openCrd(knativeServices, { shortNames: ["ksvc", "kservice"], condition: "Ready", columns: { URL: ".status.url" } }),
+  openCrd(configurations, { shortNames: ["config", "cfg"], condition: "Ready" }),
+  openCrd(routes, { shortNames: ["rt"], condition: "Ready", columns: { URL: ".status.url" } }),
+  openCrd(revisions, { shortNames: ["rev"], condition: "Ready" }),
+];
+
+export interface StandInOptions {
+  /** With every right. */
+  kube: KubeClient;
+  /** For layers, volumes and containers' roots. The caller removes it. */
+  dir: string;
+  /** Containers find the base image's programs on its PATH. */
+  env: Env;
+  tls: Tls;
+  observe: (observation: Observation) => void;
+  signal: AbortSignal;
+}
+
+export interface StandIns extends AsyncDisposable {
+  /** Resolves with the cause if one of their servers dies. Never rejects. */
+  readonly failure: Promise<Error>;
+}
+
+/** Starts a node that runs containers as host processes, and Tekton and Knative Serving on top of it. */
+export async function startStandIns({ kube, dir, env, tls, observe, signal }: StandInOptions): Promise<StandIns> {
+  await using owned = new AsyncDisposableStack();
+  // The controllers stop first, so that none starts anything while the rest is being removed.
+  const parts = owned.use(new AsyncDisposableStack());
+  const cluster = owned.use(new Cluster(kube, observe));
+
+  const kubelet = parts.use(
+    await Kubelet.start(cluster, { dir: join(dir, "node"), env, choose: (pod) => stepProgram(cluster, pod) }),
+  );
+  controlPipelineRuns(cluster);
+  controlTaskRuns(cluster);
+  controlServices(cluster);
+  controlConfigurations(cluster);
+  parts.use(controlRevisions(cluster));
+  controlDeployments(cluster);
+  controlRoutes(cluster, parts.use(new Ingress(cluster, kubelet)));
+
+  const logs = logServer(tls, kubelet);
+  const webhooks = admissionServer(tls, [...tektonAdmissions, ...knativeAdmissions]);
+  await kubelet.register(parts.use(await listen(logs)).port);
+  const { port } = parts.use(await listen(webhooks));
+  const byName = {
+    "validation.webhook.pipeline.tekton.dev": tektonAdmissions,
+    "validation.webhook.serving.knative.dev": knativeAdmissions,
+  };
+  await Promise.all([cluster.synced(), registerWebhooks(kube, { port, ca: tls.ca }, byName, signal)]);
+
+  const running = owned.move();
+  return {
+    failure: Promise.race([logs, webhooks].map((server) => once(server, "error"))).then(([error]) => error),
+    [Symbol.asyncDispose]: () => running.disposeAsync(),
+  };
+}
