@@ -92,7 +92,7 @@ function hasLogin(value: unknown): boolean {
 }
 
 function whyNotJson(text: string | undefined): string {
-  if (text === undefined) return "the document is not JSON: it is neither UTF-8 nor UTF-16 text";
+  if (text === undefined) return "the document is not JSON: it is not Unicode text";
   if (text.trim() === "") return "the document is empty, where JSON is needed";
   if (isRecord(parseJson(decodeBase64(text, "optional")?.toString() ?? ""))) {
     return "the document is not JSON but base64 of it; encode it once under data, or not at all under stringData";

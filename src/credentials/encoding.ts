@@ -16,16 +16,28 @@ export function splitAuth(bytes: Buffer): { username: string; password: string }
   return { username: bytes.toString("utf8", 0, colon), password: bytes.toString("utf8", colon + 1) };
 }
 
-/** UTF-8 or UTF-16 text without its byte order mark, or undefined for anything else. */
+/** Unicode text without its byte order mark, or undefined for anything else. */
 export function decodeText(input: Uint8Array): string | undefined {
-  const bytes = Buffer.from(input);
-  const [first, second] = bytes;
-  // Without a mark, UTF-16 shows by the zero half of its first character, which is ASCII in JSON and YAML.
-  const little = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const big = (first === 0xfe && second === 0xff) || (first === 0 && second !== undefined);
-  if (little || big ? bytes.length % 2 !== 0 : !isUtf8(bytes)) return undefined;
-  const text = little || big ? (big ? bytes.swap16() : bytes).toString("utf16le") : bytes.toString();
-  return text.includes("\0") ? undefined : text.replace(/^\uFEFF/, "");
+  const text = decodeUnicode(Buffer.from(input));
+  return text?.includes("\0") ? undefined : text?.replace(/^\uFEFF/, "");
+}
+
+// Without a mark, the zero bytes of the first character tell, since it is ASCII in JSON and YAML.
+function decodeUnicode(bytes: Buffer): string | undefined {
+  const start = bytes.toString("hex", 0, 4);
+  if (/^(fffe|..00)0000/.test(start)) return decodeUtf32(bytes, "readUInt32LE");
+  if (/^0000/.test(start)) return decodeUtf32(bytes, "readUInt32BE");
+  const big = /^(feff|00..)/.test(start);
+  if (!big && !/^(fffe|..00)/.test(start)) return isUtf8(bytes) ? bytes.toString() : undefined;
+  return bytes.length % 2 === 0 ? (big ? bytes.swap16() : bytes).toString("utf16le") : undefined;
+}
+
+function decodeUtf32(bytes: Buffer, read: "readUInt32LE" | "readUInt32BE"): string | undefined {
+  if (bytes.length % 4 !== 0) return undefined;
+  const points = Array.from({ length: bytes.length / 4 }, (_, index) => bytes[read](index * 4));
+  return points.every((point) => point <= 0x10ffff)
+    ? points.map((point) => String.fromCodePoint(point)).join("")
+    : undefined;
 }
 
 /** Undefined when the text is not JSON. The parser's own message is dropped, because it quotes the text. */

@@ -1,0 +1,51 @@
+import { stringify } from "yaml";
+import { Fault } from "../../credentials/docker-config.ts";
+import { documentOf } from "../../credentials/reader.ts";
+import { typedKeyOf } from "../../credentials/secret.ts";
+import { parseImageReference } from "../../oci/reference.ts";
+import { type FileOptions, readInput } from "./input.ts";
+import { type InputSecret, labelOf } from "./manifest.ts";
+import { printJson, printNotes } from "./output.ts";
+import { repair } from "./repair.ts";
+
+/** `secret fix`. Resolves with the exit code: 1 when a registry Secret cannot be fixed, or there is none. */
+export async function fix(file: string, options: FileOptions): Promise<number> {
+  const image = parseImageReference(options.image);
+  const { secrets, notes } = await readInput(file, options.name);
+  const isForRegistry = (secret: InputSecret): boolean =>
+    Boolean(typedKeyOf(secret)) || !(documentOf(secret) instanceof Fault);
+  const mixed = secrets.some(isForRegistry);
+  const manifests: object[] = [];
+  let failed = false;
+
+  for (const secret of secrets) {
+    const say = (note: string): number => notes.push(`Secret ${labelOf(secret)}: ${note}`);
+    if (mixed && !isForRegistry(secret)) {
+      say("passed over, because it is no registry Secret");
+      continue;
+    }
+    const repaired = repair(secret, image);
+    if (!repaired.ok) {
+      failed = true;
+      notes.push(`Cannot fix ${repaired.problem}`);
+      continue;
+    }
+    manifests.push(repaired.manifest);
+    for (const note of repaired.notes) say(note);
+    if (repaired.mustReplace) {
+      say(`it must be replaced, not applied: ${repaired.mustReplace}. Use kubectl replace --force -f FILE`);
+    }
+  }
+
+  if (!options.json) process.stdout.write(toYaml(manifests));
+  else if (manifests.length > 1) printJson({ apiVersion: "v1", kind: "List", items: manifests });
+  else if (manifests.length === 1) printJson(manifests[0]);
+  printNotes(notes);
+  return failed ? 1 : 0;
+}
+
+/** kubectl reads YAML 1.1, where a label such as `on` needs quotes to stay text. */
+export function toYaml(manifests: object[]): string {
+  const options = { compat: "yaml-1.1", lineWidth: 0, aliasDuplicateObjects: false } as const;
+  return manifests.map((manifest) => stringify(manifest, options)).join("---\n");
+}
