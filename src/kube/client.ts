@@ -8,6 +8,8 @@ export interface Selection {
   namespace?: string | undefined;
   labelSelector?: string | undefined;
   fieldSelector?: string | undefined;
+  /** The server sends nothing but each object's metadata. */
+  metadataOnly?: boolean | undefined;
 }
 
 export interface Page<T> {
@@ -27,6 +29,7 @@ export interface DeleteOptions {
 }
 
 const PAGE_SIZE = 500;
+const METADATA_ONLY = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadata";
 const MERGE_PATCH = "application/merge-patch+json";
 
 /** Typed access to any resource. A refusal is thrown as an `ApiError`. */
@@ -71,16 +74,23 @@ export class KubeClient implements Disposable {
   }
 
   async *pages<T extends KubeObject>(resource: Resource<T>, selection: Selection = {}): AsyncGenerator<Page<T>> {
-    const { namespace, ...selectors } = selection;
+    const { namespace, metadataOnly, ...selectors } = selection;
     const { apiVersion, kind } = resource;
     let next: string | undefined;
     do {
       const { items, metadata } = await this.request<{
-        items: T[];
+        items: T[] | null;
         metadata: { resourceVersion: string; continue?: string };
-      }>({ path: pathOf(resource, { namespace }), query: { ...selectors, limit: PAGE_SIZE, continue: next } });
+      }>({
+        path: pathOf(resource, { namespace }),
+        query: { ...selectors, limit: PAGE_SIZE, continue: next },
+        ...(metadataOnly && { accept: `${METADATA_ONLY}List` }),
+      });
       // Lists of built-in kinds leave the type off their items.
-      yield { items: items.map((item) => ({ ...item, apiVersion, kind })), resourceVersion: metadata.resourceVersion };
+      yield {
+        items: (items ?? []).map((item) => ({ ...item, apiVersion, kind })),
+        resourceVersion: metadata.resourceVersion,
+      };
       next = metadata.continue;
     } while (next);
   }
@@ -132,11 +142,12 @@ export class KubeClient implements Disposable {
     resource: Resource<T>,
     options: Selection & { resourceVersion: string; timeoutSeconds: number; signal?: AbortSignal },
   ): AsyncGenerator<WatchEvent<T>> {
-    const { namespace, signal, ...query } = options;
+    const { namespace, signal, metadataOnly, ...query } = options;
     const response = await this.#transport.open({
       path: pathOf(resource, { namespace }),
       query: { ...query, watch: true, allowWatchBookmarks: true },
       idleMs: (options.timeoutSeconds + 5) * 1000,
+      ...(metadataOnly && { accept: METADATA_ONLY }),
       signal,
     });
     let pending = "";
