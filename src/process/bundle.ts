@@ -6,6 +6,8 @@ export interface BundleOptions {
   outDir: string;
   external?: string[];
   plugins?: Plugin[];
+  /** Leaves the code readable, and adds source maps. */
+  debug?: boolean;
 }
 
 // Bundled CommonJS dependencies still call require() for Node's own modules.
@@ -13,7 +15,13 @@ const REQUIRE =
   'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);';
 
 /** Bundles executables. What a command loads with `import()` goes into chunks, so other commands never parse it. */
-export async function bundle({ entries, outDir, external = [], plugins = [] }: BundleOptions): Promise<void> {
+export async function bundle({
+  entries,
+  outDir,
+  external = [],
+  plugins = [],
+  debug = false,
+}: BundleOptions): Promise<void> {
   await build({
     entryPoints: entries,
     outdir: outDir,
@@ -23,8 +31,9 @@ export async function bundle({ entries, outDir, external = [], plugins = [] }: B
     format: "esm",
     platform: "node",
     target: "node20",
-    minifyWhitespace: true,
-    minifySyntax: true,
+    minifyWhitespace: !debug,
+    minifySyntax: !debug,
+    sourcemap: debug && "inline",
     lineLimit: 200,
     banner: { js: REQUIRE },
     external,

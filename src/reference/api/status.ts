@@ -56,6 +56,7 @@ export const functionStatus = z
         image: z.string(),
         imageBuilt: time,
         revision: z.string().describe("The commit that the image's label names."),
+        middleware: z.string().describe("The middleware version that the image's label names."),
         commit: z.string().describe("The full commit, when the operator built this image."),
         deployer: z.string(),
         runtime: z.string(),

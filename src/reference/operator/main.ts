@@ -1,11 +1,29 @@
+import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
 import { Command, CommanderError } from "commander";
 import { messageOf, UsageError } from "../../process/errors.ts";
+import { createScratch } from "./manager/scratch.ts";
 import { OPERATOR, SYSTEM_NAMESPACE } from "./names.ts";
-import { addFlags, parseNamespace, parseNamespaces } from "./options.ts";
+import { addFlags, type Flags, parseNamespace, parseNamespaces } from "./options.ts";
 
 const program = addFlags(new Command(OPERATOR))
   .description("Runs the operator for functions.dev Functions. Reads KUBECONFIG, WATCH_NAMESPACE and SYSTEM_NAMESPACE.")
-  .exitOverride();
+  .exitOverride()
+  .action(async (flags: Flags) => {
+    const stop = new AbortController();
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stop.abort());
+    const { runOperator } = await import("./manager/run.ts");
+    await using scratch = await createScratch();
+    // Clones, git's own files and the CLI's all go there.
+    process.env.TMPDIR = scratch.path;
+    await runOperator({
+      flags: { funcCliPath: dirname(fileURLToPath(import.meta.url)), ...flags },
+      env: process.env,
+      signal: stop.signal,
+      // Children end with this process.
+      abandon: () => process.exit(1),
+    });
+  });
 
 program
   .command("manifests")

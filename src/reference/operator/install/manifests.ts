@@ -38,10 +38,16 @@ export function installManifests(options: InstallOptions): Manifest[] {
     metricsService(options),
     managerDeployment(options),
   ];
-  return objects.map((object) => ({
-    ...object,
-    metadata: { ...object.metadata, labels: { "app.kubernetes.io/name": "func-operator", ...object.metadata.labels } },
-  }));
+  return objects.map((object) => {
+    // `make undeploy` selects by component. Deleting the CRD or the namespace would take users' objects along.
+    const stays = object.kind === "CustomResourceDefinition" || object.kind === "Namespace";
+    const labels = {
+      "app.kubernetes.io/name": "func-operator",
+      ...(stays ? {} : { "app.kubernetes.io/component": "operator" }),
+      ...object.metadata.labels,
+    };
+    return { ...object, metadata: { ...object.metadata, labels } };
+  });
 }
 
 export function toYaml(manifests: Manifest[]): string {

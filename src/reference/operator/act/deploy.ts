@@ -1,0 +1,90 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Credentials } from "../../../credentials/credentials.ts";
+import { messageOf } from "../../../process/errors.ts";
+import type { RunningProcess } from "../../../process/group.ts";
+import type { GitCredentials } from "../../git/index.ts";
+import type { BuildSignals, BuildState } from "../builds.ts";
+import type { Pass } from "../context.ts";
+import type { RegistryAccess } from "../observe/observed.ts";
+import type { Checkout, Origin } from "../observe/source.ts";
+import { redact } from "../text.ts";
+import { awaitEarlierRuns, watchForDeletedRun } from "./upstream-pipeline.ts";
+
+export interface Deployment {
+  origin: Origin;
+  checkout: Checkout;
+  target: string;
+  insecure: boolean;
+  access: RegistryAccess;
+}
+
+const CANCEL_GRACE_MS = 10_000;
+
+/** Runs one remote `func deploy` in the checkout. */
+export async function runDeploy(pass: Pass, deployment: Deployment, signals: BuildSignals): Promise<BuildState> {
+  const { cli, namespace, metrics } = pass;
+  const { origin, access, checkout } = deployment;
+  const { name } = checkout.config;
+  const lost = new AbortController();
+  const cancelled = AbortSignal.any([signals.cancelled, lost.signal]);
+  const ended = AbortSignal.any([cancelled, signals.stopped]);
+
+  if (!cli.pinsSource && (await awaitEarlierRuns(pass, name, ended))) return { kind: "waited" };
+  await using _watch = cli.pinsSource ? undefined : watchForDeletedRun(pass, name, (error) => lost.abort(error));
+  const authFile = join(checkout.home, "auth.json");
+  await writeFile(authFile, access.document, { mode: 0o600 });
+  ended.throwIfAborted();
+
+  const stopTimer = metrics.deployDuration.startTimer();
+  const func = cli.deploy(deployArguments(deployment, { namespace, authFile, pinned: cli.pinsSource }), checkout.dir);
+  ended.addEventListener("abort", () => void (cancelled.aborted ? interrupt(func) : func.stop()));
+  const { code } = await func.exited;
+  stopTimer();
+  if (code === 0) return { kind: "succeeded" };
+  if (cancelled.aborted) return { kind: "failed", message: `the build was cancelled: ${messageOf(cancelled.reason)}` };
+  const output = redact(func.tail(), [...secretsIn(access.credentials), ...secretsIn(origin.credentials)]);
+  // What comes before func's error is only progress.
+  const error = output.slice(Math.max(0, output.search(/^Error: /m))).replaceAll(checkout.home, "");
+  return { kind: "failed", message: `func deploy exited with ${code}: ${error}` };
+}
+
+export function deployArguments(
+  { origin, checkout: { config, commit }, target, insecure, access }: Deployment,
+  { namespace, authFile, pinned }: { namespace: string; authFile: string; pinned: boolean },
+): string[] {
+  const args = ["--remote", "--namespace", namespace, "--management-disabled"];
+  const suffix = `/${config.name}:latest`;
+  // An image in func.yaml would win over --registry.
+  if (target.endsWith(suffix) && !config.image) args.push("--registry", target.slice(0, -suffix.length));
+  else args.push("--image", target);
+  if (insecure || config.registryInsecure) args.push(`--registry-insecure=${insecure}`);
+  // The host builder needs a workstation.
+  if (config.build.builder === "host") args.push("--builder", "s2i");
+  if (access.credentials.kind !== "anonymous") args.push("--registry-authfile", authFile);
+  if (access.pullSecret) args.push("--image-pull-secret", access.pullSecret.name);
+
+  if (pinned) {
+    args.push("--git-url", origin.url, "--git-branch", commit, `--git-dir=${origin.dir}`);
+    if (origin.secret) args.push("--git-secret", origin.secret);
+  } else if (config.build.git.url) {
+    // It would clone that URL again, without credentials and at any commit. Without one it uploads this checkout.
+    args.push("--git-url=", "--git-branch=", "--git-dir=");
+  }
+  return args;
+}
+
+/** SIGINT makes func cancel its PipelineRun, which SIGTERM does not. */
+async function interrupt(func: RunningProcess): Promise<void> {
+  func.kill("SIGINT");
+  const timer = setTimeout(() => func.kill("SIGKILL"), CANCEL_GRACE_MS);
+  await func.exited;
+  clearTimeout(timer);
+}
+
+function secretsIn(credentials: Credentials | GitCredentials | undefined): string[] {
+  if (!credentials || credentials.kind === "anonymous") return [];
+  if (credentials.kind === "identity-token") return [credentials.token];
+  if (credentials.kind !== "ssh") return [credentials.password, `${credentials.username}:${credentials.password}`];
+  return [credentials.passphrase ?? "", ...credentials.privateKey.split("\n").filter((line) => line.length > 40)];
+}

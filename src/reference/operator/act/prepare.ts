@@ -1,0 +1,67 @@
+import type { FunctionObject } from "../../api/function.ts";
+import type { Pass } from "../context.ts";
+import { observe, type Repository } from "../observe/observe.ts";
+import type { Observed } from "../observe/observed.ts";
+import { checkPush, isInsecure } from "../observe/registry.ts";
+import type { Checkout } from "../observe/source.ts";
+import { type BuildPlan, planBuild, type Start } from "../plan/build.ts";
+import { orProblem, Problem, unlessProblem } from "../problem.ts";
+import type { Deployment } from "./deploy.ts";
+import { syncPullSecret } from "./pull-secret.ts";
+import { rewind } from "./rewind.ts";
+import { grantDeployStep } from "./upstream-pipeline.ts";
+
+interface Preparation {
+  observed: Observed;
+  plan: BuildPlan;
+  repository: Repository;
+  clone(commit?: string): Promise<Checkout | Problem>;
+}
+
+/** Does all that can fail before a build without costing one of its attempts. */
+export async function prepare(
+  pass: Pass,
+  { observed, plan, repository, clone }: Preparation,
+  { record, commit }: Start,
+): Promise<{ observed: Observed; plan: BuildPlan; deployment?: Deployment }> {
+  const { fn, source } = observed;
+  const [origin, access] = [unlessProblem(repository.origin), unlessProblem(observed.registry)];
+  if (!source || !origin || !access) return { observed, plan };
+  const insecure = isInsecure(fn, source);
+  const refusal = await orProblem(checkPush(pass, access, record.target, insecure));
+  if (refusal) return { observed: { ...observed, refusal }, plan };
+  const obstacle = pass.cli.pinsSource ? undefined : await orProblem(grantDeployStep(pass, fn));
+  if (obstacle) return { observed, plan: { ...plan, obstacle } };
+
+  let checkout = repository.head;
+  if ("exactly" in commit) {
+    if (unlessProblem(checkout)?.commit !== commit.exactly) checkout = await clone(commit.exactly);
+  } else if (!checkout) {
+    // The ref may have moved since it was inspected, and its func.yaml with it.
+    const fresh = { ...repository, head: await clone() };
+    const again = await observeWithPullSecret(pass, fn, fresh);
+    const next = planBuild(again);
+    if (next.action?.kind !== "start" || again.source?.name !== source.name) return { observed: again, plan: next };
+    return prepare(pass, { observed: again, plan: next, repository: fresh, clone }, next.action);
+  } else if (!(checkout instanceof Problem))
+    checkout = await orProblem(rewind(pass, origin, checkout, commit.deployed));
+
+  if (!checkout || checkout instanceof Problem) {
+    // The commit may have been rewritten, so the next pass looks at the ref again.
+    const forgotten = { ...observed, sourceProblem: checkout, source: { ...source, key: undefined } };
+    return { observed: forgotten, plan };
+  }
+  return {
+    observed,
+    plan: { ...plan, record: { ...record, commit: checkout.commit } },
+    deployment: { origin, checkout, target: record.target, insecure, access },
+  };
+}
+
+/** Observes, and first brings the pull Secret in line, since that may change the Service. */
+export async function observeWithPullSecret(pass: Pass, fn: FunctionObject, repository: Repository): Promise<Observed> {
+  const observed = await observe(pass, fn, repository);
+  const changed = await orProblem(syncPullSecret(pass, observed));
+  if (changed instanceof Problem) return { ...observed, registry: changed };
+  return changed ? observe(pass, fn, repository) : observed;
+}

@@ -1,0 +1,90 @@
+// The control loop of the one Secret that the operator derives: a copy of registry credentials that pods can pull with.
+import { isDeepStrictEqual } from "node:util";
+import { DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE } from "../../../credentials/secret.ts";
+import { type Secret, secrets } from "../../../kube/core.ts";
+import { type KnativeService, knativeServices } from "../../../kube/knative.ts";
+import { hasStatus } from "../../../kube/transport.ts";
+import type { Pass } from "../context.ts";
+import { MANAGED_BY, OPERATOR } from "../names.ts";
+import type { Observed, RegistryAccess } from "../observe/observed.ts";
+import { derivedSecretName } from "../observe/registry.ts";
+import { SECRET_NOT_FOUND } from "../observe/secret.ts";
+import { Problem, unlessProblem } from "../problem.ts";
+import { ownerReference } from "./ownership.ts";
+
+/** On a Service whose reference was cleared, so that it gets one again when there are credentials again. */
+const CLEARED = "functions.dev/pull-secret-cleared";
+
+/**
+ * The copy exists before anything refers to it, and is deleted only once nothing does. Resolves with whether the Service
+ * was changed.
+ */
+export async function syncPullSecret(pass: Pass, observed: Observed): Promise<boolean> {
+  const { fn, registry, workload, target } = observed;
+  // A Secret that is broken for now is not gone, and its last good copy keeps pods starting.
+  if (registry instanceof Problem && registry.reason !== SECRET_NOT_FOUND) return false;
+  if (workload instanceof Problem || typeof target !== "string") return false;
+  const access = unlessProblem(registry);
+  const name = derivedSecretName(fn);
+
+  if (access?.pullSecret?.derived) await ensureCopy(pass, observed, access);
+  const copy = access?.pullSecret?.derived
+    ? undefined
+    : await pass.follow(secrets, { namespace: pass.namespace, name });
+  if (copy && !isOurs(copy)) return false;
+  const changed = workload?.service ? await updateReference(pass, observed, workload.service, name) : false;
+  if (copy) await pass.kube.delete(secrets, copy.metadata, { preconditions: { uid: copy.metadata.uid } });
+  return changed;
+}
+
+async function ensureCopy(pass: Pass, observed: Observed, access: RegistryAccess): Promise<void> {
+  const { kube, namespace } = pass;
+  const { fn, workload } = observed;
+  const name = derivedSecretName(fn);
+  const service = unlessProblem(workload)?.service;
+  // The workload may outlive the Function, and still has to pull.
+  const ownerReferences = [fn, ...(service ? [service] : [])].map(ownerReference);
+  const data = { [DOCKER_CONFIG_KEY]: Buffer.from(access.document).toString("base64") };
+
+  let found = await pass.follow(secrets, { namespace, name });
+  if (!found) {
+    const metadata = { namespace, name, labels: { [MANAGED_BY]: OPERATOR }, ownerReferences };
+    found = await kube.create(secrets, { metadata, type: DOCKER_CONFIG_TYPE, data }).catch((error: unknown) => {
+      if (!hasStatus(error, 409)) throw error;
+      return kube.get(secrets, { namespace, name });
+    });
+  }
+  if (!isOurs(found)) {
+    throw new Problem("PullSecretConflict", `Secret ${name} is not the operator's, so no pull Secret can be derived`);
+  }
+  if (isDeepStrictEqual([found.data, found.metadata.ownerReferences], [data, ownerReferences])) return;
+  await kube.replace(secrets, { ...found, data, metadata: { ...found.metadata, ownerReferences } });
+}
+
+/** Each change makes a new Revision, so a Service that works is left as it is. */
+async function updateReference(
+  pass: Pass,
+  observed: Observed,
+  service: KnativeService,
+  copy: string,
+): Promise<boolean> {
+  const wanted = unlessProblem(observed.registry)?.pullSecret?.name;
+  const present = (service.spec.template.spec.imagePullSecrets ?? []).flatMap(({ name }) => name ?? []);
+  const stale = present.includes(copy) && wanted !== copy;
+  const broken = unlessProblem(observed.workload)?.ready === "false" && !observed.build;
+  const lacking = wanted && !present.includes(wanted) && (broken || service.metadata.annotations?.[CLEARED]);
+  if (!stale && !lacking) return false;
+
+  const names = new Set([...present.filter((name) => name !== copy), ...(wanted ? [wanted] : [])]);
+  const imagePullSecrets = names.size > 0 ? [...names].map((name) => ({ name })) : null;
+  await pass.kube.patch(knativeServices, service.metadata, {
+    metadata: { resourceVersion: service.metadata.resourceVersion, annotations: { [CLEARED]: wanted ? null : "true" } },
+    spec: { template: { spec: { imagePullSecrets } } },
+  });
+  pass.log.info(wanted ? `the Service now pulls with Secret ${wanted}` : `cleared the reference to Secret ${copy}`);
+  return true;
+}
+
+function isOurs({ metadata, type }: Secret): boolean {
+  return metadata.labels?.[MANAGED_BY] === OPERATOR && type === DOCKER_CONFIG_TYPE;
+}

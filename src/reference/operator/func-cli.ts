@@ -1,0 +1,103 @@
+import { z } from "zod";
+import { messageOf } from "../../process/errors.ts";
+import { type Env, type Finished, type RunningProcess, runProcess, startProcess } from "../../process/group.ts";
+import { redact } from "./text.ts";
+
+const versionOutput = z.object({
+  version: z.string().default("unknown"),
+  middlewareVersions: z.record(z.string(), z.record(z.string(), z.string())).default({}),
+  features: z.array(z.string()).default([]),
+});
+
+const describeOutput = z.object({
+  image: z.string().default(""),
+  routes: z.array(z.string()).nullish(),
+  ready: z.string().default("unknown"),
+});
+
+export type Release = z.infer<typeof versionOutput>;
+
+const QUERY_TIMEOUT_MS = 60_000;
+const DELETE_TIMEOUT_MS = 150_000;
+
+/** The `func` executable. Only its stdout is parsed, since warnings go to stderr. */
+export class FuncCli {
+  readonly #file: string;
+  readonly #env: Env;
+  #release: Release | Error = new Error("func has not been asked yet");
+
+  constructor(file: string, env: Env) {
+    this.#file = file;
+    // func prefers these to an auth file, so they would stand in for every Function's own credentials.
+    this.#env = { ...env, FUNC_USERNAME: undefined, FUNC_PASSWORD: undefined, FUNC_TOKEN: undefined };
+  }
+
+  /** The last good answer to `func version`, or the error while there has been none. */
+  get release(): Release | Error {
+    return this.#release;
+  }
+
+  /** Whether deploy builds a given commit of a private repository, and leaves the Service to the CLI. */
+  get pinsSource(): boolean {
+    return !(this.#release instanceof Error) && this.#release.features.includes("pinned-git-source");
+  }
+
+  async refresh(signal: AbortSignal): Promise<void> {
+    try {
+      const args = ["version", "-v", "-o", "json"];
+      this.#release = parse(versionOutput, "version", await this.#run(args, QUERY_TIMEOUT_MS, signal));
+    } catch (error) {
+      if (this.#release instanceof Error) this.#release = new Error(messageOf(error));
+      throw error;
+    }
+  }
+
+  /** Undefined when the function is not deployed. */
+  async describe(
+    namespace: string,
+    name: string,
+    signal: AbortSignal,
+  ): Promise<z.infer<typeof describeOutput> | undefined> {
+    const result = await this.#run(["describe", "-n", namespace, "-o", "json", name], QUERY_TIMEOUT_MS, signal);
+    if (result.code !== 0 && /^Error: no describe function for /m.test(result.stderr)) return undefined;
+    return parse(describeOutput, "describe", result);
+  }
+
+  /** A function that is not deployed counts as deleted. */
+  async delete(namespace: string, name: string, signal: AbortSignal): Promise<void> {
+    const result = await this.#run(["delete", "--namespace", namespace, name], DELETE_TIMEOUT_MS, signal);
+    if (result.code !== 0 && !/^Error: no remover handled /m.test(result.stderr)) throw failure("delete", result);
+  }
+
+  deploy(args: string[], cwd: string): RunningProcess {
+    return startProcess(this.#file, ["deploy", ...args], { env: this.#env, cwd });
+  }
+
+  async #run(args: string[], timeoutMs: number, signal: AbortSignal): Promise<Finished> {
+    // AbortSignal.any() would leak a little for each call, as `signal` lives as long as the operator.
+    const stop = new AbortController();
+    const abort = (): void => stop.abort(signal.reason);
+    const timer = setTimeout(() => stop.abort(new Error(`func ${args[0]} took over ${timeoutMs / 1000}s`)), timeoutMs);
+    signal.addEventListener("abort", abort);
+    try {
+      signal.throwIfAborted();
+      return await runProcess(this.#file, args, { env: this.#env, cwd: this.#env.TMPDIR, signal: stop.signal });
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", abort);
+    }
+  }
+}
+
+function parse<T>(schema: z.ZodType<T>, command: string, result: Finished): T {
+  if (result.code !== 0) throw failure(command, result);
+  try {
+    return schema.parse(JSON.parse(result.stdout));
+  } catch {
+    throw new Error(`func ${command} did not print the expected JSON: ${result.stdout.trim().slice(0, 200)}`);
+  }
+}
+
+function failure(command: string, { code, stdout, stderr }: Finished): Error {
+  return new Error(`func ${command} exited with ${code}: ${redact(stderr || stdout, []).slice(-2000)}`);
+}

@@ -1,0 +1,29 @@
+import { mkdtemp, readdir, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { codeOf } from "../../../process/errors.ts";
+import { OPERATOR } from "../names.ts";
+
+export interface Scratch extends AsyncDisposable {
+  path: string;
+}
+
+/** One directory for this process's clones and auth files. Those that a killed operator left are removed first. */
+export async function createScratch(): Promise<Scratch> {
+  const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true });
+  for (const entry of await readdir(tmpdir())) {
+    const pid = Number(new RegExp(`^${OPERATOR}-(\\d+)-\\w{6}$`).exec(entry)?.[1]);
+    // In a container, each start has the same process id. Another user's directory cannot be removed, and stays.
+    if (pid === process.pid || (pid > 0 && !isAlive(pid))) await remove(join(tmpdir(), entry)).catch(() => {});
+  }
+  const path = await mkdtemp(join(tmpdir(), `${OPERATOR}-${process.pid}-`));
+  return { path, [Symbol.asyncDispose]: () => remove(path) };
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) !== "ESRCH";
+  }
+}

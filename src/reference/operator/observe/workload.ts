@@ -1,0 +1,54 @@
+import { type KnativeService, knativeServices, revisions } from "../../../kube/knative.ts";
+import { conditionOf } from "../../../kube/objects.ts";
+import { hasStatus } from "../../../kube/transport.ts";
+import { messageOf } from "../../../process/errors.ts";
+import type { Pass } from "../context.ts";
+import { Problem } from "../problem.ts";
+import type { Source, Workload } from "./observed.ts";
+
+/** What is deployed under the function's name. A Knative Service is read directly, which needs no process. */
+export async function readWorkload(pass: Pass, { name, deployer }: Source): Promise<Workload | undefined> {
+  try {
+    const service = await pass.follow(knativeServices, { namespace: pass.namespace, name });
+    if (service) return await fromService(pass, service);
+  } catch (error) {
+    throw hasStatus(error, 403) ? unreadable(error) : error;
+  }
+  if (deployer === "knative") return undefined;
+
+  const described = await pass.cli.describe(pass.namespace, name, pass.signal).catch((error: unknown) => {
+    pass.signal.throwIfAborted();
+    throw unreadable(error);
+  });
+  if (!described) return undefined;
+  const { image, routes, ready } = described;
+  return { image, url: routes?.[0], ready: readiness(ready), message: undefined, service: undefined };
+}
+
+async function fromService(pass: Pass, service: KnativeService): Promise<Workload | undefined> {
+  const { metadata, spec, status } = service;
+  if (metadata.deletionTimestamp) return undefined;
+  // After an update, Knative's status goes on describing the generation before.
+  const current = status?.observedGeneration === metadata.generation;
+  const condition = current ? conditionOf(service, "Ready") : undefined;
+  const ready = readiness(condition?.status);
+  const cause = conditionOf(service, "ConfigurationsReady")?.message ?? condition?.message;
+
+  let image = spec.template.spec.containers[0]?.image ?? "";
+  if (!image.includes("@") && current && status?.latestCreatedRevisionName) {
+    // The tag may have moved since Knative resolved it.
+    const name = status.latestCreatedRevisionName;
+    const revision = await pass.kube.find(revisions, { namespace: pass.namespace, name });
+    image = revision?.status?.containerStatuses?.[0]?.imageDigest || image;
+  }
+  return { image, url: status?.url, ready, message: current ? cause : undefined, service };
+}
+
+function readiness(text = ""): Workload["ready"] {
+  const lower = text.toLowerCase();
+  return lower === "true" || lower === "false" ? lower : "unknown";
+}
+
+function unreadable(error: unknown): Problem {
+  return new Problem("DeployFailed", `Failed to check deployment status: ${messageOf(error)}`, { retry: true });
+}
