@@ -1,0 +1,114 @@
+import { availableParallelism } from "node:os";
+import { dirname, join } from "node:path";
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import { pushImage } from "../../oci/images.ts";
+import { hostPlatform } from "../../oci/model.ts";
+import type { Env } from "../../process/group.ts";
+import type { Environment, EnvironmentInfo, Finding, StartOptions } from "../environment.ts";
+import { startCraneRegistry, startGitService, startRegistryGateway } from "../services/index.ts";
+import type { Project, RegistryService } from "../services.ts";
+import { sideBySide } from "../steps.ts";
+import { createSystemProject, gatewayFeatures, projectClient } from "../system-project.ts";
+import { diagnoseTool } from "../tools/tools.ts";
+import {
+  type ControlPlane,
+  controlPlaneTools,
+  findControlPlaneTools,
+  startControlPlane,
+} from "./control-plane/control-plane.ts";
+import { standInCrds, standInNames, startStandIns } from "./stand-ins.ts";
+
+/** A real control plane, registry and git server as processes, with stand-ins for Tekton and Knative. */
+export async function start(options: StartOptions): Promise<Environment> {
+  const { dir, env, observe } = options;
+  const tools = await findControlPlaneTools(options, ["crane"]);
+  await using owned = new AsyncDisposableStack();
+
+  const crds = [...standInCrds, ...(options.crds ?? [])];
+  const [plane, registry, git] = await sideBySide(options.signal, [
+    async (signal) =>
+      owned.use(await startControlPlane({ ...options, tools, crds, dir: join(dir, "control-plane"), signal })),
+    (signal) => startRegistry(tools.crane, owned, { ...options, signal }),
+    async () => owned.use(await startGitService({ dir: join(dir, "git"), env, observe })),
+  ]);
+  const { kube, tls } = plane;
+  const standIns = owned.use(
+    await startStandIns({ kube, tls, dir: join(dir, "node"), env, observe, signal: options.signal }),
+  );
+
+  const running = owned.move();
+  return {
+    info: describe(options.name, plane, registry.images, tools.crane),
+    registry: registry.gateway,
+    system: registry.system,
+    git,
+    failure: Promise.race([plane.failure, registry.failure, standIns.failure]),
+    flush: plane.flush,
+    restartApiServer: plane.restartApiServer,
+    [Symbol.asyncDispose]: async () => running.disposeAsync(),
+  };
+}
+
+export async function diagnose(env: Env, cacheDir: string): Promise<Finding[]> {
+  const findings = await Promise.all(
+    [...controlPlaneTools, "crane" as const].map((name) => diagnoseTool(name, { env, cacheDir })),
+  );
+  return findings.map((finding) =>
+    finding.subject === "kube-controller-manager" && !finding.ok
+      ? { ...finding, ok: true, detail: `scenarios that need it are skipped: ${finding.detail}` }
+      : finding,
+  );
+}
+
+interface Registry {
+  gateway: RegistryService;
+  system: Project;
+  images: EnvironmentInfo["images"];
+  failure: Promise<Error>;
+}
+
+async function startRegistry(file: string, owned: AsyncDisposableStack, options: StartOptions): Promise<Registry> {
+  const { dir, observe, signal } = options;
+  const crane = owned.use(await startCraneRegistry(file, join(dir, "registry"), signal));
+  const gateway = owned.use(await startRegistryGateway({ backend: crane.url, observe }));
+  const system = await createSystemProject(gateway);
+
+  // Containers are host processes here, so empty images stand for the host's own node, git and npm.
+  const images = { node: `${system.prefix}/node:host`, tools: `${system.prefix}/tools:host` };
+  using client = projectClient(system, signal);
+  await Promise.all(Object.values(images).map((image) => pushImage(client, image, {})));
+  return { gateway, system, images, failure: crane.failure };
+}
+
+function describe(
+  name: string,
+  plane: ControlPlane,
+  images: EnvironmentInfo["images"],
+  crane: string,
+): EnvironmentInfo {
+  const missing = plane.withoutControllerManager;
+  return {
+    kind: "embedded",
+    name,
+    features: [
+      ...(missing ? [] : (["env:garbage-collection"] as const)),
+      "env:audit-log",
+      "env:api-restart",
+      "env:cluster-admin",
+      ...gatewayFeatures,
+    ],
+    whyMissing: {
+      "env:any-image": "embedded runs containers as host processes; use --env kind",
+      ...(missing ? { "env:garbage-collection": missing } : {}),
+    },
+    versions: { kubernetes: plane.version, node: process.version },
+    standIns: standInNames,
+    kubeconfig: plane.kubeconfig,
+    toolDirs: [...new Set([dirname(plane.kubectl), dirname(crane)])],
+    images,
+    architecture: hostPlatform.architecture,
+    patience: 1,
+    // Scenarios spend much of their time waiting, and each function process takes about 80 MB.
+    capacity: Math.min(2 * availableParallelism(), 12),
+  };
+}

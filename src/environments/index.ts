@@ -1,0 +1,39 @@
+import { messageOf, UsageError } from "../process/errors.ts";
+import { type Env, runOrThrow } from "../process/group.ts";
+import type { Environment, EnvironmentKind, Finding, StartOptions } from "./environment.ts";
+
+export { defaultCacheDir } from "./tools/cache.ts";
+
+interface Provider {
+  start(options: StartOptions): Promise<Environment>;
+  diagnose(env: Env, cacheDir: string): Promise<Finding[]>;
+}
+
+// Loaded on demand, so that embedded never pays for testcontainers.
+const providers: Record<EnvironmentKind, () => Promise<Provider>> = {
+  embedded: () => import("./embedded/embedded.ts"),
+  kind: () => Promise.reject(new Error("not landed yet")),
+  existing: () => Promise.reject(new Error("not landed yet")),
+};
+
+/** Throws a `UsageError` for a missing or bad setting. A start that fails has removed what it made. */
+export async function startEnvironment(kind: EnvironmentKind, options: StartOptions): Promise<Environment> {
+  return (await providers[kind]()).start(options);
+}
+
+/** What an environment needs of this machine, and whether it is there. Fetches and changes nothing. */
+export async function diagnose(kind: EnvironmentKind, env: Env, cacheDir: string): Promise<Finding[]> {
+  const own = (await providers[kind]()).diagnose(env, cacheDir).catch((error) => {
+    if (!(error instanceof UsageError)) throw error;
+    return [{ subject: "settings", ok: false, detail: messageOf(error) }];
+  });
+  return (await Promise.all([diagnoseGit(env), own])).flat();
+}
+
+async function diagnoseGit({ PATH }: Env): Promise<Finding> {
+  try {
+    return { subject: "git", ok: true, detail: (await runOrThrow("git", ["--version"], { env: { PATH } })).trim() };
+  } catch {
+    return { subject: "git", ok: false, detail: "not on PATH; install it with your system's package manager" };
+  }
+}
