@@ -1,4 +1,4 @@
-import { Document, isMap, isNode, isSeq, parseAllDocuments, visit, YAMLSeq } from "yaml";
+import { Document, isMap, isNode, isSeq, Lexer, Parser, parseAllDocuments, visit, YAMLSeq } from "yaml";
 import { messageOf, UsageError } from "../../process/errors.ts";
 import { readText, validate, writeAtomically } from "./files.ts";
 import { entriesFor, isDisproved } from "./judge.ts";
@@ -6,6 +6,7 @@ import { type Baseline, type BaselineEntry, baselineSchema, type Results, type S
 import { cut, groupBy, printable } from "./text.ts";
 
 const MAX_MIB = 1;
+const MAX_DEPTH = 20;
 /** Enough to show that a violation has gone, and few enough to read. */
 const SEEN_IN = 5;
 
@@ -23,6 +24,7 @@ export function parseBaseline(text: string, file: string): { baseline: Baseline;
 
 function parseYaml(text: string, file: string): { document: Document; value: unknown } {
   try {
+    refuseDeepNesting(text);
     const all = parseAllDocuments(text, { logLevel: "silent" });
     const [fault] = all.flatMap(({ errors }) => errors);
     if (fault) throw fault;
@@ -32,6 +34,15 @@ function parseYaml(text: string, file: string): { document: Document; value: unk
     return { document, value: document.toJS() };
   } catch (error) {
     throw new UsageError(`${file} is not a baseline: ${cut(printable(messageOf(error)), 600)}`);
+  }
+}
+
+/** The library recurses, and running out of stack inside it can end the process. */
+function refuseDeepNesting(text: string): void {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    Array.from(parser.next(lexeme));
+    if (parser.stack.length > MAX_DEPTH) throw new Error(`it is nested more than ${MAX_DEPTH} deep`);
   }
 }
 

@@ -12,7 +12,7 @@ type Clean = (text: string) => string;
 /** Turns a record into what may be published: redacted, printable and of bounded size. */
 export function findingsOf(record: RunRecord): Findings {
   const clean = cleaner(record.credentials);
-  const line: Clean = (text) => cut(clean(text), LIMITS.line);
+  const line: Clean = (text) => cut(clean(text).replaceAll("\n", " "), LIMITS.line);
   const subject = ({ name, version }: SubjectInfo): SubjectInfo => ({ name: line(name), version: line(version) });
   const attempts = groupBy(record.attempts, ({ id }) => id);
   const scenarios = new Map<string, ScenarioInfo>([...record.selected, ...record.attempts].map((s) => [s.id, s]));
@@ -36,7 +36,11 @@ export function findingsOf(record: RunRecord): Findings {
     },
     scenarios: [...scenarios.values()].map((info) => {
       const results = (attempts.get(info.id) ?? []).map((attempt) => attemptResult(attempt, clean));
-      return scenarioResult(info, results, record.rerun.map(clean));
+      return scenarioResult(
+        info,
+        results,
+        record.rerun.map((word) => clean(word).replaceAll("\n", " ")),
+      );
     }),
     invariants: invariantResults(record, clean),
     unusedRights: record.unusedRights?.map(line),

@@ -1,5 +1,9 @@
-// Records for this directory's tests.
+// Records and directories for this directory's tests.
 
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
 import type { Attempt, RunRecord } from "../results.ts";
 
 export const START = Date.UTC(2030, 0, 2, 3, 4, 5);
@@ -45,4 +49,11 @@ export function record(attempts: Attempt[], fields: Partial<RunRecord> = {}): Ru
     credentials: [],
     ...fields,
   };
+}
+
+/** A directory that is removed when the test ends. */
+export async function scratchDir(): Promise<string> {
+  const dir = await mkdtemp(join(tmpdir(), "report-test-"));
+  onTestFinished(() => rm(dir, { recursive: true, force: true }));
+  return dir;
 }

@@ -99,7 +99,7 @@ export const reportSchema = z
   })
   .meta({ title: "func-conformance report" });
 
-export const sources = ["step", "cli", "api", "condition", "event", "git", "registry", "http", "log"] as const;
+const sources = ["step", "cli", "api", "condition", "event", "git", "registry", "http", "log"] as const;
 
 const timelineEntry = z.object({
   time: z.number().describe("Milliseconds since the epoch"),
@@ -118,6 +118,14 @@ export const timelinesSchema = z
     ),
   })
   .meta({ title: "func-conformance timelines" });
+
+/** The files in schemas/, by name. They describe what is accepted, so a report may gain fields within a version. */
+export function jsonSchemas(): Record<string, unknown> {
+  const schemas = { report: reportSchema, timelines: timelinesSchema, baseline: baselineSchema };
+  return Object.fromEntries(
+    Object.entries(schemas).map(([name, schema]) => [`${name}.schema.json`, z.toJSONSchema(schema, { io: "input" })]),
+  );
+}
 
 /** What report.json holds. */
 export type Results = z.infer<typeof reportSchema>;

@@ -1,0 +1,130 @@
+name: func-conformance
+description: Check that a Knative func CLI and a func-operator work together
+branding:
+  icon: check-circle
+  color: blue
+
+inputs:
+  cli:
+    description: The func executable to test. Default, the reference CLI.
+  operator:
+    description: The operator executable to test. Default, the reference operator.
+  operator-image:
+    description: The operator image to test, on kind or an existing cluster.
+  operator-manifest:
+    description: The operator's install YAML, with its CRD and RBAC.
+  operator-cli:
+    description: The func executable that the operator runs.
+  env:
+    description: embedded, kind or existing. Default, embedded.
+  suites:
+    description: The suites to run, separated by spaces, commas or lines. Default, all.
+  scenarios:
+    description: The scenario ids to run, separated by spaces, commas or lines.
+  level:
+    description: With must, only that level gates.
+  baseline:
+    description: A YAML file of known failures.
+  write-baseline:
+    description: Where to write this run's failures as a baseline.
+  shard:
+    description: The part to run, as I/N.
+  repeat:
+    description: How many times to run each scenario.
+  args:
+    description: Further arguments, one on each line.
+  merge:
+    description: A directory whose subdirectories are the reports of all shards. They are merged, and nothing is run.
+  report-dir:
+    description: Where to write the reports.
+    default: func-conformance-results
+
+outputs:
+  verdict:
+    description: passed, failed, nothing-ran or error. Empty if the input was refused.
+    value: ${{ steps.publish.outputs.verdict }}
+  passed:
+    description: How many scenarios passed.
+    value: ${{ steps.publish.outputs.passed }}
+  failed:
+    description: How many scenarios failed, not counting known failures.
+    value: ${{ steps.publish.outputs.failed }}
+  skipped:
+    description: How many scenarios were skipped.
+    value: ${{ steps.publish.outputs.skipped }}
+
+# Inputs reach the scripts only through env, so no input can become a command.
+runs:
+  using: composite
+  steps:
+    - id: install
+      name: Build func-conformance
+      shell: bash
+      run: |
+        make -C "$GITHUB_ACTION_PATH" build
+        echo "marker=$(mktemp "$RUNNER_TEMP/func-conformance.XXXXXX")" >> "$GITHUB_OUTPUT"
+
+    - id: run
+      name: Run func-conformance
+      shell: bash
+      env:
+        INPUT_CLI: ${{ inputs.cli }}
+        INPUT_OPERATOR: ${{ inputs.operator }}
+        INPUT_OPERATOR_IMAGE: ${{ inputs.operator-image }}
+        INPUT_OPERATOR_MANIFEST: ${{ inputs.operator-manifest }}
+        INPUT_OPERATOR_CLI: ${{ inputs.operator-cli }}
+        INPUT_ENV: ${{ inputs.env }}
+        INPUT_SUITES: ${{ inputs.suites }}
+        INPUT_SCENARIOS: ${{ inputs.scenarios }}
+        INPUT_LEVEL: ${{ inputs.level }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_WRITE_BASELINE: ${{ inputs.write-baseline }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_REPEAT: ${{ inputs.repeat }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_MERGE: ${{ inputs.merge }}
+        INPUT_REPORT_DIR: ${{ inputs.report-dir }}
+      run: |
+        args=(run)
+        if [[ -n $INPUT_MERGE ]]; then
+          [[ $INPUT_MERGE == /* ]] || INPUT_MERGE=./$INPUT_MERGE
+          args=(report merge "$INPUT_MERGE"/*/)
+        fi
+        option() { [[ -z $2 ]] || args+=("--$1=$2"); }
+        each() { while read -r word; do option "$1" "$word"; done < <(tr -s ',[:space:]' '\n' <<< "$2"); }
+
+        option cli "$INPUT_CLI"
+        option operator "$INPUT_OPERATOR"
+        option operator-image "$INPUT_OPERATOR_IMAGE"
+        option operator-manifest "$INPUT_OPERATOR_MANIFEST"
+        option operator-cli "$INPUT_OPERATOR_CLI"
+        option env "$INPUT_ENV"
+        each suite "$INPUT_SUITES"
+        each scenario "$INPUT_SCENARIOS"
+        option level "$INPUT_LEVEL"
+        option baseline "$INPUT_BASELINE"
+        option write-baseline "$INPUT_WRITE_BASELINE"
+        option shard "$INPUT_SHARD"
+        option repeat "$INPUT_REPEAT"
+        option report-dir "$INPUT_REPORT_DIR"
+        while read -r line; do [[ -z $line ]] || args+=("$line"); done <<< "$INPUT_ARGS"
+
+        # For the rest of this step, nothing that a subject prints is taken for a workflow command.
+        echo "::stop-commands::$(node -p 'crypto.randomUUID()')"
+        # With exec, the signal of a cancelled job reaches the harness, which cleans up and writes its reports.
+        exec node "$GITHUB_ACTION_PATH/bin/func-conformance.js" "${args[@]}"
+
+    - id: publish
+      name: Write the job summary and annotations
+      if: always() && steps.install.outcome == 'success'
+      shell: bash
+      env:
+        INPUT_REPORT_DIR: ${{ inputs.report-dir }}
+        MARKER: ${{ steps.install.outputs.marker }}
+      run: |
+        # A report older than the marker was left by an earlier step.
+        if [[ $INPUT_REPORT_DIR/report.json -nt $MARKER ]]; then
+          node "$GITHUB_ACTION_PATH/bin/func-conformance.js" report github -- "$INPUT_REPORT_DIR"
+        else
+          echo "::error title=func-conformance::No report was written. The log of this step says why."
+        fi

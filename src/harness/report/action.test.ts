@@ -1,0 +1,83 @@
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { execa } from "execa";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { packagePath } from "../../process/package-root.ts";
+import { scratchDir } from "./sample-run.ts";
+
+interface Step {
+  id: string;
+  run: string;
+  env?: Record<string, string>;
+}
+
+const action = parse(await readFile(packagePath("action.yml"), "utf8"));
+const steps: Step[] = action.runs.steps;
+
+/** A workspace in which a step runs as on a runner, against a harness that prints its arguments and exits with 1. */
+async function workspace() {
+  const cwd = await scratchDir();
+  await mkdir(join(cwd, "bin"));
+  await writeFile(
+    join(cwd, "bin/func-conformance.js"),
+    "console.log(JSON.stringify(process.argv.slice(2))); process.exit(1)",
+  );
+  const run = async (id: string, inputs: Record<string, string>) => {
+    const step = steps.find((each) => each.id === id) as Step;
+    const env = Object.entries(step.env ?? {}).map(([name, expression]) => {
+      const input = /([\w-]+) }}$/.exec(expression)?.[1] ?? "";
+      return [name, inputs[input] ?? action.inputs[input].default ?? ""];
+    });
+    const options = {
+      cwd,
+      env: { ...Object.fromEntries(env), GITHUB_ACTION_PATH: cwd },
+      reject: false,
+      lines: true,
+    } as const;
+    return await execa("bash", ["--noprofile", "--norc", "-eo", "pipefail", "-c", step.run], options);
+  };
+  return { cwd, run };
+}
+
+test("no expression is spliced into a script", () => {
+  for (const { run } of steps) expect(run).not.toContain("${{");
+});
+
+test("inputs become arguments word for word, and the step ends as the harness does", async () => {
+  const { run } = await workspace();
+  const cli = "my bin/$(echo func); *";
+  const { stdout, exitCode } = await run("run", { cli, suites: "git, secrets\n*", args: "--name\nmy env\n" });
+  expect(stdout[0]).toMatch(/^::stop-commands::[\da-f-]{36}$/);
+  expect(JSON.parse(stdout[1] ?? "")).toEqual([
+    ...["run", `--cli=${cli}`, "--suite=git", "--suite=secrets", "--suite=*"],
+    ...["--report-dir=func-conformance-results", "--name", "my env"],
+  ]);
+  expect(exitCode).toBe(1);
+});
+
+test("every input reaches the command line", async () => {
+  const names = Object.keys(action.inputs);
+  const { stdout } = await (await workspace()).run("run", Object.fromEntries(names.map((name) => [name, `<${name}>`])));
+  for (const name of names) expect(stdout[1]).toContain(`<${name}>`);
+});
+
+test("merge takes each subdirectory as a shard", async () => {
+  const { cwd, run } = await workspace();
+  for (const name of ["one", "t w o"]) await mkdir(join(cwd, "-shards", name), { recursive: true });
+  const { stdout } = await run("run", { merge: "-shards", "report-dir": "out" });
+  expect(JSON.parse(stdout[1] ?? "")).toEqual([
+    "report",
+    "merge",
+    "./-shards/one/",
+    "./-shards/t w o/",
+    "--report-dir=out",
+  ]);
+});
+
+test("a report that an earlier step left is not published", async () => {
+  const { cwd, run } = await workspace();
+  for (const name of ["report.json", "marker"]) await writeFile(join(cwd, name), "");
+  const { stdout } = await run("publish", { "report-dir": ".", marker: "marker" });
+  expect(stdout).toEqual([expect.stringContaining("No report was written")]);
+});

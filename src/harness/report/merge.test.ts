@@ -1,0 +1,138 @@
+import { copyFile, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { Command } from "commander";
+import fc from "fast-check";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { UsageError } from "../../process/errors.ts";
+import type { Attempt, RunRecord } from "../results.ts";
+import { addReportCommands } from "./commands.ts";
+import { type Gate, judge } from "./judge.ts";
+import { mergeShards } from "./merge.ts";
+import { attempt, checked, failed, record, START, scratchDir } from "./sample-run.ts";
+import { shardOf } from "./shard.ts";
+import { readReport, writeReports } from "./store.ts";
+
+const timeline = [{ time: START, source: "git" as const, summary: "fetched by alice" }];
+const ATTEMPTS = [checked("c"), failed("a", "no", { timeline }), checked("b")];
+
+function shard(
+  index: number,
+  count: number,
+  fields: Partial<RunRecord> = {},
+  gate: Gate = {},
+  all: Attempt[] = ATTEMPTS,
+) {
+  const { selectedOverall } = record(all);
+  const own = all.filter(({ id }) => shardOf(selectedOverall, { index, count }).includes(id));
+  return {
+    dir: `dir${index}`,
+    report: judge(record(own, { selectedOverall, shard: { index, count }, ...fields }), gate),
+  };
+}
+
+test("shards hold every id once, differ in size by one at most, and do not depend on the order", () => {
+  fc.assert(
+    fc.property(fc.uniqueArray(fc.string()), fc.integer({ min: 1, max: 12 }), (ids, count) => {
+      const shards = Array.from({ length: count }, (_, n) => shardOf(ids, { index: n + 1, count }));
+      const sizes = shards.map(({ length }) => length);
+      expect(shards.flat().sort()).toEqual(ids.toSorted());
+      expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1);
+      expect(shardOf(ids.toReversed(), { index: 1, count }).reverse()).toEqual(shards[0]);
+    }),
+    { seed: 1 },
+  );
+  expect(() => shardOf(["a"], { index: 3, count: 2 })).toThrow(UsageError);
+  expect(() => shardOf(["a"], { index: 0, count: 2 })).toThrow(UsageError);
+});
+
+test("merged shards are judged exactly as one whole run", () => {
+  const outcome = fc.constantFrom(
+    checked,
+    (id: string) => checked(id, "leak"),
+    (id: string) => failed(id, "no"),
+  );
+  const scenarios = [{ id: "s0", signature: "no" }];
+  const baseline = { file: "f", scenarios, invariants: [{ id: "no-leak", signature: "leak", seenIn: ["s1"] }] };
+  fc.assert(
+    fc.property(fc.array(outcome, { maxLength: 5 }), fc.integer({ min: 1, max: 4 }), (outcomes, count) => {
+      const all = outcomes.map((make, n) => make(`s${n}`));
+      const merged = mergeShards(
+        Array.from({ length: count }, (_, n) => shard(count - n, count, {}, { baseline }, all)),
+      );
+      const { verdict, counts, stale, scenarios, invariants } = judge(record(all), { baseline });
+      expect(merged).toMatchObject({
+        verdict,
+        counts,
+        stale,
+        scenarios,
+        invariants: [{ status: invariants[0]?.status }],
+      });
+    }),
+    { seed: 1 },
+  );
+});
+
+const { subjects } = record([]);
+test.each([
+  [[shard(2, 3)], "missing shard 1/3, 3/3"],
+  [[shard(1, 2), shard(1, 2), shard(2, 2)], "shard 1/2 is given more than once"],
+  [[shard(1, 2), shard(2, 3)], "another number of shards"],
+  [[shard(1, 2), shard(2, 2, { selectedOverall: ["b"] })], "another selection"],
+  [[shard(1, 2), shard(2, 2, { subjects: { ...subjects, cli: { name: "f", version: "v2" } } })], "another CLI version"],
+  [[shard(1, 2), shard(2, 2, { subjects: { ...subjects, mutant: "m" } })], "another mutant"],
+  [[shard(1, 2), shard(2, 2, {}, { level: "must" })], "another level"],
+  [[shard(1, 2), shard(2, 2, { selected: [], attempts: [] })], "exactly once: see b"],
+])("refuses bad set %# of shards, naming the cause", (shards, cause) => {
+  expect(() => mergeShards(shards)).toThrow(UsageError);
+  expect(() => mergeShards(shards)).toThrow(cause);
+});
+
+test("a shard that could not start leaves the whole without a verdict", () => {
+  const unstarted = { error: "etcd died", attempts: [], subjects: { ...subjects, cli: { name: "f", version: "" } } };
+  expect(mergeShards([shard(1, 2, unstarted), shard(2, 2)])).toMatchObject({
+    verdict: "error",
+    error: "shard 1: etcd died",
+    subjects,
+  });
+});
+
+test("a right is unused only if no shard used it", () => {
+  const shards = [shard(1, 2, { unusedRights: ["get a", "get b"] }), shard(2, 2, { unusedRights: ["get b", "get c"] })];
+  expect(mergeShards(shards).unusedRights).toEqual(["get b"]);
+});
+
+test("the command rebuilds the page, writes a baseline, and exits with the verdict", async () => {
+  const root = await scratchDir();
+  const [one, two, out, known] = ["1", "2", "out", "known.yaml"].map((name) => join(root, name));
+  await Promise.all([writeReports(shard(1, 2).report, one), writeReports(shard(2, 2).report, two)]);
+  const log = vi.spyOn(console, "log").mockImplementation(() => {});
+  onTestFinished(() => {
+    log.mockRestore();
+    process.exitCode = undefined;
+  });
+  const merge = async (...args: string[]) => {
+    const program = new Command();
+    addReportCommands(program, {});
+    await program.parseAsync(["report", "merge", two, one, "--report-dir", out, ...args], { from: "user" });
+    return process.exitCode;
+  };
+
+  expect(await merge("--write-baseline", known)).toBe(1);
+  expect(log).toHaveBeenLastCalledWith(expect.stringMatching(/\n2 passed, 1 failed, 0 skipped$/));
+  expect(await readFile(join(out, "report.html"), "utf8")).toContain("fetched by alice");
+  expect(await merge("--baseline", known)).toBe(0);
+});
+
+test("a report directory that is damaged or mixed up is refused with the cause", async () => {
+  const [dir, other] = [await scratchDir(), await scratchDir()];
+  await writeReports(judge(record([attempt("a")])), dir);
+  await writeReports(judge(record([attempt("a")], { startedAt: START + 1 })), other);
+  await copyFile(join(other, "timelines.json"), join(dir, "timelines.json"));
+  await expect(readReport(dir)).rejects.toThrow(/timelines.json is from another run/);
+  await writeFile(join(dir, "report.json"), '{"schemaVersion": 1');
+  await expect(readReport(dir)).rejects.toThrow(/report.json is not JSON/);
+  await writeFile(join(dir, "report.json"), '{"schemaVersion": 2}');
+  await expect(readReport(dir)).rejects.toThrow(/schemaVersion: .*expected 1/);
+  await rm(join(dir, "report.json"));
+  await expect(readReport(dir)).rejects.toThrow(/report.json does not exist/);
+});

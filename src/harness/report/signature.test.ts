@@ -1,0 +1,56 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { signatureOf } from "./signature.ts";
+
+test.each([
+  ["dial tcp 127.0.0.1:41233: refused", "dial tcp <ip>:<port>: refused"],
+  [
+    "GET http://localhost:5001/v2/ and [::1]:80 on port 8080",
+    "GET http://localhost:<port>/v2/ and <ip>:<port> on port <port>",
+  ],
+  [`registry.local:39001/fn@sha256:${"ab12".repeat(16)} is gone`, "registry.local:<port>/fn@<digest> is gone"],
+  [`built ${"0f".repeat(20)}, not 1a2b3c4`, "built <hash>, not <hash>"],
+  ["2030-01-02T03:04:05.678Z E0102 03:04:05.123456 no", "<time> <time> no"],
+  ["not Ready within 30s, after 1m2.5s and 12 times", "not Ready within <duration>, after <duration> and <n> times"],
+  ["open /tmp/func-123/x/func.yaml: no such file", "open <tmp>/func.yaml: no such file"],
+  ['in "/private/var/folders/ab/T/run-Xy12Zq"', 'in "<tmp>"'],
+  ["uid 0a1b2c3d-1111-2222-3333-444455556666 of run-x7k2p", "uid <uid> of run-<suffix>"],
+  ["\n  the cause  \nand more", "the cause"],
+  ["", "no reason given"],
+])("masks %j", (reason, signature) => {
+  expect(signatureOf(reason)).toBe(signature);
+});
+
+test.each([
+  "got 401, wanted 200",
+  "status:403 from git-https",
+  "runs 2.4.0; the latest is 3.0.2",
+  "image node:20 of k8s has 2 builds",
+  "secret does not contain key .dockerconfigjson",
+])("keeps %j, which tells causes apart", (reason) => {
+  expect(signatureOf(reason)).toBe(reason);
+});
+
+test("masks the longest generated name first, and takes names literally", () => {
+  expect(signatureOf("ns-a.b-2/fn in ns-a.b, not ns-aXb", ["ns-a.b", "ns-a.b-2", ""])).toBe(
+    "<name>/fn in <name>, not ns-aXb",
+  );
+});
+
+test("is the same whatever the names, ports, commits and times of a run", () => {
+  const run = fc.record({
+    name: fc.stringMatching(/^git-poll-[a-z0-9]{5}$/),
+    port: fc.integer({ min: 1024, max: 65_535 }),
+    commit: fc.stringMatching(/^[0-9a-f]{7,40}$/),
+    at: fc.date({ min: new Date(0), max: new Date(4e12), noInvalidDate: true }),
+  });
+  fc.assert(
+    fc.property(run, ({ name, port, commit, at }) => {
+      const reason = `${at.toISOString()} ${name}/fn: clone http://127.0.0.1:${port}/${name}.git at ${commit} into /tmp/${name}: 403`;
+      expect(signatureOf(reason, [name])).toBe(
+        "<time> <name>/fn: clone http://<ip>:<port>/<name>.git at <hash> into <tmp>: 403",
+      );
+    }),
+    { seed: 1 },
+  );
+});
