@@ -11,8 +11,11 @@ help: ## List these targets
 node_modules/.package-lock.json: package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
 
-build: node_modules/.package-lock.json ## Bundle the executables and the scenarios into dist/
-	@$(BIN)/tsx hack/build.ts
+build: dist/catalogue.json ## Bundle the executables and the scenarios into dist/
+
+# The build writes this file last. Directories are listed too, so that a removed file counts as a change.
+dist/catalogue.json: node_modules/.package-lock.json $(shell find src suites hack fixtures/middleware)
+	$(BIN)/tsx hack/build.ts
 
 lint: node_modules/.package-lock.json ## Run the linter, the type checker and the import rules
 	$(BIN)/biome check --error-on-warnings .

@@ -1,19 +1,41 @@
-import { existsSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { cataloguePath } from "../src/harness/runner/catalogue.ts";
+import { openRunner } from "../src/harness/runner/vitest.ts";
+import { bundleReference, referenceDir } from "../src/harness/subjects/reference.ts";
 import { bundle } from "../src/process/bundle.ts";
 import { packagePath } from "../src/process/package-root.ts";
 import { packMiddleware } from "./middleware.ts";
 
-const reference = packagePath("dist", "reference");
-await rm(reference, { recursive: true, force: true });
-const entries = Object.entries({
-  "func-ref": packagePath("src/reference/cli/main.ts"),
-  "func-ref-builder": packagePath("src/reference/builder/main.ts"),
-  "func-ref-operator": packagePath("src/reference/operator/main.ts"),
-}).filter(([, file]) => existsSync(file));
-await Promise.all([
-  packMiddleware(`${reference}/middleware`),
-  bundle({ entries: Object.fromEntries(entries), outDir: reference }),
-]);
-await writeFile(`${reference}/package.json`, '{ "type": "module" }\n');
-await writeFile(`${reference}/func`, '#!/usr/bin/env node\nimport "./func-ref.js";\n', { mode: 0o755 });
+const harnessDir = packagePath("dist", "harness");
+
+async function bundleHarness(): Promise<void> {
+  const files = (await readdir(packagePath("suites"), { recursive: true })).filter((file) => file.endsWith(".scenarios.ts"));
+  const suites = join(harnessDir, "suites.ts");
+  await writeFile(suites, files.sort().map((file) => `import ${JSON.stringify(`../../suites/${file}`)};\n`).join(""));
+  await bundle({
+    entries: {
+      "func-conformance": packagePath("src/harness/main.ts"),
+      host: packagePath("src/harness/host/main.ts"),
+      suites,
+    },
+    outDir: harnessDir,
+    // These find files of their own at run time, or have to be the same copy as the user's.
+    external: ["vitest", "esbuild", "testcontainers", "ssh2"],
+  });
+  await rm(suites);
+  await writeFile(join(harnessDir, "suites.test.js"), 'import "./suites.js";\n');
+}
+
+async function writeCatalogue(): Promise<void> {
+  await using runner = await openRunner();
+  const catalogue = await runner.collect();
+  const twice = catalogue.find(({ id }, index) => catalogue.findIndex((other) => other.id === id) !== index);
+  if (twice) throw new Error(`two scenarios have the id ${twice.id}`);
+  await writeFile(cataloguePath(), JSON.stringify(catalogue, null, 2));
+}
+
+await Promise.all([cataloguePath(), harnessDir, referenceDir()].map((path) => rm(path, { recursive: true, force: true })));
+await mkdir(harnessDir, { recursive: true });
+await Promise.all([packMiddleware(join(referenceDir(), "middleware")), bundleReference(referenceDir()), bundleHarness()]);
+await writeCatalogue();

@@ -4,6 +4,7 @@ import { cp, mkdir, mkdtemp, readdir, readFile, rename, rm } from "node:fs/promi
 import { join } from "node:path";
 import { create } from "tar";
 import { $ } from "zx";
+import { indexArchive } from "../src/oci/layers.ts";
 import { packagePath } from "../src/process/package-root.ts";
 
 /**
@@ -13,7 +14,13 @@ import { packagePath } from "../src/process/package-root.ts";
 export async function packMiddleware(outDir: string): Promise<void> {
   await mkdir(outDir, { recursive: true });
   const versions = await readdir(packagePath("fixtures", "middleware"));
-  await Promise.all(versions.map(async (version) => cp(await layerOf(version), join(outDir, `${version}.tar.gz`))));
+  await Promise.all(
+    versions.map(async (version) => {
+      const file = join(outDir, `${version}.tar.gz`);
+      await cp(await layerOf(version), file);
+      await indexArchive(file);
+    }),
+  );
 }
 
 async function layerOf(version: string): Promise<string> {

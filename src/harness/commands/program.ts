@@ -1,0 +1,113 @@
+import { readFileSync } from "node:fs";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { environmentKinds } from "../../environments/environment.ts";
+import type { Env } from "../../process/group.ts";
+import { packagePath } from "../../process/package-root.ts";
+import { addReportCommands } from "../report/commands.ts";
+
+const EXIT_CODES = `
+Exit codes:
+  0  everything that ran conforms, and at least one scenario ran
+  1  a subject failed
+  2  bad usage or input
+  3  the environment or the harness failed, so there is no verdict`;
+
+/** The command line. Each command's code is loaded only when it runs. */
+export function createProgram(env: Env): Command {
+  const program = new Command("func-conformance")
+    .description("Tells whether a Knative func CLI and a func-operator work together.")
+    .version(JSON.parse(readFileSync(packagePath("package.json"), "utf8")).version)
+    .addHelpText("after", EXIT_CODES)
+    .showHelpAfterError("(add --help for usage)")
+    .exitOverride();
+  const action =
+    <Options>(load: () => Promise<(options: Options, env: Env) => Promise<number>>) =>
+    async (options: Options): Promise<void> => {
+      process.exitCode = await (await load())(options, env);
+    };
+
+  withSelection(withCluster(withTarget(program.command("run"))))
+    .description("run scenarios and write reports")
+    .option("--cli <path>", "the func CLI to test, instead of func-ref")
+    .option("--operator <path>", "an operator binary to test, instead of func-ref-operator")
+    .option("--operator-image <ref>", "an operator image to test, on a real cluster")
+    .option("--operator-installed", "test the operator that the cluster already runs")
+    .option("--operator-manifest <file>", "the operator's install manifest, with its CRD and RBAC")
+    .option("--operator-cli <path>", "the func CLI that the operator drives, instead of func-ref")
+    .option("--config <file>", "declare what cannot be detected about the subjects")
+    .option("--mutant <name>", "plant one defect in the reference pair")
+    .option("--baseline <file>", "known failures, which do not fail the run")
+    .option("--write-baseline <file>", "record this run's failures as known")
+    .option("--report-dir <dir>", "where reports go", "results")
+    .option("--shard <i/n>", "run the i-th of n even parts", parseShard)
+    .option("--repeat <n>", "run each scenario n times, and report those that are flaky", parseRepeat, 1)
+    .option("--keep", "leave the environment up")
+    .action(action(async () => (await import("./run.ts")).run));
+
+  withSelection(program.command("list"))
+    .description("list the scenarios")
+    .option("--json", "print JSON")
+    .action(action(async () => (await import("./list.ts")).list));
+
+  const environment = program.command("env").description("keep an environment up between runs");
+  withCluster(withTarget(environment.command("up")))
+    .description("start one with the reference operator, and print shell exports")
+    .option("--operator-installed", "install no operator, because the cluster has one")
+    .option("--json", "print JSON")
+    .action(action(async () => (await import("./env.ts")).up));
+  withTarget(environment.command("status"))
+    .description("say whether it is up; exits with 3 if not")
+    .option("--json", "print JSON")
+    .action(action(async () => (await import("./env.ts")).status));
+  withTarget(environment.command("down"))
+    .description("remove it")
+    .option("--json", "print JSON")
+    .action(action(async () => (await import("./env.ts")).down));
+
+  addReportCommands(program, env);
+
+  program
+    .command("doctor")
+    .description("say what this machine lacks, and how to get it")
+    .addOption(kindOption())
+    .action(action(async () => (await import("./doctor.ts")).doctor));
+  return program;
+}
+
+const kindOption = (): Option => new Option("--env <kind>", "the kind of environment; embedded by default").choices(environmentKinds);
+
+function withTarget(command: Command): Command {
+  return command.addOption(kindOption()).option("--name <name>", "the name of an environment that is kept up", parseName);
+}
+
+function withCluster(command: Command): Command {
+  return command
+    .option("--context <name>", "existing: the kubeconfig context to use")
+    .option("--kubeconfig <file>", "existing: the kubeconfig that holds it")
+    .option("--registry <prefix>", "existing: where images may be pushed");
+}
+
+function withSelection(command: Command): Command {
+  return command
+    .option("--suite <name>", "only this suite; may be repeated", collect)
+    .option("--scenario <id>", "only this scenario; may be repeated", collect)
+    .addOption(new Option("--level <level>", "with must, only the scenarios of that level").choices(["must", "should"]));
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function parseName(text: string): string {
+  if (/^[a-z0-9]([a-z0-9-]{0,28}[a-z0-9])?$/.test(text)) return text;
+  throw new InvalidArgumentError("Use up to 30 lower-case letters, digits and inner hyphens.");
+}
+
+function parseRepeat(text: string): number {
+  if (/^[1-9]\d{0,2}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Use a whole number from 1 to 999.");
+}
+
+function parseShard(text: string): { index: number; count: number } {
+  const [index = 0, count = 0] = /^(\d{1,4})\/(\d{1,4})$/.exec(text)?.slice(1).map(Number) ?? [];
+  if (index >= 1 && index <= count) return { index, count };
+  throw new InvalidArgumentError("Use I/N with I from 1 to N, such as 2/4.");
+}

@@ -1,0 +1,58 @@
+import { randomBytes } from "node:crypto";
+import { resolve } from "node:path";
+import type { EnvironmentKind } from "../../environments/environment.ts";
+import { defaultCacheDir } from "../../environments/tools/index.ts";
+import { UsageError } from "../../process/errors.ts";
+import type { Env } from "../../process/group.ts";
+import { type Attachment, attachHost, launchHost } from "../host/launch.ts";
+import { runningEnvironments } from "../host/records.ts";
+import type { SubjectChoice } from "../subjects/subjects.ts";
+
+export interface TargetOptions {
+  env?: EnvironmentKind | undefined;
+  name?: string | undefined;
+  keep?: boolean | undefined;
+  context?: string | undefined;
+  kubeconfig?: string | undefined;
+  registry?: string | undefined;
+}
+
+/** The environment that a command is to use. */
+export interface Target {
+  kind: EnvironmentKind;
+  name: string;
+  /** Whether it is already up. */
+  running: boolean;
+  attach(choice: SubjectChoice): Promise<Attachment>;
+}
+
+export async function findTarget(options: TargetOptions, env: Env): Promise<Target> {
+  const { keep = false, context, kubeconfig, registry } = options;
+  const kept = (await runningEnvironments(defaultCacheDir(env))).filter((record) => record.keep);
+  const wantedKind = options.env ?? "embedded";
+  // A kind cluster takes minutes and holds a fixed port, so one that was left up is used without being named.
+  const wantedName = options.name ?? (keep || wantedKind === "kind" ? wantedKind : undefined);
+  const running = kept.find(({ name }) => name === wantedName);
+  if (running) {
+    if (options.env && options.env !== running.kind) {
+      throw new UsageError(`the environment "${running.name}" is ${running.kind}, not ${options.env}`);
+    }
+    return { kind: running.kind, name: running.name, running: true, attach: () => attachHost(running) };
+  }
+  if (options.name !== undefined && !keep) {
+    const others = kept.length > 0 ? ` These are up: ${kept.map(({ name }) => name).join(", ")}.` : "";
+    throw new UsageError(`no environment named "${options.name}" is up.${others} Start it with \`env up\`, or add --keep`);
+  }
+  if ((context ?? kubeconfig ?? registry) !== undefined && wantedKind !== "existing") {
+    throw new UsageError("--context, --kubeconfig and --registry are for --env existing");
+  }
+
+  const name = keep && wantedName ? wantedName : `run-${randomBytes(4).toString("hex")}`;
+  const hostEnv = {
+    ...env,
+    ...(context && { FUNC_CONFORMANCE_CONTEXT: context }),
+    ...(kubeconfig && { FUNC_CONFORMANCE_KUBECONFIG: resolve(kubeconfig) }),
+    ...(registry && { FUNC_CONFORMANCE_REGISTRY: registry }),
+  };
+  return { kind: wantedKind, name, running: false, attach: (choice) => launchHost({ kind: wantedKind, name, keep, choice }, hostEnv) };
+}

@@ -1,0 +1,82 @@
+import { styleText } from "node:util";
+import type { Env } from "../process/group.ts";
+import type { Attempt } from "./results.ts";
+
+const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const MARKS = {
+  passed: ["green", "pass "],
+  failed: ["red", "FAIL "],
+  skipped: ["yellow", "skip "],
+  error: ["magenta", "ERROR"],
+} as const;
+
+export function usesColour(stream: NodeJS.WriteStream, env: Env): boolean {
+  return Boolean(stream.isTTY) && !env.NO_COLOR && env.TERM !== "dumb";
+}
+
+/** Progress on stderr: a live last line on a terminal, and plain lines anywhere else. */
+export class Display implements Disposable {
+  readonly #stream: Pick<NodeJS.WriteStream, "write" | "columns">;
+  readonly #live: boolean;
+  readonly #colour: boolean;
+  readonly #steps = new Map<string, number>();
+  readonly #timer: NodeJS.Timeout | undefined;
+  #total = 0;
+  #done = 0;
+  #frame = 0;
+
+  /** Without a stream, it shows nothing. */
+  constructor(stream?: NodeJS.WriteStream, env: Env = {}) {
+    this.#stream = stream ?? { write: (): boolean => true, columns: 0 };
+    this.#live = Boolean(stream?.isTTY) && !env.CI && env.TERM !== "dumb";
+    this.#colour = stream !== undefined && usesColour(stream, env);
+    this.#timer = this.#live ? setInterval(() => this.#draw(), 100).unref() : undefined;
+  }
+
+  step(title: string, state: "started" | "done" | "failed"): void {
+    if (state === "started") {
+      this.#steps.set(title, Date.now());
+      if (!this.#live) this.line(`...   ${title}`);
+      return;
+    }
+    const started = this.#steps.get(title);
+    this.#steps.delete(title);
+    const took = started === undefined ? "" : ` ${this.#paint("dim", seconds(Date.now() - started))}`;
+    this.line(`${state === "done" ? this.#paint("green", "ok   ") : this.#paint("red", "stop ")} ${title}${took}`);
+  }
+
+  scenarios(total: number): void {
+    this.#total = total;
+  }
+
+  result({ status, id, durationMs }: Attempt): void {
+    this.#done++;
+    const [colour, mark] = MARKS[status];
+    this.line(`${this.#paint(colour, mark)} ${id}${status === "skipped" ? "" : ` ${this.#paint("dim", seconds(durationMs))}`}`);
+  }
+
+  line(text: string): void {
+    this.#stream.write(`${this.#live ? "\r\x1b[K" : ""}${text}\n`);
+  }
+
+  [Symbol.dispose](): void {
+    clearInterval(this.#timer);
+    if (this.#live) this.#stream.write("\r\x1b[K");
+  }
+
+  #draw(): void {
+    const steps = [...this.#steps].map(([title, started]) => `${title} ${seconds(Date.now() - started)}`);
+    const scenarios = this.#done < this.#total ? [`${this.#done} of ${this.#total} scenarios done`] : [];
+    const text = [...scenarios, ...steps].join(", ");
+    const line = text && `${FRAMES[this.#frame++ % FRAMES.length]} ${text}`;
+    this.#stream.write(`\r\x1b[K${line.slice(0, (this.#stream.columns || 80) - 1)}`);
+  }
+
+  #paint(style: Parameters<typeof styleText>[0], text: string): string {
+    return this.#colour ? styleText(style, text, { validateStream: false }) : text;
+  }
+}
+
+function seconds(ms: number): string {
+  return `${(ms / 1000).toFixed(1)}s`;
+}

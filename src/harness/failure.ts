@@ -1,0 +1,26 @@
+/** A subject did not do what is required. Any other error, but for a failed assertion, blames the harness. */
+export class Failure extends Error {
+  override name = "Failure";
+  readonly wanted: string | undefined;
+  readonly seen: string | undefined;
+
+  constructor(message: string, comparison: { wanted?: string; seen?: string } = {}) {
+    super(message);
+    this.wanted = comparison.wanted;
+    this.seen = comparison.seen;
+  }
+}
+
+/** A subject that is not running at all. Its message holds the subject's own output. */
+export function subjectDown(what: string, output: string): Failure {
+  return new Failure(`${what}\n\n${indent(output.trim() || "(no output)")}`);
+}
+
+/** Whether a reason came from `subjectDown`, and so says nothing about the requirement under test. */
+export function isSubjectDown(reason: string): boolean {
+  return /^The (operator|operator's CLI|CLI) (did not start|exited)/.test(reason);
+}
+
+export function indent(text: string, prefix = "  "): string {
+  return text.replace(/^(?=.)/gm, prefix);
+}

@@ -1,0 +1,176 @@
+import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import type { Environment, Progress } from "../../environments/environment.ts";
+import { startEnvironment } from "../../environments/index.ts";
+import { defaultCacheDir } from "../../environments/tools/index.ts";
+import { KubeClient } from "../../kube/client.ts";
+import type { Env } from "../../process/group.ts";
+import { Installation } from "../subjects/installation.ts";
+import { openPlayground } from "./playground.ts";
+import type { HostAddress, HostApi, HostLaunch } from "./protocol.ts";
+import { claim, DIR_PREFIX } from "./records.ts";
+import { Scenarios } from "./scenarios.ts";
+import { type HostServer, type Peer, serve } from "./server.ts";
+
+interface Started {
+  environment: Environment;
+  installation: Installation;
+  scenarios: Scenarios;
+  dir: string;
+  exports: Record<string, string>;
+}
+
+/** Owns one environment with the subjects installed in it, and serves both to commands and scenarios. */
+export class Host {
+  /** True once the environment is up and is meant to outlive the command that started it. */
+  kept = false;
+  readonly #launch: HostLaunch;
+  readonly #env: Env;
+  readonly #stop = new AbortController();
+  readonly #owned = new AsyncDisposableStack();
+  #server: HostServer | undefined;
+  #started!: Promise<Started>;
+  #scenarios: Scenarios | undefined;
+  #closed: Promise<void> | undefined;
+  #failure: string | undefined;
+
+  constructor(launch: HostLaunch, env: Env) {
+    this.#launch = launch;
+    this.#env = env;
+  }
+
+  /** Takes the name and begins to start the environment. `leave` ends this process. */
+  async open(leave: () => void): Promise<HostAddress> {
+    const { name, kind, keep } = this.#launch;
+    this.#server = await serve((peer) => this.#apiFor(peer, leave));
+    const dir = await realpath(await mkdtemp(join(tmpdir(), DIR_PREFIX)));
+    const removeDir = (): Promise<void> => rm(dir, { recursive: true, force: true, maxRetries: 3 });
+    try {
+      this.#owned.use(await claim(defaultCacheDir(this.#env), { ...this.#server.address, name, kind, keep, dir }));
+    } finally {
+      this.#owned.defer(removeDir);
+    }
+    this.#started = this.#start(dir);
+    // Callers of `status` are told.
+    this.#started.catch(() => {});
+    return this.#server.address;
+  }
+
+  fail(message: string): void {
+    if (this.#closed) return;
+    this.#failure ??= message;
+    this.#scenarios?.abort(this.#failure);
+    this.#server?.broadcast({ type: "aborted", message: this.#failure });
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= (async () => {
+      this.#stop.abort(new Error("the environment was shut down"));
+      this.#scenarios?.abort("the environment was shut down");
+      await this.#started?.catch(() => {});
+      await this.#owned.disposeAsync();
+    })();
+    return this.#closed;
+  }
+
+  async #start(dir: string): Promise<Started> {
+    const { name, kind, keep, choice } = this.#launch;
+    const common = { env: this.#env, progress: this.#progress, signal: this.#stop.signal };
+    await mkdir(join(dir, "environment"));
+    const environment = this.#owned.use(
+      await startEnvironment(kind, {
+        ...common,
+        name,
+        dir: join(dir, "environment"),
+        cacheDir: defaultCacheDir(this.#env),
+        observe: (observation) => this.#scenarios?.route(observation),
+      }),
+    );
+    void environment.failure.then((error) => this.fail(`the environment failed: ${error.message}`));
+
+    const kube = this.#owned.use(KubeClient.fromFile(environment.info.kubeconfig));
+    const installation = this.#owned.use(
+      new Installation({
+        ...common,
+        environment,
+        kube,
+        dir,
+        onOutput: (output) => this.#scenarios?.route(output),
+        onDown: (message) => this.#scenarios?.operatorDown(message),
+      }),
+    );
+    const scenarios = this.#owned.use(new Scenarios(environment.info, kube, installation));
+    this.#scenarios = scenarios;
+
+    // A kept environment is for people too, so it has an operator running and somewhere to push.
+    const exports = keep ? await openPlayground(environment, await installation.keep(choice), dir, this.#env) : {};
+    this.kept = keep;
+    return { environment, installation, scenarios, dir, exports };
+  }
+
+  readonly #progress: Progress = async (title, step) => {
+    this.#server?.broadcast({ type: "progress", title, state: "started" });
+    let state: "done" | "failed" = "failed";
+    try {
+      const result = await step();
+      state = "done";
+      return result;
+    } finally {
+      this.#server?.broadcast({ type: "progress", title, state });
+    }
+  };
+
+  #apiFor(peer: Peer, leave: () => void): HostApi {
+    const up = async (): Promise<Started> => {
+      const started = await this.#started;
+      if (this.#failure) throw new Error(this.#failure);
+      return started;
+    };
+    const registry = async (): Promise<Environment["registry"]> => (await up()).environment.registry;
+    const git = async (): Promise<Environment["git"]> => (await up()).environment.git;
+    return {
+      status: async () => {
+        const { environment, dir, exports } = await this.#started;
+        return { environment: environment.info, dir, exports, failure: this.#failure };
+      },
+      useSubjects: async (choice) => {
+        const { installation, scenarios } = await up();
+        const ended = peer.closed.then(() => scenarios.drained());
+        const subjects = await installation.lend(choice, ended);
+        scenarios.startRun();
+        return subjects;
+      },
+      begin: async (scenario, mode) => (await up()).scenarios.begin(peer, scenario, mode),
+      addNamespace: async (scenario, namespace) => (await up()).scenarios.addNamespace(scenario, namespace),
+      relax: async (scenario) => (await up()).scenarios.relax(scenario),
+      end: async (scenario) => (await this.#started).scenarios.end(scenario),
+      flush: async () => {
+        const { environment, installation } = await up();
+        await Promise.all([environment.flush(), installation.flush()]);
+      },
+      restartApiServer: async () => (await up()).environment.restartApiServer?.(),
+      unusedRights: async () => (await up()).scenarios.unusedRights(),
+      abort: async (message) => {
+        this.#scenarios?.abort(message);
+        this.#server?.broadcast({ type: "aborted", message });
+      },
+      shutDown: async () => {
+        // The caller gets its answer before this process ends.
+        void peer.closed.then(leave);
+        await this.close();
+      },
+      "registry.createProject": async (...args) => (await registry()).createProject(...args),
+      "registry.addAccount": async (...args) => (await registry()).addAccount(...args),
+      "registry.revokeAccount": async (...args) => (await registry()).revokeAccount(...args),
+      "registry.setFaults": async (...args) => (await registry()).setFaults(...args),
+      "registry.removeProject": async (...args) => (await registry()).removeProject(...args),
+      "git.createRepository": async (...args) => (await git()).createRepository(...args),
+      "git.addAccount": async (...args) => (await git()).addAccount(...args),
+      "git.revokeAccount": async (...args) => (await git()).revokeAccount(...args),
+      "git.setFaults": async (...args) => (await git()).setFaults(...args),
+      "git.removeRepository": async (...args) => (await git()).removeRepository(...args),
+    };
+  }
+}

@@ -1,0 +1,58 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Env } from "../../process/group.ts";
+import { packagePath } from "../../process/package-root.ts";
+import { HostClient } from "./client.ts";
+import type { HostAddress, HostLaunch } from "./protocol.ts";
+import { fromWire, type WireError } from "./rpc.ts";
+
+export type Launched = { address: HostAddress } | { error: WireError };
+
+/** A host and our hold on it. Disposal removes the environment unless it is one that is kept. */
+export interface Attachment extends AsyncDisposable {
+  host: HostClient;
+}
+
+/**
+ * Starts the process that owns an environment. It is a process apart so that it can outlive `env up`, and so that it
+ * still cleans up when the command that started it is killed.
+ */
+export async function launchHost(launch: HostLaunch, env: Env): Promise<Attachment> {
+  const child = spawn(process.execPath, [packagePath("dist", "harness", "host.js")], {
+    env,
+    detached: true,
+    stdio: ["ignore", "ignore", "ignore", "ipc"],
+  });
+  const exited = once(child, "exit");
+  child.send(launch);
+  const [launched] = (await Promise.race([once(child, "message"), exited])) as [Launched | number | null];
+  if (typeof launched !== "object" || !launched) throw new Error(`the environment's host process exited (${launched})`);
+  if ("error" in launched) throw fromWire(launched.error);
+
+  const host = await HostClient.connect(launched.address);
+  let kept = false;
+  // A failure is for the caller to report; here it only means that there is nothing to keep.
+  host.call("status").then(
+    () => (kept = launch.keep),
+    () => {},
+  );
+  return {
+    host,
+    [Symbol.asyncDispose]: async () => {
+      try {
+        if (!kept && child.connected) await host.call("shutDown");
+      } finally {
+        host[Symbol.dispose]();
+        if (child.connected) child.disconnect();
+        if (kept) child.unref();
+        else await exited;
+      }
+    },
+  };
+}
+
+/** Joins an environment that is already up. */
+export async function attachHost(address: HostAddress): Promise<Attachment> {
+  const host = await HostClient.connect(address);
+  return { host, [Symbol.asyncDispose]: async () => host[Symbol.dispose]() };
+}

@@ -1,0 +1,42 @@
+import type { EnvironmentInfo } from "../../environments/environment.ts";
+import { type KubeClient, unlessAbsent } from "../../kube/client.ts";
+import { namespaces, serviceAccounts } from "../../kube/core.ts";
+import { knativeServices } from "../../kube/knative.ts";
+import type { Resource } from "../../kube/objects.ts";
+import { pipelineRuns } from "../../kube/tekton.ts";
+import { hasStatus } from "../../kube/transport.ts";
+import { functions } from "../subjects/function-api.ts";
+import { ownerLabels } from "../subjects/ownership.ts";
+
+/** `onCreated` is called as soon as there is something to remove. */
+export async function createNamespace(
+  kube: KubeClient,
+  environment: EnvironmentInfo,
+  name: string,
+  onCreated: () => void,
+): Promise<void> {
+  await kube.create(namespaces, { metadata: { name, labels: ownerLabels(environment) } });
+  onCreated();
+  // The controller manager would do this, but a moment later, and not every environment has one.
+  await kube.create(serviceAccounts, { metadata: { namespace: name, name: "default" } }).catch((error) => {
+    if (!hasStatus(error, 409)) throw error;
+  });
+}
+
+/** Stops all work in the namespace and asks for its deletion, which takes seconds and is not awaited. */
+export async function removeNamespace(kube: KubeClient, namespace: string): Promise<void> {
+  for (const { metadata } of (await unlessAbsent(kube.list(functions, { namespace }))) ?? []) {
+    await kube.delete(functions, metadata);
+    // The operator that would clear the finalizer may be stopped, or may be the fault under test.
+    await unlessAbsent(kube.patch(functions, metadata, { metadata: { finalizers: null } }));
+  }
+  await Promise.all(
+    [knativeServices, pipelineRuns].map(async (resource: Resource) => {
+      for (const { metadata } of await kube.list(resource, { namespace })) await kube.delete(resource, metadata);
+    }),
+  );
+  await kube.delete(namespaces, { name: namespace }).catch((error) => {
+    // It is already terminating.
+    if (!hasStatus(error, 409)) throw error;
+  });
+}

@@ -1,0 +1,64 @@
+import type { EnvironmentInfo, EnvironmentKind } from "../../environments/environment.ts";
+import type { GitService, Observation, RegistryService } from "../../environments/services.ts";
+import type { OperatorOutput } from "../subjects/operator-process.ts";
+import type { SubjectChoice, Subjects } from "../subjects/subjects.ts";
+import type { Mode } from "./scheduler.ts";
+
+export interface HostAddress {
+  port: number;
+  token: string;
+}
+
+/** What the command line tells a new host process. */
+export interface HostLaunch {
+  kind: EnvironmentKind;
+  name: string;
+  /** Whether the environment stays when the command ends. */
+  keep: boolean;
+  choice: SubjectChoice;
+}
+
+export interface HostStatus {
+  environment: EnvironmentInfo;
+  /** The host's private directory. */
+  dir: string;
+  /** For a shell. Only an environment that is kept has them. */
+  exports: Record<string, string>;
+  failure?: string;
+}
+
+/** Something that a scenario's subjects or the environment did. */
+export type Happening = Observation | OperatorOutput;
+
+export type Notice =
+  | { type: "progress"; title: string; state: "started" | "done" | "failed" }
+  | { type: "happened"; scenario: string; happening: Happening }
+  /** The shared operator ended while this scenario depended on it. */
+  | { type: "operator-down"; scenario: string; message: string }
+  /** No scenario can go on: the environment failed or the run was interrupted. */
+  | { type: "aborted"; message: string };
+
+type Prefixed<Prefix extends string, Service> = { [M in keyof Service as `${Prefix}.${M & string}`]: Service[M] };
+
+/** What the host does for other processes. A scenario is named by its first namespace. */
+export interface HostApi extends Prefixed<"registry", RegistryService>, Prefixed<"git", GitService> {
+  /** Resolves once the environment is up. */
+  status(): Promise<HostStatus>;
+  /** Installs the subjects of a run. They stay until this connection closes. */
+  useSubjects(choice: SubjectChoice): Promise<Subjects>;
+  /** Waits for the scenario's turn, and creates its namespace. */
+  begin(scenario: string, mode: Mode): Promise<void>;
+  addNamespace(scenario: string, namespace: string): Promise<void>;
+  /** The scenario only watches from now on, so another may start beside it. */
+  relax(scenario: string): Promise<void>;
+  end(scenario: string): Promise<void>;
+  /** Resolves once all that has happened so far has been sent. */
+  flush(): Promise<void>;
+  restartApiServer(): Promise<void>;
+  /** Rights that the operator holds and has not used in this run. */
+  unusedRights(): Promise<string[] | undefined>;
+  /** Ends the current run's scenarios. */
+  abort(message: string): Promise<void>;
+  /** Removes the environment. */
+  shutDown(): Promise<void>;
+}

@@ -1,0 +1,139 @@
+import type { EnvironmentInfo } from "../../environments/environment.ts";
+import type { ApiRequest } from "../../environments/services.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Installation } from "../subjects/installation.ts";
+import { unusedRights } from "../subjects/rights.ts";
+import { createNamespace, removeNamespace } from "./namespaces.ts";
+import type { Happening } from "./protocol.ts";
+import { type Mode, Scheduler, type Turn } from "./scheduler.ts";
+import type { Peer } from "./server.ts";
+
+interface Active {
+  peer: Peer;
+  mode: Mode;
+  turn: Turn;
+  namespaces: string[];
+  ending?: Promise<void>;
+}
+
+/** The scenarios that are running: their turns, their namespaces, and which of them each happening concerns. */
+export class Scenarios implements AsyncDisposable {
+  readonly #environment: EnvironmentInfo;
+  readonly #kube: KubeClient;
+  readonly #installation: Installation;
+  readonly #scheduler: Scheduler;
+  readonly #active = new Map<string, Active>();
+  /** The scenario of each namespace, also after it has ended. */
+  readonly #owners = new Map<string, string>();
+  readonly #operatorRequests = new Map<string, ApiRequest>();
+  #aborted: Error | undefined;
+
+  constructor(environment: EnvironmentInfo, kube: KubeClient, installation: Installation) {
+    this.#environment = environment;
+    this.#kube = kube;
+    this.#installation = installation;
+    this.#scheduler = new Scheduler(environment.capacity);
+  }
+
+  startRun(): void {
+    this.#aborted = undefined;
+  }
+
+  abort(message: string): void {
+    this.#aborted = new Error(message);
+    this.#scheduler.refuseWaiting(this.#aborted);
+  }
+
+  async begin(peer: Peer, scenario: string, mode: Mode): Promise<void> {
+    if (this.#aborted) throw this.#aborted;
+    let gone = false;
+    const closed = peer.closed.then(() => (gone = true));
+    const turn = await this.#scheduler.acquire(mode);
+    if (gone) return turn.release();
+    this.#active.set(scenario, { peer, mode, turn, namespaces: [] });
+    // If this fails, the environment's own removal still takes what is left.
+    closed.then(() => this.end(scenario)).catch(() => {});
+    if (mode !== "none") await this.#installation.setOperator(mode === "shared");
+    await this.addNamespace(scenario, scenario);
+  }
+
+  async addNamespace(scenario: string, namespace: string): Promise<void> {
+    const active = this.#active.get(scenario);
+    if (!active || active.ending) throw new Error(`scenario ${scenario} has ended`);
+    this.#owners.set(namespace, scenario);
+    await createNamespace(this.#kube, this.#environment, namespace, () => active.namespaces.push(namespace));
+  }
+
+  relax(scenario: string): void {
+    this.#active.get(scenario)?.turn.relax();
+  }
+
+  async end(scenario: string): Promise<void> {
+    const active = this.#active.get(scenario);
+    if (!active) return;
+    active.ending ??= Promise.all(active.namespaces.map((name) => removeNamespace(this.#kube, name)))
+      .then(() => {})
+      .finally(() => {
+        this.#active.delete(scenario);
+        active.turn.release();
+      });
+    await active.ending;
+  }
+
+  /** Ends whatever is still running. */
+  async drained(): Promise<void> {
+    this.abort("the run has ended");
+    await Promise.allSettled([...this.#active.keys()].map((scenario) => this.end(scenario)));
+    this.#operatorRequests.clear();
+  }
+
+  route(happening: Happening): void {
+    if (happening.source === "api" && this.#isOperator(happening.user)) {
+      const { verb, group, resource } = happening;
+      this.#operatorRequests.set(`${verb} ${group} ${resource}`, happening);
+    }
+    for (const scenario of this.#concerned(happening)) {
+      this.#active.get(scenario)?.peer.notify({ type: "happened", scenario, happening });
+    }
+  }
+
+  operatorDown(message: string): void {
+    for (const scenario of this.#sharing()) {
+      this.#active.get(scenario)?.peer.notify({ type: "operator-down", scenario, message });
+    }
+  }
+
+  unusedRights(): string[] | undefined {
+    const manifest = this.#installation.subjects?.operator.manifest;
+    if (!manifest || !this.#environment.features.includes("env:audit-log")) return undefined;
+    return unusedRights(manifest, [...this.#operatorRequests.values()]);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.drained();
+  }
+
+  #concerned(happening: Happening): string[] {
+    if (happening.source === "operator") {
+      const named = [...this.#active].filter(([, { namespaces }]) => namespaces.some((n) => happening.text.includes(n)));
+      return named.map(([scenario]) => scenario);
+    }
+    // A scenario answers for its own accounts, wherever they act.
+    const actor = happening.source === "api" ? this.#owners.get(happening.user.split(":")[2] ?? "") : undefined;
+    const owner = actor ?? this.#owners.get(happening.scope);
+    if (owner) return [owner];
+    // What the shared operator does outside any scenario cannot be pinned on one, so all of them see it.
+    const stray = happening.source === "api" && this.#isOperator(happening.user);
+    return stray && (happening.status === 403 || !["get", "list", "watch"].includes(happening.verb)) ? this.#sharing() : [];
+  }
+
+  #sharing(): string[] {
+    return [...this.#active].filter(([, { mode }]) => mode === "shared").map(([scenario]) => scenario);
+  }
+
+  // Scenarios' own operators use the same account name in another namespace.
+  #isOperator(user: string): boolean {
+    const account = this.#installation.subjects?.operator.manifest?.serviceAccount;
+    return account !== undefined && user.endsWith(`:${account}`);
+  }
+}

@@ -1,0 +1,26 @@
+/** The scenario API: all that a suite may import. */
+
+export { expect } from "vitest";
+export type { Account, ApiRequest, Fault, GitRequest, RegistryRequest } from "../environments/services.ts";
+export { pathOf } from "../kube/client.ts";
+export * from "../kube/core.ts";
+export * from "../kube/knative.ts";
+export type { Access } from "../kube/kubeconfig.ts";
+export * from "../kube/objects.ts";
+export * from "../kube/tekton.ts";
+export { ApiError, hasStatus } from "../kube/transport.ts";
+export { Failure } from "./failure.ts";
+export type { CliResult } from "./scenario/cli.ts";
+export type { ScenarioOptions } from "./scenario/definition.ts";
+export { dockerConfig } from "./scenario/docker-config.ts";
+export type { Fixtures } from "./scenario/fixtures.ts";
+export { currentCondition, type FunctionResource } from "./scenario/function-resource.ts";
+export type { Deployed, Published } from "./scenario/functions.ts";
+export type { GitRepository } from "./scenario/git.ts";
+export type { OwnOperator } from "./scenario/operators.ts";
+export type { RegistryProject } from "./scenario/registry.ts";
+export { type Files, nodeFunction, type Reply, writeFiles } from "./scenario/sources.ts";
+export { suite } from "./scenario/suite.ts";
+export { FUNCTION_NAME_LABEL, type Workload } from "./scenario/workloads.ts";
+export type { Feature } from "./subjects/features.ts";
+export { type FunctionObject, functions as functionResources } from "./subjects/function-api.ts";

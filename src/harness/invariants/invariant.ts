@@ -1,0 +1,20 @@
+import type { InvariantInfo } from "../results.ts";
+import type { Definition } from "../scenario/definition.ts";
+import type { Fixtures } from "../scenario/fixtures.ts";
+import type { Session } from "../scenario/session.ts";
+
+/** A scenario whose body has ended, and whose objects are still there. */
+export interface Evidence {
+  session: Session;
+  fixtures: Fixtures;
+  definition: Definition;
+  passed: boolean;
+}
+
+/** A rule that holds in every scenario. */
+export interface Invariant extends InvariantInfo {
+  /** Whether the scenario gave anything to check. A rule that was not checked is not reported as kept. */
+  applies(evidence: Evidence): boolean;
+  /** Resolves with the violation, if there is one. */
+  check(evidence: Evidence): string | undefined | Promise<string | undefined>;
+}

@@ -1,0 +1,24 @@
+import type { Attempt } from "../results.ts";
+import type { Evidence, Invariant } from "./invariant.ts";
+import { noCredentialLeaks } from "./leaks.ts";
+import { restInvariants } from "./rest.ts";
+import { rightsInvariants } from "./rights.ts";
+import { statusInvariants } from "./status.ts";
+
+/** Those that wait come first, so that the others also see what happens meanwhile. */
+export const invariants: Invariant[] = [...restInvariants, ...statusInvariants, noCredentialLeaks, ...rightsInvariants];
+
+export async function checkInvariants(evidence: Evidence): Promise<Attempt["invariants"]> {
+  const { session, definition } = evidence;
+  const unknown = Object.keys(definition.waives).find((id) => !invariants.some((invariant) => invariant.id === id));
+  if (unknown) throw new Error(`the scenario waives "${unknown}", which is no invariant`);
+
+  await session.host.call("relax", session.namespace);
+  const results: Attempt["invariants"] = [];
+  for (const invariant of invariants) {
+    if (invariant.id in definition.waives || !invariant.applies(evidence)) continue;
+    results.push({ id: invariant.id, violation: await invariant.check(evidence) });
+    session.signal.throwIfAborted();
+  }
+  return results;
+}

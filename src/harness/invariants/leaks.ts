@@ -1,0 +1,83 @@
+import { readdir, readFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { promisify } from "node:util";
+import { gunzip } from "node:zlib";
+import { events } from "../../kube/core.ts";
+import { knativeServices } from "../../kube/knative.ts";
+import type { Resource } from "../../kube/objects.ts";
+import { pipelineRuns } from "../../kube/tekton.ts";
+import { readImage } from "../../oci/images.ts";
+import type { Layer } from "../../oci/model.ts";
+import { findCredential } from "../report/redact.ts";
+import { middlewareLayer, type RegistryProject } from "../scenario/registry.ts";
+import type { Session } from "../scenario/session.ts";
+import { shippedMiddleware } from "../subjects/describe.ts";
+import { functions } from "../subjects/function-api.ts";
+import type { Evidence, Invariant } from "./invariant.ts";
+
+interface Place {
+  where: string;
+  text: string | Buffer;
+}
+
+export const noCredentialLeaks: Invariant = {
+  id: "no-credential-leaks",
+  title: "No credential appears in status, Events, logs, command lines, image layers or func.yaml",
+  level: "must",
+  applies: ({ session }) => session.credentials.length > 0,
+  check: async (evidence) => {
+    const credentials = [...evidence.session.credentials];
+    for await (const { where, text } of places(evidence)) {
+      if (findCredential(text, credentials)) return `A credential appears in ${where}.`;
+    }
+    return undefined;
+  },
+};
+
+async function* places({ session, fixtures }: Evidence): AsyncGenerator<Place> {
+  yield* session.journal.texts;
+  // A PipelineRun's spec holds its steps' command lines.
+  for (const resource of [functions, events, pipelineRuns, knativeServices] as Resource[]) {
+    yield { where: `a ${resource.kind} object`, text: JSON.stringify(session.history.of(resource).map(({ object }) => object)) };
+  }
+  for (const path of await readdir(session.dir, { recursive: true }).catch(() => [])) {
+    if (basename(path) !== "func.yaml") continue;
+    // An operator that still runs may remove its checkout at any time.
+    yield { where: "func.yaml", text: await readFile(join(session.dir, path)).catch(() => "") };
+  }
+  for (const project of fixtures.registry.projects) yield* pushedContent(session, project);
+}
+
+/** The configuration and layers of every image that a subject pushed. */
+async function* pushedContent(session: Session, project: RegistryProject): AsyncGenerator<Place> {
+  const pushes = await project.requests({ action: "push", target: "manifest", method: "PUT", status: 201 });
+  if (pushes.length === 0) return;
+  const seen = new Set(await givenLayers(session, project));
+  for (const name of new Set(pushes.map((push) => nameOf(project.host, push.repository, push.reference)))) {
+    // A subject may push what is no image, or delete what it pushed. Scenarios judge that, and this does not.
+    const image = await readImage(project.client, name).catch(() => undefined);
+    if (!image) continue;
+    yield { where: "an image's configuration", text: JSON.stringify([image.config, image.manifest]) };
+    for (const layer of image.layers.filter(({ digest }) => !seen.has(digest))) {
+      seen.add(layer.digest);
+      yield { where: "an image layer", text: await contentOf(layer) };
+    }
+  }
+}
+
+/** The large layers that existed before any credential did. */
+async function givenLayers({ run }: Session, { client }: RegistryProject): Promise<string[]> {
+  const base = await readImage(client, run.environment.images.node, { os: "linux", architecture: run.environment.architecture });
+  const middleware = await Promise.all(Object.values(shippedMiddleware).map(middlewareLayer));
+  return [...base.layers, ...middleware].map(({ digest }) => digest);
+}
+
+function nameOf(host: string, repository = "", reference = "latest"): string {
+  return `${host}/${repository}${reference.includes(":") ? "@" : ":"}${reference}`;
+}
+
+async function contentOf(layer: Layer): Promise<Buffer> {
+  const bytes = await buffer(await layer.open());
+  return /gzip$/.test(layer.mediaType) ? promisify(gunzip)(bytes) : bytes;
+}

@@ -1,0 +1,23 @@
+import { CommanderError } from "commander";
+import { codeOf, firstError, messageOf, UsageError } from "../process/errors.ts";
+import { createProgram } from "./commands/program.ts";
+
+function crash(error: unknown): never {
+  console.error(`func-conformance: ${error instanceof Error ? error.stack : error}`);
+  // Node's own code for a crash is 1, which would blame a subject.
+  process.exit(3);
+}
+process.on("uncaughtException", crash);
+// A reader such as `head` may leave early, and the run still has to clean up.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", (error) => codeOf(error) === "EPIPE" || crash(error));
+
+try {
+  await createProgram(process.env).parseAsync();
+} catch (thrown) {
+  const error = firstError(thrown);
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else {
+    console.error(`func-conformance: ${messageOf(error)}`);
+    process.exitCode = error instanceof UsageError ? 2 : 3;
+  }
+}

@@ -1,0 +1,170 @@
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { parse } from "yaml";
+import type { Account } from "../../environments/services.ts";
+import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
+import { messageOf } from "../../process/errors.ts";
+import { type Env, type Finished, startProcess } from "../../process/group.ts";
+import { Failure, indent } from "../failure.ts";
+import { shellQuote } from "../subjects/launcher.ts";
+import { createDeveloper, grantDeveloper } from "./developer.ts";
+import type { RegistryProject } from "./registry.ts";
+import type { Session } from "./session.ts";
+import { type Files, writeFiles } from "./sources.ts";
+import { type WaitOptions, wait } from "./wait.ts";
+
+export interface CliOptions extends WaitOptions {
+  /** The developer's home by default. */
+  cwd?: string | undefined;
+  env?: Env | undefined;
+  input?: string | undefined;
+  /** Changes how the CLI reaches the API server, for instance through a proxy. */
+  access?: ((access: Access) => Access | Promise<Access>) | undefined;
+}
+
+export interface CliResult extends Finished {
+  /** Both streams, as an operator reads them. */
+  output: string;
+  /** Parses stdout, and fails the scenario if it is not JSON. */
+  json<T = unknown>(): T;
+}
+
+export interface CliProcess {
+  finished: Promise<CliResult>;
+  kill(signal: NodeJS.Signals): void;
+}
+
+const OUTPUT_LIMIT = 1024 * 1024;
+
+/** The CLI under test, run by a developer who may edit the scenario's namespace and nothing else. */
+export class Cli {
+  /** The arguments of each call so far. */
+  readonly calls: string[][] = [];
+  readonly #session: Session;
+  readonly #auths: Record<string, unknown> = {};
+  #home: Promise<string> | undefined;
+  #access: Promise<Access> | undefined;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** The developer's home, which is empty but for `.docker/`. */
+  home(): Promise<string> {
+    this.#home ??= this.#session.newDirectory("home").then(async (home) => {
+      await Promise.all([".docker", "tmp"].map((name) => mkdir(join(home, name))));
+      return home;
+    });
+    return this.#home;
+  }
+
+  /** Adds a login to the docker config, as `docker login` does. */
+  async login(project: RegistryProject, account: Account = project.account): Promise<void> {
+    this.#auths[project.host] = { auth: Buffer.from(`${account.username}:${account.password}`).toString("base64") };
+    await writeFile(join(await this.home(), ".docker", "config.json"), JSON.stringify({ auths: this.#auths }));
+  }
+
+  /** Lets the developer edit another of the scenario's namespaces. */
+  grant(namespace: string): Promise<void> {
+    return grantDeveloper(this.#session, namespace);
+  }
+
+  /** A new directory, outside any git repository. */
+  async directory(files: Files = {}): Promise<string> {
+    const dir = await this.#session.newDirectory("work");
+    await writeFiles(dir, files);
+    return dir;
+  }
+
+  /** Reads the func.yaml in a directory, and fails the scenario if it cannot. */
+  async funcYaml<T = Record<string, unknown>>(dir: string): Promise<T> {
+    try {
+      return parse(await readFile(join(dir, "func.yaml"), "utf8"));
+    } catch (error) {
+      throw new Failure(`func.yaml cannot be read: ${messageOf(error)}`);
+    }
+  }
+
+  async run(args: string[], options: CliOptions = {}): Promise<CliResult> {
+    return (await this.start(args, options)).finished;
+  }
+
+  /** Like `run`, but any exit code other than 0 fails the scenario. */
+  async succeeds(args: string[], options: CliOptions = {}): Promise<CliResult> {
+    const result = await this.run(args, options);
+    if (result.code === 0) return result;
+    const lines = result.output.trim().split("\n");
+    const cause = lines.find((line) => line.startsWith("Error")) ?? lines.at(-1);
+    const message = `func ${args[0]} exited with ${result.code}: ${cause}\n\n${indent(`$ ${commandLine(args)}\n${lines.slice(-40).join("\n")}`)}`;
+    throw new Failure(message, { wanted: "exit code 0", seen: `exit code ${result.code}` });
+  }
+
+  /** Starts a command that the scenario will interrupt or work beside. A hanging one is ended, and fails it. */
+  async start(args: string[], options: CliOptions = {}): Promise<CliProcess> {
+    const { journal, run, owned } = this.#session;
+    const [file = "", ...first] = run.subjects.cli.command;
+    const env = { ...(await this.#env(options)), ...options.env };
+    const cwd = options.cwd ?? (await this.home());
+    this.#session.signal.throwIfAborted();
+    this.calls.push(args);
+    journal.note("cli", commandLine(args));
+
+    const text = { stdout: "", stderr: "", output: "" };
+    const onOutput = (chunk: string, stream: "stdout" | "stderr"): void => {
+      if (text.output.length > OUTPUT_LIMIT) return;
+      text[stream] += chunk;
+      text.output += chunk;
+      journal.lastProgress = Date.now();
+    };
+    const running = owned.use(startProcess(file, [...first, ...args], { env, cwd, input: options.input, onOutput }));
+    const description = {
+      headline: () => `func ${args[0]} did not finish.`,
+      wanted: `${commandLine(args)} ends`,
+      seen: () => text.output.trim().split("\n").slice(-10).join("\n") || "no output",
+      silenceSeconds: options.silenceSeconds,
+    };
+    const finished = wait(this.#session, description, async (signal) => {
+      signal.addEventListener("abort", () => running.stop());
+      const exit = await running.exited;
+      journal.note("cli", `func ${args[0]} exited with ${exit.code}`, { detail: text.output, problem: exit.code !== 0 });
+      journal.texts.push({ where: `the output of func ${args[0]}`, text: text.output });
+      signal.throwIfAborted();
+      return { ...exit, ...text, json: <T>(): T => parseJson(args, text.stdout) };
+    });
+    // The scenario may fail for another reason before it looks.
+    finished.catch(() => {});
+    return { finished, kill: running.kill };
+  }
+
+  async #env({ access = (same) => same }: CliOptions): Promise<Env> {
+    const { baseEnv, cli } = this.#session.run.subjects;
+    this.#access ??= createDeveloper(this.#session);
+    const [home, developer] = await Promise.all([this.home(), this.#access]);
+    const kubeconfig = join(this.#session.dir, this.#session.nextName("kubeconfig"));
+    await writeKubeconfig(kubeconfig, await access(developer));
+    return {
+      ...baseEnv,
+      HOME: home,
+      TMPDIR: join(home, "tmp"),
+      DOCKER_CONFIG: join(home, ".docker"),
+      KUBECONFIG: kubeconfig,
+      // Upstream's CLI would otherwise reach for the user's own container engine.
+      DOCKER_HOST: `unix://${join(home, "no-engine.sock")}`,
+      GIT_CEILING_DIRECTORIES: this.#session.dir,
+      ...cli.env,
+    };
+  }
+}
+
+function commandLine(args: string[]): string {
+  return ["func", ...args].map(shellQuote).join(" ");
+}
+
+function parseJson<T>(args: string[], stdout: string): T {
+  try {
+    return JSON.parse(stdout);
+  } catch {
+    const message = `func ${args[0]} did not print JSON: ${stdout.trim().split("\n")[0] || "it printed nothing"}`;
+    throw new Failure(message, { wanted: "JSON", seen: stdout });
+  }
+}

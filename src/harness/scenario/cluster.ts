@@ -1,0 +1,190 @@
+import type { KubeClient, Selection } from "../../kube/client.ts";
+import { type Secret, secrets } from "../../kube/core.ts";
+import { type Change, Informer, watchUntil } from "../../kube/informer.ts";
+import type { Draft, KubeObject, ObjectRef, Resource } from "../../kube/objects.ts";
+import { Failure } from "../failure.ts";
+import { describeCondition, type WithConditions } from "./history.ts";
+import type { Session } from "./session.ts";
+import { type WaitOptions, wait } from "./wait.ts";
+
+/** A bare name is in the scenario's namespace. */
+export type Name = string | ObjectRef;
+
+export interface SecretOptions {
+  name?: string | undefined;
+  namespace?: string | undefined;
+}
+
+export interface UntilOptions<T> extends WaitOptions {
+  /** Returns why the object can no longer get there, which ends the wait. */
+  hopeless?: (object: T) => string | undefined;
+}
+
+/** The cluster as its administrator sees it. */
+export class Cluster {
+  /** For whatever the methods here do not cover. */
+  readonly kube: KubeClient;
+  readonly #session: Session;
+
+  constructor(session: Session) {
+    this.#session = session;
+    this.kube = session.kube;
+  }
+
+  ref(name: Name): ObjectRef {
+    return typeof name === "string" ? { namespace: this.#session.namespace, name } : name;
+  }
+
+  /** Another namespace of this scenario's. */
+  newNamespace(suffix = "other"): Promise<string> {
+    return this.#session.newNamespace(suffix);
+  }
+
+  find<T extends KubeObject>(resource: Resource<T>, name: Name): Promise<T | undefined> {
+    return this.kube.find(resource, this.ref(name));
+  }
+
+  /** Fails the scenario if the object does not exist. */
+  async get<T extends KubeObject>(resource: Resource<T>, name: Name): Promise<T> {
+    const found = await this.find(resource, name);
+    if (!found) throw new Failure(`${resource.kind} ${this.ref(name).name} does not exist.`);
+    return found;
+  }
+
+  list<T extends KubeObject>(resource: Resource<T>, selection: Selection = {}): Promise<T[]> {
+    return this.kube.list(resource, { namespace: this.#session.namespace, ...selection });
+  }
+
+  create<T extends KubeObject>(resource: Resource<T>, draft: NoInfer<Draft<T>>): Promise<T> {
+    const { name, generateName, namespace = this.#session.namespace } = draft.metadata;
+    this.#session.journal.note("step", `Create ${resource.kind} ${name ?? generateName}`);
+    return this.kube.create(resource, { ...draft, metadata: { ...draft.metadata, namespace } });
+  }
+
+  /** A JSON merge patch. */
+  patch<T extends KubeObject>(resource: Resource<T>, name: Name, patch: object): Promise<T> {
+    this.#session.journal.note("step", `Change ${resource.kind} ${this.ref(name).name}`);
+    return this.kube.patch(resource, this.ref(name), patch);
+  }
+
+  /** Asks for the deletion. `gone` waits for it. */
+  async delete(resource: Resource, name: Name): Promise<void> {
+    this.#session.journal.note("step", `Delete ${resource.kind} ${this.ref(name).name}`);
+    await this.kube.delete(resource, this.ref(name));
+  }
+
+  /** Creates a Secret, or replaces the content of the one that has the name. Resolves with the name. */
+  async putSecret(stringData: Record<string, string>, options: SecretOptions & { type?: string } = {}): Promise<string> {
+    const { name = this.#session.nextName("secret"), namespace = this.#session.namespace, type = "Opaque" } = options;
+    const existing = await this.kube.find(secrets, { namespace, name });
+    const draft: Draft<Secret> = { metadata: { ...existing?.metadata, namespace, name, resourceVersion: undefined }, type, stringData };
+    this.#session.journal.note("step", `${existing ? "Change" : "Create"} Secret ${name}`);
+    await (existing ? this.kube.replace(secrets, draft) : this.kube.create(secrets, draft));
+    return name;
+  }
+
+  /** Waits until the object exists and passes the test. `wanted` completes "Service hello did not ...". */
+  until<T extends KubeObject>(
+    resource: Resource<T>,
+    name: Name,
+    wanted: string,
+    test: (object: T) => unknown,
+    options: UntilOptions<T> = {},
+  ): Promise<T> {
+    return this.#watch(resource, name, wanted, options, (object) => (object && test(object) ? object : undefined));
+  }
+
+  async gone(resource: Resource, name: Name, options: WaitOptions = {}): Promise<void> {
+    await this.#watch(resource, name, "go away", options, (object) => !object || undefined);
+  }
+
+  /** Waits until the objects of a kind pass the test together. `wanted` completes "Did not see ...". */
+  untilList<T extends KubeObject>(
+    resource: Resource<T>,
+    wanted: string,
+    test: (objects: T[]) => unknown,
+    { silenceSeconds, ...selection }: Selection & WaitOptions = {},
+  ): Promise<T[]> {
+    let last: T[] = [];
+    const description = {
+      headline: () => `Did not see ${wanted}.`,
+      wanted,
+      seen: () => last.map((object) => `${object.metadata.name}: ${stateOf(object)}`).join("\n") || `no ${resource.kind}`,
+      silenceSeconds,
+    };
+    return wait(this.#session, description, async (signal) => {
+      let changed = (): void => {};
+      const options = { namespace: this.#session.namespace, ...selection, onChange: () => changed() };
+      await using informer = new Informer(this.kube, resource, options);
+      await informer.synced;
+      signal.addEventListener("abort", () => changed());
+      for (last = informer.list(); !test(last); last = informer.list()) {
+        signal.throwIfAborted();
+        await new Promise<void>((resolve) => (changed = resolve));
+      }
+      return last;
+    });
+  }
+
+  /** Every change so far to the scenario's Functions, Knative Services, PipelineRuns or Events. */
+  history<T extends KubeObject>(resource: Resource<T>): Change<T>[] {
+    return this.#session.history.of(resource);
+  }
+
+  /** Needs `env:api-restart` and `operator: "alone"`. */
+  async restartApiServer(): Promise<void> {
+    this.#session.journal.note("step", "Restart the API server");
+    await this.#session.host.call("restartApiServer");
+  }
+
+  #watch<T extends KubeObject, R>(
+    resource: Resource<T>,
+    name: Name,
+    wanted: string,
+    { silenceSeconds, hopeless }: UntilOptions<T>,
+    decide: (object: T | undefined) => R | undefined,
+  ): Promise<R> {
+    const ref = this.ref(name);
+    let last: T | undefined;
+    const description = {
+      headline: () => `${resource.kind} ${ref.name} did not ${wanted}${causeOf(last)}`,
+      wanted,
+      seen: () => stateOf(last),
+      silenceSeconds,
+    };
+    return wait(this.#session, description, (signal, giveUp) => {
+      const check = (object: T | undefined): R | undefined => {
+        last = object;
+        const result = decide(object);
+        const why = result === undefined && object && hopeless?.(object);
+        if (why) giveUp(why);
+        return result;
+      };
+      return watchUntil(this.kube, resource, ref, check, signal);
+    });
+  }
+}
+
+/** The false condition nearest to the cause, for a failure's first line. */
+export function causeOf(object: WithConditions | undefined): string {
+  if (!object) return "; it does not exist.";
+  const unmet = object.status?.conditions?.filter(({ status }) => status === "False") ?? [];
+  const cause = unmet.find(({ type }) => type !== "Ready") ?? unmet[0];
+  return cause ? `; it shows ${describeCondition(cause).split("\n")[0]}` : ".";
+}
+
+export function stateOf(object: WithConditions | undefined): string {
+  if (!object) return "it does not exist";
+  const { generation, deletionTimestamp, finalizers } = object.metadata;
+  const conditions = object.status?.conditions ?? [];
+  const observed = observedGeneration(object);
+  return [
+    ...conditions.map(describeCondition),
+    generation === undefined ? "it exists" : `generation ${generation}, observed ${observed ?? "none"}`,
+    ...(deletionTimestamp ? [`being deleted, held by ${finalizers?.join(", ") || "no finalizer"}`] : []),
+  ].join("\n");
+}
+
+function observedGeneration({ status }: { status?: WithConditions["status"] & { observedGeneration?: number } }): number | undefined {
+  return status?.observedGeneration ?? status?.conditions?.[0]?.observedGeneration;
+}

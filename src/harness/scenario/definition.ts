@@ -1,0 +1,29 @@
+import type { Mode } from "../host/scheduler.ts";
+import type { Level, ScenarioInfo } from "../results.ts";
+import type { Feature } from "../subjects/features.ts";
+
+export interface ScenarioOptions {
+  /** The requirement, as one sentence. */
+  title: string;
+  level: Level;
+  needs?: Feature[];
+  /** `shared` by default. */
+  operator?: Mode;
+  /** For a scenario that tests no subject, so that its failure blames the environment. */
+  judges?: "subjects" | "environment";
+  /** Invariants that this scenario breaks on purpose, each with the reason. */
+  waives?: Record<string, string>;
+  /** The whole scenario's deadline. 5 by default. */
+  minutes?: number;
+}
+
+/** A scenario as the catalogue lists it. */
+export interface Definition extends ScenarioInfo, Required<Omit<ScenarioOptions, "title" | "level">> {}
+
+export function define(suite: string, id: string, options: ScenarioOptions): Definition {
+  if (!/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(id)) throw new Error(`the scenario id "${id}" is not kebab-case`);
+  const { title, level, operator = "shared", judges = "subjects", waives = {}, minutes = 5 } = options;
+  const implied: Feature[] = operator === "own" || operator === "alone" ? ["operator:process", "operator:stoppable"] : [];
+  const needs = [...new Set([...(options.needs ?? []), ...implied])];
+  return { id, suite, title, level, needs, operator, judges, waives, minutes };
+}

@@ -1,0 +1,47 @@
+import type { V1PolicyRule } from "@kubernetes/client-node";
+import { roleBindings, roles, serviceAccounts } from "../../kube/core.ts";
+import { type Access, serviceAccountAccess } from "../../kube/kubeconfig.ts";
+import { awaitRight } from "../subjects/rights.ts";
+import type { Session } from "./session.ts";
+
+/** The ServiceAccount that the CLI runs as. */
+export const DEVELOPER = "developer";
+
+const READ = ["get", "list", "watch"];
+const EDIT = [...READ, "create", "update", "patch", "delete", "deletecollection"];
+
+/** What someone who may edit a namespace can do, and nothing cluster-wide. */
+const RULES: V1PolicyRule[] = [
+  { apiGroups: ["serving.knative.dev"], resources: ["services", "routes", "revisions", "configurations"], verbs: EDIT },
+  { apiGroups: ["eventing.knative.dev"], resources: ["triggers"], verbs: EDIT },
+  { apiGroups: ["tekton.dev"], resources: ["pipelines", "pipelineruns", "tasks", "taskruns"], verbs: EDIT },
+  { apiGroups: ["functions.dev"], resources: ["functions"], verbs: EDIT },
+  { apiGroups: ["apps"], resources: ["deployments"], verbs: EDIT },
+  { apiGroups: ["http.keda.sh"], resources: ["httpscaledobjects"], verbs: READ },
+  {
+    apiGroups: [""],
+    resources: ["secrets", "configmaps", "serviceaccounts", "services", "persistentvolumeclaims", "pods", "pods/attach"],
+    verbs: EDIT,
+  },
+  { apiGroups: [""], resources: ["pods/log", "events"], verbs: READ },
+];
+
+export async function createDeveloper(session: Session): Promise<Access> {
+  const metadata = { namespace: session.namespace, name: DEVELOPER };
+  await session.kube.create(serviceAccounts, { metadata });
+  const [access] = await Promise.all([serviceAccountAccess(session.kube, metadata), grantDeveloper(session, session.namespace)]);
+  return access;
+}
+
+export async function grantDeveloper(session: Session, namespace: string): Promise<void> {
+  const { kube, signal } = session;
+  const account = { namespace: session.namespace, name: DEVELOPER };
+  const metadata = { namespace, name: DEVELOPER };
+  await kube.create(roles, { metadata, rules: RULES });
+  await kube.create(roleBindings, {
+    metadata,
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: DEVELOPER },
+    subjects: [{ kind: "ServiceAccount", ...account }],
+  });
+  await awaitRight(kube, account, RULES, namespace, signal);
+}

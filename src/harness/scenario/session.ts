@@ -1,0 +1,100 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import type { EnvironmentInfo } from "../../environments/environment.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { HostClient } from "../host/client.ts";
+import type { Subjects } from "../subjects/subjects.ts";
+import { History } from "./history.ts";
+import { Journal } from "./journal.ts";
+
+/** What the process that starts a run hands to the scenarios. Plain JSON. */
+export interface RunContext {
+  host: HostClient["address"];
+  environment: EnvironmentInfo;
+  subjects: Subjects;
+  /** Scenarios make their directories in here. */
+  dir: string;
+  /** How many times longer than usual a wait may take. */
+  patience: number;
+  /** All scenarios when absent. */
+  selected?: string[] | undefined;
+  repeat: number;
+  /** The user's FUNC_CONFORMANCE_* variables, without that prefix. */
+  settings: Record<string, string>;
+}
+
+/** The state that one scenario's fixtures share. */
+export class Session implements AsyncDisposable {
+  readonly run: RunContext;
+  readonly host: HostClient;
+  readonly kube: KubeClient;
+  readonly namespace: string;
+  readonly namespaces: string[];
+  readonly dir: string;
+  readonly journal = new Journal();
+  readonly history: History;
+  /** Undone in reverse order when the scenario ends. */
+  readonly owned = new AsyncDisposableStack();
+  /** Passwords, tokens and keys that must turn up nowhere. */
+  readonly credentials: string[] = [];
+  readonly #abort = new AbortController();
+  readonly #flushes: (() => void)[] = [];
+  readonly #counts = new Map<string, number>();
+
+  constructor(run: RunContext, host: HostClient, kube: KubeClient, namespace: string) {
+    this.run = run;
+    this.host = host;
+    this.kube = kube;
+    this.namespace = namespace;
+    this.namespaces = [namespace];
+    this.dir = join(run.dir, namespace);
+    this.history = new History(kube, this.journal);
+  }
+
+  /** Aborted, with the cause, when the scenario cannot go on or has ended. */
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  abort(cause: Error): void {
+    this.#abort.abort(cause);
+  }
+
+  /** `stem` the first time, then `stem-2`, `stem-3` and so on. */
+  nextName(stem: string): string {
+    const count = (this.#counts.get(stem) ?? 0) + 1;
+    this.#counts.set(stem, count);
+    return count === 1 ? stem : `${stem}-${count}`;
+  }
+
+  async newDirectory(stem: string): Promise<string> {
+    const dir = join(this.dir, this.nextName(stem));
+    await mkdir(dir, { recursive: true });
+    return dir;
+  }
+
+  async newNamespace(suffix: string): Promise<string> {
+    const name = this.nextName(`${this.namespace}-${suffix}`);
+    this.namespaces.push(name);
+    await this.host.call("addNamespace", this.namespace, name);
+    await this.history.follow(name);
+    return name;
+  }
+
+  onFlush(flush: () => void): void {
+    this.#flushes.push(flush);
+  }
+
+  /** Brings the journal up to date with all that has happened so far. */
+  async flush(): Promise<void> {
+    for (const flush of this.#flushes) flush();
+    await this.host.call("flush");
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.abort(new Error("the scenario has ended"));
+    await this.history[Symbol.asyncDispose]();
+    await this.owned.disposeAsync();
+  }
+}

@@ -1,0 +1,163 @@
+import { request as httpRequest } from "node:http";
+import { request as httpsRequest } from "node:https";
+import { text } from "node:stream/consumers";
+import { type KnativeService, knativeServices } from "../../kube/knative.ts";
+import { conditionOf, type ObjectRef } from "../../kube/objects.ts";
+import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
+import { messageOf } from "../../process/errors.ts";
+import { Failure } from "../failure.ts";
+import type { Cluster, Name } from "./cluster.ts";
+import type { Session } from "./session.ts";
+import type { Reply } from "./sources.ts";
+import { type WaitOptions, wait } from "./wait.ts";
+
+/** Upstream's label on all that belongs to one function. */
+export const FUNCTION_NAME_LABEL = "function.knative.dev/name";
+
+export interface HttpCall {
+  method?: string;
+  path?: string;
+  headers?: Record<string, string>;
+  body?: string;
+}
+
+export interface HttpAnswer {
+  status: number;
+  headers: Record<string, string | string[] | undefined>;
+  body: string;
+}
+
+export class Workloads {
+  readonly #session: Session;
+  readonly #cluster: Cluster;
+
+  constructor(session: Session, cluster: Cluster) {
+    this.#session = session;
+    this.#cluster = cluster;
+  }
+
+  /** The Knative Service of that name, which need not exist yet. */
+  get(name: Name = "hello"): Workload {
+    return new Workload(this.#session, this.#cluster, this.#cluster.ref(name));
+  }
+
+  /** Creates the Service that upstream's CLI would, without any subject's help, and waits until it is Ready. */
+  async deploy(image: string, options: { name?: Name; pullSecret?: string | undefined; runtime?: string } = {}): Promise<Workload> {
+    const workload = this.get(options.name);
+    const marks = {
+      labels: {
+        "boson.dev/function": "true",
+        [FUNCTION_NAME_LABEL]: workload.ref.name,
+        "function.knative.dev/runtime": options.runtime ?? "node",
+      },
+      annotations: { "function.knative.dev/deployer": "knative" },
+    };
+    const imagePullSecrets = options.pullSecret ? [{ name: options.pullSecret }] : undefined;
+    await this.#cluster.create(knativeServices, {
+      metadata: { ...workload.ref, ...marks },
+      spec: { template: { metadata: marks, spec: { containers: [{ image }], imagePullSecrets } } },
+    });
+    await workload.ready();
+    return workload;
+  }
+}
+
+/** A function as it runs: its Knative Service and its builds. */
+export class Workload {
+  readonly ref: ObjectRef;
+  readonly #session: Session;
+  readonly #cluster: Cluster;
+
+  constructor(session: Session, cluster: Cluster, ref: ObjectRef) {
+    this.ref = ref;
+    this.#session = session;
+    this.#cluster = cluster;
+  }
+
+  /** Fails the scenario if there is none. */
+  service(): Promise<KnativeService> {
+    return this.#cluster.get(knativeServices, this.ref);
+  }
+
+  async image(): Promise<string> {
+    return (await this.service()).spec.template.spec.containers[0]?.image ?? "";
+  }
+
+  /** Waits until the current spec is the one that serves. */
+  ready(options: WaitOptions = {}): Promise<KnativeService> {
+    return this.#cluster.until(knativeServices, this.ref, "become Ready", isServing, options);
+  }
+
+  /** Waits until a later spec than that of `before` serves. */
+  replaced(before: KnativeService, options: WaitOptions = {}): Promise<KnativeService> {
+    const isLater = ({ metadata }: KnativeService): boolean =>
+      metadata.uid !== before.metadata.uid || metadata.generation !== before.metadata.generation;
+    return this.#cluster.until(knativeServices, this.ref, "get a new Revision", (now) => isLater(now) && isServing(now), options);
+  }
+
+  gone(options: WaitOptions = {}): Promise<void> {
+    return this.#cluster.gone(knativeServices, this.ref, options);
+  }
+
+  /** Every PipelineRun that this function has had, deleted ones included, oldest first. */
+  async builds(): Promise<PipelineRun[]> {
+    const seen = this.#cluster.history(pipelineRuns).map(({ object }) => object);
+    const live = await this.#cluster.list(pipelineRuns, { namespace: this.ref.namespace });
+    const newest = new Map([...seen, ...live].map((run) => [run.metadata.uid, run]));
+    return [...newest.values()].filter(
+      ({ metadata }) => metadata.namespace === this.ref.namespace && metadata.labels?.[FUNCTION_NAME_LABEL] === this.ref.name,
+    );
+  }
+
+  /** Calls the function of `nodeFunction` once. Any answer but its own fails the scenario. */
+  async invoke(call: HttpCall = {}): Promise<Reply> {
+    const { status, body } = await this.request(call);
+    try {
+      if (status === 200) return JSON.parse(body);
+    } catch {
+      // Reported below, with the body.
+    }
+    throw new Failure(`Service ${this.ref.name} answered ${status}: ${body.split("\n")[0]}`, { wanted: "200 and JSON", seen: body });
+  }
+
+  /** Sends one request to the Service's URL. */
+  async request(call: HttpCall = {}): Promise<HttpAnswer> {
+    const base = (await this.service()).status?.url;
+    if (!base) throw new Failure(`Service ${this.ref.name} has no URL.`);
+    const url = new URL(call.path ?? "", base);
+    let problem = "no answer";
+    const description = { headline: () => `Service ${this.ref.name} did not answer.`, wanted: `an answer from ${url}`, seen: () => problem };
+    const answer = await wait(this.#session, description, (signal, giveUp) =>
+      send(url, call, this.#session.run.environment.ingress, signal).catch((error) => {
+        problem = messageOf(error);
+        giveUp("the connection failed");
+        throw error;
+      }),
+    );
+    const summary = `${call.method ?? "GET"} ${url} -> ${answer.status}`;
+    this.#session.journal.note("http", summary, { detail: answer.body, problem: answer.status >= 400 });
+    return answer;
+  }
+}
+
+function isServing(service: KnativeService): boolean {
+  const { status, metadata } = service;
+  return (
+    status?.observedGeneration === metadata.generation &&
+    status?.latestReadyRevisionName === status?.latestCreatedRevisionName &&
+    conditionOf(service, "Ready")?.status === "True"
+  );
+}
+
+function send(url: URL, call: HttpCall, ingress: string | undefined, signal: AbortSignal): Promise<HttpAnswer> {
+  const target = new URL(url);
+  if (ingress) target.host = ingress;
+  const options = { method: call.method, headers: { host: url.host, ...call.headers }, agent: false, signal };
+  return new Promise((resolve, reject) => {
+    (url.protocol === "https:" ? httpsRequest : httpRequest)(target, options, (response) => {
+      text(response).then((body) => resolve({ status: response.statusCode ?? 0, headers: response.headers, body }), reject);
+    })
+      .on("error", reject)
+      .end(call.body);
+  });
+}

@@ -1,0 +1,52 @@
+import { access, constants, stat } from "node:fs/promises";
+import { resolve } from "node:path";
+import type { EnvironmentKind } from "../../environments/environment.ts";
+import { which } from "../../environments/tools/index.ts";
+import { UsageError } from "../../process/errors.ts";
+import type { Env } from "../../process/group.ts";
+import { readSubjectConfig } from "./config.ts";
+import { readMutant } from "./mutant.ts";
+import { readOperatorManifest } from "./operator-manifest.ts";
+import type { SubjectChoice } from "./subjects.ts";
+
+/** Makes the user's paths absolute, and refuses a choice that cannot work before anything is started. */
+export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, env: Env): Promise<SubjectChoice> {
+  const { operator, operatorImage, operatorInstalled, operatorCli, mutant } = given;
+  if ([operator, operatorImage, operatorInstalled].filter(Boolean).length > 1) {
+    throw new UsageError("give only one of --operator, --operator-image and --operator-installed");
+  }
+  const podFlag = operatorImage ? "--operator-image" : operatorInstalled && "--operator-installed";
+  if (podFlag && kind === "embedded") {
+    throw new UsageError(`${podFlag} needs --env kind or --env existing. On embedded, name a binary with --operator`);
+  }
+  if (podFlag && operatorCli) throw new UsageError(`--operator-cli cannot be used with ${podFlag}: a pod brings its own CLI`);
+  if (operatorInstalled && given.operatorManifest) {
+    throw new UsageError("--operator-manifest cannot be used with --operator-installed, which installs nothing");
+  }
+
+  const choice: SubjectChoice = {
+    cli: await executable("--cli", given.cli, env),
+    operator: await executable("--operator", operator, env),
+    operatorCli: await executable("--operator-cli", operatorCli, env),
+    operatorManifest: given.operatorManifest && resolve(given.operatorManifest),
+    config: given.config && resolve(given.config),
+    operatorImage,
+    operatorInstalled,
+    mutant,
+  };
+  await readSubjectConfig(choice.config);
+  if (choice.operatorManifest) await readOperatorManifest(choice.operatorManifest);
+  if (mutant !== undefined) await readMutant(mutant);
+  return choice;
+}
+
+async function executable(flag: string, given: string | undefined, env: Env): Promise<string | undefined> {
+  if (given === undefined) return undefined;
+  const isFile = (path: string): Promise<boolean> => stat(path).then((stats) => stats.isFile(), () => false);
+  const path = (await isFile(given)) ? resolve(given) : !given.includes("/") && which(given, env);
+  if (!path) throw new UsageError(`${flag}: there is no file "${given}"`);
+  await access(path, constants.X_OK).catch(() => {
+    throw new UsageError(`${flag}: ${given} is not executable; run chmod +x on it`);
+  });
+  return path;
+}

@@ -1,0 +1,58 @@
+import type { EnvironmentInfo } from "../../environments/environment.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { applyManifests, discover, type Manifest } from "../../kube/manifests.ts";
+import { keyOf } from "../../kube/objects.ts";
+import { UsageError } from "../../process/errors.ts";
+import { OWNER_LABEL, ownerLabels } from "./ownership.ts";
+
+const idOf = ({ kind, metadata }: Manifest): string => `${kind} ${keyOf(metadata)}`;
+
+/** The objects that the run has installed for an operator. */
+export class ClusterObjects implements AsyncDisposable {
+  readonly #kube: KubeClient;
+  readonly #environment: EnvironmentInfo;
+  readonly #installed = new Map<string, Manifest>();
+
+  constructor(kube: KubeClient, environment: EnvironmentInfo) {
+    this.#kube = kube;
+    this.#environment = environment;
+  }
+
+  /** Installs these, and removes those of an earlier operator, so that no right is left over from it. */
+  async replaceWith(objects: Manifest[], signal: AbortSignal): Promise<void> {
+    if (this.#isUsers) await Promise.all(objects.map((object) => this.#refuseForeign(object)));
+    const wanted = new Set(objects.map(idOf));
+    await this.#remove((object) => !wanted.has(idOf(object)) && object.kind !== "Namespace");
+    for (const object of objects) this.#installed.set(idOf(object), object);
+    const labels = ownerLabels(this.#environment);
+    const labelled = objects.map((o) => ({ ...o, metadata: { ...o.metadata, labels: { ...o.metadata.labels, ...labels } } }));
+    await applyManifests(this.#kube, labelled, signal);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    // A cluster of our own goes as a whole.
+    if (this.#isUsers) await this.#remove(() => true);
+  }
+
+  get #isUsers(): boolean {
+    return this.#environment.kind === "existing";
+  }
+
+  async #refuseForeign(object: Manifest): Promise<void> {
+    if (object.metadata.namespace) return;
+    const found = await this.#kube.find(await discover(this.#kube, object), object.metadata);
+    if (!found || found.metadata.labels?.[OWNER_LABEL] === this.#environment.name) return;
+    const state = found.metadata.deletionTimestamp ? "is still being deleted" : "already exists";
+    throw new UsageError(
+      `${idOf(object)} ${state}, and the run changes nothing that it did not create. ` +
+        "To test the operator that the cluster has, pass --operator-installed",
+    );
+  }
+
+  async #remove(chosen: (object: Manifest) => boolean): Promise<void> {
+    for (const object of [...this.#installed.values()].filter(chosen).reverse()) {
+      await this.#kube.delete(await discover(this.#kube, object), object.metadata);
+      this.#installed.delete(idOf(object));
+    }
+  }
+}

@@ -1,0 +1,176 @@
+import { mkdtemp } from "node:fs/promises";
+import { delimiter, join } from "node:path";
+import PQueue from "p-queue";
+import type { Environment, Progress } from "../../environments/environment.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { customResourceDefinitions } from "../../kube/core.ts";
+import { serviceAccountAccess } from "../../kube/kubeconfig.ts";
+import { UsageError } from "../../process/errors.ts";
+import type { Env } from "../../process/group.ts";
+import { subjectDown } from "../failure.ts";
+import { ClusterObjects } from "./cluster-objects.ts";
+import { describeSubjects } from "./describe.ts";
+import { FUNCTION_CRD, fieldsOf } from "./function-api.ts";
+import { startOperatorPod } from "./operator-pod.ts";
+import { type OperatorOutput, startOperatorProcess } from "./operator-process.ts";
+import { type Prepared, prepareSubjects } from "./prepare.ts";
+import { pushReferenceImage } from "./reference-image.ts";
+import { awaitRight, bindingsOf, rulesOf } from "./rights.ts";
+import type { SubjectChoice, Subjects } from "./subjects.ts";
+
+export interface InstallationOptions {
+  environment: Environment;
+  kube: KubeClient;
+  dir: string;
+  env: Env;
+  progress: Progress;
+  onOutput: (output: OperatorOutput) => void;
+  onDown: (message: string) => void;
+  signal: AbortSignal;
+}
+
+interface SharedOperator extends AsyncDisposable {
+  flush(): void | Promise<void>;
+}
+
+/** The subjects that are installed in an environment, and the operator that scenarios share. */
+export class Installation implements AsyncDisposable {
+  subjects: Subjects | undefined;
+  readonly #options: InstallationOptions;
+  readonly #objects: ClusterObjects;
+  /** Installing, starting and stopping never overlap. */
+  readonly #steps = new PQueue({ concurrency: 1 });
+  #operator: SharedOperator | undefined;
+  #startFailure: unknown;
+  #resident: SubjectChoice | undefined;
+  #lent = false;
+
+  constructor(options: InstallationOptions) {
+    this.#options = options;
+    this.#objects = new ClusterObjects(options.kube, options.environment.info);
+  }
+
+  /** Runs the reference operator whenever no run has subjects of its own here. */
+  async keep({ operatorInstalled }: SubjectChoice): Promise<Subjects> {
+    this.#resident = { operatorInstalled };
+    const subjects = await this.#use(this.#resident);
+    await this.setOperator(true);
+    return subjects;
+  }
+
+  /** Installs a run's subjects until that run has ended. */
+  async lend(choice: SubjectChoice, ended: Promise<void>): Promise<Subjects> {
+    if (this.#lent) throw new UsageError("another run is using this environment");
+    this.#lent = true;
+    ended
+      .then(async () => {
+        this.#lent = false;
+        if (!this.#resident) return;
+        await this.#use(this.#resident, true);
+      })
+      // The next run installs its subjects afresh, and reports what is wrong.
+      .catch(() => {});
+    return this.#use(choice);
+  }
+
+  setOperator(running: boolean): Promise<void> {
+    return this.#steps.add(() => (running ? this.#start() : this.#stop()));
+  }
+
+  async flush(): Promise<void> {
+    await this.#operator?.flush();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#resident = undefined;
+    await this.setOperator(false);
+    await this.#objects[Symbol.asyncDispose]();
+  }
+
+  #use(choice: SubjectChoice, start = false): Promise<Subjects> {
+    const { dir, env, signal, progress } = this.#options;
+    return this.#steps.add(() =>
+      progress("Installing the subjects", async () => {
+        signal.throwIfAborted();
+        const subjects = await this.#install(await prepareSubjects(choice, dir, env, signal));
+        if (start) await this.#start();
+        return subjects;
+      }),
+    );
+  }
+
+  async #install(prepared: Prepared): Promise<Subjects> {
+    const { environment, kube, signal } = this.#options;
+    const { info } = environment;
+    const [referenceImage, fields] = await Promise.all([
+      pushReferenceImage(environment.system, info, prepared.referenceLayer, signal),
+      prepared.manifest?.fields ?? installedFields(kube),
+    ]);
+    const subjects = describeSubjects(prepared, { info, referenceImage, fields, hasPods: Boolean(environment.provideImage) });
+    subjects.baseEnv.PATH = [...info.toolDirs, subjects.baseEnv.PATH].join(delimiter);
+
+    // A pod takes long to replace, and its image's tag shows whether it has to be.
+    const samePod = subjects.operator.image && JSON.stringify(subjects.operator) === JSON.stringify(this.subjects?.operator);
+    if (!samePod || prepared.choice.operatorImage) await this.#stop();
+    this.#startFailure = undefined;
+    if (subjects.operator.manifest) await this.#objects.replaceWith(subjects.operator.manifest.objects, signal);
+    this.subjects = subjects;
+    return subjects;
+  }
+
+  async #start(): Promise<void> {
+    if (this.#startFailure) throw this.#startFailure;
+    try {
+      this.#operator ??= await this.#launch();
+    } catch (error) {
+      this.#startFailure = error;
+      throw error;
+    }
+  }
+
+  async #stop(): Promise<void> {
+    const operator = this.#operator;
+    this.#operator = undefined;
+    await operator?.[Symbol.asyncDispose]();
+  }
+
+  async #launch(): Promise<SharedOperator | undefined> {
+    const { subjects } = this;
+    const manifest = subjects?.operator.manifest;
+    if (!subjects || !manifest) return undefined;
+    const { environment, kube, signal, onOutput, onDown, progress } = this.#options;
+    const account = { namespace: manifest.namespace, name: manifest.serviceAccount };
+    for (const binding of bindingsOf(manifest)) {
+      await awaitRight(kube, account, rulesOf(manifest, binding), binding.metadata.namespace, signal);
+    }
+    const { image, env } = subjects.operator;
+    if (image) {
+      return progress("Starting the operator's pod", () =>
+        startOperatorPod({ kube, environment, manifest, image, env, onOutput, onDown, signal }),
+      );
+    }
+
+    const operator = await startOperatorProcess({
+      subjects,
+      dir: await mkdtemp(join(this.#options.dir, "operator-")),
+      access: await serviceAccountAccess(kube, account),
+      env: { SYSTEM_NAMESPACE: manifest.namespace },
+      patience: environment.info.patience,
+      onOutput,
+      signal,
+    });
+    void operator.exited.then(({ code }) => {
+      if (this.#operator !== operator) return;
+      // The next scenario gets a new one, as a kubelet would provide.
+      this.#operator = undefined;
+      onDown(subjectDown(`The operator exited with ${code}.`, operator.tail()).message);
+    });
+    return operator;
+  }
+}
+
+async function installedFields(kube: KubeClient): Promise<string[]> {
+  const crd = await kube.find(customResourceDefinitions, { name: FUNCTION_CRD });
+  if (!crd) throw new UsageError(`--operator-installed was given, but the cluster has no CRD ${FUNCTION_CRD}`);
+  return fieldsOf(crd);
+}

@@ -1,0 +1,89 @@
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import type { Environment } from "../../environments/environment.ts";
+import { awaitRollout } from "../../environments/image-pull.ts";
+import { type KubeClient, pathOf } from "../../kube/client.ts";
+import { deployments, type Pod, pods } from "../../kube/core.ts";
+import { Informer, watchUntil } from "../../kube/informer.ts";
+import { messageOf } from "../../process/errors.ts";
+import { subjectDown } from "../failure.ts";
+import type { OperatorManifest } from "./operator-manifest.ts";
+import type { OperatorOutput } from "./operator-process.ts";
+import { ownerLabels } from "./ownership.ts";
+
+export interface OperatorPodOptions {
+  kube: KubeClient;
+  environment: Environment;
+  manifest: OperatorManifest;
+  image: string;
+  env: Record<string, string>;
+  onOutput: (output: OperatorOutput) => void;
+  onDown: (message: string) => void;
+  signal: AbortSignal;
+}
+
+export interface OperatorPod extends AsyncDisposable {
+  /** Reports what it has logged so far. */
+  flush(): Promise<void>;
+}
+
+const LIMIT_MS = 300_000;
+
+/** Runs the operator from its own Deployment, with the image and a pull policy that uses a loaded image. */
+export async function startOperatorPod(options: OperatorPodOptions): Promise<OperatorPod> {
+  const { kube, environment, manifest, image, signal } = options;
+  const { metadata, spec } = structuredClone(manifest.deployment);
+  const container = spec.template.spec.containers[0];
+  if (!container) throw new Error("the operator's Deployment has no container");
+  const added = Object.entries(options.env).map(([name, value]) => ({ name, value }));
+  container.env = [...(container.env ?? []).filter(({ name }) => !(name in options.env)), ...added];
+  Object.assign(container, { image, imagePullPolicy: "IfNotPresent" });
+  await environment.provideImage?.(image, signal);
+
+  await using owned = new AsyncDisposableStack();
+  const labelSelector = Object.entries(spec.selector.matchLabels).map((pair) => pair.join("=")).join(",");
+  const selection = { namespace: manifest.namespace, labelSelector };
+  const readLog = (pod: Pod, query: Record<string, string | boolean | undefined>): Promise<string> =>
+    kube.requestText({ path: pathOf(pods, pod.metadata, "log"), query: { container: container.name, ...query } });
+
+  const crashed = new AbortController();
+  let ready = false;
+  const onChange = async ({ object: pod }: { object: Pod }): Promise<void> => {
+    const status = pod.status?.containerStatuses?.find(({ name }) => name === container.name);
+    const ended = status?.state?.terminated;
+    if (!ended || pod.metadata.deletionTimestamp) return;
+    const log = await readLog(pod, { tailLines: "100" }).catch(messageOf);
+    const what = ready ? "The operator exited" : "The operator did not start: it exited";
+    const failure = subjectDown(`${what} with ${ended.exitCode}.`, log);
+    if (ready) options.onDown(failure.message);
+    else crashed.abort(failure);
+  };
+  const watched = owned.use(new Informer(kube, pods, { ...selection, onChange }));
+
+  const labels = { ...metadata.labels, ...ownerLabels(environment.info) };
+  await kube.apply(deployments, { metadata: { ...metadata, labels }, spec }, "func-conformance");
+  owned.defer(async () => {
+    // Foreground, so that the Deployment goes last and no operator is still at work afterwards.
+    await kube.delete(deployments, metadata, { propagationPolicy: "Foreground" });
+    await watchUntil(kube, deployments, metadata, (found) => !found || undefined, AbortSignal.timeout(LIMIT_MS));
+  });
+  const patience = AbortSignal.any([signal, crashed.signal, AbortSignal.timeout(LIMIT_MS)]);
+  await awaitRollout(kube, metadata, { signal: patience, provided: [image] }).catch((error) => {
+    throw crashed.signal.aborted ? crashed.signal.reason : error;
+  });
+  ready = true;
+
+  let last = "";
+  const flush = async (): Promise<void> => {
+    for (const pod of watched.list()) {
+      const text = await readLog(pod, { timestamps: true, sinceTime: last || undefined }).catch(() => "");
+      for (const [, time = "", line = ""] of text.matchAll(/^(\S+) (.*)$/gm)) {
+        // sinceTime is rounded down to the second.
+        if (time <= last) continue;
+        last = time;
+        options.onOutput({ source: "operator", time: Date.parse(time), kind: "log", text: line });
+      }
+    }
+  };
+  const running = owned.move();
+  return { flush, [Symbol.asyncDispose]: () => running.disposeAsync() as Promise<void> };
+}

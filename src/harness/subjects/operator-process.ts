@@ -1,0 +1,137 @@
+import { readFileSync, watch } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
+import { type Exit, type RunningProcess, startProcess } from "../../process/group.ts";
+import { freePort } from "../../process/listen.ts";
+import { subjectDown } from "../failure.ts";
+import { poll } from "../poll.ts";
+import { type Launcher, writeLauncher } from "./launcher.ts";
+import type { Subjects } from "./subjects.ts";
+
+/** A line that the operator logged, or the arguments of a CLI call that it made. */
+export interface OperatorOutput {
+  source: "operator";
+  time: number;
+  kind: "log" | "cli";
+  text: string;
+}
+
+export interface OperatorProcessOptions {
+  subjects: Subjects;
+  /** A new directory for its home, temporary files and kubeconfig. */
+  dir: string;
+  access: Access;
+  env: Record<string, string>;
+  args?: string[] | undefined;
+  cli?: CliChange | undefined;
+  patience: number;
+  onOutput: (output: OperatorOutput) => void;
+  signal: AbortSignal;
+}
+
+/** How the `func` that an operator finds differs from the plain one. */
+export type CliChange = Pick<Launcher, "env" | "before">;
+
+export interface OperatorProcess extends RunningProcess {
+  healthUrl: string;
+  metricsUrl: string;
+  /** Its TMPDIR. */
+  tempDir: string;
+  /** Replaces the `func` that it runs, as an upgrade would. */
+  changeCli(change: CliChange): Promise<void>;
+  /** Reports the CLI calls that it has made so far. */
+  flush(): void;
+}
+
+const START_LIMIT_MS = 60_000;
+
+/** Starts the operator with upstream's flags, and resolves once its liveness probe answers. */
+export async function startOperatorProcess(options: OperatorProcessOptions, portTries = 3): Promise<OperatorProcess> {
+  const { subjects, dir, onOutput } = options;
+  const [file, ...firstArgs] = subjects.operator.command ?? [];
+  if (!file) throw new Error("this operator cannot be run as a process");
+  const paths = { home: join(dir, "home"), temp: join(dir, "tmp"), cli: join(dir, "cli"), calls: join(dir, "calls") };
+  await Promise.all([paths.home, paths.temp, paths.cli].map((path) => mkdir(path, { recursive: true })));
+  const changeCli = ({ env, before }: CliChange): Promise<void> =>
+    writeLauncher(join(paths.cli, "func"), {
+      command: subjects.operatorCli.command,
+      env: { ...subjects.operatorCli.env, ...env },
+      before,
+      log: paths.calls,
+    });
+  const kubeconfig = join(dir, "kubeconfig");
+  const [health, metrics] = (await Promise.all([freePort(), freePort()])).map((port) => `127.0.0.1:${port}`);
+  await Promise.all([changeCli(options.cli ?? {}), writeKubeconfig(kubeconfig, options.access), writeFile(paths.calls, "")]);
+
+  const lines = { stdout: lineSplitter("log", onOutput), stderr: lineSplitter("log", onOutput) };
+  const args = [
+    ...firstArgs,
+    `--func-cli-path=${paths.cli}`,
+    "--disable-func-cli-update",
+    `--health-probe-bind-address=${health}`,
+    `--metrics-bind-address=${metrics}`,
+    "--metrics-secure=false",
+    ...(options.args ?? []),
+  ];
+  const running = startProcess(file, args, {
+    cwd: paths.home,
+    env: { ...subjects.baseEnv, HOME: paths.home, TMPDIR: paths.temp, KUBECONFIG: kubeconfig, ...subjects.operator.env, ...options.env },
+    onOutput: (text, stream) => lines[stream](text),
+  });
+  const flush = followCalls(paths.calls, running.exited, lineSplitter("cli", onOutput));
+  const healthUrl = `http://${health}`;
+  try {
+    await awaitAlive(running, healthUrl, options);
+  } catch (error) {
+    await running.stop(0);
+    // Someone took a port between our probe and its start. That is no fault of the operator's.
+    const clash = /address already in use/i.test(running.tail()) && [health, metrics].some((a) => running.tail().includes(`${a}`));
+    if (clash && portTries > 1) return startOperatorProcess(options, portTries - 1);
+    throw error;
+  }
+  return { ...running, healthUrl, metricsUrl: `http://${metrics}/metrics`, tempDir: paths.temp, changeCli, flush };
+}
+
+async function awaitAlive(running: RunningProcess, url: string, { signal, patience }: OperatorProcessOptions): Promise<void> {
+  let exit: Exit | undefined;
+  void running.exited.then((result) => (exit = result));
+  const alive = async (): Promise<boolean> => {
+    if (exit) throw subjectDown(`The operator did not start: it exited with ${exit.code}.`, running.tail());
+    return fetch(`${url}/healthz`, { signal: AbortSignal.timeout(5_000) }).then(
+      (response) => response.text().then(() => response.ok),
+      () => false,
+    );
+  };
+  if (await poll(alive, START_LIMIT_MS * patience, signal)) return;
+  throw subjectDown("The operator did not start: /healthz never answered.", running.tail());
+}
+
+function followCalls(file: string, until: Promise<unknown>, onText: (text: string) => void): () => void {
+  let read = 0;
+  let ended = false;
+  const flush = (): void => {
+    if (ended) return;
+    const bytes = readFileSync(file);
+    onText(bytes.subarray(read).toString());
+    read = bytes.length;
+  };
+  const watcher = watch(file, flush);
+  void until.then(() => {
+    flush();
+    ended = true;
+    watcher.close();
+  });
+  return flush;
+}
+
+const LINE_LIMIT = 65_536;
+
+export function lineSplitter(kind: OperatorOutput["kind"], onOutput: (output: OperatorOutput) => void): (text: string) => void {
+  let pending = "";
+  return (text) => {
+    const lines = (pending + text).split("\n");
+    pending = (lines.pop() ?? "").slice(0, LINE_LIMIT);
+    for (const line of lines.filter(Boolean)) onOutput({ source: "operator", time: Date.now(), kind, text: line });
+  };
+}

@@ -1,0 +1,63 @@
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { type Finished, runProcess } from "../../process/group.ts";
+import { subjectDown } from "../failure.ts";
+
+export interface ProbeContext {
+  env: Record<string, string>;
+  cwd: string;
+  signal: AbortSignal;
+}
+
+export interface CliFacts {
+  version: string;
+  features: string[];
+  latestMiddleware?: string | undefined;
+}
+
+const LIMIT_SECONDS = 60;
+
+/** Runs a subject once to learn something about it. `who` begins the message if it fails or hangs. */
+export async function probe(who: string, command: string[], args: string[], context: ProbeContext): Promise<string> {
+  const { code, stdout, stderr } = await tryProbe(who, command, args, context);
+  if (code !== 0) throw subjectDown(`${who} did not start: "${args.join(" ")}" exited with ${code}.`, stdout + stderr);
+  return stdout;
+}
+
+export async function tryProbe(who: string, command: string[], args: string[], context: ProbeContext): Promise<Finished> {
+  const [file = "", ...first] = command;
+  const deadline = AbortSignal.timeout(LIMIT_SECONDS * 1000);
+  let output = "";
+  try {
+    return await runProcess(file, [...first, ...args], {
+      ...context,
+      signal: AbortSignal.any([context.signal, deadline]),
+      onOutput: (text) => (output = (output + text).slice(-4096)),
+    });
+  } catch (error) {
+    if (!deadline.aborted) throw error;
+    throw subjectDown(`${who} did not start: "${args.join(" ")}" still ran after ${LIMIT_SECONDS}s.`, output);
+  }
+}
+
+export async function probeCli(who: string, command: string[], context: ProbeContext): Promise<CliFacts> {
+  const { code, stdout } = await tryProbe(who, command, ["version", "-o", "json"], context);
+  try {
+    const { knative, version, features, middlewareVersions } = JSON.parse(code === 0 ? stdout : "");
+    const latestMiddleware = middlewareVersions?.node?.http;
+    return {
+      version: [version, knative && `(${knative})`].filter(Boolean).join(" ") || "unknown",
+      features: Array.isArray(features) ? features : [],
+      latestMiddleware: typeof latestMiddleware === "string" ? latestMiddleware : undefined,
+    };
+  } catch {
+    // `version -o` came with knative-v1.21.
+    const plain = await probe(who, command, ["version"], context);
+    return { version: plain.trim().split("\n")[0]?.slice(0, 100) || "unknown", features: [] };
+  }
+}
+
+/** Identifies a program that cannot be asked for its version. */
+export async function fingerprint(file: string): Promise<string> {
+  return `sha256:${createHash("sha256").update(await readFile(file)).digest("hex").slice(0, 12)}`;
+}

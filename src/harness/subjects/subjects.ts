@@ -1,0 +1,49 @@
+import type { SubjectInfo } from "../results.ts";
+import type { SubjectFeature } from "./features.ts";
+import type { OperatorManifest } from "./operator-manifest.ts";
+
+/** What the user asked to test. Whatever is absent is the reference. Paths are absolute. */
+export interface SubjectChoice {
+  cli?: string | undefined;
+  operator?: string | undefined;
+  operatorImage?: string | undefined;
+  operatorInstalled?: boolean | undefined;
+  operatorManifest?: string | undefined;
+  operatorCli?: string | undefined;
+  /** A file that declares what cannot be detected. */
+  config?: string | undefined;
+  mutant?: string | undefined;
+}
+
+export interface Program extends SubjectInfo {
+  /** The file to run, and any arguments that always come first. */
+  command: string[];
+  env: Record<string, string>;
+}
+
+export interface OperatorSubject extends SubjectInfo {
+  /** Absent when the operator only runs as a pod. */
+  command?: string[] | undefined;
+  env: Record<string, string>;
+  /** Set when the run's shared operator is a pod. */
+  image?: string | undefined;
+  /** Absent when the operator was already installed. */
+  manifest?: OperatorManifest | undefined;
+}
+
+/** The subjects of a run, ready to use. Plain JSON. */
+export interface Subjects {
+  cli: Program;
+  operator: OperatorSubject;
+  operatorCli: Program;
+  mutant?: string | undefined;
+  features: SubjectFeature[];
+  /** The fields that the installed Function CRD keeps. */
+  fields: string[];
+  /** The version of faas-js-runtime that each CLI calls the latest. */
+  latestMiddleware: { cli: string; operator: string };
+  /** Tells `func-ref` where its images are. Other CLIs ignore it. */
+  referenceEnv: Record<string, string>;
+  /** What every subject process starts from: a PATH and a locale, and none of the user's settings. */
+  baseEnv: Record<string, string>;
+}

@@ -1,0 +1,41 @@
+import { expect, Failure, type Secret, secrets, suite } from "../../src/harness/index.ts";
+
+const scenario = suite("secrets");
+
+// knative/func issue 4081.
+scenario(
+  "secret-handover",
+  {
+    title: "The operator rebuilds with the registry Secret that the CLI wrote",
+    level: "must",
+    needs: ["cli:sync", "operator:repository", "operator:builds", "env:registry-gateway"],
+  },
+  async ({ functions, cli, cluster, middleware }) => {
+    const { project, repository, workload } = await functions.published();
+    const outdated = { middleware: middleware.previous, realMiddleware: true, commit: repository.head };
+    const { image } = await project.pushFunction(outdated);
+    await cli.login(project);
+
+    const cwd = await repository.checkout();
+    await cli.succeeds(["deploy", "--image", image, "--build=false", "--push=false"], { cwd });
+
+    const resource = functions.get("hello");
+    const secretName = (await resource.read()).spec.registry?.authSecretRef?.name;
+    if (!secretName) throw new Failure("The Function that the CLI wrote names no registry Secret.");
+    requireDockerConfigJson(await cluster.get(secrets, secretName));
+
+    await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
+    await workload.ready();
+    expect(await workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    // Only that Secret holds this login, and the CLI was told not to push.
+    const pushers = (await project.requests({ target: "manifest", status: 201 })).map(({ username }) => username);
+    expect([...new Set(pushers)], "who pushed the rebuilt image").toEqual([project.account.username]);
+  },
+);
+
+function requireDockerConfigJson({ type = "Opaque", data = {} }: Secret): void {
+  if (type === "kubernetes.io/dockerconfigjson" && ".dockerconfigjson" in data) return;
+  const wanted = "type kubernetes.io/dockerconfigjson with key .dockerconfigjson";
+  const seen = `type ${type} with key ${Object.keys(data).join(", ")}`;
+  throw new Failure(`The CLI wrote the registry Secret as ${seen}, but the operator needs ${wanted}.`, { wanted, seen });
+}
