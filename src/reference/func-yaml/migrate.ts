@@ -65,7 +65,7 @@ function splitIntoSections(document: Document): void {
   if (isScalar(top.get("build", true))) top.delete("build");
   for (const [section, keys] of Object.entries(SECTIONS)) {
     for (const key of keys) {
-      const pair = top.items.find((item) => isScalar(item.key) && item.key.value === key);
+      const pair = top.items.find((item) => String(item.key) === key);
       if (!pair || document.hasIn([section, key])) continue;
       top.delete(key);
       sectionAt(document, [section]).add(pair);

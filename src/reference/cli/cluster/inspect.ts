@@ -1,0 +1,84 @@
+import { readSecret } from "../../../credentials/reader.ts";
+import type { KubeClient } from "../../../kube/client.ts";
+import { secrets, serviceAccounts } from "../../../kube/core.ts";
+import { type KnativeService, knativeServices, type RevisionSpec, revisions } from "../../../kube/knative.ts";
+import { conditionOf } from "../../../kube/objects.ts";
+import { readImage } from "../../../oci/images.ts";
+import { parseImageReference, type Repository } from "../../../oci/reference.ts";
+import { clientFor } from "../../image/login.ts";
+import type { Context } from "../context.ts";
+import { type FunctionRef, INSECURE_ANNOTATION } from "../names.ts";
+import { connectionTo } from "../registry/connection.ts";
+import { type Candidate, NO_LOGIN, savedLogins, withFirstAccepted } from "../registry/logins.ts";
+import { unlessUnavailable } from "./tolerate.ts";
+
+export interface Running {
+  image: string;
+  spec: RevisionSpec;
+}
+
+export async function deployedService(kube: KubeClient, ref: FunctionRef): Promise<KnativeService> {
+  const service = await kube.find(knativeServices, ref);
+  // Operators tell this from other failures by its words.
+  if (!service) throw new Error(`no describe function for ${ref.name} in namespace ${ref.namespace} found`);
+  return service;
+}
+
+/** Ready counts only for the current generation: after an update, the old True lingers for a moment. */
+export function readiness(service: KnativeService): "True" | "False" | "Unknown" {
+  const current = service.status?.observedGeneration === service.metadata.generation;
+  return (current && conditionOf(service, "Ready")?.status) || "Unknown";
+}
+
+/** The revision that answers requests. After a failed update that is still the old one. */
+export async function runningRevision(kube: KubeClient, service: KnativeService): Promise<Running> {
+  const name = service.status?.latestReadyRevisionName || service.status?.latestCreatedRevisionName;
+  const { namespace } = service.metadata;
+  const revision = name ? await unlessUnavailable(kube.get(revisions, { namespace, name })) : undefined;
+  const spec = revision?.spec ?? service.spec.template.spec;
+  return { spec, image: revision?.status?.containerStatuses?.[0]?.imageDigest || spec.containers[0]?.image || "" };
+}
+
+/** Reads the image's labels with what the cluster pulls it with, then anonymously, then with the user's own logins. */
+export async function imageLabels(
+  kube: KubeClient,
+  service: KnativeService,
+  { image, spec }: Running,
+  context: Context,
+): Promise<Record<string, string>> {
+  const reference = parseImageReference(image);
+  const insecure = service.metadata.annotations?.[INSECURE_ANNOTATION] === reference.host;
+  const connection = connectionTo(
+    reference.host,
+    insecure || /^(1|t|true)$/i.test(context.env.FUNC_REGISTRY_INSECURE ?? ""),
+    context,
+  );
+  async function* candidates(): AsyncGenerator<Candidate> {
+    const { namespace } = service.metadata;
+    yield* pullLogins(kube, namespace, spec.imagePullSecrets, reference);
+    yield NO_LOGIN;
+    const account = await unlessUnavailable(
+      kube.get(serviceAccounts, { namespace, name: spec.serviceAccountName || "default" }),
+    );
+    yield* pullLogins(kube, namespace, account?.imagePullSecrets, reference);
+    yield* savedLogins(reference, context);
+  }
+  return withFirstAccepted(candidates(), async ({ login }) => {
+    using client = clientFor(reference, login, connection);
+    return (await readImage(client, reference)).config.config?.Labels ?? {};
+  });
+}
+
+async function* pullLogins(
+  kube: KubeClient,
+  namespace: string | undefined,
+  pullSecrets: { name?: string }[] | undefined,
+  image: Repository,
+): AsyncGenerator<Candidate> {
+  for (const { name } of pullSecrets ?? []) {
+    const secret = name ? await unlessUnavailable(kube.get(secrets, { namespace, name })) : undefined;
+    const reading = secret && readSecret(secret, image);
+    if (reading?.ok && reading.credentials.kind !== "anonymous")
+      yield { login: reading.credentials, source: `Secret ${name}` };
+  }
+}

@@ -1,0 +1,57 @@
+import type { KubeClient } from "../../../kube/client.ts";
+import { type KnativeService, knativeServices } from "../../../kube/knative.ts";
+import { conditionOf } from "../../../kube/objects.ts";
+import { hasStatus } from "../../../kube/transport.ts";
+import { follow, type Wait } from "./follow.ts";
+import { type Deployment, serviceFor } from "./service-spec.ts";
+import { againOnConflict } from "./tolerate.ts";
+
+// After a bad revision has been replaced, Ready stays False for some seconds although all is well.
+const SETTLE_MS = 10_000;
+
+export interface Written {
+  service: KnativeService;
+  previous: KnativeService | undefined;
+}
+
+export function writeService(kube: KubeClient, deployment: Deployment): Promise<Written> {
+  const ref = { namespace: deployment.namespace, name: deployment.config.name };
+  return againOnConflict(async () => {
+    const previous = await kube.find(knativeServices, ref);
+    if (previous?.metadata.deletionTimestamp) throw new Error(`the Service ${ref.name} is still being deleted`);
+    const draft = serviceFor(deployment, previous);
+    const service = await (previous ? kube.replace(knativeServices, draft) : kube.create(knativeServices, draft));
+    return { service, previous };
+  }).catch((error) => {
+    const unserved = hasStatus(error, 404) && !/namespaces|serving\.knative\.dev/.test(error.message);
+    throw unserved ? new Error("the cluster has no Knative Serving", { cause: error }) : error;
+  });
+}
+
+/** Waits until what was written serves, and returns its URL. */
+export async function waitForRollout(kube: KubeClient, { service, previous }: Written, wait: Wait): Promise<string> {
+  const { name, uid, generation = 0 } = service.metadata;
+  const replaced =
+    previous?.metadata.generation === generation ? undefined : previous?.status?.latestCreatedRevisionName;
+  let seen = "Knative has not looked at it";
+  let unreadySince: number | undefined;
+
+  const decide = (current: KnativeService | undefined): { url: string } | { fault: string } | undefined => {
+    if (current?.metadata.uid !== uid) return { fault: "it was deleted" };
+    const { observedGeneration = 0, latestCreatedRevisionName, url } = current.status ?? {};
+    if (observedGeneration < generation) return undefined;
+    const ready = conditionOf(current, "Ready");
+    if (ready?.status === "True" && url) return { url };
+
+    const revision = conditionOf(current, "ConfigurationsReady");
+    const cause = revision?.status !== "True" && revision?.message ? revision : ready;
+    seen = [cause?.reason, cause?.message].filter(Boolean).join(": ") || "its revision has not started";
+    unreadySince = ready?.status === "False" ? (unreadySince ?? Date.now()) : undefined;
+    const failed = revision?.status === "False" && latestCreatedRevisionName !== replaced;
+    return failed || Date.now() - (unreadySince ?? Date.now()) >= SETTLE_MS ? { fault: seen } : undefined;
+  };
+  const outcome = await follow(kube, knativeServices, service.metadata, decide, wait);
+  if (outcome && "url" in outcome) return outcome.url;
+  const when = outcome ? "" : ` within ${wait.timeoutMs / 1000}s`;
+  throw new Error(`the Service ${name} did not become ready${when}: ${outcome?.fault ?? seen}`);
+}

@@ -1,0 +1,132 @@
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import { ambientClient } from "../../../kube/ambient.ts";
+import type { KubeClient } from "../../../kube/client.ts";
+import { knativeServices } from "../../../kube/knative.ts";
+import { messageOf, UsageError } from "../../../process/errors.ts";
+import { type Edits, type FuncYaml, saveFuncYaml } from "../../func-yaml/index.ts";
+import type { Login } from "../../image/login.ts";
+import { checkReferences } from "../cluster/references.ts";
+import { removeFunction } from "../cluster/remove.ts";
+import { waitForRollout, writeService } from "../cluster/rollout.ts";
+import { serviceFor } from "../cluster/service-spec.ts";
+import type { Context } from "../context.ts";
+import { parseDuration } from "../duration.ts";
+import type { Flags } from "../flags.ts";
+import { readGlobalConfig } from "../global-config.ts";
+import {
+  findLocalFunction,
+  functionDir,
+  type LocalFunction,
+  loadLocalFunction,
+  rememberRemote,
+  wasRemote,
+} from "../local-function.ts";
+import { checkNamespace, type FunctionRef } from "../names.ts";
+import { chooseOrigin, obtainImage } from "../obtain-image.ts";
+import { findPushAccess } from "../registry/push-access.ts";
+import { applyDeployFlags, buildEdits, chooseImage, refuseUnbuildable, refuseUndeployable } from "../settings.ts";
+import { fetchSource, type GitSettings, gitSettingsOf, type Source } from "../source.ts";
+import { syncFunction } from "../sync/sync.ts";
+import { namespaceOrDefault } from "../target.ts";
+import { applyEnvFlags } from "../variables.ts";
+
+const ROLLOUT_TIMEOUT_MS = 120_000;
+
+export async function run(flags: Flags, context: Context): Promise<void> {
+  const dir = functionDir(flags, context);
+  const prebuilt = flags.boolean("push") === false || flags.text("build") === "false";
+  const remote = flags.boolean("remote") ?? (!prebuilt && (await wasRemote(dir)));
+  if (!remote && ["git-url", "git-branch", "git-dir", "git-secret"].some((name) => flags.all(name).some(Boolean))) {
+    throw new UsageError("git settings (--git-url, --git-branch, --git-dir and --git-secret) apply only with --remote");
+  }
+  const origin = chooseOrigin(flags, remote);
+  const local = await (remote && flags.text("git-url") ? findLocalFunction : loadLocalFunction)(dir);
+  const git = remote ? gitSettingsOf(flags, local?.config.build.git) : undefined;
+
+  await using cleanup = new AsyncDisposableStack();
+  const kube = cleanup.use(ambientClient(context.env));
+  const namespaceOf = (config: FuncYaml | undefined): Promise<string> =>
+    namespaceOrDefault(flags.text("namespace") || config?.namespace || config?.deploy.namespace, kube, context);
+  const found: Source = git
+    ? await fetchSource({ git, local, kube, cleanup, namespace: await namespaceOf(local?.config) }, context)
+    : (local as LocalFunction);
+  const { config, edits } = applyDeployFlags(flags, found.config);
+  const source = { ...found, config };
+  // The build mounts the git Secret, so it has to run where that was found.
+  const namespace = await namespaceOf(git?.secret ? local?.config : config);
+  const ref = { namespace, name: config.name };
+
+  // All that can be refused is refused before anything is built or changed.
+  refuseUndeployable(config);
+  if (origin !== "registry") refuseUnbuildable(flags, config);
+  const timeoutMs = parseDuration(config.run.startTimeout ?? "0s", "run.startTimeout") || ROLLOUT_TIMEOUT_MS;
+  const image = chooseImage(flags, config, await readGlobalConfig(context.env));
+  const deployment = {
+    config,
+    namespace,
+    env: context.env,
+    insecureHost: image.insecure ? image.reference.host : undefined,
+  };
+  const preview = serviceFor({ ...deployment, image: "", built: new Date() }, await kube.find(knativeServices, ref));
+  await checkReferences(kube, namespace, preview.spec.template.spec);
+
+  const obtained = await obtainImage(flags, { origin, source, image, kube, namespace }, context);
+  context.signal.throwIfAborted();
+  const written = await writeService(kube, { ...deployment, image: obtained.image, built: obtained.built });
+  const url = await waitForRollout(kube, written, { timeoutMs, signal: context.signal }).finally(() =>
+    context.signal.aborted ? undefined : obtained.release?.(),
+  );
+  context.say(
+    `✅ Function ${written.previous ? "updated" : "deployed"} in namespace "${namespace}" and exposed at URL:\n   ${url}`,
+  );
+  if (remote) context.print(`Function Deployed at ${url}\n`);
+
+  if (local?.config.name === config.name) {
+    const record = { "deploy.namespace": namespace, "deploy.image": obtained.image, "deploy.deployer": "knative" };
+    await saveFuncYaml(dir, {
+      ...image.edits,
+      ...buildEdits(flags),
+      ...edits,
+      ...ownEdits(flags, local.config, git, ref),
+      ...record,
+    });
+    await rememberRemote(dir, remote);
+    // What a remote deploy reads may be a committed file, which records somebody else's deploy.
+    if (!remote) await leaveOldNamespace(kube, local.config, ref, context);
+  }
+  if (config.deploy.managementDisabled) return;
+  const login = async (): Promise<Login> =>
+    (obtained.access ?? (await findPushAccess(flags, image, "cluster", context))).login;
+  await syncFunction(kube, { source, namespace, image, login }, context);
+}
+
+/** The edits that depend on what the user's own file says, which need not be the file that was deployed. */
+function ownEdits(flags: Flags, own: FuncYaml, git: GitSettings | undefined, { namespace }: FunctionRef): Edits {
+  const envs = applyEnvFlags(own.run.envs, flags.all("env"));
+  const asksForGit = ["git-url", "git-branch", "git-dir"].some((name) => flags.text(name) !== undefined);
+  const contextDir = git?.dir === "." ? undefined : git?.dir;
+  return {
+    ...(own.namespace ? { namespace } : {}),
+    ...(flags.has("env") ? { "run.envs": envs.length > 0 ? envs : undefined } : {}),
+    ...(asksForGit && (git || flags.has("git-url"))
+      ? { "build.git.url": git?.url, "build.git.revision": git?.ref, "build.git.contextDir": contextDir }
+      : {}),
+  };
+}
+
+/** A function that was deployed elsewhere has moved. It is removed there only now that it serves here. */
+async function leaveOldNamespace(
+  kube: KubeClient,
+  { deploy }: FuncYaml,
+  ref: FunctionRef,
+  context: Context,
+): Promise<void> {
+  const old = deploy.namespace;
+  if (!old || old === ref.namespace) return;
+  try {
+    const removed = await removeFunction(kube, { ...ref, namespace: checkNamespace(old) }, true, context);
+    if (removed) context.say(`Function removed from its previous namespace, "${old}"`);
+  } catch (error) {
+    context.say(`Warning: the function may still be deployed in namespace "${old}": ${messageOf(error)}`);
+  }
+}

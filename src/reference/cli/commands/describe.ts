@@ -1,0 +1,58 @@
+import { ambientClient } from "../../../kube/ambient.ts";
+import { messageOf } from "../../../process/errors.ts";
+import { COMMIT_LABEL, MIDDLEWARE_LABEL } from "../../image/labels.ts";
+import { deployedService, imageLabels, readiness, runningRevision } from "../cluster/inspect.ts";
+import type { Context } from "../context.ts";
+import type { Flags } from "../flags.ts";
+import { FORMATS, toYaml } from "../output.ts";
+import { chooseTarget, locate } from "../target.ts";
+
+/** Operators read stdout and stderr as one, so nothing is ever said besides the result. */
+export async function run(flags: Flags, context: Context): Promise<void> {
+  const format = flags.choice("output", FORMATS);
+  const target = await chooseTarget(flags, context);
+  using kube = ambientClient(context.env);
+  const ref = await locate(target, kube, context);
+  const service = await deployedService(kube, ref);
+  const route = service.status?.url ?? "";
+  if (format === "url") return context.print(route && `${route}\n`);
+
+  const running = await runningRevision(kube, service);
+  const { labels, error } = await imageLabels(kube, service, running, context).then(
+    (labels) => ({ labels, error: undefined }),
+    (cause) => ({ labels: {} as Record<string, string>, error: `cannot read the image: ${messageOf(cause)}` }),
+  );
+  context.signal.throwIfAborted();
+  const info = {
+    routes: route ? [route] : [],
+    ...ref,
+    image: running.image,
+    deployer: "knative",
+    subscriptions: null,
+    labels: service.metadata.labels ?? {},
+    middleware: { version: labels[MIDDLEWARE_LABEL] ?? "", error },
+    revision: labels[COMMIT_LABEL],
+    generation: service.metadata.generation,
+    ready: readiness(service).toLowerCase(),
+  };
+  if (format === "json") return context.print(`${JSON.stringify({ Route: route, ...info })}\n`);
+  if (format === "yaml") return context.print(await toYaml({ route, ...info }));
+
+  const sections: [plain: string, human: string, values: string[]][] = [
+    ["Name", "Function name", [info.name]],
+    ["Image", "Function is built in image", [info.image]],
+    ["Namespace", "Function is deployed in namespace", [info.namespace]],
+    ["Route", "Routes", info.routes],
+    ["Ready", "Function is ready", [info.ready]],
+    ["Deployer", "Deployer", [info.deployer]],
+    ["Middleware", "Middleware", [info.middleware.version || `unknown${error ? ` (${error})` : ""}`]],
+    ["Label", "Labels", Object.entries(info.labels).map((pair) => pair.join(format === "plain" ? " " : ": "))],
+  ];
+  for (const [plain, human, values] of sections) {
+    const lines =
+      format === "plain"
+        ? values.map((value) => `${plain} ${value}`)
+        : [`${human}:`, ...values.map((value) => `  ${value}`)];
+    context.print(lines.map((line) => `${line}\n`).join(""));
+  }
+}

@@ -1,0 +1,95 @@
+import { randomUUID } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { request as httpRequest, type IncomingMessage } from "node:http";
+import { request as httpsRequest, type RequestOptions } from "node:https";
+import { resolve } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { rootCertificates } from "node:tls";
+import { ambientClient } from "../../../kube/ambient.ts";
+import { knativeServices } from "../../../kube/knative.ts";
+import { isLoopbackHost } from "../../../oci/reference.ts";
+import { UsageError } from "../../../process/errors.ts";
+import type { Context } from "../context.ts";
+import type { Flags } from "../flags.ts";
+import { connectionTo } from "../registry/connection.ts";
+import { chooseTarget, locate, type Target } from "../target.ts";
+
+const TIMEOUT_MS = 60_000;
+
+export async function run(flags: Flags, context: Context): Promise<void> {
+  const target = await chooseTarget(flags, context);
+  const format = (flags.text("format") || target.local?.config.invoke || "http").toLowerCase().replace(/s$/, "");
+  if (format !== "http" && format !== "cloudevent")
+    throw new UsageError(`the format "${format}" is not supported; use http or cloudevent`);
+  const method = (flags.text("request-type") || "POST").toUpperCase();
+  if (method !== "POST" && method !== "GET")
+    throw new UsageError(`--request-type takes POST or GET, and not "${method}"`);
+  const file = flags.text("file");
+  const body = file ? await readFile(resolve(context.cwd, file)) : (flags.text("data") ?? '{"message":"Hello World"}');
+  const headers = {
+    ...(method === "POST" ? { "content-type": flags.text("content-type") || "application/json" } : {}),
+    ...(format === "cloudevent" ? eventHeaders(flags) : {}),
+  };
+
+  const url = new URL(await urlOf(flags, target, context));
+  const { ca } = connectionTo(url.host, false, context);
+  const response = await send(url, method === "POST" ? body : undefined, {
+    method,
+    headers: { ...headers, host: url.host },
+    signal: context.signal,
+    rejectUnauthorized: !flags.boolean("insecure"),
+    ...(ca ? { ca: [...rootCertificates, ca] } : {}),
+    // Not every resolver knows that *.localhost is this machine.
+    ...(url.hostname.endsWith(".localhost") && isLoopbackHost(url.host) ? { hostname: "localhost" } : {}),
+  });
+  const answer = await buffer(response);
+  if ((response.statusCode ?? 0) > 299) {
+    throw new Error(`failure invoking ${url} (HTTP ${response.statusCode}): ${answer.toString().slice(0, 1000)}`);
+  }
+  const shown = Object.entries(response.headers).filter(([name]) => flags.boolean("verbose") || name.startsWith("ce-"));
+  for (const [name, value] of shown) context.print(`${name}: ${value}\n`);
+  context.print(answer);
+}
+
+/** A CloudEvent in the binary mode of its HTTP binding. */
+function eventHeaders(flags: Flags): Record<string, string> {
+  const extensions = flags.all("extension").map((flag) => {
+    const [, name, value = ""] = /^([a-z\d]+)=(.*)$/is.exec(flag) ?? [];
+    if (!name)
+      throw new UsageError(`--extension takes NAME=VALUE with a name of letters and digits, and not "${flag}"`);
+    return [name.toLowerCase(), value];
+  });
+  const attributes: Record<string, string> = {
+    ...Object.fromEntries(extensions),
+    specversion: "1.0",
+    id: flags.text("id") || randomUUID(),
+    source: flags.text("source") || "/boson/fn",
+    type: flags.text("type") || "boson.fn",
+  };
+  const printable = (value: string): string => value.replace(/[^ -~]+/g, encodeURIComponent);
+  return Object.fromEntries(Object.entries(attributes).map(([name, value]) => [`ce-${name}`, printable(value)]));
+}
+
+async function urlOf(flags: Flags, target: Target, context: Context): Promise<string> {
+  const wanted = flags.text("target") || "remote";
+  if (/^https?:\/\//.test(wanted) && URL.canParse(wanted)) return wanted;
+  if (wanted !== "remote") throw new UsageError(`--target "${wanted}" is not supported; use remote or a URL`);
+  using kube = ambientClient(context.env);
+  const ref = await locate(target, kube, context);
+  const url = (await kube.find(knativeServices, ref))?.status?.url;
+  if (!url) throw new Error(`the function ${ref.name} is not running in namespace ${ref.namespace}; deploy it first`);
+  return url;
+}
+
+function send(url: URL, body: string | Buffer | undefined, options: RequestOptions): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const request = (url.protocol === "https:" ? httpsRequest : httpRequest)(
+      url,
+      { ...options, timeout: TIMEOUT_MS },
+      resolve,
+    );
+    request.on("timeout", () => request.destroy(new Error(`no answer for ${TIMEOUT_MS / 1000}s`)));
+    request.on("error", (cause) => reject(new Error(`cannot invoke ${url}`, { cause })));
+    request.end(body);
+  });
+}

@@ -1,0 +1,34 @@
+// `build` without `--push` has no daemon to leave an image with, so it keeps the built function in .func/built.
+import { existsSync } from "node:fs";
+import { mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { UsageError } from "../../process/errors.ts";
+import type { Built } from "./local-build.ts";
+import { stateDir } from "./local-function.ts";
+
+/** Replaces the kept build with what `build` makes. A build that fails leaves the last one as it was. */
+export async function keepBuild(
+  dir: string,
+  commit: string | undefined,
+  build: (into: string) => Promise<void>,
+): Promise<Built> {
+  const state = await stateDir(dir);
+  const next = await mkdtemp(join(state, "building-"));
+  try {
+    await build(join(next, "function"));
+    await writeFile(join(next, "commit"), commit ?? "");
+    await rm(join(state, "built"), { recursive: true, force: true });
+    await rename(next, join(state, "built"));
+  } finally {
+    await rm(next, { recursive: true, force: true });
+  }
+  return keptBuild(dir);
+}
+
+export async function keptBuild(dir: string): Promise<Built> {
+  const kept = join(dir, ".func", "built");
+  if (!existsSync(kept)) {
+    throw new UsageError("not built: run build first, or add --push=false to deploy an image that is in the registry");
+  }
+  return { dir: join(kept, "function"), commit: await readFile(join(kept, "commit"), "utf8") };
+}

@@ -1,0 +1,57 @@
+import { existsSync } from "node:fs";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { UsageError } from "../../process/errors.ts";
+import { type FuncYaml, loadFuncYaml } from "../func-yaml/index.ts";
+import type { Context } from "./context.ts";
+import type { Flags } from "./flags.ts";
+import { checkFunctionName } from "./names.ts";
+
+/** A function's directory on this machine. */
+export interface LocalFunction {
+  dir: string;
+  config: FuncYaml;
+}
+
+export function functionDir(flags: Flags, { cwd }: Context): string {
+  return resolve(cwd, flags.text("path") ?? ".");
+}
+
+export async function findLocalFunction(dir: string): Promise<LocalFunction | undefined> {
+  return existsSync(join(dir, "func.yaml")) ? loadLocalFunction(dir) : undefined;
+}
+
+export async function loadLocalFunction(dir: string): Promise<LocalFunction> {
+  if (!existsSync(join(dir, "func.yaml"))) {
+    throw new UsageError(
+      `no function found in ${dir}: it has no func.yaml; run create, or name a directory with --path`,
+    );
+  }
+  const config = await loadFuncYaml(dir);
+  checkFunctionName(config.name);
+  return { dir, config };
+}
+
+/** Makes `.func`, which holds what is not to be committed. It ignores itself, so .gitignore need not be touched. */
+export async function stateDir(dir: string): Promise<string> {
+  const state = join(dir, ".func");
+  await mkdir(state, { recursive: true });
+  await replaceFile(join(state, ".gitignore"), "*\n");
+  return state;
+}
+
+/** Whether the last deploy from this directory was remote. As upstream, the next one then is too. */
+export async function wasRemote(dir: string): Promise<boolean> {
+  return /^remote: *true\s*$/m.test(await readFile(join(dir, ".func", "local.yaml"), "utf8").catch(() => ""));
+}
+
+export async function rememberRemote(dir: string, remote: boolean): Promise<void> {
+  if (remote !== (await wasRemote(dir)))
+    await replaceFile(join(await stateDir(dir), "local.yaml"), `remote: ${remote}\n`);
+}
+
+// In a checkout of someone else's repository, the file may be a link to anywhere.
+async function replaceFile(file: string, content: string): Promise<void> {
+  await rm(file, { force: true });
+  await writeFile(file, content);
+}

@@ -1,0 +1,125 @@
+import { type KubeClient, pathOf, unlessAbsent } from "../../../kube/client.ts";
+import { timestamp } from "../../../kube/objects.ts";
+import { hasStatus } from "../../../kube/transport.ts";
+import { messageOf } from "../../../process/errors.ts";
+import { type FunctionObject, functions, LAST_DEPLOYED } from "../../api/function.ts";
+import { transportOf, withoutUserInfo } from "../../git/index.ts";
+import type { Login } from "../../image/login.ts";
+import { againOnConflict } from "../cluster/tolerate.ts";
+import type { Context } from "../context.ts";
+import { readOrigin, readWorkTree } from "../local-git.ts";
+import { functionLabels, NAME_LABEL } from "../names.ts";
+import type { ImageChoice } from "../settings.ts";
+import type { GitSettings, Source } from "../source.ts";
+import { ownedFields } from "./dialects.ts";
+import { writeRegistrySecret } from "./registry-secret.ts";
+
+export interface Deployed {
+  source: Source;
+  namespace: string;
+  image: ImageChoice;
+  /** The login that may push the image. It is looked for only when a Function needs it. */
+  login(): Promise<Login>;
+}
+
+/** Tells the operator, if there is one, about a deploy. The deploy stands whatever happens here. */
+export async function syncFunction(kube: KubeClient, deployed: Deployed, context: Context): Promise<void> {
+  try {
+    const git = await locationOf(deployed.source, context);
+    if (git) await againOnConflict(() => sync(kube, deployed, git, context));
+  } catch (error) {
+    context.signal.throwIfAborted();
+    context.say(`Warning: failed to sync Function CR: ${messageOf(error)}`);
+  }
+}
+
+async function sync(kube: KubeClient, deployed: Deployed, git: GitSettings, context: Context): Promise<void> {
+  const { source, namespace, image } = deployed;
+  const { name } = source.config;
+  const all = await unlessAbsent(kube.list(functions, { namespace }));
+  if (!all) return;
+  transportOf(git.url);
+  const existing =
+    all.find(({ status }) => status?.name === name) ?? all.find(({ metadata }) => metadata.name === name);
+  if (existing?.status?.name && existing.status.name !== name) {
+    throw new Error(`the Function "${name}" is about another function, "${existing.status.name}"`);
+  }
+  const annotations = { [LAST_DEPLOYED]: timestamp() };
+  // With spec.source the operator deploys, and the spec is its owner's order and not a record of this deploy.
+  if (existing?.spec?.source && existing.metadata.labels?.[NAME_LABEL] !== name) {
+    return void (await kube.patch(functions, existing.metadata, { metadata: { annotations } }));
+  }
+
+  const { host, repository } = image.reference;
+  const registryPrefix = repository.endsWith(`/${name}`)
+    ? `${host}/${repository.slice(0, -name.length - 1)}`
+    : undefined;
+  const registrySecret = await handOverCredentials(kube, deployed, existing, context);
+  for (const spec of ownedFields({ git, registryPrefix, insecure: image.insecure, registrySecret }, existing?.spec)) {
+    const metadata = existing
+      ? { annotations, resourceVersion: existing.metadata.resourceVersion }
+      : { annotations, name, labels: functionLabels(source.config) };
+    if (!(await writeIfKept(kube, namespace, existing, { metadata, spec }))) continue;
+    const outcome = existing ? "updated" : "created";
+    return context.say(`Function CR "${existing?.metadata.name ?? name}" ${outcome} in namespace "${namespace}"`);
+  }
+  throw new Error("the installed Function CRD has no fields for this function's repository, directory and image");
+}
+
+/** Returns the name of the Secret that the Function is to use, unless it already has one of the user's own. */
+async function handOverCredentials(
+  kube: KubeClient,
+  { source: { config }, namespace, image, login }: Deployed,
+  existing: FunctionObject | undefined,
+  { say, signal }: Context,
+): Promise<string | undefined> {
+  const name = `${config.name}-registry-auth`;
+  if ((existing?.spec?.registry?.authSecretRef?.name || name) !== name) return undefined;
+  const credentials = await login().catch((error) => {
+    signal.throwIfAborted();
+    say(`Warning: the operator gets no registry credentials, so it may not be able to rebuild: ${messageOf(error)}`);
+  });
+  if (credentials?.kind === "registry-token") say("Warning: a --token cannot be handed over to the operator");
+  if (credentials?.kind !== "password" && credentials?.kind !== "identity-token") return undefined;
+  await writeRegistrySecret(kube, {
+    namespace,
+    name,
+    labels: functionLabels(config),
+    image: image.reference,
+    credentials,
+  });
+  return name;
+}
+
+/** Strict validation makes the API server refuse what it would otherwise prune, so the CRD need not be readable. */
+async function writeIfKept(
+  kube: KubeClient,
+  namespace: string,
+  existing: FunctionObject | undefined,
+  fields: object,
+): Promise<boolean> {
+  const { apiVersion, kind } = functions;
+  const call = existing
+    ? { method: "PATCH", contentType: "application/merge-patch+json", body: fields }
+    : { method: "POST", body: { apiVersion, kind, ...fields } };
+  const path = pathOf(functions, { namespace, name: existing?.metadata.name });
+  try {
+    await kube.request({ ...call, path, query: { fieldValidation: "Strict", fieldManager: "func" } });
+    return true;
+  } catch (error) {
+    if (hasStatus(error, 400, 422) && error.message.includes("unknown field")) return false;
+    throw error;
+  }
+}
+
+/** Where the operator can fetch the function: what was built, else what func.yaml says, else the work tree's remote. */
+async function locationOf({ dir, config, git }: Source, context: Context): Promise<GitSettings | undefined> {
+  if (git) return git;
+  const saved = config.build.git;
+  const tree = await readWorkTree(dir, context);
+  const origin = tree && (await readOrigin(dir, tree, context));
+  const [savedUrl, fragment] = saved.url?.split("#") ?? [];
+  const url = savedUrl ? withoutUserInfo(savedUrl) : origin?.url;
+  const ref = fragment ?? saved.revision ?? origin?.ref ?? tree?.branch;
+  return url ? { url, ref, dir: saved.contextDir ?? tree?.dir ?? ".", secret: undefined } : undefined;
+}

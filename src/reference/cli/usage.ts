@@ -1,0 +1,151 @@
+import type { Context } from "./context.ts";
+import type { FlagSpec, Flags } from "./flags.ts";
+
+export interface Command {
+  summary: string;
+  aliases?: string[];
+  /** The one optional operand. */
+  operand?: string;
+  flags: Record<string, FlagSpec>;
+  load(): Promise<{ run(flags: Flags, context: Context): Promise<void> }>;
+}
+
+const everywhere = {
+  verbose: { short: "v", help: "Say more" },
+  help: { short: "h", help: "Show this help" },
+};
+const path = { short: "p", value: "DIR", help: "The function's directory (default: the current one)" };
+const namespace = { short: "n", value: "NAME", help: "The namespace" };
+const confirm = { short: "c", unsupported: "func-ref never prompts" };
+const noVolume = { value: "VALUE", unsupported: "remote builds use no persistent volume" };
+const output = (formats: string): FlagSpec => ({ short: "o", value: "FORMAT", help: formats });
+
+const building = {
+  path,
+  confirm,
+  registry: { short: "r", value: "PREFIX", help: "The image is PREFIX/NAME:latest" },
+  image: { short: "i", value: "REF", help: "The whole image name, instead of --registry" },
+  push: { short: "u", help: "Push the image (default: false for build, true for deploy)" },
+  builder: { short: "b", value: "NAME", help: "pack, s2i or host. All mean the one built-in builder" },
+  "base-image": { value: "REF", help: "The image with Node that functions are built on" },
+  platform: { value: "OS/ARCH", help: "Chooses from a base image for several platforms" },
+  "build-timestamp": { help: "Record the time in the image, which then differs with each build" },
+  "registry-authfile": { value: "FILE", help: "A docker config with the registry's credentials" },
+  "registry-insecure": { help: "Do not verify this registry's certificate, and allow plain HTTP" },
+  "insecure-registry": { aliasOf: "registry-insecure" },
+  username: { value: "NAME", help: "The registry's user name" },
+  password: { value: "TEXT", help: "Its password. Prefer FUNC_PASSWORD" },
+  token: { value: "TEXT", help: "A bearer token for the registry. Prefer FUNC_TOKEN" },
+  "builder-image": { value: "REF", unsupported: "there is no pack or s2i builder image; see --base-image" },
+};
+
+/** Each command is loaded only when it is run, which keeps `version` and `describe` quick. */
+export const commands: Record<string, Command> = {
+  create: {
+    summary: "Create a function in a new or empty directory",
+    aliases: ["init"],
+    operand: "DIR",
+    flags: {
+      language: { short: "l", value: "NAME", help: "node or typescript" },
+      template: { short: "t", value: "NAME", help: "http (default) or cloudevents" },
+      repository: { short: "r", value: "URL", unsupported: "only the built-in templates can be used" },
+      path,
+      confirm,
+      ...everywhere,
+    },
+    load: () => import("./commands/create.ts"),
+  },
+  build: {
+    summary: "Build a function, without a container engine",
+    flags: { ...building, ...everywhere },
+    load: () => import("./commands/build.ts"),
+  },
+  deploy: {
+    summary: "Build a function, here or on the cluster, and run it as a Knative Service",
+    flags: {
+      ...building,
+      build: { help: "auto (default), true or false, after an equals sign" },
+      namespace,
+      env: { short: "e", value: "NAME=VALUE", help: "Set a variable. NAME- removes it. May be repeated" },
+      domain: { value: "NAME", help: "The value of the func.domain label" },
+      deployer: { value: "NAME", help: "Only knative" },
+      "service-account": { value: "NAME", help: "The ServiceAccount that the function runs as" },
+      "image-pull-secret": { value: "NAME", help: "The Secret that the cluster pulls the image with" },
+      "management-disabled": { help: "Do not create or update a Function for the operator" },
+      remote: { short: "R", help: "Build on the cluster, with Tekton" },
+      "git-url": { short: "g", value: "URL[#REF]", help: "Build from this repository instead of uploading" },
+      "git-branch": { short: "t", value: "REF", help: "A branch, tag, full ref or full commit" },
+      "git-dir": { short: "d", value: "DIR", help: "The function's directory in the repository" },
+      "git-secret": { value: "NAME", help: "The Secret with the repository's credentials" },
+      "build-timeout": { value: "DURATION", help: "How long a remote build may take (default: 30m)" },
+      source: { short: "s", value: "URL", aliasOf: "git-url" },
+      revision: { value: "REF", aliasOf: "git-branch" },
+      "source-dir": { value: "DIR", aliasOf: "git-dir" },
+      "pvc-size": noVolume,
+      "remote-storage-class": noVolume,
+      expose: { value: "HOW", unsupported: "Knative exposes every function" },
+      ...everywhere,
+    },
+    load: () => import("./commands/deploy.ts"),
+  },
+  describe: {
+    summary: "Show a deployed function",
+    aliases: ["info", "desc"],
+    operand: "NAME",
+    flags: { path, namespace, output: output("human (default), plain, json, yaml or url"), ...everywhere },
+    load: () => import("./commands/describe.ts"),
+  },
+  list: {
+    summary: "List deployed functions",
+    aliases: ["ls"],
+    flags: {
+      namespace,
+      "all-namespaces": { short: "A", help: "Look in every namespace" },
+      output: output("human (default), plain, json, yaml or url"),
+      ...everywhere,
+    },
+    load: () => import("./commands/list.ts"),
+  },
+  invoke: {
+    summary: "Send a request or an event to a function",
+    flags: {
+      path,
+      confirm,
+      target: { short: "t", value: "TARGET", help: "remote (default) or a URL" },
+      format: { short: "f", value: "FORMAT", help: "http or cloudevent (default: as func.yaml says)" },
+      data: { value: "TEXT", help: "The body" },
+      file: { value: "FILE", help: "A file that holds the body" },
+      "content-type": { value: "TYPE", help: "The body's type (default: application/json)" },
+      "request-type": { value: "METHOD", help: "POST (default) or GET" },
+      id: { value: "ID", help: "The event's id" },
+      source: { value: "URI", help: "The event's source" },
+      type: { value: "TYPE", help: "The event's type" },
+      extension: { short: "e", value: "NAME=VALUE", help: "An extension of the event. May be repeated" },
+      insecure: { short: "i", help: "Do not verify the function's certificate" },
+      ...everywhere,
+    },
+    load: () => import("./commands/invoke.ts"),
+  },
+  delete: {
+    summary: "Remove a deployed function",
+    aliases: ["rm"],
+    operand: "NAME",
+    flags: {
+      path,
+      namespace,
+      confirm,
+      all: { short: "a", value: "BOOL", help: "Also its builds, Secrets and Function (default: true)" },
+      ...everywhere,
+    },
+    load: () => import("./commands/delete.ts"),
+  },
+  version: {
+    summary: "Show the version, and with -v the middleware that it builds with",
+    flags: { output: output("human (default), json or yaml"), ...everywhere },
+    load: () => import("./commands/version.ts"),
+  },
+};
+
+/** Upstream's other commands. */
+export const unsupportedCommands =
+  "run logs config subscribe languages templates repository environment completion mcp".split(" ");
