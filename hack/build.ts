@@ -10,9 +10,17 @@ import { packMiddleware } from "./middleware.ts";
 const harnessDir = packagePath("dist", "harness");
 
 async function bundleHarness(): Promise<void> {
-  const files = (await readdir(packagePath("suites"), { recursive: true })).filter((file) => file.endsWith(".scenarios.ts"));
+  const files = (await readdir(packagePath("suites"), { recursive: true })).filter((file) =>
+    file.endsWith(".scenarios.ts"),
+  );
   const suites = join(harnessDir, "suites.ts");
-  await writeFile(suites, files.sort().map((file) => `import ${JSON.stringify(`../../suites/${file}`)};\n`).join(""));
+  await writeFile(
+    suites,
+    files
+      .sort()
+      .map((file) => `import ${JSON.stringify(`../../suites/${file}`)};\n`)
+      .join(""),
+  );
   await bundle({
     entries: {
       "func-conformance": packagePath("src/harness/main.ts"),
@@ -35,7 +43,13 @@ async function writeCatalogue(): Promise<void> {
   await writeFile(cataloguePath(), JSON.stringify(catalogue, null, 2));
 }
 
-await Promise.all([cataloguePath(), harnessDir, referenceDir()].map((path) => rm(path, { recursive: true, force: true })));
+await Promise.all(
+  [cataloguePath(), harnessDir, referenceDir()].map((path) => rm(path, { recursive: true, force: true })),
+);
 await mkdir(harnessDir, { recursive: true });
-await Promise.all([packMiddleware(join(referenceDir(), "middleware")), bundleReference(referenceDir()), bundleHarness()]);
+await Promise.all([
+  packMiddleware(join(referenceDir(), "middleware")),
+  bundleReference(referenceDir()),
+  bundleHarness(),
+]);
 await writeCatalogue();

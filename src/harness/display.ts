@@ -52,7 +52,9 @@ export class Display implements Disposable {
   result({ status, id, durationMs }: Attempt): void {
     this.#done++;
     const [colour, mark] = MARKS[status];
-    this.line(`${this.#paint(colour, mark)} ${id}${status === "skipped" ? "" : ` ${this.#paint("dim", seconds(durationMs))}`}`);
+    this.line(
+      `${this.#paint(colour, mark)} ${id}${status === "skipped" ? "" : ` ${this.#paint("dim", seconds(durationMs))}`}`,
+    );
   }
 
   line(text: string): void {

@@ -9,7 +9,8 @@ function crash(error: unknown): never {
 }
 process.on("uncaughtException", crash);
 // A reader such as `head` may leave early, and the run still has to clean up.
-for (const stream of [process.stdout, process.stderr]) stream.on("error", (error) => codeOf(error) === "EPIPE" || crash(error));
+for (const stream of [process.stdout, process.stderr])
+  stream.on("error", (error) => codeOf(error) === "EPIPE" || crash(error));
 
 try {
   await createProgram(process.env).parseAsync();

@@ -37,5 +37,8 @@ function requireDockerConfigJson({ type = "Opaque", data = {} }: Secret): void {
   if (type === "kubernetes.io/dockerconfigjson" && ".dockerconfigjson" in data) return;
   const wanted = "type kubernetes.io/dockerconfigjson with key .dockerconfigjson";
   const seen = `type ${type} with key ${Object.keys(data).join(", ")}`;
-  throw new Failure(`The CLI wrote the registry Secret as ${seen}, but the operator needs ${wanted}.`, { wanted, seen });
+  throw new Failure(`The CLI wrote the registry Secret as ${seen}, but the operator needs ${wanted}.`, {
+    wanted,
+    seen,
+  });
 }

@@ -8,7 +8,9 @@ export async function doctor({ env: kind = "embedded" }: { env?: EnvironmentKind
   const findings = await diagnose(kind, env, defaultCacheDir(env));
   const width = Math.max(...findings.map(({ subject }) => subject.length));
   for (const { ok, subject, detail } of findings) {
-    console.log(`${ok ? "ok     " : "MISSING"}  ${subject.padEnd(width)}  ${indent(detail, " ".repeat(width + 11)).trimStart()}`);
+    console.log(
+      `${ok ? "ok     " : "MISSING"}  ${subject.padEnd(width)}  ${indent(detail, " ".repeat(width + 11)).trimStart()}`,
+    );
   }
   const ready = findings.every(({ ok }) => ok);
   console.log(`\nThis machine ${ready ? "can" : "cannot yet"} run the ${kind} environment.`);

@@ -25,8 +25,11 @@ export async function up(options: EnvOptions, env: Env): Promise<number> {
   attachment.host.listen((notice) => notice.type === "progress" && display.step(notice.title, notice.state));
 
   const current = await Promise.race([attachment.host.call("status"), interrupted]);
-  if (current.failure) throw new Error(`${current.failure}\nRemove it with: func-conformance env down --name ${target.name}`);
-  display.line(`The ${target.kind} environment "${target.name}" is up. Remove it with: func-conformance env down --name ${target.name}`);
+  if (current.failure)
+    throw new Error(`${current.failure}\nRemove it with: func-conformance env down --name ${target.name}`);
+  display.line(
+    `The ${target.kind} environment "${target.name}" is up. Remove it with: func-conformance env down --name ${target.name}`,
+  );
   const exports = Object.entries(current.exports).map(([name, value]) => `export ${name}=${shellQuote(value)}`);
   console.log(options.json ? describe(current) : exports.join("\n"));
   return 0;
@@ -60,7 +63,9 @@ export async function down(options: EnvOptions, env: Env): Promise<number> {
     host.listen((notice) => notice.type === "progress" && display.step(notice.title, notice.state));
     await host.call("shutDown");
   }
-  const text = record ? `Removed the ${record.kind} environment "${record.name}".` : `No environment${named(options)} is up.`;
+  const text = record
+    ? `Removed the ${record.kind} environment "${record.name}".`
+    : `No environment${named(options)} is up.`;
   console.log(options.json ? JSON.stringify({ running: false, removed: record !== undefined }) : text);
   return 0;
 }

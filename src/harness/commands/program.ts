@@ -4,6 +4,7 @@ import { environmentKinds } from "../../environments/environment.ts";
 import type { Env } from "../../process/group.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { addReportCommands } from "../report/commands.ts";
+import { addSecretCommands } from "../secret/commands.ts";
 
 const EXIT_CODES = `
 Exit codes:
@@ -64,6 +65,7 @@ export function createProgram(env: Env): Command {
     .option("--json", "print JSON")
     .action(action(async () => (await import("./env.ts")).down));
 
+  addSecretCommands(program, env);
   addReportCommands(program, env);
 
   program
@@ -74,10 +76,13 @@ export function createProgram(env: Env): Command {
   return program;
 }
 
-const kindOption = (): Option => new Option("--env <kind>", "the kind of environment; embedded by default").choices(environmentKinds);
+const kindOption = (): Option =>
+  new Option("--env <kind>", "the kind of environment; embedded by default").choices(environmentKinds);
 
 function withTarget(command: Command): Command {
-  return command.addOption(kindOption()).option("--name <name>", "the name of an environment that is kept up", parseName);
+  return command
+    .addOption(kindOption())
+    .option("--name <name>", "the name of an environment that is kept up", parseName);
 }
 
 function withCluster(command: Command): Command {
@@ -91,7 +96,9 @@ function withSelection(command: Command): Command {
   return command
     .option("--suite <name>", "only this suite; may be repeated", collect)
     .option("--scenario <id>", "only this scenario; may be repeated", collect)
-    .addOption(new Option("--level <level>", "with must, only the scenarios of that level").choices(["must", "should"]));
+    .addOption(
+      new Option("--level <level>", "with must, only the scenarios of that level").choices(["must", "should"]),
+    );
 }
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];

@@ -3,7 +3,15 @@ import { join } from "node:path";
 import { messageOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { Display, usesColour } from "../display.ts";
-import { exitCodeOf, formatVerdict, judge, readBaseline, shardOf, writeBaseline, writeReports } from "../report/index.ts";
+import {
+  exitCodeOf,
+  formatVerdict,
+  judge,
+  readBaseline,
+  shardOf,
+  writeBaseline,
+  writeReports,
+} from "../report/index.ts";
 import { readCatalogue, type Selection, select } from "../runner/catalogue.ts";
 import { patienceFactor } from "../runner/context.ts";
 import { type Execution, execute } from "../runner/execute.ts";
@@ -52,7 +60,8 @@ export async function run(options: RunOptions, env: Env): Promise<number> {
   const report = judge({ ...execution, selectedOverall, shard, rerun: rerunCommand(options) }, { baseline, level });
   await writeReports(report, reportDir);
   console.error(`\nReport: ${join(reportDir, "report.html")}`);
-  if (options.keep && !execution.error) console.error(`The environment is still up. Remove it with: func-conformance env down --name ${target.name}`);
+  if (options.keep && !execution.error)
+    console.error(`The environment is still up. Remove it with: func-conformance env down --name ${target.name}`);
   console.log(`\n${formatVerdict(report, { colour: usesColour(process.stdout, env) })}`);
   if (options.writeBaseline !== undefined) await writeBaseline(options.writeBaseline, report, baseline);
   return exitCodeOf(report);

@@ -41,7 +41,9 @@ export async function findTarget(options: TargetOptions, env: Env): Promise<Targ
   }
   if (options.name !== undefined && !keep) {
     const others = kept.length > 0 ? ` These are up: ${kept.map(({ name }) => name).join(", ")}.` : "";
-    throw new UsageError(`no environment named "${options.name}" is up.${others} Start it with \`env up\`, or add --keep`);
+    throw new UsageError(
+      `no environment named "${options.name}" is up.${others} Start it with \`env up\`, or add --keep`,
+    );
   }
   if ((context ?? kubeconfig ?? registry) !== undefined && wantedKind !== "existing") {
     throw new UsageError("--context, --kubeconfig and --registry are for --env existing");
@@ -54,5 +56,10 @@ export async function findTarget(options: TargetOptions, env: Env): Promise<Targ
     ...(kubeconfig && { FUNC_CONFORMANCE_KUBECONFIG: resolve(kubeconfig) }),
     ...(registry && { FUNC_CONFORMANCE_REGISTRY: registry }),
   };
-  return { kind: wantedKind, name, running: false, attach: (choice) => launchHost({ kind: wantedKind, name, keep, choice }, hostEnv) };
+  return {
+    kind: wantedKind,
+    name,
+    running: false,
+    attach: (choice) => launchHost({ kind: wantedKind, name, keep, choice }, hostEnv),
+  };
 }

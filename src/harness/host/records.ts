@@ -51,7 +51,8 @@ async function verify(file: string): Promise<HostRecord | undefined> {
     return record;
   } catch {
     // Only the host that wrote the record knows its token, so no answer means that this host is gone.
-    if (basename(record?.dir ?? "").startsWith(DIR_PREFIX)) await rm(record?.dir ?? "", { recursive: true, force: true });
+    if (basename(record?.dir ?? "").startsWith(DIR_PREFIX))
+      await rm(record?.dir ?? "", { recursive: true, force: true });
     await rm(file, { force: true });
     return undefined;
   }

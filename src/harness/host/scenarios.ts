@@ -115,7 +115,9 @@ export class Scenarios implements AsyncDisposable {
 
   #concerned(happening: Happening): string[] {
     if (happening.source === "operator") {
-      const named = [...this.#active].filter(([, { namespaces }]) => namespaces.some((n) => happening.text.includes(n)));
+      const named = [...this.#active].filter(([, { namespaces }]) =>
+        namespaces.some((n) => happening.text.includes(n)),
+      );
       return named.map(([scenario]) => scenario);
     }
     // A scenario answers for its own accounts, wherever they act.
@@ -124,7 +126,9 @@ export class Scenarios implements AsyncDisposable {
     if (owner) return [owner];
     // What the shared operator does outside any scenario cannot be pinned on one, so all of them see it.
     const stray = happening.source === "api" && this.#isOperator(happening.user);
-    return stray && (happening.status === 403 || !["get", "list", "watch"].includes(happening.verb)) ? this.#sharing() : [];
+    return stray && (happening.status === 403 || !["get", "list", "watch"].includes(happening.verb))
+      ? this.#sharing()
+      : [];
   }
 
   #sharing(): string[] {

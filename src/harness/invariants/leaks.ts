@@ -39,7 +39,10 @@ async function* places({ session, fixtures }: Evidence): AsyncGenerator<Place> {
   yield* session.journal.texts;
   // A PipelineRun's spec holds its steps' command lines.
   for (const resource of [functions, events, pipelineRuns, knativeServices] as Resource[]) {
-    yield { where: `a ${resource.kind} object`, text: JSON.stringify(session.history.of(resource).map(({ object }) => object)) };
+    yield {
+      where: `a ${resource.kind} object`,
+      text: JSON.stringify(session.history.of(resource).map(({ object }) => object)),
+    };
   }
   for (const path of await readdir(session.dir, { recursive: true }).catch(() => [])) {
     if (basename(path) !== "func.yaml") continue;
@@ -68,7 +71,10 @@ async function* pushedContent(session: Session, project: RegistryProject): Async
 
 /** The large layers that existed before any credential did. */
 async function givenLayers({ run }: Session, { client }: RegistryProject): Promise<string[]> {
-  const base = await readImage(client, run.environment.images.node, { os: "linux", architecture: run.environment.architecture });
+  const base = await readImage(client, run.environment.images.node, {
+    os: "linux",
+    architecture: run.environment.architecture,
+  });
   const middleware = await Promise.all(Object.values(shippedMiddleware).map(middlewareLayer));
   return [...base.layers, ...middleware].map(({ digest }) => digest);
 }

@@ -10,8 +10,11 @@ import type { Evidence, Invariant } from "./invariant.ts";
 
 /** The last version of each object that still exists, and of each that was deleted. */
 function lastVersions<T extends KubeObject>({ session }: Evidence, resource: Resource<T>): { live: T[]; deleted: T[] } {
-  const last = [...new Map(session.history.of(resource).map((change) => [change.object.metadata.uid, change])).values()];
-  const those = (deleted: boolean): T[] => last.filter(({ type }) => (type === "deleted") === deleted).map(({ object }) => object);
+  const last = [
+    ...new Map(session.history.of(resource).map((change) => [change.object.metadata.uid, change])).values(),
+  ];
+  const those = (deleted: boolean): T[] =>
+    last.filter(({ type }) => (type === "deleted") === deleted).map(({ object }) => object);
   return { live: those(false), deleted: those(true) };
 }
 
@@ -32,7 +35,9 @@ const idleOnceSettled: Invariant = {
   level: "should",
   applies: (evidence) => {
     const { live } = lastVersions(evidence, functions);
-    return evidence.passed && live.length > 0 && live.every((object) => currentCondition(object, "Ready")?.status === "True");
+    return (
+      evidence.passed && live.length > 0 && live.every((object) => currentCondition(object, "Ready")?.status === "True")
+    );
   },
   check: ({ fixtures }) => violationOf(fixtures.timeline.settled()),
 };
@@ -59,11 +64,19 @@ function removed(evidence: Evidence): ObjectRef[] {
   const isPlain = deletes.length > 0 && !deletes.flat().some((arg) => /^(-a|--all)/.test(arg));
   const byCli = session.journal
     .from("api")
-    .filter(({ verb, resource, group, status }) => verb === "delete" && `${resource}.${group}` === "services.serving.knative.dev" && status < 300)
+    .filter(
+      ({ verb, resource, group, status }) =>
+        verb === "delete" && `${resource}.${group}` === "services.serving.knative.dev" && status < 300,
+    )
     .map(({ scope, name = "" }) => ({ namespace: scope, name }))
     .filter((ref) => isPlain && !services.live.some(({ metadata }) => keyOf(metadata) === keyOf(ref)));
 
-  const wanted = new Set(live.filter(({ spec }) => spec.source).map(workloadOf).map(keyOf));
+  const wanted = new Set(
+    live
+      .filter(({ spec }) => spec.source)
+      .map(workloadOf)
+      .map(keyOf),
+  );
   return [...byOperator, ...byCli].filter((ref) => !wanted.has(keyOf(ref)));
 }
 
@@ -71,7 +84,8 @@ const nothingLeftBehind: Invariant = {
   id: "nothing-left-behind",
   title: "A function that is removed leaves no Service, build, volume or Secret behind",
   level: "should",
-  applies: (evidence) => evidence.passed && evidence.fixtures.environment.has("env:garbage-collection") && removed(evidence).length > 0,
+  applies: (evidence) =>
+    evidence.passed && evidence.fixtures.environment.has("env:garbage-collection") && removed(evidence).length > 0,
   check: async (evidence) => {
     const kinds: Resource[] = [knativeServices, pipelineRuns, pipelines, secrets, volumeClaims];
     const violations = await Promise.all(
@@ -79,7 +93,9 @@ const nothingLeftBehind: Invariant = {
         kinds.map((resource) => {
           const selection = { namespace, labelSelector: `${FUNCTION_NAME_LABEL}=${name}` };
           const wanted = `every ${resource.kind} of the removed function go`;
-          return violationOf(evidence.fixtures.cluster.untilList(resource, wanted, (left) => left.length === 0, selection));
+          return violationOf(
+            evidence.fixtures.cluster.untilList(resource, wanted, (left) => left.length === 0, selection),
+          );
         }),
       ),
     );

@@ -19,7 +19,9 @@ const noForbiddenRequest: Invariant = {
     // The developer's rights are the harness's choice, and a CLI may probe for more.
     const refused = requests(evidence).filter(({ status, user }) => status === 403 && !user.endsWith(`:${DEVELOPER}`));
     for (const request of refused) {
-      const namespace = request.scope ? await evidence.session.kube.find(namespaces, { name: request.scope }) : undefined;
+      const namespace = request.scope
+        ? await evidence.session.kube.find(namespaces, { name: request.scope })
+        : undefined;
       // A namespace that is being deleted answers 403 to every create, whatever the rights.
       const isClosing = request.scope !== "" && (!namespace || namespace.metadata.deletionTimestamp !== undefined);
       if (!isClosing || request.verb !== "create") return `A request was forbidden: ${describe(request)}`;
@@ -36,8 +38,12 @@ const noWriteElsewhere: Invariant = {
   check: (evidence) => {
     const { namespaces: own, run } = evidence.session;
     const allowed = [...own, run.subjects.operator.manifest?.namespace];
-    const stray = requests(evidence).find((request) => isWrite(request) && request.status < 400 && !allowed.includes(request.scope));
-    return stray && `A subject wrote ${stray.scope ? `in namespace ${stray.scope}` : "cluster-wide"}: ${describe(stray)}`;
+    const stray = requests(evidence).find(
+      (request) => isWrite(request) && request.status < 400 && !allowed.includes(request.scope),
+    );
+    return (
+      stray && `A subject wrote ${stray.scope ? `in namespace ${stray.scope}` : "cluster-wide"}: ${describe(stray)}`
+    );
   },
 };
 

@@ -15,7 +15,10 @@ export const readyBesideFalse: StatusRule = (now) => {
 export const generationFell: StatusRule = (now, before) => {
   const pairs: [number | undefined, number | undefined][] = [
     [now.status?.observedGeneration, before?.status?.observedGeneration],
-    ...conditionPairs(now, before).map(([a, b]): [number | undefined, number | undefined] => [a.observedGeneration, b.observedGeneration]),
+    ...conditionPairs(now, before).map(([a, b]): [number | undefined, number | undefined] => [
+      a.observedGeneration,
+      b.observedGeneration,
+    ]),
   ];
   const fall = pairs.find(([after, earlier]) => after !== undefined && earlier !== undefined && after < earlier);
   return fall && `A Function's observedGeneration fell.\n${now.metadata.name}: from ${fall[1]} to ${fall[0]}`;
@@ -23,7 +26,9 @@ export const generationFell: StatusRule = (now, before) => {
 
 export const timeMovedAlone: StatusRule = (now, before) => {
   const [after, earlier] =
-    conditionPairs(now, before).find(([a, b]) => a.status === b.status && a.lastTransitionTime !== b.lastTransitionTime) ?? [];
+    conditionPairs(now, before).find(
+      ([a, b]) => a.status === b.status && a.lastTransitionTime !== b.lastTransitionTime,
+    ) ?? [];
   if (!after || !earlier) return undefined;
   const detail = `${after.type} stayed ${after.status}, from ${earlier.lastTransitionTime} to ${after.lastTransitionTime}`;
   return `A condition's lastTransitionTime moved although its status did not.\n${now.metadata.name}: ${detail}`;
@@ -45,7 +50,10 @@ function onEveryWrite(id: string, title: string, rule: StatusRule): Invariant {
     title,
     level: "should",
     applies: (evidence) => statusWrites(evidence).length > 0,
-    check: (evidence) => statusWrites(evidence).map(({ object, previous }) => rule(object, previous)).find(Boolean),
+    check: (evidence) =>
+      statusWrites(evidence)
+        .map(({ object, previous }) => rule(object, previous))
+        .find(Boolean),
   };
 }
 

@@ -17,7 +17,12 @@ export function patienceFactor(env: Env): number {
   return Number(given);
 }
 
-export function runContext(host: HostClient, { environment, dir }: HostStatus, subjects: Subjects, env: Env): RunContext {
+export function runContext(
+  host: HostClient,
+  { environment, dir }: HostStatus,
+  subjects: Subjects,
+  env: Env,
+): RunContext {
   const settings = Object.entries(env).flatMap(([name, value]) =>
     name.startsWith(PREFIX) && value !== undefined ? [[name.slice(PREFIX.length), value]] : [],
   );

@@ -28,7 +28,10 @@ export type Execution = Omit<RunRecord, "selectedOverall" | "shard" | "rerun">;
 /** Runs scenarios and records what happened, whatever that is. Only bad usage is thrown. */
 export async function execute(plan: Plan): Promise<Execution> {
   const { choice } = plan;
-  const unknown = (path: string | undefined, reference: string): SubjectInfo => ({ name: path ?? reference, version: "unknown" });
+  const unknown = (path: string | undefined, reference: string): SubjectInfo => ({
+    name: path ?? reference,
+    version: "unknown",
+  });
   const record: Execution = {
     startedAt: Date.now(),
     durationMs: 0,
@@ -85,7 +88,12 @@ async function fill(record: Execution, plan: Plan): Promise<void> {
   record.environment = { kind, name, versions, standIns };
   const subjects = await Promise.race([installing, interrupted]);
   const info = ({ name, version }: SubjectInfo): SubjectInfo => ({ name, version });
-  record.subjects = { ...record.subjects, cli: info(subjects.cli), operator: info(subjects.operator), operatorCli: info(subjects.operatorCli) };
+  record.subjects = {
+    ...record.subjects,
+    cli: info(subjects.cli),
+    operator: info(subjects.operator),
+    operatorCli: info(subjects.operatorCli),
+  };
 
   const selected = plan.selected.map(({ id }) => id);
   if (selected.length === 0) return;

@@ -42,7 +42,9 @@ export async function openRunner(): Promise<Runner> {
     collect: async () => {
       const { testModules, unhandledErrors } = await vitest.collect();
       throwLoadError(testModules, unhandledErrors);
-      return testModules.flatMap((module) => [...module.children.allTests()]).flatMap((test) => test.meta().scenario ?? []);
+      return testModules
+        .flatMap((module) => [...module.children.allTests()])
+        .flatMap((test) => test.meta().scenario ?? []);
     },
     run: async (context, onOutcome) => {
       onResult = (test): void => {
@@ -59,7 +61,10 @@ export async function openRunner(): Promise<Runner> {
 }
 
 function throwLoadError(modules: readonly TestModule[], unhandled: readonly unknown[]): void {
-  const [first] = [...modules.flatMap((module) => module.errors()), ...unhandled] as { message?: string; stack?: string }[];
+  const [first] = [...modules.flatMap((module) => module.errors()), ...unhandled] as {
+    message?: string;
+    stack?: string;
+  }[];
   if (first) throw new Error(`the scenarios crashed: ${first.stack ?? first.message}`);
 }
 

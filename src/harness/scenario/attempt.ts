@@ -32,7 +32,17 @@ type Verdict = Pick<Attempt, "status" | "reason" | "wanted" | "seen">;
 /** Runs one scenario from its turn to its clean-up, and says who is to blame if it does not pass. Never throws. */
 export async function attempt(definition: Definition, body: Body, { run, host, kube }: Connection): Promise<Outcome> {
   const { id, suite, title, level } = definition;
-  const blank = { id, suite, title, level, startedAt: Date.now(), durationMs: 0, timeline: [], invariants: [], volatile: [] };
+  const blank = {
+    id,
+    suite,
+    title,
+    level,
+    startedAt: Date.now(),
+    durationMs: 0,
+    timeline: [],
+    invariants: [],
+    volatile: [],
+  };
   const reason = skipReason(definition.needs, run.subjects.features, run.environment);
   if (reason) return { attempt: { ...blank, status: "skipped", reason }, credentials: [] };
 
@@ -105,7 +115,8 @@ function verdictOf(thrown: unknown, { judges }: Definition): Verdict {
   if (error instanceof Error && (error.name === "AssertionError" || "matcherResult" in error)) {
     const { expected, actual } = error as { expected?: unknown; actual?: unknown };
     const show = (value: unknown): string => (typeof value === "string" ? value : inspect(value, { depth: 6 }));
-    const comparison = expected === undefined && actual === undefined ? {} : { wanted: show(expected), seen: show(actual) };
+    const comparison =
+      expected === undefined && actual === undefined ? {} : { wanted: show(expected), seen: show(actual) };
     return { status, reason: stripVTControlCharacters(error.message), ...comparison };
   }
   const isBug = error instanceof TypeError || error instanceof ReferenceError;
@@ -121,5 +132,7 @@ function aborted(signal: AbortSignal): Promise<never> {
 
 /** Short, because Knative builds host names from it, and unique, because namespaces take long to go. */
 function namespaceFor(id: string): string {
-  return `${id.slice(0, 16).replace(/-$/, "")}-${randomInt(36 ** 5).toString(36).padStart(5, "0")}`;
+  return `${id.slice(0, 16).replace(/-$/, "")}-${randomInt(36 ** 5)
+    .toString(36)
+    .padStart(5, "0")}`;
 }

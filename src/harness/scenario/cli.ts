@@ -126,7 +126,10 @@ export class Cli {
     const finished = wait(this.#session, description, async (signal) => {
       signal.addEventListener("abort", () => running.stop());
       const exit = await running.exited;
-      journal.note("cli", `func ${args[0]} exited with ${exit.code}`, { detail: text.output, problem: exit.code !== 0 });
+      journal.note("cli", `func ${args[0]} exited with ${exit.code}`, {
+        detail: text.output,
+        problem: exit.code !== 0,
+      });
       journal.texts.push({ where: `the output of func ${args[0]}`, text: text.output });
       signal.throwIfAborted();
       return { ...exit, ...text, json: <T>(): T => parseJson(args, text.stdout) };

@@ -74,10 +74,17 @@ export class Cluster {
   }
 
   /** Creates a Secret, or replaces the content of the one that has the name. Resolves with the name. */
-  async putSecret(stringData: Record<string, string>, options: SecretOptions & { type?: string } = {}): Promise<string> {
+  async putSecret(
+    stringData: Record<string, string>,
+    options: SecretOptions & { type?: string } = {},
+  ): Promise<string> {
     const { name = this.#session.nextName("secret"), namespace = this.#session.namespace, type = "Opaque" } = options;
     const existing = await this.kube.find(secrets, { namespace, name });
-    const draft: Draft<Secret> = { metadata: { ...existing?.metadata, namespace, name, resourceVersion: undefined }, type, stringData };
+    const draft: Draft<Secret> = {
+      metadata: { ...existing?.metadata, namespace, name, resourceVersion: undefined },
+      type,
+      stringData,
+    };
     this.#session.journal.note("step", `${existing ? "Change" : "Create"} Secret ${name}`);
     await (existing ? this.kube.replace(secrets, draft) : this.kube.create(secrets, draft));
     return name;
@@ -109,7 +116,8 @@ export class Cluster {
     const description = {
       headline: () => `Did not see ${wanted}.`,
       wanted,
-      seen: () => last.map((object) => `${object.metadata.name}: ${stateOf(object)}`).join("\n") || `no ${resource.kind}`,
+      seen: () =>
+        last.map((object) => `${object.metadata.name}: ${stateOf(object)}`).join("\n") || `no ${resource.kind}`,
       silenceSeconds,
     };
     return wait(this.#session, description, async (signal) => {
@@ -185,6 +193,10 @@ export function stateOf(object: WithConditions | undefined): string {
   ].join("\n");
 }
 
-function observedGeneration({ status }: { status?: WithConditions["status"] & { observedGeneration?: number } }): number | undefined {
+function observedGeneration({
+  status,
+}: {
+  status?: WithConditions["status"] & { observedGeneration?: number };
+}): number | undefined {
   return status?.observedGeneration ?? status?.conditions?.[0]?.observedGeneration;
 }

@@ -23,7 +23,8 @@ export interface Definition extends ScenarioInfo, Required<Omit<ScenarioOptions,
 export function define(suite: string, id: string, options: ScenarioOptions): Definition {
   if (!/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(id)) throw new Error(`the scenario id "${id}" is not kebab-case`);
   const { title, level, operator = "shared", judges = "subjects", waives = {}, minutes = 5 } = options;
-  const implied: Feature[] = operator === "own" || operator === "alone" ? ["operator:process", "operator:stoppable"] : [];
+  const implied: Feature[] =
+    operator === "own" || operator === "alone" ? ["operator:process", "operator:stoppable"] : [];
   const needs = [...new Set([...(options.needs ?? []), ...implied])];
   return { id, suite, title, level, needs, operator, judges, waives, minutes };
 }

@@ -20,7 +20,15 @@ const RULES: V1PolicyRule[] = [
   { apiGroups: ["http.keda.sh"], resources: ["httpscaledobjects"], verbs: READ },
   {
     apiGroups: [""],
-    resources: ["secrets", "configmaps", "serviceaccounts", "services", "persistentvolumeclaims", "pods", "pods/attach"],
+    resources: [
+      "secrets",
+      "configmaps",
+      "serviceaccounts",
+      "services",
+      "persistentvolumeclaims",
+      "pods",
+      "pods/attach",
+    ],
     verbs: EDIT,
   },
   { apiGroups: [""], resources: ["pods/log", "events"], verbs: READ },
@@ -29,7 +37,10 @@ const RULES: V1PolicyRule[] = [
 export async function createDeveloper(session: Session): Promise<Access> {
   const metadata = { namespace: session.namespace, name: DEVELOPER };
   await session.kube.create(serviceAccounts, { metadata });
-  const [access] = await Promise.all([serviceAccountAccess(session.kube, metadata), grantDeveloper(session, session.namespace)]);
+  const [access] = await Promise.all([
+    serviceAccountAccess(session.kube, metadata),
+    grantDeveloper(session, session.namespace),
+  ]);
   return access;
 }
 

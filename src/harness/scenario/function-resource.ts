@@ -69,11 +69,19 @@ export class FunctionResource {
       return condition?.status === status && fits(condition.reason, reason) && fits(condition.message, message);
     };
     const details = [reason && `reason ${reason}`, message && `a message matching ${message}`].filter(Boolean);
-    return this.until(`reach ${type}=${status}${details.length > 0 ? ` with ${details.join(" and ")}` : ""}`, test, wanted);
+    return this.until(
+      `reach ${type}=${status}${details.length > 0 ? ` with ${details.join(" and ")}` : ""}`,
+      test,
+      wanted,
+    );
   }
 
   /** Waits until it passes the test, or shows a failure that stays. `wanted` completes "Function hello did not ...". */
-  async until(wanted: string, test: (object: FunctionObject) => unknown, options: FunctionWaitOptions = {}): Promise<FunctionObject> {
+  async until(
+    wanted: string,
+    test: (object: FunctionObject) => unknown,
+    options: FunctionWaitOptions = {},
+  ): Promise<FunctionObject> {
     const { kube, run } = this.#session;
     let last: FunctionObject | undefined;
     let failing: NodeJS.Timeout | undefined;
@@ -102,6 +110,7 @@ export class FunctionResource {
 
 function showsFailure(object: FunctionObject): boolean {
   return (object.status?.conditions ?? []).some(
-    ({ type, status, reason = "" }) => status === "False" && FAILURE_REASON.test(reason) && currentCondition(object, type),
+    ({ type, status, reason = "" }) =>
+      status === "False" && FAILURE_REASON.test(reason) && currentCondition(object, type),
   );
 }

@@ -37,5 +37,9 @@ export function specFor(intent: FunctionIntent, fields: string[]): FunctionObjec
     fields.includes("spec.repository.branch") && revision === undefined
       ? { branch, path: dir }
       : { revision: revision ?? branch, dir };
-  return { repository: { url, ...place, authSecretRef }, registry: login && { authSecretRef: login }, autoUpdateMiddleware };
+  return {
+    repository: { url, ...place, authSecretRef },
+    registry: login && { authSecretRef: login },
+    autoUpdateMiddleware,
+  };
 }

@@ -70,7 +70,12 @@ export class Functions {
   }
 
   /** Fails the scenario if the CRD refuses it. */
-  async create({ name = "hello", namespace = this.#session.namespace, annotations, ...intent }: FunctionOptions): Promise<FunctionResource> {
+  async create({
+    name = "hello",
+    namespace = this.#session.namespace,
+    annotations,
+    ...intent
+  }: FunctionOptions): Promise<FunctionResource> {
     try {
       await this.#cluster.create(functions, { metadata: { name, namespace, annotations }, spec: this.spec(intent) });
     } catch (error) {
@@ -94,7 +99,9 @@ export class Functions {
     const published = await this.published(options);
     const { project, repository, workload, namespace } = published;
     const pushed = await project.pushFunction({ commit: repository.head, ...options });
-    const pullSecret = project.private ? await project.secret({ namespace, name: `${published.name}-pull` }) : undefined;
+    const pullSecret = project.private
+      ? await project.secret({ namespace, name: `${published.name}-pull` })
+      : undefined;
     await this.#workloads.deploy(pushed.pinned, { name: workload.ref, pullSecret });
     return { ...published, ...pushed };
   }
@@ -110,7 +117,8 @@ export class Functions {
       url: repository.url,
       registry: project.prefix,
       gitSecret: needsLogin ? await repository.secret({ namespace, name: `${name}-git` }) : undefined,
-      registrySecret: "registrySecret" in options ? undefined : await project.secret({ namespace, name: `${name}-registry` }),
+      registrySecret:
+        "registrySecret" in options ? undefined : await project.secret({ namespace, name: `${name}-registry` }),
       ...options,
     });
   }

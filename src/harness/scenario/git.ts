@@ -28,8 +28,17 @@ export class Git {
     const { ssh, defaultBranch = "main" } = options;
     const name = this.#session.nextName(`${namespace}-source`);
     const settings = { name, scope: namespace, public: !options.private, ssh, defaultBranch };
-    const [created, work] = await Promise.all([host.call("git.createRepository", settings), this.#session.newDirectory("git")]);
-    const repository = new GitRepository(this.#session, this.#cluster, { ...created, ...options, name, work, defaultBranch });
+    const [created, work] = await Promise.all([
+      host.call("git.createRepository", settings),
+      this.#session.newDirectory("git"),
+    ]);
+    const repository = new GitRepository(this.#session, this.#cluster, {
+      ...created,
+      private: options.private,
+      name,
+      work,
+      defaultBranch,
+    });
     owned.defer(() => repository.remove());
     await repository.git("init", "--quiet", "--initial-branch", defaultBranch);
     await repository.commit(files);
@@ -53,7 +62,9 @@ export class GitRepository extends RequestLog<GitRequest> {
   #removed = false;
 
   constructor(session: Session, cluster: Cluster, details: Details) {
-    super(session, "git server", () => session.journal.from("git").filter(({ repository }) => repository === details.name));
+    super(session, "git server", () =>
+      session.journal.from("git").filter(({ repository }) => repository === details.name),
+    );
     this.name = details.name;
     this.url = details.url;
     this.account = details.account;
@@ -79,7 +90,8 @@ export class GitRepository extends RequestLog<GitRequest> {
   /** Commits and pushes, and resolves with the commit. A new branch starts from the default one. */
   async commit(files: Files, options: { branch?: string; tag?: string } = {}): Promise<string> {
     const { branch = this.#details.defaultBranch, tag } = options;
-    if (branch !== this.#current) await this.git("checkout", "--quiet", "-B", branch, this.#heads.get(branch) ?? this.head);
+    if (branch !== this.#current)
+      await this.git("checkout", "--quiet", "-B", branch, this.#heads.get(branch) ?? this.head);
     this.#current = branch;
     await writeFiles(this.#details.work, files);
     const message = this.#session.nextName("commit");
@@ -151,7 +163,12 @@ export class GitRepository extends RequestLog<GitRequest> {
       HOME: this.#session.dir,
       GIT_TERMINAL_PROMPT: "0",
       GIT_CONFIG_COUNT: String(config.length),
-      ...Object.fromEntries(config.flatMap(([key, value], n) => [[`GIT_CONFIG_KEY_${n}`, key], [`GIT_CONFIG_VALUE_${n}`, value]])),
+      ...Object.fromEntries(
+        config.flatMap(([key, value], n) => [
+          [`GIT_CONFIG_KEY_${n}`, key],
+          [`GIT_CONFIG_VALUE_${n}`, value],
+        ]),
+      ),
     };
     return (await runOrThrow("git", args, { cwd: work, env, signal: this.#session.signal })).trim();
   }

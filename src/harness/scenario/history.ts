@@ -28,7 +28,11 @@ export class History implements AsyncDisposable {
   async follow(namespace: string): Promise<void> {
     const informers = [functions, knativeServices, pipelineRuns, events].map(
       (resource: Resource) =>
-        new Informer(this.#kube, resource, { namespace, watchSeconds: 600, onChange: (change) => this.#record(change) }),
+        new Informer(this.#kube, resource, {
+          namespace,
+          watchSeconds: 600,
+          onChange: (change) => this.#record(change),
+        }),
     );
     this.#informers.push(...informers);
     await Promise.all(informers.map(({ synced }) => synced));
@@ -36,7 +40,9 @@ export class History implements AsyncDisposable {
 
   /** In the order in which they happened. */
   of<T extends KubeObject>({ apiVersion, kind }: Resource<T>): Change<T>[] {
-    return this.#changes.filter(({ object }) => object.kind === kind && object.apiVersion === apiVersion) as Change<T>[];
+    return this.#changes.filter(
+      ({ object }) => object.kind === kind && object.apiVersion === apiVersion,
+    ) as Change<T>[];
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -56,7 +62,8 @@ export class History implements AsyncDisposable {
     const before = new Set(previous?.status?.conditions?.map(describeCondition));
     for (const condition of object.status?.conditions ?? []) {
       const text = describeCondition(condition);
-      if (!before.has(text)) this.#journal.note("condition", `${name}: ${text}`, { problem: condition.status === "False" });
+      if (!before.has(text))
+        this.#journal.note("condition", `${name}: ${text}`, { problem: condition.status === "False" });
     }
   }
 

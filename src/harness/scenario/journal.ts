@@ -40,7 +40,8 @@ export class Journal {
     const { source, summary, ...more } = entryOf(happening);
     this.note(source, summary, { ...more, time: happening.time });
     if (isWork(happening)) this.lastProgress = Date.now();
-    if (happening.source === "container") this.texts.push({ where: `the log of ${happening.container}`, text: happening.text });
+    if (happening.source === "container")
+      this.texts.push({ where: `the log of ${happening.container}`, text: happening.text });
     if (happening.source === "operator") {
       const where = happening.kind === "log" ? "the operator's log" : "a command line of the operator";
       this.texts.push({ where, text: happening.text });
@@ -49,7 +50,9 @@ export class Journal {
   }
 
   from<S extends Happening["source"]>(source: S): Extract<Happening, { source: S }>[] {
-    return this.happenings.filter((happening): happening is Extract<Happening, { source: S }> => happening.source === source);
+    return this.happenings.filter(
+      (happening): happening is Extract<Happening, { source: S }> => happening.source === source,
+    );
   }
 
   /** Resolves with what `find` returns, asking now and after each happening. */
@@ -80,7 +83,10 @@ export function entryOf(happening: Happening): Omit<TimelineEntry, "time"> {
       return { source: "api", summary: `${user.split(":").at(-1)}: ${verb} ${target} -> ${status}`, problem };
     }
     case "git":
-      return { source: "git", ...served(`${happening.action} ${happening.repository} over ${happening.protocol}`, happening) };
+      return {
+        source: "git",
+        ...served(`${happening.action} ${happening.repository} over ${happening.protocol}`, happening),
+      };
     case "registry": {
       const { client, method, action, target, repository, reference } = happening;
       const what = [client !== "other" && `${client}:`, action, method, target, repository, reference?.slice(0, 19)];
@@ -95,7 +101,10 @@ export function entryOf(happening: Happening): Omit<TimelineEntry, "time"> {
   }
 }
 
-function served(what: string, { username, auth, status, fault }: GitRequest | RegistryRequest): { summary: string; problem: boolean } {
+function served(
+  what: string,
+  { username, auth, status, fault }: GitRequest | RegistryRequest,
+): { summary: string; problem: boolean } {
   const who = auth === "anonymous" ? "anonymously" : `as ${username}${auth === "refused" ? " (refused)" : ""}`;
   // An anonymous request that gets 401 is how a client learns which credentials to send.
   const problem = auth === "refused" || fault !== undefined || status === 403 || status >= 500;

@@ -25,7 +25,8 @@ export interface OperatorOptions {
   mayExit?: boolean | undefined;
 }
 
-export interface OwnOperator extends Pick<OperatorProcess, "healthUrl" | "metricsUrl" | "tempDir" | "changeCli" | "exited" | "pid"> {
+export interface OwnOperator
+  extends Pick<OperatorProcess, "healthUrl" | "metricsUrl" | "tempDir" | "changeCli" | "exited" | "pid"> {
   /** Sends SIGTERM to the operator, as a kubelet does, and waits for it to end. */
   stop(): Promise<Exit>;
   /** Sends SIGKILL to it and to the CLIs that it runs. */
@@ -54,7 +55,10 @@ export class Operators {
   systemNamespace(): Promise<string> {
     this.#systemNamespace ??= this.#session.newNamespace("system").then(async (namespace) => {
       const copies = this.#manifest.objects
-        .filter(({ kind, metadata }) => metadata.namespace === this.#manifest.namespace && !["Service", "RoleBinding"].includes(kind))
+        .filter(
+          ({ kind, metadata }) =>
+            metadata.namespace === this.#manifest.namespace && !["Service", "RoleBinding"].includes(kind),
+        )
         .map((object): Manifest => ({ ...object, metadata: { name: object.metadata.name, namespace } }));
       await applyManifests(this.#session.kube, copies, this.#session.signal);
       return namespace;
@@ -72,7 +76,9 @@ export class Operators {
     const scopes = rights === "cluster" || watch === "all" ? [undefined] : [...new Set([...watch, account.namespace])];
     await Promise.all(
       bindingsOf(this.#manifest).flatMap((binding) =>
-        (binding.kind === "RoleBinding" ? [account.namespace] : scopes).map((scope) => this.#bind(binding, account, scope)),
+        (binding.kind === "RoleBinding" ? [account.namespace] : scopes).map((scope) =>
+          this.#bind(binding, account, scope),
+        ),
       ),
     );
 
@@ -82,7 +88,11 @@ export class Operators {
       subjects: session.run.subjects,
       dir: await session.newDirectory("operator"),
       access: await access(await serviceAccountAccess(session.kube, account)),
-      env: { SYSTEM_NAMESPACE: account.namespace, WATCH_NAMESPACE: watch === "all" ? "" : watch.join(","), ...options.env },
+      env: {
+        SYSTEM_NAMESPACE: account.namespace,
+        WATCH_NAMESPACE: watch === "all" ? "" : watch.join(","),
+        ...options.env,
+      },
       args: options.args,
       cli: options.cli,
       patience: session.run.patience,
@@ -130,11 +140,19 @@ export class Operators {
   /** Gives the account one of the manifest's roles, in a namespace or everywhere. */
   #bind(binding: Binding, account: ObjectRef, namespace: string | undefined): Promise<void> {
     const { kube, owned, signal, run } = this.#session;
-    const metadata = { name: `${account.namespace}-${binding.metadata.name}`, namespace, labels: ownerLabels(run.environment) };
+    const metadata = {
+      name: `${account.namespace}-${binding.metadata.name}`,
+      namespace,
+      labels: ownerLabels(run.environment),
+    };
     const key = `${namespace}/${metadata.name}`;
     const create = async (): Promise<void> => {
       const resource = namespace ? roleBindings : clusterRoleBindings;
-      await kube.create(resource, { metadata, roleRef: binding.roleRef, subjects: [{ kind: "ServiceAccount", ...account }] });
+      await kube.create(resource, {
+        metadata,
+        roleRef: binding.roleRef,
+        subjects: [{ kind: "ServiceAccount", ...account }],
+      });
       if (!namespace) owned.defer(async () => void (await kube.delete(resource, metadata)));
       await awaitRight(kube, account, rulesOf(this.#manifest, binding), namespace, signal);
     };

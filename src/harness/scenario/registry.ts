@@ -51,7 +51,9 @@ export class Registry {
   }
 
   /** A project with an account of its own. Pushing always needs it, and pulling too if the project is private. */
-  async project(options: { private?: boolean | undefined } & Pick<ProjectOptions, "ownHost"> = {}): Promise<RegistryProject> {
+  async project(
+    options: { private?: boolean | undefined } & Pick<ProjectOptions, "ownHost"> = {},
+  ): Promise<RegistryProject> {
     const { host, namespace, owned } = this.#session;
     const name = this.#session.nextName(`${namespace}-images`);
     const settings = { name, scope: namespace, anonymousPull: !options.private, ownHost: options.ownHost };
@@ -76,7 +78,13 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
   readonly #session: Session;
   readonly #cluster: Cluster;
 
-  constructor(session: Session, cluster: Cluster, name: string, project: Project, options: { private?: boolean; ownHost?: object }) {
+  constructor(
+    session: Session,
+    cluster: Cluster,
+    name: string,
+    project: Project,
+    options: { private?: boolean; ownHost?: object },
+  ) {
     const isOurs = (request: RegistryRequest): boolean =>
       request.project === name || (options.ownHost !== undefined && request.host === project.host);
     super(session, "registry", () => session.journal.from("registry").filter(isOurs));
@@ -115,7 +123,10 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
 
   /** Replaces the faults. An empty list ends them, and lets held requests go on. */
   setFaults(faults: Fault<RegistryRequest>[]): Promise<void> {
-    this.#session.journal.note("step", `Registry faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`);
+    this.#session.journal.note(
+      "step",
+      `Registry faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`,
+    );
     return this.#session.host.call("registry.setFaults", this.name, faults);
   }
 
@@ -126,7 +137,10 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
   ): Promise<PushedImage> {
     const image = `${this.prefix}/${name.includes(":") ? name : `${name}:latest`}`;
     const { images } = this.#session.run.environment;
-    const [base, layer] = await Promise.all([readImage(this.client, images.node, this.#platform), layerFromFiles(files)]);
+    const [base, layer] = await Promise.all([
+      readImage(this.client, images.node, this.#platform),
+      layerFromFiles(files),
+    ]);
     // A node that already holds a digest asks for no credentials, so no two projects get the same one.
     const Labels = { ...config?.Labels, "dev.func-conformance.project": this.name };
     const recipe = { base, layers: [...layers, layer], config: { User: "1000:1000", ...config, Labels } };
@@ -137,7 +151,11 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
 
   /** Pushes a ready image of the function of `nodeFunction`, without any subject's help. */
   async pushFunction(options: FunctionImageOptions = {}): Promise<PushedImage> {
-    const { name = "hello", tag = "latest", middleware = this.#session.run.subjects.latestMiddleware.operator } = options;
+    const {
+      name = "hello",
+      tag = "latest",
+      middleware = this.#session.run.subjects.latestMiddleware.operator,
+    } = options;
     const { "index.js": code = "", "package.json": manifest = "" } = nodeFunction(options);
     const files = { "workspace/index.js": code, "workspace/package.json": manifest };
     const Labels = {
@@ -154,7 +172,10 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
     return this.pushImage(`${name}:${tag}`, {
       files,
       layers: [await middlewareLayer(middleware)],
-      config: { ...config, Entrypoint: ["node", "/opt/middleware/node_modules/faas-js-runtime/bin/cli.js", "./index.js"] },
+      config: {
+        ...config,
+        Entrypoint: ["node", "/opt/middleware/node_modules/faas-js-runtime/bin/cli.js", "./index.js"],
+      },
     });
   }
 

@@ -30,10 +30,15 @@ export class RequestLog<Request extends GitRequest | RegistryRequest> {
     const description = {
       headline: () => `The ${this.#server} did not see ${wanted}.`,
       wanted: JSON.stringify(filter),
-      seen: () => this.#all().slice(-8).map((request) => entryOf(request).summary).join("\n") || "no request",
+      seen: () =>
+        this.#all()
+          .slice(-8)
+          .map((request) => entryOf(request).summary)
+          .join("\n") || "no request",
       silenceSeconds: options.silenceSeconds,
     };
-    const find = (): Request | undefined => this.#all().filter((request) => matches(request, filter))[(options.times ?? 1) - 1];
+    const find = (): Request | undefined =>
+      this.#all().filter((request) => matches(request, filter))[(options.times ?? 1) - 1];
     return wait(this.#session, description, (signal) => this.#session.journal.until(find, signal));
   }
 }

@@ -37,7 +37,14 @@ export function fixtureText(path: string): string {
 /** The files of a Node function, as upstream's `func create` lays them out. */
 export function nodeFunction(options: SourceOptions = {}): Record<string, string> {
   const { name = "hello", reply = "v1", registry, funcYaml, dir = "." } = options;
-  const settings = { specVersion: "0.36.0", name, runtime: "node", registry, created: "2026-01-01T00:00:00Z", ...funcYaml };
+  const settings = {
+    specVersion: "0.36.0",
+    name,
+    runtime: "node",
+    registry,
+    created: "2026-01-01T00:00:00Z",
+    ...funcYaml,
+  };
   const files = {
     "func.yaml": stringify(settings),
     "index.js": fixtureText("node-http/index.js").replace('"REPLY"', () => JSON.stringify(reply)),

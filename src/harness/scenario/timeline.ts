@@ -42,7 +42,12 @@ export class Timeline {
 
   /** Gives any promise the deadline and the explanation of a wait. `wanted` completes "Did not see ...". */
   waitFor<T>(wanted: string, run: (signal: AbortSignal) => Promise<T>, options: WaitOptions = {}): Promise<T> {
-    const description = { headline: () => `Did not see ${wanted}.`, wanted, seen: () => "it did not happen", ...options };
+    const description = {
+      headline: () => `Did not see ${wanted}.`,
+      wanted,
+      seen: () => "it did not happen",
+      ...options,
+    };
     return wait(this.#session, description, (signal) => {
       signal.throwIfAborted();
       const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
@@ -67,7 +72,11 @@ export class Timeline {
         const description = {
           headline: () => "The subjects did not come to rest.",
           wanted: `no write, clone or push for ${seconds}s`,
-          seen: () => work.slice(-5).map((happening) => entryOf(happening).summary).join("\n"),
+          seen: () =>
+            work
+              .slice(-5)
+              .map((happening) => entryOf(happening).summary)
+              .join("\n"),
         };
         throw explain(this.#session, description, `${work.length} in ${limit}s`);
       }

@@ -52,8 +52,15 @@ export async function wait<T>(
 export function explain({ journal }: Session, description: Wait, why: string): Failure {
   const { wanted } = description;
   const seen = description.seen();
-  const rows = { Wanted: wanted, "Last seen": seen, "Gave up": why, History: recent(journal.entries, journal.startedAt) };
-  const table = Object.entries(rows).map(([label, text]) => `  ${label.padEnd(12)}${indent(text, " ".repeat(14)).trimStart()}`);
+  const rows = {
+    Wanted: wanted,
+    "Last seen": seen,
+    "Gave up": why,
+    History: recent(journal.entries, journal.startedAt),
+  };
+  const table = Object.entries(rows).map(
+    ([label, text]) => `  ${label.padEnd(12)}${indent(text, " ".repeat(14)).trimStart()}`,
+  );
   return new Failure(`${description.headline()}\n\n${table.join("\n")}`, { wanted, seen });
 }
 
@@ -62,7 +69,8 @@ function recent(entries: TimelineEntry[], start: number): string {
   const at = (time: number): string => `+${((time - start) / 1000).toFixed(1)}s`;
   const times = new Map<string, number[]>();
   for (const { source, summary, problem, time } of entries) {
-    if (problem || ["condition", "cli", "step"].includes(source)) times.set(summary, [...(times.get(summary) ?? []), time]);
+    if (problem || ["condition", "cli", "step"].includes(source))
+      times.set(summary, [...(times.get(summary) ?? []), time]);
   }
   const lines = [...times].map(([summary, all]) => {
     const repeats = all.length > 1 ? ` (${all.length} times, last at ${at(all.at(-1) ?? 0)})` : "";

@@ -42,7 +42,10 @@ export class Workloads {
   }
 
   /** Creates the Service that upstream's CLI would, without any subject's help, and waits until it is Ready. */
-  async deploy(image: string, options: { name?: Name; pullSecret?: string | undefined; runtime?: string } = {}): Promise<Workload> {
+  async deploy(
+    image: string,
+    options: { name?: Name; pullSecret?: string | undefined; runtime?: string } = {},
+  ): Promise<Workload> {
     const workload = this.get(options.name);
     const marks = {
       labels: {
@@ -92,7 +95,13 @@ export class Workload {
   replaced(before: KnativeService, options: WaitOptions = {}): Promise<KnativeService> {
     const isLater = ({ metadata }: KnativeService): boolean =>
       metadata.uid !== before.metadata.uid || metadata.generation !== before.metadata.generation;
-    return this.#cluster.until(knativeServices, this.ref, "get a new Revision", (now) => isLater(now) && isServing(now), options);
+    return this.#cluster.until(
+      knativeServices,
+      this.ref,
+      "get a new Revision",
+      (now) => isLater(now) && isServing(now),
+      options,
+    );
   }
 
   gone(options: WaitOptions = {}): Promise<void> {
@@ -105,7 +114,8 @@ export class Workload {
     const live = await this.#cluster.list(pipelineRuns, { namespace: this.ref.namespace });
     const newest = new Map([...seen, ...live].map((run) => [run.metadata.uid, run]));
     return [...newest.values()].filter(
-      ({ metadata }) => metadata.namespace === this.ref.namespace && metadata.labels?.[FUNCTION_NAME_LABEL] === this.ref.name,
+      ({ metadata }) =>
+        metadata.namespace === this.ref.namespace && metadata.labels?.[FUNCTION_NAME_LABEL] === this.ref.name,
     );
   }
 
@@ -117,7 +127,10 @@ export class Workload {
     } catch {
       // Reported below, with the body.
     }
-    throw new Failure(`Service ${this.ref.name} answered ${status}: ${body.split("\n")[0]}`, { wanted: "200 and JSON", seen: body });
+    throw new Failure(`Service ${this.ref.name} answered ${status}: ${body.split("\n")[0]}`, {
+      wanted: "200 and JSON",
+      seen: body,
+    });
   }
 
   /** Sends one request to the Service's URL. */
@@ -126,7 +139,11 @@ export class Workload {
     if (!base) throw new Failure(`Service ${this.ref.name} has no URL.`);
     const url = new URL(call.path ?? "", base);
     let problem = "no answer";
-    const description = { headline: () => `Service ${this.ref.name} did not answer.`, wanted: `an answer from ${url}`, seen: () => problem };
+    const description = {
+      headline: () => `Service ${this.ref.name} did not answer.`,
+      wanted: `an answer from ${url}`,
+      seen: () => problem,
+    };
     const answer = await wait(this.#session, description, (signal, giveUp) =>
       send(url, call, this.#session.run.environment.ingress, signal).catch((error) => {
         problem = messageOf(error);
@@ -155,7 +172,10 @@ function send(url: URL, call: HttpCall, ingress: string | undefined, signal: Abo
   const options = { method: call.method, headers: { host: url.host, ...call.headers }, agent: false, signal };
   return new Promise((resolve, reject) => {
     (url.protocol === "https:" ? httpsRequest : httpRequest)(target, options, (response) => {
-      text(response).then((body) => resolve({ status: response.statusCode ?? 0, headers: response.headers, body }), reject);
+      text(response).then(
+        (body) => resolve({ status: response.statusCode ?? 0, headers: response.headers, body }),
+        reject,
+      );
     })
       .on("error", reject)
       .end(call.body);

@@ -19,7 +19,8 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
   if (podFlag && kind === "embedded") {
     throw new UsageError(`${podFlag} needs --env kind or --env existing. On embedded, name a binary with --operator`);
   }
-  if (podFlag && operatorCli) throw new UsageError(`--operator-cli cannot be used with ${podFlag}: a pod brings its own CLI`);
+  if (podFlag && operatorCli)
+    throw new UsageError(`--operator-cli cannot be used with ${podFlag}: a pod brings its own CLI`);
   if (operatorInstalled && given.operatorManifest) {
     throw new UsageError("--operator-manifest cannot be used with --operator-installed, which installs nothing");
   }
@@ -42,7 +43,11 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
 
 async function executable(flag: string, given: string | undefined, env: Env): Promise<string | undefined> {
   if (given === undefined) return undefined;
-  const isFile = (path: string): Promise<boolean> => stat(path).then((stats) => stats.isFile(), () => false);
+  const isFile = (path: string): Promise<boolean> =>
+    stat(path).then(
+      (stats) => stats.isFile(),
+      () => false,
+    );
   const path = (await isFile(given)) ? resolve(given) : !given.includes("/") && which(given, env);
   if (!path) throw new UsageError(`${flag}: there is no file "${given}"`);
   await access(path, constants.X_OK).catch(() => {

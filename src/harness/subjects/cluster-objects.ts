@@ -25,7 +25,10 @@ export class ClusterObjects implements AsyncDisposable {
     await this.#remove((object) => !wanted.has(idOf(object)) && object.kind !== "Namespace");
     for (const object of objects) this.#installed.set(idOf(object), object);
     const labels = ownerLabels(this.#environment);
-    const labelled = objects.map((o) => ({ ...o, metadata: { ...o.metadata, labels: { ...o.metadata.labels, ...labels } } }));
+    const labelled = objects.map((o) => ({
+      ...o,
+      metadata: { ...o.metadata, labels: { ...o.metadata.labels, ...labels } },
+    }));
     await applyManifests(this.#kube, labelled, signal);
   }
 

@@ -31,7 +31,11 @@ export type Feature = SubjectFeature | EnvironmentFeature;
 export const featureDescriptions: Record<Feature, string> = { ...subjectFeatures, ...environmentFeatures };
 
 /** Why a scenario cannot run, or nothing if it can. */
-export function skipReason(needs: Feature[], subjects: SubjectFeature[], environment: EnvironmentInfo): string | undefined {
+export function skipReason(
+  needs: Feature[],
+  subjects: SubjectFeature[],
+  environment: EnvironmentInfo,
+): string | undefined {
   const present = new Set<Feature>([...subjects, ...environment.features]);
   const missing = needs.find((feature) => !present.has(feature));
   if (!missing) return undefined;
@@ -51,7 +55,14 @@ export interface Evidence {
 }
 
 /** What can be told from the subjects themselves. A config file corrects the rest. */
-export function detectFeatures({ cli, operatorCli, deployHelp, fields, operator, anyImage }: Evidence): SubjectFeature[] {
+export function detectFeatures({
+  cli,
+  operatorCli,
+  deployHelp,
+  fields,
+  operator,
+  anyImage,
+}: Evidence): SubjectFeature[] {
   const has = (...paths: string[]): boolean => paths.some((path) => fields.includes(path));
   const detected: Record<SubjectFeature, boolean> = {
     "cli:build": cli.includes("daemonless-build"),

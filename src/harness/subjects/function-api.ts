@@ -45,6 +45,9 @@ export const FUNCTION_CRD = "functions.functions.dev";
 /** The fields that a CRD keeps, as paths such as `spec.repository.branch`. */
 export function fieldsOf(crd: Pick<CustomResourceDefinition, "spec">): string[] {
   const walk = (node: SchemaNode | undefined, prefix: string): string[] =>
-    Object.entries(node?.properties ?? {}).flatMap(([name, child]) => [prefix + name, ...walk(child, `${prefix}${name}.`)]);
+    Object.entries(node?.properties ?? {}).flatMap(([name, child]) => [
+      prefix + name,
+      ...walk(child, `${prefix}${name}.`),
+    ]);
   return walk(crd.spec.versions.find(({ name }) => name === "v1alpha1")?.schema?.openAPIV3Schema, "");
 }

@@ -106,11 +106,17 @@ export class Installation implements AsyncDisposable {
       pushReferenceImage(environment.system, info, prepared.referenceLayer, signal),
       prepared.manifest?.fields ?? installedFields(kube),
     ]);
-    const subjects = describeSubjects(prepared, { info, referenceImage, fields, hasPods: Boolean(environment.provideImage) });
+    const subjects = describeSubjects(prepared, {
+      info,
+      referenceImage,
+      fields,
+      hasPods: Boolean(environment.provideImage),
+    });
     subjects.baseEnv.PATH = [...info.toolDirs, subjects.baseEnv.PATH].join(delimiter);
 
     // A pod takes long to replace, and its image's tag shows whether it has to be.
-    const samePod = subjects.operator.image && JSON.stringify(subjects.operator) === JSON.stringify(this.subjects?.operator);
+    const samePod =
+      subjects.operator.image && JSON.stringify(subjects.operator) === JSON.stringify(this.subjects?.operator);
     if (!samePod || prepared.choice.operatorImage) await this.#stop();
     this.#startFailure = undefined;
     if (subjects.operator.manifest) await this.#objects.replaceWith(subjects.operator.manifest.objects, signal);

@@ -9,7 +9,9 @@ import { bundleReference } from "./reference.ts";
 const schema = z.strictObject({
   defect: z.string().min(1),
   killedBy: z.array(z.string()).min(1),
-  edits: z.array(z.strictObject({ file: z.string().startsWith("src/"), find: z.string().min(1), replace: z.string() })).min(1),
+  edits: z
+    .array(z.strictObject({ file: z.string().startsWith("src/"), find: z.string().min(1), replace: z.string() }))
+    .min(1),
 });
 
 /** One defect, as edits to the reference pair's source, and the scenarios or invariants that must catch it. */
@@ -33,11 +35,18 @@ export async function mutatedSources({ name, edits }: Mutant): Promise<Map<strin
     const path = packagePath(file);
     const source = sources.get(path) ?? (await readFile(path, "utf8"));
     // Any white space matches any other, so that reformatting the source does not break a mutant.
-    const words = find.trim().split(/\s+/).map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
+    const words = find
+      .trim()
+      .split(/\s+/)
+      .map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
     const pattern = new RegExp(words.join("\\s+"), "g");
     const count = source.match(pattern)?.length ?? 0;
-    if (count !== 1) throw new Error(`mutant ${name} must match ${file} once, and matches ${count} times: ${find.trim()}`);
-    sources.set(path, source.replace(pattern, () => replace.trim()));
+    if (count !== 1)
+      throw new Error(`mutant ${name} must match ${file} once, and matches ${count} times: ${find.trim()}`);
+    sources.set(
+      path,
+      source.replace(pattern, () => replace.trim()),
+    );
   }
   return sources;
 }

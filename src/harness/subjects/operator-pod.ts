@@ -40,7 +40,9 @@ export async function startOperatorPod(options: OperatorPodOptions): Promise<Ope
   await environment.provideImage?.(image, signal);
 
   await using owned = new AsyncDisposableStack();
-  const labelSelector = Object.entries(spec.selector.matchLabels).map((pair) => pair.join("=")).join(",");
+  const labelSelector = Object.entries(spec.selector.matchLabels)
+    .map((pair) => pair.join("="))
+    .join(",");
   const selection = { namespace: manifest.namespace, labelSelector };
   const readLog = (pod: Pod, query: Record<string, string | boolean | undefined>): Promise<string> =>
     kube.requestText({ path: pathOf(pods, pod.metadata, "log"), query: { container: container.name, ...query } });

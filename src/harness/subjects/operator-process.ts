@@ -62,7 +62,11 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     });
   const kubeconfig = join(dir, "kubeconfig");
   const [health, metrics] = (await Promise.all([freePort(), freePort()])).map((port) => `127.0.0.1:${port}`);
-  await Promise.all([changeCli(options.cli ?? {}), writeKubeconfig(kubeconfig, options.access), writeFile(paths.calls, "")]);
+  await Promise.all([
+    changeCli(options.cli ?? {}),
+    writeKubeconfig(kubeconfig, options.access),
+    writeFile(paths.calls, ""),
+  ]);
 
   const lines = { stdout: lineSplitter("log", onOutput), stderr: lineSplitter("log", onOutput) };
   const args = [
@@ -76,7 +80,14 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   ];
   const running = startProcess(file, args, {
     cwd: paths.home,
-    env: { ...subjects.baseEnv, HOME: paths.home, TMPDIR: paths.temp, KUBECONFIG: kubeconfig, ...subjects.operator.env, ...options.env },
+    env: {
+      ...subjects.baseEnv,
+      HOME: paths.home,
+      TMPDIR: paths.temp,
+      KUBECONFIG: kubeconfig,
+      ...subjects.operator.env,
+      ...options.env,
+    },
     onOutput: (text, stream) => lines[stream](text),
   });
   const flush = followCalls(paths.calls, running.exited, lineSplitter("cli", onOutput));
@@ -86,14 +97,19 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   } catch (error) {
     await running.stop(0);
     // Someone took a port between our probe and its start. That is no fault of the operator's.
-    const clash = /address already in use/i.test(running.tail()) && [health, metrics].some((a) => running.tail().includes(`${a}`));
+    const clash =
+      /address already in use/i.test(running.tail()) && [health, metrics].some((a) => running.tail().includes(`${a}`));
     if (clash && portTries > 1) return startOperatorProcess(options, portTries - 1);
     throw error;
   }
   return { ...running, healthUrl, metricsUrl: `http://${metrics}/metrics`, tempDir: paths.temp, changeCli, flush };
 }
 
-async function awaitAlive(running: RunningProcess, url: string, { signal, patience }: OperatorProcessOptions): Promise<void> {
+async function awaitAlive(
+  running: RunningProcess,
+  url: string,
+  { signal, patience }: OperatorProcessOptions,
+): Promise<void> {
   let exit: Exit | undefined;
   void running.exited.then((result) => (exit = result));
   const alive = async (): Promise<boolean> => {
@@ -127,7 +143,10 @@ function followCalls(file: string, until: Promise<unknown>, onText: (text: strin
 
 const LINE_LIMIT = 65_536;
 
-export function lineSplitter(kind: OperatorOutput["kind"], onOutput: (output: OperatorOutput) => void): (text: string) => void {
+export function lineSplitter(
+  kind: OperatorOutput["kind"],
+  onOutput: (output: OperatorOutput) => void,
+): (text: string) => void {
   let pending = "";
   return (text) => {
     const lines = (pending + text).split("\n");

@@ -33,7 +33,12 @@ export interface Prepared {
 /** The manifest is printed before the image is pushed. The real name is set when the pod starts. */
 const IMAGE_TO_COME = "image.invalid/to-come:0";
 
-export async function prepareSubjects(choice: SubjectChoice, parent: string, env: Env, signal: AbortSignal): Promise<Prepared> {
+export async function prepareSubjects(
+  choice: SubjectChoice,
+  parent: string,
+  env: Env,
+  signal: AbortSignal,
+): Promise<Prepared> {
   const dir = await mkdtemp(join(parent, "subjects-"));
   const reference = choice.mutant ? join(dir, "mutant") : referenceDir();
   if (choice.mutant) await bundleMutant(await readMutant(choice.mutant), reference);
@@ -80,7 +85,11 @@ export async function prepareSubjects(choice: SubjectChoice, parent: string, env
     cli: { ...cli, version: config.cli.version ?? cli.version },
     operatorCli,
     deployHelp: help.stdout + help.stderr,
-    operator: { name: name ?? "the installed operator", version, command: command && [...command, ...config.operator.args] },
+    operator: {
+      name: name ?? "the installed operator",
+      version,
+      command: command && [...command, ...config.operator.args],
+    },
     manifest,
     referenceLayer,
     baseEnv,
@@ -98,7 +107,9 @@ async function baseEnvOf(env: Env, dir: string): Promise<Record<string, string>>
   // A version manager's `node` may be a shim that needs the user's HOME.
   await mkdir(join(dir, "bin"));
   await symlink(process.execPath, join(dir, "bin", "node"));
-  const trust = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"].flatMap((name) => (env[name] ? [[name, env[name]]] : []));
+  const trust = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"].flatMap((name) =>
+    env[name] ? [[name, env[name]]] : [],
+  );
   return {
     ...Object.fromEntries(trust),
     PATH: [join(dir, "bin"), env.PATH ?? "/usr/bin:/bin"].join(delimiter),

@@ -24,7 +24,12 @@ export async function probe(who: string, command: string[], args: string[], cont
   return stdout;
 }
 
-export async function tryProbe(who: string, command: string[], args: string[], context: ProbeContext): Promise<Finished> {
+export async function tryProbe(
+  who: string,
+  command: string[],
+  args: string[],
+  context: ProbeContext,
+): Promise<Finished> {
   const [file = "", ...first] = command;
   const deadline = AbortSignal.timeout(LIMIT_SECONDS * 1000);
   let output = "";
@@ -59,5 +64,8 @@ export async function probeCli(who: string, command: string[], context: ProbeCon
 
 /** Identifies a program that cannot be asked for its version. */
 export async function fingerprint(file: string): Promise<string> {
-  return `sha256:${createHash("sha256").update(await readFile(file)).digest("hex").slice(0, 12)}`;
+  return `sha256:${createHash("sha256")
+    .update(await readFile(file))
+    .digest("hex")
+    .slice(0, 12)}`;
 }

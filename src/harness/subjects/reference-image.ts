@@ -22,7 +22,10 @@ export async function pushReferenceImage(
   signal: AbortSignal,
 ): Promise<string> {
   using client = clientFor(project, signal);
-  const base = await readImage(client, environment.images.tools, { os: "linux", architecture: environment.architecture });
+  const base = await readImage(client, environment.images.tools, {
+    os: "linux",
+    architecture: environment.architecture,
+  });
   const image = `${project.prefix}/func-ref:${digestOf(base.digest + layer.digest).slice("sha256:".length, 23)}`;
   const config = { Entrypoint: ["node", "/opt/func-ref/func-ref-operator.js"], User: "1000:1000" };
   await pushImage(client, image, { base, layers: [layer], config });

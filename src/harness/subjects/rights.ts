@@ -31,9 +31,14 @@ export function unusedRights(manifest: OperatorManifest, requests: ApiRequest[])
     )
     .filter(
       ({ group, resource, verb }) =>
-        !requests.some((used) => covers(group, used.group) && covers(resource, used.resource) && covers(verb, used.verb)),
+        !requests.some(
+          (used) => covers(group, used.group) && covers(resource, used.resource) && covers(verb, used.verb),
+        ),
     )
-    .map(({ group, resource, verb }) => `${verb} ${resource.replace(/^[^/]+/, (name) => (group ? `${name}.${group}` : name))}`);
+    .map(
+      ({ group, resource, verb }) =>
+        `${verb} ${resource.replace(/^[^/]+/, (name) => (group ? `${name}.${group}` : name))}`,
+    );
   return [...new Set(unused)].sort();
 }
 
