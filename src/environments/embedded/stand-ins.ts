@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { KubeClient } from "../../kube/client.ts";
 import { configurations, knativeServices, revisions, routes } from "../../kube/knative.ts";
@@ -64,9 +63,7 @@ export async function startStandIns({ kube, dir, env, tls, observe, signal }: St
   const parts = owned.use(new AsyncDisposableStack());
   const cluster = owned.use(new Cluster(kube, observe));
 
-  const kubelet = parts.use(
-    await Kubelet.start(cluster, { dir: join(dir, "node"), env, choose: (pod) => stepProgram(cluster, pod) }),
-  );
+  const kubelet = parts.use(await Kubelet.start(cluster, { dir, env, choose: (pod) => stepProgram(cluster, pod) }));
   controlPipelineRuns(cluster);
   controlTaskRuns(cluster);
   controlServices(cluster);

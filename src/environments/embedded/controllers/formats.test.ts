@@ -1,0 +1,29 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { childName, parseDuration } from "./formats.ts";
+
+test("a long name is shortened as real Tekton shortened it", () => {
+  expect(childName("a-long-function-name-pack-git-pipeline-run-0123456789-abcdef", "-build")).toBe(
+    "a-long-function-name-pack556044ab6eb62098307dda5a4f8344ce-build",
+  );
+});
+
+test("a child's name is always a valid label", () => {
+  const label = fc.stringMatching(/^[a-z][a-z0-9-]{0,61}[a-z0-9]$/, { size: "max" });
+  const valid = fc.property(label, label, (parent, task) =>
+    /^[a-z0-9-]{0,62}[a-z0-9]$/.test(childName(parent, `-${task}`)),
+  );
+  fc.assert(valid, { seed: 1 });
+});
+
+test.each([
+  ["1h0m0s", 3_600_000],
+  ["1.5m", 90_000],
+  ["250ms", 250],
+  ["0", 0],
+  ["20", undefined],
+  ["", undefined],
+  ["1d", undefined],
+])("the duration %j is %j", (text, ms) => {
+  expect(parseDuration(text)).toBe(ms);
+});
