@@ -18,6 +18,7 @@ export interface ParamSpec {
 export interface Step extends Partial<V1Container> {
   script?: string;
   onError?: string;
+  workspaces?: { name: string }[];
 }
 
 export interface WorkspaceDeclaration {

@@ -33,7 +33,7 @@ export function podNameOf(run: TaskRun): string {
 /** The task with every variable replaced and every step named. Throws if the run does not supply what it needs. */
 export function resolveTask(run: TaskRun, task: TaskSpec): TaskSpec {
   rejectUnsupported([task], ["sidecars"]);
-  rejectUnsupported(task.steps, ["ref", "when", "timeout", "results", "workspaces"]);
+  rejectUnsupported(task.steps, ["ref", "when", "timeout", "results"]);
   const { params, workspaces = [] } = run.spec;
   const invalid = (problem: string): RunFailure => new RunFailure("TaskRunValidationFailed", `[User error] ${problem}`);
   const missing = missingParams(task.params, params).join(" ");
@@ -63,9 +63,13 @@ export function podFor(run: TaskRun, task: TaskSpec): Draft<Pod> {
     ...bindings.map(({ name, subPath: _, ...source }) => ({ ...source, name: volumeName(name) })),
     ...(task.volumes ?? []),
   ];
-  const mounts: V1VolumeMount[] = [
+  // A workspace that some steps claim is hidden from the others.
+  const claims = (step: Step, name: string): boolean => Boolean(step.workspaces?.some((used) => used.name === name));
+  const mountsOf = (step: Step): V1VolumeMount[] => [
     ...Object.entries(internalMounts).map(([name, mountPath]) => ({ name, mountPath })),
-    ...bindings.map(({ name, subPath }) => ({ name: volumeName(name), mountPath: workspacePath(task, name), subPath })),
+    ...bindings
+      .filter(({ name }) => claims(step, name) || !task.steps.some((other) => claims(other, name)))
+      .map(({ name, subPath }) => ({ name: volumeName(name), mountPath: workspacePath(task, name), subPath })),
   ];
   const plan: StepPlan = {
     results: (task.results ?? []).map(({ name }) => name),
@@ -87,7 +91,7 @@ export function podFor(run: TaskRun, task: TaskSpec): Draft<Pod> {
       restartPolicy: "Never",
       serviceAccountName: run.spec.serviceAccountName,
       volumes,
-      containers: task.steps.map((step, index) => containerFor(step, index, mounts)),
+      containers: task.steps.map((step, index) => containerFor(step, index, mountsOf(step))),
     },
   };
 }
