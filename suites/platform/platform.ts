@@ -1,0 +1,4 @@
+import { suite } from "../../src/harness/index.ts";
+
+/** These scenarios test no subject. They hold the environment, real or stood in for, to what the others rely on. */
+export const scenario = suite("platform", { judges: "environment", operator: "none" });
