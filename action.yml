@@ -15,6 +15,8 @@ inputs:
     description: The operator's install YAML, with its CRD and RBAC.
   operator-cli:
     description: The func executable that the operator runs.
+  config:
+    description: A file that declares what cannot be detected about the subjects.
   env:
     description: embedded, kind or existing. Default, embedded.
   suites:
@@ -73,6 +75,7 @@ runs:
         INPUT_OPERATOR_IMAGE: ${{ inputs.operator-image }}
         INPUT_OPERATOR_MANIFEST: ${{ inputs.operator-manifest }}
         INPUT_OPERATOR_CLI: ${{ inputs.operator-cli }}
+        INPUT_CONFIG: ${{ inputs.config }}
         INPUT_ENV: ${{ inputs.env }}
         INPUT_SUITES: ${{ inputs.suites }}
         INPUT_SCENARIOS: ${{ inputs.scenarios }}
@@ -98,6 +101,7 @@ runs:
         option operator-image "$INPUT_OPERATOR_IMAGE"
         option operator-manifest "$INPUT_OPERATOR_MANIFEST"
         option operator-cli "$INPUT_OPERATOR_CLI"
+        option config "$INPUT_CONFIG"
         option env "$INPUT_ENV"
         each suite "$INPUT_SUITES"
         each scenario "$INPUT_SCENARIOS"

@@ -17,6 +17,7 @@ const ONE = "schemaVersion: 1\nscenarios:\n  - id: a\n    signature: refusé\n";
 
 test.each([
   ["a BOM and CRLF", `\ufeff${ONE.replaceAll("\n", "\r\n")}`],
+  ["bare CRs and a no-break space", ONE.replace("é", "é\u00a0").replaceAll("\n", "\r")],
   ["UTF-16", Buffer.from(`\ufeff${ONE}`, "utf16le")],
   ["document markers and an empty list", `---\n${ONE}invariants:\n---\n`],
   ["a folded signature", ONE.replace("refusé", ">\n      refusé")],

@@ -17,7 +17,7 @@ export async function readBaseline(file: string): Promise<Baseline> {
 }
 
 export function parseBaseline(text: string, file: string): { baseline: Baseline; document: Document } {
-  const { document, value } = parseYaml(text, file);
+  const { document, value } = parseYaml(text.replace(/\r\n?/g, "\n"), file);
   const { scenarios, invariants } = validate(baselineSchema, value, file, "a baseline");
   return { baseline: { file, scenarios: scenarios ?? [], invariants: invariants ?? [] }, document };
 }

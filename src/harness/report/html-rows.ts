@@ -2,7 +2,7 @@ import { entriesFor } from "./judge.ts";
 import { type Content, Markup, markup } from "./markup.ts";
 import type { AttemptResult, BaselineEntry, InvariantResult, Report, ScenarioResult, Status } from "./schema.ts";
 import { firstLine, formatDuration, groupBy, plural } from "./text.ts";
-import { decisiveAttempt, isStale, remarksOn } from "./wording.ts";
+import { decisiveAttempt, isStale, remarksOn, someOf } from "./wording.ts";
 
 export const LABELS = {
   passed: "Passed",
@@ -30,6 +30,8 @@ export function scenarioRow(report: Report, scenario: ScenarioResult): Markup {
     (violation) => markup`<h3>${violation.known ? "Known violation" : "Violation"} of
 <a href="#invariant:${violation.id}">${violation.id}</a></h3><pre>${violation.reason}</pre>`,
   );
+  const rerun = markup`<div class="rerun"><span>Run again</span>
+<code>${scenario.rerun}</code><button type="button" class="copy">Copy</button></div>`;
   return markup`<details class="row scenario" id="${id}" data-status="${status}${flaky && " flaky"}" data-level="${level}">
 <summary>${icon(status)}<span class="what"><span class="title">${title}</span>
 <span class="meta"><a href="#${id}" tabindex="-1">${id}</a> <span class="level">${level}</span> ${tags}</span>
@@ -38,8 +40,7 @@ ${reason && markup`<span class="cause ${status}">${firstLine(reason)}</span>`}</
 <div class="body">
 ${remarks(report, scenario, report.baseline?.scenarios)}
 ${violated}
-<div class="rerun"><span>Run again</span><code>${scenario.rerun}</code><button type="button" class="copy">Copy</button></div>
-${attempts.map((attempt, index) => attemptBlock(report, scenario, attempt, index))}
+${attempts.length === 1 ? [attempts.map(outcome), rerun, timeline(report, scenario, 0)] : [rerun, repeats(report, scenario)]}
 </div>
 </details>`;
 }
@@ -62,7 +63,7 @@ ${cause && markup`<span class="cause ${status}">${firstLine(cause)}</span>`}</sp
 <div class="body">
 ${remarks(report, invariant, report.baseline?.invariants)}
 ${causes}
-<p class="quiet">${checkedIn.length > 0 ? `Checked in ${checkedIn.join(", ")}.` : "No scenario that ran could check it."}</p>
+<p class="quiet">${checkedIn.length > 0 ? `Checked in ${someOf(checkedIn, 12)}.` : "No scenario that ran could check it."}</p>
 </div>
 </details>`;
 }
@@ -80,20 +81,27 @@ function remarks(report: Report, item: ScenarioResult | InvariantResult, entries
   return [...remarksOn(report, item), ...listed].map((remark) => markup`<p class="remark">${remark}</p>`);
 }
 
-function attemptBlock(report: Report, scenario: ScenarioResult, attempt: AttemptResult, index: number): Markup {
-  const { status, reason, wanted, seen } = attempt;
-  const entries = report.timelines.find((t) => t.scenario === scenario.id && t.attempt === index)?.entries;
-  const data = entries && jsonBlock({ startedAt: Date.parse(attempt.startedAt), entries });
-  const content = markup`${reason && markup`<pre class="reason ${status}">${reason}</pre>`}
-${(wanted !== undefined || seen !== undefined) && comparison(wanted ?? "", seen ?? "")}
-${data && markup`<div class="timeline">${data}<noscript>The timeline needs JavaScript.</noscript></div>`}`;
-  if (scenario.attempts.length === 1) return content;
+function outcome({ status, reason, wanted, seen }: AttemptResult): Markup {
+  return markup`${reason && markup`<pre class="reason ${status}">${reason}</pre>`}
+${(wanted !== undefined || seen !== undefined) && comparison(wanted ?? "", seen ?? "")}`;
+}
 
-  return markup`<details class="attempt"${attempt === decisiveAttempt(scenario) && markup` open`}>
-<summary>${icon(status)} Attempt ${index + 1} <span class="duration">${formatDuration(attempt.durationMs)}</span></summary>
-${content}
-${!data && markup`<p class="quiet">A timeline is kept for the first attempt with each outcome.</p>`}
-</details>`;
+function timeline(report: Report, { id, attempts }: ScenarioResult, index: number): Markup | undefined {
+  const entries = report.timelines.find(({ scenario, attempt }) => scenario === id && attempt === index)?.entries;
+  const data = entries && jsonBlock({ startedAt: Date.parse(attempts[index]?.startedAt ?? report.startedAt), entries });
+  return data && markup`<div class="timeline">${data}<noscript>The timeline needs JavaScript.</noscript></div>`;
+}
+
+function repeats(report: Report, scenario: ScenarioResult): Markup[] {
+  const noTimeline = markup`<p class="quiet">A timeline is kept for the first attempt with each outcome.</p>`;
+  return scenario.attempts.map(
+    (attempt, index) => markup`<details class="attempt"${attempt === decisiveAttempt(scenario) && markup` open`}>
+<summary>${icon(attempt.status)} Attempt ${index + 1}
+<span class="duration">${formatDuration(attempt.durationMs)}</span></summary>
+${outcome(attempt)}
+${timeline(report, scenario, index) ?? noTimeline}
+</details>`,
+  );
 }
 
 /** Marks the lines that only one side has, where the two have any in common. */

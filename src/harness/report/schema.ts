@@ -10,7 +10,12 @@ const status = z.enum(["passed", "failed", "known-failure", "skipped", "error"])
 
 const knownFailure = z.strictObject({
   id,
-  signature: z.string().trim().min(1).describe("The failure's signature, as report.json gives it"),
+  // A signature has single plain spaces, whatever folding or pasting has made of them.
+  signature: z
+    .string()
+    .overwrite((text) => text.replace(/\s+/g, " ").trim())
+    .min(1)
+    .describe("The failure's signature, as report.json gives it"),
   link: z
     .string()
     .regex(/^https?:\/\/\S+$/, "expected an http or https URL")
