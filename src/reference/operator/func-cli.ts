@@ -17,6 +17,9 @@ const describeOutput = z.object({
 
 export type Release = z.infer<typeof versionOutput>;
 
+// A func.yaml can copy any of func's variables into its function, and func prefers a login there to the auth file.
+const PASSED_ON =
+  /^(PATH|HOME|TMPDIR|LANG|KUBECONFIG|KUBERNETES_SERVICE_\w+|(HTTPS?|NO)_PROXY|SSL_CERT_\w+|NODE_(EXTRA_CA_CERTS|COMPILE_CACHE)|FUNC_(?!USERNAME|PASSWORD|TOKEN)\w+)$/i;
 const QUERY_TIMEOUT_MS = 60_000;
 const DELETE_TIMEOUT_MS = 150_000;
 
@@ -28,8 +31,7 @@ export class FuncCli {
 
   constructor(file: string, env: Env) {
     this.#file = file;
-    // func prefers these to an auth file, so they would stand in for every Function's own credentials.
-    this.#env = { ...env, FUNC_USERNAME: undefined, FUNC_PASSWORD: undefined, FUNC_TOKEN: undefined };
+    this.#env = Object.fromEntries(Object.entries(env).filter(([name]) => PASSED_ON.test(name)));
   }
 
   /** The last good answer to `func version`, or the error while there has been none. */
