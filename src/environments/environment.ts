@@ -5,6 +5,9 @@ import type { GitService, Observation, Project, RegistryService } from "./servic
 export const environmentKinds = ["embedded", "kind", "existing"] as const;
 export type EnvironmentKind = (typeof environmentKinds)[number];
 
+/** On what a run creates in a cluster, with the environment's name as its value. */
+export const OWNER_LABEL = "func-conformance.dev/environment";
+
 /** What an environment may lack. Each text completes "needs ..." in the reason for a skip. */
 export const environmentFeatures = {
   "env:garbage-collection": "a controller manager, which collects garbage and deletes namespaces",

@@ -12,8 +12,8 @@ interface Provider {
 // Loaded on demand, so that embedded never pays for testcontainers.
 const providers: Record<EnvironmentKind, () => Promise<Provider>> = {
   embedded: () => import("./embedded/embedded.ts"),
-  kind: () => Promise.reject(new Error("not landed yet")),
-  existing: () => Promise.reject(new Error("not landed yet")),
+  kind: () => import("./kind/kind.ts"),
+  existing: () => import("./existing/existing.ts"),
 };
 
 /** Throws a `UsageError` for a missing or bad setting. A start that fails has removed what it made. */

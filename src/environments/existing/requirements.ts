@@ -1,0 +1,65 @@
+import type { KubeClient } from "../../kube/client.ts";
+
+const APIS = {
+  "tekton.dev/v1": "Tekton Pipelines",
+  "serving.knative.dev/v1": "Knative Serving",
+};
+
+const READ = ["get", "list", "watch"];
+const WRITE = [...READ, "create", "patch", "delete"];
+
+/** Resources as RBAC names them. A run's namespaces do not exist yet, so every right is asked for in all of them. */
+const RIGHTS: [group: string, resources: string[], verbs: string[]][] = [
+  ["", ["namespaces", "secrets", "serviceaccounts", "configmaps", "pods"], WRITE],
+  ["", ["nodes", "events"], READ],
+  ["", ["pods/log"], ["get"]],
+  ["", ["serviceaccounts/token"], ["create"]],
+  ["apps", ["deployments"], READ],
+  ["apiextensions.k8s.io", ["customresourcedefinitions"], READ],
+  ["rbac.authorization.k8s.io", ["roles", "rolebindings"], WRITE],
+  ["tekton.dev", ["pipelines", "pipelineruns", "taskruns"], WRITE],
+  ["serving.knative.dev", ["services"], WRITE],
+  ["serving.knative.dev", ["revisions", "routes", "configurations"], READ],
+  ["functions.dev", ["functions"], WRITE],
+];
+
+/** Throws one error with all that the cluster or the user's rights lack. Changes nothing. */
+export async function checkRequirements(kube: KubeClient, context: string, signal: AbortSignal): Promise<void> {
+  const problems = [...(await missingApis(kube, signal)), ...(await missingRights(kube, signal))];
+  if (problems.length > 0) throw new Error(`context ${context} cannot run the scenarios:\n  ${problems.join("\n  ")}`);
+}
+
+async function missingApis(kube: KubeClient, signal: AbortSignal): Promise<string[]> {
+  const { groups } = await kube.request<{ groups: { versions: { groupVersion: string }[] }[] }>({
+    path: "/apis",
+    signal,
+  });
+  const served = groups.flatMap(({ versions }) => versions.map(({ groupVersion }) => groupVersion));
+  return Object.entries(APIS).flatMap(([api, product]) =>
+    served.includes(api) ? [] : [`${product} (${api}) is not installed`],
+  );
+}
+
+async function missingRights(kube: KubeClient, signal: AbortSignal): Promise<string[]> {
+  const may = async (group: string, name: string, verb: string): Promise<boolean> => {
+    const [resource, subresource] = name.split("/");
+    const { status } = await kube.request<{ status: { allowed: boolean } }>({
+      method: "POST",
+      path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+      body: { spec: { resourceAttributes: { group, resource, subresource, verb } } },
+      signal,
+    });
+    return status.allowed;
+  };
+  if (await may("*", "*", "*")) return [];
+
+  const problems: string[] = [];
+  for (const [group, names, verbs] of RIGHTS) {
+    for (const name of names) {
+      const allowed = await Promise.all(verbs.map((verb) => may(group, name, verb)));
+      const denied = verbs.filter((_verb, index) => !allowed[index]);
+      if (denied.length > 0) problems.push(`you may not ${denied.join(", ")} ${group ? `${name}.${group}` : name}`);
+    }
+  }
+  return problems;
+}

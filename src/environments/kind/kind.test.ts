@@ -1,0 +1,120 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, beforeEach, describe, expect, test } from "vitest";
+import { stringify } from "yaml";
+import { UsageError } from "../../process/errors.ts";
+import { diagnose, startEnvironment } from "../index.ts";
+import { inMirror } from "../settings.ts";
+import { findEngine } from "./engine.ts";
+import { configureReleases, loadReleases } from "./releases.ts";
+
+// What needs a container engine is left to `make test-e2e ENV=kind`.
+
+let dir: string;
+beforeEach(async () => {
+  dir = await mkdtemp(join(tmpdir(), "kind-test-"));
+});
+afterEach(() => rm(dir, { recursive: true, force: true }));
+
+const script = (name: string, body: string) => writeFile(join(dir, name), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
+
+function start(settings: Record<string, string>, signal: AbortSignal) {
+  const options = { name: "test", dir, cacheDir: join(dir, "cache"), env: { PATH: dir, ...settings }, signal };
+  return startEnvironment("kind", { ...options, progress: (_title, step) => step(), observe: () => {} });
+}
+
+test("without a running engine, nothing is fetched and the error says what to do", async ({ signal }) => {
+  await script("docker", "echo 'Cannot connect to the Docker daemon' >&2; exit 1");
+  const advice = /--env embedded.*docker: Cannot connect to the Docker daemon.*podman: it is not on PATH/s;
+  await expect(start({}, signal)).rejects.toThrow(advice);
+  expect(await diagnose("kind", { PATH: dir }, join(dir, "cache"))).toContainEqual({
+    subject: "container engine",
+    ok: false,
+    detail: expect.stringMatching(advice),
+  });
+  expect(await readdir(dir)).toEqual(["docker"]);
+});
+
+test("Podman is recognised under the name docker", async ({ signal }) => {
+  const info = { host: { arch: "arm64", cpus: 4, security: { rootless: true } }, version: { Version: "5.2.0" } };
+  await script("docker", `echo '${JSON.stringify(info)}'`);
+  expect(await findEngine({ PATH: dir }, undefined, signal)).toMatchObject({
+    name: "podman",
+    architecture: "arm64",
+    rootless: true,
+  });
+});
+
+test.for([
+  ["WORKERS", "two"],
+  ["REGISTRY_PORT", "70000"],
+  ["NODE_IMAGE", "Not An Image"],
+  ["IMAGE_MIRROR", "https://user:hunter2@mirror.example"],
+  ["MANIFESTS_DIR", "/no/such/dir"],
+  ["ENGINE", "lxc"],
+])("a bad %s is a usage error that names it", async ([name, value], { signal }) => {
+  const error = await start({ [`FUNC_CONFORMANCE_${name}`]: value }, signal).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(UsageError);
+  expect(error.message).toMatch(new RegExp(`^FUNC_CONFORMANCE_${name}: (?!.*hunter2)`));
+});
+
+test("a mirror replaces an image's registry, and keeps its path, tag and digest", () => {
+  const digest = `sha256:${"a".repeat(64)}`;
+  expect(inMirror(`kindest/node:v1@${digest}`, new URL("https://m.example/hub/"))).toBe(
+    `m.example/hub/kindest/node:v1@${digest}`,
+  );
+  expect(inMirror("registry:2", new URL("http://m.example:5000"))).toBe("m.example:5000/library/registry:2");
+});
+
+test("when its owner is killed, the janitor removes that cluster's containers and no others", async () => {
+  const containers = join(dir, "containers");
+  await mkdir(containers);
+  const names = ["io.x-k8s.kind.cluster=ours", "dev.func-conformance.cluster=ours", "io.x-k8s.kind.cluster=ours-too"];
+  for (const name of names) await writeFile(join(containers, name), "");
+  await script(
+    "docker",
+    `cd '${containers}'; case $1 in ps) ls "\${5#label=}" 2>/dev/null || true;; rm) shift 3; rm "$@";; esac`,
+  );
+  const code = `import { startJanitor } from ${JSON.stringify(new URL("janitor.ts", import.meta.url).href)};
+    startJanitor({ file: ${JSON.stringify(join(dir, "docker"))}, env: process.env }, "ours"); console.log("started");`;
+  const owner = spawn(process.execPath, ["--import=tsx", "--input-type=module", "-e", code]);
+  await once(owner.stdout, "data");
+  expect(await readdir(containers)).toHaveLength(3);
+  owner.kill("SIGKILL");
+  await expect.poll(() => readdir(containers), { timeout: 60_000 }).toEqual(["io.x-k8s.kind.cluster=ours-too"]);
+});
+
+describe("a directory of manifests", () => {
+  const object = (kind: string, namespace: string, name: string, rest = {}) =>
+    stringify({ apiVersion: "v1", kind, metadata: { namespace, name }, ...rest });
+  const tekton = object("Deployment", "tekton-pipelines", "tekton-pipelines-controller");
+  const knative = [
+    object("Deployment", "knative-serving", "controller"),
+    object("ConfigMap", "knative-serving", "config-domain", { data: { _example: "kept" } }),
+    object("Service", "kourier-system", "kourier", {
+      spec: { type: "LoadBalancer", ports: [{ port: 80 }, { port: 443 }] },
+    }),
+  ].join("---\n");
+
+  test("is read however it was saved, and configured for kind", async () => {
+    await writeFile(join(dir, "a.yaml"), `\uFEFF${tekton.replaceAll("\n", "\r\n")}`, "utf16le");
+    await writeFile(join(dir, "b.yml"), `${knative}---\n${tekton}`);
+    await writeFile(join(dir, "._b.yml"), "\0\x05");
+    expect(configureReleases(await loadReleases(dir, { env: {} }), "localhost")).toMatchObject([
+      { metadata: { name: "tekton-pipelines-controller" } },
+      { metadata: { name: "controller" } },
+      { data: { _example: "kept", localhost: "" } },
+      { spec: { type: "NodePort", ports: [{ port: 80, nodePort: 31080 }, { port: 443 }] } },
+    ]);
+  });
+
+  test("is refused when a release is missing or a file is broken", async () => {
+    await writeFile(join(dir, "knative.yaml"), knative);
+    await expect(loadReleases(dir, { env: {} })).rejects.toThrow("has no manifest of Tekton Pipelines.");
+    await writeFile(join(dir, "tekton.yaml"), "<html>Not Found</html>");
+    await expect(loadReleases(dir, { env: {} })).rejects.toThrow("tekton.yaml, document 1");
+  });
+});

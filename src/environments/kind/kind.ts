@@ -1,0 +1,131 @@
+import { randomBytes } from "node:crypto";
+import { mkdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import { KubeClient } from "../../kube/client.ts";
+import { messageOf } from "../../process/errors.ts";
+import type { Env } from "../../process/group.ts";
+import { followAuditLog } from "../audit-log.ts";
+import { nodes as clusterNodes, kubernetesVersion, platformVersions } from "../cluster-facts.ts";
+import type { Environment, EnvironmentInfo, Finding, StartOptions } from "../environment.ts";
+import { preflight } from "../preflight/preflight.ts";
+import { sideBySide } from "../steps.ts";
+import { gatewayFeatures } from "../system-project.ts";
+import { diagnoseTool, ensureTools } from "../tools/tools.ts";
+import { chooseIngressPort, createCluster } from "./cluster.ts";
+import { engineImage, findEngine, shareEngine, watchContainers } from "./engine.ts";
+import { connectGateways, type KindContext, startGateways } from "./gateways.ts";
+import { copyBaseImages, provideImage } from "./images.ts";
+import { announceRegistry, prepareReleases, startReleases } from "./install.ts";
+import { startJanitor } from "./janitor.ts";
+import { configureReleases, loadReleases } from "./releases.ts";
+import { readSettings } from "./settings.ts";
+
+const TOOLS = ["kind", "kubectl", "crane"] as const;
+
+/** A kind cluster with real Tekton, Knative and Kourier, a local registry and a git server. */
+export async function start(options: StartOptions): Promise<Environment> {
+  const { env, dir, progress, signal } = options;
+  const settings = readSettings(env);
+  const engine = await findEngine(env, settings.engine, signal);
+  const [tools, releases] = await sideBySide(signal, [
+    (signal) => ensureTools(TOOLS, { ...options, signal }),
+    async (signal) => configureReleases(await loadReleases(settings.manifestsDir, { env, signal }), settings.domain),
+    (signal) => shareEngine(engine, signal),
+  ]);
+
+  await using owned = new AsyncDisposableStack();
+  // The random part means that no cluster of the user's can ever be taken for ours.
+  const cluster = `func-${options.name
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .slice(0, 24)}-${randomBytes(4).toString("hex")}`;
+  const context: KindContext = { ...options, settings, engine, cluster, owned };
+  const auditDir = join(dir, "audit");
+  await mkdir(auditDir);
+  const audit = owned.use(await followAuditLog(auditDir, options.observe));
+  owned.use(startJanitor(engine, cluster));
+
+  const gateways = await progress("Starting the registry and the git server", () => startGateways(context, signal));
+  const { registry, system, git } = gateways;
+  const ingressPort = settings.ingressPort ?? (await chooseIngressPort(engine));
+  const [kubeconfig, images, relayImage] = await sideBySide(signal, [
+    (signal) =>
+      progress(`Creating the kind cluster ${cluster}`, async () => {
+        const image = await engineImage(engine, settings.nodeImage, settings.mirror, signal);
+        const { workers } = settings;
+        return createCluster({
+          kind: tools.kind,
+          engine,
+          name: cluster,
+          image,
+          workers,
+          ingressPort,
+          auditDir,
+          dir,
+          signal,
+        });
+      }),
+    (signal) =>
+      progress("Copying the base images", () =>
+        copyBaseImages({ crane: tools.crane, engine, settings, system, dir, signal }),
+      ),
+    (signal) => engineImage(engine, settings.baseImages.node, undefined, signal),
+  ]);
+
+  const kube = owned.use(KubeClient.fromFile(kubeconfig));
+  const kubernetes = await kubernetesVersion(kube, signal);
+  const nodes = (await kube.list(clusterNodes)).map(({ metadata }) => metadata.name);
+  const containers = owned.use(watchContainers(engine, [...nodes, `${cluster}-registry`]));
+  const tunnel = await progress("Installing Tekton Pipelines, Knative Serving and Kourier", async () => {
+    const [tunnel] = await sideBySide(signal, [
+      (signal) => connectGateways(context, gateways, { relayImage, nodes }, signal),
+      (signal) => prepareReleases(kube, releases, signal),
+      () => announceRegistry(kube, registry.host),
+    ]);
+    await startReleases(kube, releases, signal);
+    return tunnel;
+  });
+
+  const info: EnvironmentInfo = {
+    kind: "kind",
+    name: options.name,
+    features: ["env:garbage-collection", "env:audit-log", "env:cluster-admin", "env:any-image", ...gatewayFeatures],
+    whyMissing: { "env:api-restart": "on kind a restart would disturb Tekton and Knative too; use --env embedded" },
+    versions: { kubernetes, ...(await platformVersions(kube)), [engine.name]: engine.version },
+    standIns: [],
+    kubeconfig,
+    toolDirs: [...new Set(TOOLS.map((name) => dirname(tools[name])))],
+    images,
+    architecture: engine.architecture,
+    ingress: `127.0.0.1:${ingressPort}`,
+    patience: 4,
+    capacity: Math.min(Math.max(engine.cpus, 2), 8),
+  };
+  await progress("Checking the registry from this machine, every node, a build pod and Knative", () =>
+    preflight({ environment: { info, registry, system }, kube, gitUrl: `http://${git.host}/`, nodes, signal }),
+  );
+
+  const running = owned.move();
+  return {
+    info,
+    registry,
+    system,
+    git,
+    failure: Promise.race([containers.failure, tunnel.failure]),
+    flush: audit.flush,
+    provideImage: (image, signal) => provideImage(engine, nodes, image, signal),
+    [Symbol.asyncDispose]: async () => running.disposeAsync(),
+  };
+}
+
+export async function diagnose(env: Env, cacheDir: string): Promise<Finding[]> {
+  const settings = readSettings(env);
+  if (settings.manifestsDir) await loadReleases(settings.manifestsDir, { env });
+  const subject = "container engine";
+  const engine = findEngine(env, settings.engine, new AbortController().signal).then(
+    ({ name, version }) => ({ subject, ok: true, detail: `${name} ${version}` }),
+    (error) => ({ subject, ok: false, detail: messageOf(error) }),
+  );
+  return Promise.all([engine, ...TOOLS.map((name) => diagnoseTool(name, { env, cacheDir }))]);
+}

@@ -1,0 +1,69 @@
+import { readdir, readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { type Manifest, parseManifests } from "../../kube/manifests.ts";
+import { messageOf, UsageError } from "../../process/errors.ts";
+import { type DownloadOptions, downloadText } from "../tools/download.ts";
+import { INGRESS_NODE_PORT } from "./cluster.ts";
+
+export const RELEASES = [
+  "https://github.com/tektoncd/pipeline/releases/download/v1.6.0/release.yaml",
+  "https://github.com/knative/serving/releases/download/knative-v1.19.0/serving-crds.yaml",
+  "https://github.com/knative/serving/releases/download/knative-v1.19.0/serving-core.yaml",
+  "https://github.com/knative-extensions/net-kourier/releases/download/knative-v1.19.0/kourier.yaml",
+];
+
+/** One object that shows each release to be there. */
+const LANDMARKS = {
+  "Tekton Pipelines": "Deployment tekton-pipelines/tekton-pipelines-controller",
+  "Knative Serving": "Deployment knative-serving/controller",
+  Kourier: "Service kourier-system/kourier",
+};
+
+const SIZE_LIMIT = 16 * 1024 * 1024;
+
+/** The objects of Tekton, Knative and Kourier, from a directory or else from their releases. */
+export async function loadReleases(dir: string | undefined, options: DownloadOptions): Promise<Manifest[]> {
+  const download = async (url: string): Promise<Manifest[]> => parseManifests(await downloadText(url, options), url);
+  const manifests = dir
+    ? await readDirectory(dir).catch((error) => {
+        throw new UsageError(`FUNC_CONFORMANCE_MANIFESTS_DIR: ${messageOf(error)}`);
+      })
+    : (await Promise.all(RELEASES.map(download))).flat();
+  // serving-core.yaml repeats the CRDs.
+  return [...new Map(manifests.map((manifest) => [identify(manifest), manifest])).values()];
+}
+
+/** Sets what the releases leave to the installer, so that nothing has to be patched while it runs. */
+export function configureReleases(manifests: Manifest[], domain: string): Manifest[] {
+  const withData = (data: object) => (map: Manifest) => ({ ...map, data: { ...(map.data as object), ...data } });
+  const edits: Record<string, (manifest: Manifest) => Manifest> = {
+    "ConfigMap knative-serving/config-network": withData({ "ingress-class": "kourier.ingress.networking.knative.dev" }),
+    "ConfigMap knative-serving/config-domain": withData({ [domain]: "" }),
+    [LANDMARKS.Kourier]: (service) => {
+      const spec = service.spec as { ports: { port: number }[] };
+      const ports = spec.ports.map((port) => (port.port === 80 ? { ...port, nodePort: INGRESS_NODE_PORT } : port));
+      return { ...service, spec: { ...spec, type: "NodePort", ports } };
+    },
+  };
+  return manifests.map((manifest) => edits[identify(manifest)]?.(manifest) ?? manifest);
+}
+
+async function readDirectory(dir: string): Promise<Manifest[]> {
+  const manifests: Manifest[] = [];
+  // macOS leaves ._ files beside those that it copies.
+  for (const name of (await readdir(dir)).filter((file) => /^[^.].*\.ya?ml$/i.test(file)).sort()) {
+    const file = join(dir, name);
+    if ((await stat(file)).size > SIZE_LIMIT) throw new Error(`${file} is larger than 16 MiB`);
+    const bytes = await readFile(file);
+    const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
+    manifests.push(...parseManifests(new TextDecoder(encoding).decode(bytes), file));
+  }
+  const present = new Set(manifests.map(identify));
+  const missing = Object.entries(LANDMARKS).flatMap(([release, object]) => (present.has(object) ? [] : [release]));
+  if (missing.length === 0) return manifests;
+  throw new Error(`${dir} has no manifest of ${missing.join(" or ")}. It should hold:\n  ${RELEASES.join("\n  ")}`);
+}
+
+function identify({ kind, metadata }: Manifest): string {
+  return `${kind} ${metadata.namespace ?? ""}/${metadata.name}`;
+}
