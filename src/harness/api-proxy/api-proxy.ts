@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { createSecureServer, type Http2ServerRequest, type Http2ServerResponse } from "node:http2";
 import { Agent, request as httpsRequest } from "node:https";
@@ -9,6 +10,8 @@ import { listen } from "../../process/listen.ts";
 import { describeCall, type ProxiedCall, statusObject } from "./calls.ts";
 import { type GoneForm, Watches } from "./watches.ts";
 import { startWire } from "./wire.ts";
+
+export type { ProxiedCall };
 
 export interface ApiFault {
   when: (call: ProxiedCall) => boolean;
@@ -25,6 +28,8 @@ export interface ApiProxy extends AsyncDisposable {
   readonly calls: readonly ProxiedCall[];
   /** The writes that the API server has carried out, in order. */
   readonly writes: readonly ProxiedCall[];
+  /** Resolves with the first request, past or future, that has been answered and passes the test. */
+  sees(test: (call: ProxiedCall) => boolean): Promise<ProxiedCall>;
   /**
    * Calls back once `count` more writes have been carried out. The last is never answered, and until the callback
    * is done nothing else gets through.
@@ -60,12 +65,14 @@ export async function startApiProxy(target: Omit<Access, "user">): Promise<ApiPr
   let faults: ApiFault[] = [];
   let trap: { at: number; callback: (write: ProxiedCall) => Promise<unknown> } | undefined;
   let sprung = false;
+  const answers = new EventEmitter().setMaxListeners(0);
 
   const handle = async (request: Http2ServerRequest, response: Http2ServerResponse): Promise<void> => {
     if (sprung) return void response.destroy();
     const url = new URL(`https://api${request.url}`);
     const call = describeCall(request.method, url);
     calls.push(call);
+    response.once("close", () => answers.emit("answer"));
     const gone = new AbortController();
     // A write that has been sent is carried out even if its client dies, so its outcome is still awaited.
     response.once("close", () => (call.write && request.complete) || response.writableEnded || gone.abort());
@@ -76,6 +83,7 @@ export async function startApiProxy(target: Omit<Access, "user">): Promise<ApiPr
 
     const answer = await forward(target.server, agent, request, gone.signal);
     call.status = answer.statusCode ?? 0;
+    answers.emit("answer");
     if (call.write && call.status < 300 && writes.push(call) === trap?.at) {
       answer.resume();
       sprung = true;
@@ -110,6 +118,13 @@ export async function startApiProxy(target: Omit<Access, "user">): Promise<ApiPr
     }),
     calls,
     writes,
+    async sees(test: (call: ProxiedCall) => boolean): Promise<ProxiedCall> {
+      for (;;) {
+        const found = calls.find((call) => call.status !== 0 && test(call));
+        if (found) return found;
+        await once(answers, "answer");
+      }
+    },
     afterWrites(count: number, callback: (write: ProxiedCall) => Promise<unknown>): void {
       trap = { at: writes.length + count, callback };
     },
