@@ -1,7 +1,9 @@
 import { readFile, stat } from "node:fs/promises";
-import { parseDocument } from "yaml";
+import { Lexer, Parser, parseDocument } from "yaml";
 import { z } from "zod";
 import { messageOf, UsageError } from "../process/errors.ts";
+
+const MAX_DEPTH = 20;
 
 /** Reads a text file that a user named, in UTF-8 or, given a byte order mark, UTF-16. */
 export async function readInput(file: string, limitKiB: number): Promise<string> {
@@ -19,6 +21,7 @@ export async function readSettings<T>(file: string, schema: z.ZodType<T>): Promi
   const text = await readInput(file, 64);
   let value: unknown;
   try {
+    refuseDeepNesting(text);
     const document = parseDocument(text);
     if (document.errors[0]) throw document.errors[0];
     value = document.toJS();
@@ -28,4 +31,13 @@ export async function readSettings<T>(file: string, schema: z.ZodType<T>): Promi
   const parsed = schema.safeParse(value ?? {});
   if (!parsed.success) throw new UsageError(`${file} is not valid:\n${z.prettifyError(parsed.error)}`);
   return parsed.data;
+}
+
+/** The YAML library recurses, and running out of stack inside it can end the process. */
+export function refuseDeepNesting(text: string): void {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    Array.from(parser.next(lexeme));
+    if (parser.stack.length > MAX_DEPTH) throw new Error(`it is nested more than ${MAX_DEPTH} deep`);
+  }
 }

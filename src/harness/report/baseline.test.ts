@@ -37,7 +37,7 @@ test.each([
   [`${ONE}    link: javascript:alert(1)`, /link: expected an http or https URL/],
   [`${ONE}scenarios: []`, /unique/],
   ["[".repeat(50_000), /nested more than 20 deep/],
-  [" ".repeat(2 ** 20 + 1), /larger than 1 MiB/],
+  [" ".repeat(2 ** 20 + 1), /limit of 1024 KiB/],
 ])("refuses bad baseline %#, naming the cause", async (content, cause) => {
   const reading = readBaseline(await fileWith(content));
   await expect(reading).rejects.toThrow(UsageError);

@@ -1,19 +1,19 @@
-import { Document, isMap, isNode, isSeq, Lexer, Parser, parseAllDocuments, visit, YAMLSeq } from "yaml";
+import { existsSync } from "node:fs";
+import { Document, isMap, isNode, isSeq, parseAllDocuments, visit, YAMLSeq } from "yaml";
 import { messageOf, UsageError } from "../../process/errors.ts";
-import { readText, validate, writeAtomically } from "./files.ts";
+import { readInput, refuseDeepNesting } from "../input-file.ts";
+import { validate, writeAtomically } from "./files.ts";
 import { entriesFor, isDisproved } from "./judge.ts";
 import { type Baseline, type BaselineEntry, baselineSchema, type Results, type Status } from "./schema.ts";
 import { cut, groupBy, printable } from "./text.ts";
 
-const MAX_MIB = 1;
-const MAX_DEPTH = 20;
+const LIMIT_KIB = 1024;
 /** Enough to show that a violation has gone, and few enough to read. */
 const SEEN_IN = 5;
 
 export async function readBaseline(file: string): Promise<Baseline> {
-  const text = await readText(file, MAX_MIB);
-  if (text === undefined) throw new UsageError(`the baseline ${file} does not exist; --write-baseline makes one`);
-  return parseBaseline(text, file).baseline;
+  if (!existsSync(file)) throw new UsageError(`the baseline ${file} does not exist; --write-baseline makes one`);
+  return parseBaseline(await readInput(file, LIMIT_KIB), file).baseline;
 }
 
 export function parseBaseline(text: string, file: string): { baseline: Baseline; document: Document } {
@@ -37,23 +37,14 @@ function parseYaml(text: string, file: string): { document: Document; value: unk
   }
 }
 
-/** The library recurses, and running out of stack inside it can end the process. */
-function refuseDeepNesting(text: string): void {
-  const parser = new Parser();
-  for (const lexeme of new Lexer().lex(text)) {
-    Array.from(parser.next(lexeme));
-    if (parser.stack.length > MAX_DEPTH) throw new Error(`it is nested more than ${MAX_DEPTH} deep`);
-  }
-}
-
 /**
  * Lists the report's failures. Entries of `previous`, and of the file being replaced, keep their links, notes and
  * comments while they hold, and stay untouched where this run says nothing about them.
  */
 export async function writeBaseline(file: string, report: Results, previous?: Baseline): Promise<void> {
   if (report.error !== undefined) throw new Error(`${file} was not written, because the run did not finish`);
-  const text = await readText(file, MAX_MIB);
-  const replaced = text?.trim() ? parseBaseline(text, file) : undefined;
+  const text = existsSync(file) ? await readInput(file, LIMIT_KIB) : "";
+  const replaced = text.trim() ? parseBaseline(text, file) : undefined;
   const document = replaced?.document ?? emptyBaseline();
   const earlier = (key: "scenarios" | "invariants"): BaselineEntry[] => [
     ...(replaced?.baseline[key] ?? []),

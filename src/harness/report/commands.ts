@@ -37,12 +37,13 @@ export function addReportCommands(program: Command, env: Env): void {
 async function merge(dirs: string[], options: MergeOptions, env: Env): Promise<void> {
   const { exitCodeOf, formatVerdict, readBaseline, writeBaseline, writeReports } = await import("./index.ts");
   const [{ readReport }, { mergeShards }] = await Promise.all([import("./store.ts"), import("./merge.ts")]);
+  const { usesColour } = await import("../display.ts");
 
   const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
   const shards = await Promise.all(dirs.map(async (dir) => ({ dir, report: await readReport(dir) })));
   const merged = mergeShards(shards, { baseline, level: options.level });
   await writeReports(merged, options.reportDir);
-  console.log(formatVerdict(merged, { colour: process.stdout.isTTY && process.stdout.hasColors(env) }));
+  console.log(formatVerdict(merged, { colour: usesColour(process.stdout, env) }));
   if (options.writeBaseline !== undefined) await writeBaseline(options.writeBaseline, merged, merged.baseline);
   process.exitCode = exitCodeOf(merged);
 }

@@ -1,10 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { z } from "zod";
-import { codeOf, messageOf, UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../process/errors.ts";
 import { cut, printable } from "./text.ts";
 
 /** A reader sees the old file or the new one, never a part. */
@@ -16,21 +14,6 @@ export async function writeAtomically(file: string, content: string): Promise<vo
     await rename(draft, file);
   } finally {
     await rm(draft, { force: true });
-  }
-}
-
-/** Returns nothing if there is no such file. */
-export async function readText(file: string, maxMiB: number): Promise<string | undefined> {
-  const limit = maxMiB * 2 ** 20;
-  try {
-    const bytes = await buffer(createReadStream(file, { end: limit }));
-    if (bytes.length > limit) throw new Error(`it is larger than ${maxMiB} MiB`);
-    // Windows PowerShell redirects output as UTF-16.
-    const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return undefined;
-    throw new UsageError(`cannot read ${file}: ${messageOf(error)}`);
   }
 }
 

@@ -1,12 +1,14 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../../process/errors.ts";
-import { readText, validate, writeAtomically } from "./files.ts";
+import { readInput } from "../input-file.ts";
+import { validate, writeAtomically } from "./files.ts";
 import { renderHtml } from "./html.ts";
 import { renderJunit } from "./junit.ts";
 import { type Report, type Results, reportSchema, timelinesSchema } from "./schema.ts";
 import { printable } from "./text.ts";
 
-const MAX_MIB = 256;
+const LIMIT_KIB = 256 * 1024;
 
 /** Writes report.json, junit.xml, report.html, and the timelines.json from which a merge rebuilds the page. */
 export async function writeReports(report: Report, dir: string): Promise<void> {
@@ -33,8 +35,8 @@ export async function readReport(dir: string): Promise<Report> {
 }
 
 async function readJson(file: string): Promise<unknown> {
-  const text = await readText(file, MAX_MIB);
-  if (text === undefined) throw new UsageError(`${file} does not exist; expected a whole --report-dir of a run`);
+  if (!existsSync(file)) throw new UsageError(`${file} does not exist; expected a whole --report-dir of a run`);
+  const text = await readInput(file, LIMIT_KIB);
   try {
     return JSON.parse(text);
   } catch (error) {
