@@ -1,0 +1,86 @@
+// Steps that the git, middleware, lifecycle and scope suites share.
+import {
+  configMaps,
+  currentCondition,
+  type Deployed,
+  events,
+  expect,
+  type Fixtures,
+  type FunctionObject,
+  type FunctionResource,
+  knativeServices,
+} from "../src/harness/index.ts";
+
+/** For a wait that starts from a failure. */
+export const HEALS = { recovering: true };
+
+/** Waits for Ready, and requires that the image is no longer the one that the scenario deployed. */
+export async function rebuilt(hello: Deployed, resource: FunctionResource, options = {}): Promise<FunctionObject> {
+  await resource.reaches("Ready", options);
+  await hello.workload.ready();
+  expect(await hello.workload.image(), "the image of the outdated function").not.toBe(hello.pinned);
+  return resource.read();
+}
+
+/** Requires that, once all is quiet, nothing was built and the image is still the scenario's. */
+export async function untouched({ timeline }: Fixtures, hello: Deployed): Promise<void> {
+  await timeline.settled();
+  expect(await hello.workload.builds(), "the builds").toHaveLength(0);
+  expect(await hello.workload.image(), "the deployed image").toBe(hello.pinned);
+}
+
+/** Waits for a false condition of any type whose message holds the text. */
+export function complainsOf(resource: FunctionResource, text: string): Promise<FunctionObject> {
+  const complains = (object: FunctionObject): boolean =>
+    (object.status?.conditions ?? []).some(
+      ({ type, status, message }) => status === "False" && message?.includes(text) && currentCondition(object, type),
+    );
+  return resource.until(`show a false condition that names ${text}`, complains, HEALS);
+}
+
+export async function warnsOf({ cluster }: Fixtures, text: string): Promise<void> {
+  await cluster.untilList(events, `a Warning Event about the Function that names ${text}`, (all) =>
+    all.some(
+      (event) => event.type === "Warning" && event.involvedObject.kind === "Function" && event.message?.includes(text),
+    ),
+  );
+}
+
+/** Causes a pass of any operator, by pointing the spec at a copy of the registry Secret, and waits for its end. */
+export async function touch(
+  hello: Deployed,
+  resource: FunctionResource,
+  name = "another-login",
+): Promise<FunctionObject> {
+  await hello.project.secret({ namespace: hello.namespace, name });
+  await resource.patch({ spec: { registry: { authSecretRef: { name } } } });
+  const concluded = (object: FunctionObject): unknown => currentCondition(object, "Ready");
+  return resource.until("report on its new generation", concluded, HEALS);
+}
+
+/** Puts another image in the Service, as a deploy by hand does, and waits until it serves. */
+export async function redeploy({ cluster }: Fixtures, hello: Deployed, image: string): Promise<void> {
+  await cluster.patch(knativeServices, hello.workload.ref, {
+    spec: { template: { spec: { containers: [{ image }] } } },
+  });
+  await hello.workload.ready();
+}
+
+/** Holds every build of the function just before it ends. The result waits until one is there. */
+export async function holdBuilds(hello: Pick<Deployed, "project">): Promise<() => Promise<unknown>> {
+  const push = { action: "push", target: "manifest", method: "PUT" } as const;
+  await hello.project.setFaults([{ match: push, effect: { kind: "hold" } }]);
+  return () => hello.project.sees("a build's push", { ...push, status: 0 });
+}
+
+/** Changes the ConfigMap of the operators that the scenario starts. */
+export async function configure({ cluster, operators }: Fixtures, data: Record<string, string | null>): Promise<void> {
+  const ref = { namespace: await operators.systemNamespace(), name: "func-operator-controller-config" };
+  await cluster.patch(configMaps, ref, { data });
+}
+
+/** The accounts with which images were pushed, oldest first. */
+export async function pushers({ project }: Pick<Deployed, "project">): Promise<(string | undefined)[]> {
+  const pushes = await project.requests({ action: "push", target: "manifest", method: "PUT", status: 201 });
+  return [...new Set(pushes.map(({ username }) => username))];
+}

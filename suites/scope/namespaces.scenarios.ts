@@ -1,0 +1,142 @@
+import { expect, type Fixtures, type FunctionResource, knativeServices, suite } from "../../src/harness/index.ts";
+import { complainsOf, HEALS, rebuilt } from "../operator-steps.ts";
+
+const scenario = suite("scope");
+const scoped = suite("scope", { needs: ["operator:watch-namespace"], operator: "own" });
+
+/** Creates a Function in each namespace, and says in which of them an operator took it up. */
+async function served(fixtures: Fixtures, expected: string[], others: string[]): Promise<string[]> {
+  const { functions, timeline } = fixtures;
+  const { repository } = await functions.published();
+  const create = (namespace: string): Promise<FunctionResource> => functions.create({ namespace, url: repository.url });
+  const ignored = await Promise.all(others.map(create));
+  const watched = await Promise.all(expected.map(create));
+  for (const resource of watched) await resource.reaches("SourceReady");
+  await timeline.settled();
+  const all = await Promise.all([...watched, ...ignored].map((resource) => resource.read()));
+  return all.flatMap(({ status, metadata }) => (status ? (metadata.namespace ?? []) : []));
+}
+
+scoped(
+  "scope-own-namespace",
+  { title: "An operator that watches only its own namespace serves no other", level: "must" },
+  async (fixtures) => {
+    const watch = [await fixtures.operators.systemNamespace()];
+    await fixtures.operators.start({ watch });
+
+    expect(await served(fixtures, watch, [fixtures.namespace])).toEqual(watch);
+  },
+);
+
+scoped(
+  "scope-single-namespace",
+  { title: "An operator that watches one namespace serves no other, not even its own", level: "must" },
+  async (fixtures) => {
+    const { operators, namespace } = fixtures;
+    await operators.start({ watch: [namespace] });
+
+    expect(await served(fixtures, [namespace], [await operators.systemNamespace()])).toEqual([namespace]);
+  },
+);
+
+scoped(
+  "scope-several-namespaces",
+  { title: "WATCH_NAMESPACE takes a list, and the operator serves exactly those", level: "must" },
+  async (fixtures) => {
+    const { operators, cluster, namespace } = fixtures;
+    const watch = [namespace, await cluster.newNamespace("second")];
+    await operators.start({ watch });
+
+    expect(await served(fixtures, watch, [await cluster.newNamespace("third")])).toEqual(watch);
+  },
+);
+
+scoped(
+  "scope-two-instances",
+  { title: "Two operators with a namespace each keep to their own", level: "must" },
+  async (fixtures) => {
+    const { operators, cluster, namespace } = fixtures;
+    const other = await cluster.newNamespace();
+    const [, second] = [await operators.start({ watch: [namespace] }), await operators.start({ watch: [other] })];
+    expect(await served(fixtures, [namespace, other], [])).toEqual([namespace, other]);
+
+    expect(
+      second.log().filter((line) => new RegExp(`${namespace}(?!-)`).test(line)),
+      "the second one's log",
+    ).toEqual([]);
+  },
+);
+
+scenario(
+  "scope-all-namespaces",
+  { title: "An operator that is not limited serves every namespace, new ones included", level: "must" },
+  async (fixtures) => {
+    const both = [fixtures.namespace, await fixtures.cluster.newNamespace()];
+
+    for (const namespace of both) {
+      await (await fixtures.functions.manage(await fixtures.functions.deployed({ namespace }))).reaches("Ready");
+    }
+  },
+);
+
+scoped(
+  "scope-namespaced-roles",
+  {
+    title: "With rights in the watched namespace and its own alone, an operator follows a plain Secret and rebuilds",
+    level: "should",
+    needs: ["operator:builds"],
+  },
+  async ({ functions, operators, middleware }) => {
+    await operators.start({ rights: "namespaced" });
+    const hello = await functions.deployed({ middleware: middleware.previous });
+    const resource = await functions.manage(hello, { registrySecret: "plain-login" });
+    await complainsOf(resource, "plain-login");
+
+    await hello.project.secret({ name: "plain-login" });
+
+    await rebuilt(hello, resource, HEALS);
+  },
+);
+
+scenario(
+  "scope-secret-of-other-namespace",
+  {
+    title: "A Secret of the same name in another namespace is never used",
+    level: "must",
+    needs: ["env:git-gateway"],
+    operator: "own",
+  },
+  async ({ functions, operators }) => {
+    await operators.start();
+    const hello = await functions.published({ git: { private: true } });
+    const gitSecret = await hello.repository.secret({ namespace: await operators.systemNamespace() });
+
+    await complainsOf(await functions.manage(hello, { gitSecret }), gitSecret);
+
+    expect(await hello.repository.requests({ auth: "accepted" }), "logins at the git server").toEqual([]);
+  },
+);
+
+scenario(
+  "scope-namespace-in-func-yaml",
+  {
+    title: "A rebuild stays in the Function's namespace, whichever one func.yaml names",
+    level: "must",
+    needs: ["operator:builds"],
+  },
+  async ({ functions, cluster, middleware }) => {
+    const elsewhere = await cluster.newNamespace();
+    const funcYaml = { namespace: elsewhere, deploy: { namespace: elsewhere } };
+    const [hello, namesake] = [
+      await functions.deployed({ middleware: middleware.previous, funcYaml }),
+      await functions.deployed({ namespace: elsewhere }),
+    ];
+
+    await rebuilt(hello, await functions.manage(hello));
+
+    const images = (await cluster.list(knativeServices, { namespace: elsewhere })).map(
+      ({ spec }) => spec.template.spec.containers[0]?.image,
+    );
+    expect(images, "the images in the namespace that func.yaml names").toEqual([namesake.pinned]);
+  },
+);
