@@ -49,6 +49,11 @@ export async function serviceAccountAccess(kube: KubeClient, account: ObjectRef)
     path: pathOf(serviceAccounts, account, "token"),
     body: { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", spec: { expirationSeconds: TOKEN_SECONDS } },
   });
+  return { ...serverOf(kube), namespace: account.namespace, user: { token: status.token } };
+}
+
+/** Where the client's API server is, and how to trust it. */
+export function serverOf(kube: KubeClient): Omit<Access, "user"> {
   const cluster = kube.config.getCurrentCluster();
   const caFromFile = cluster?.caFile ? readFileSync(cluster.caFile, "utf8") : undefined;
   return {
@@ -56,7 +61,5 @@ export async function serviceAccountAccess(kube: KubeClient, account: ObjectRef)
     ca: cluster?.caData ? Buffer.from(cluster.caData, "base64").toString() : caFromFile,
     tlsServerName: cluster?.tlsServerName,
     insecure: cluster?.skipTLSVerify,
-    namespace: account.namespace,
-    user: { token: status.token },
   };
 }

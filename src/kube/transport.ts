@@ -1,6 +1,7 @@
 import { Agent as HttpAgent, request as httpRequest, type IncomingMessage } from "node:http";
 import { Agent as HttpsAgent, request as httpsRequest, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
+import { setTimeout as delay } from "node:timers/promises";
 import type { KubeConfig } from "@kubernetes/client-node";
 
 export interface ApiCall {
@@ -34,6 +35,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 }
 
 const DEFAULT_IDLE_MS = 60_000;
+const MAX_THROTTLED_ATTEMPTS = 10;
 
 /** HTTP to one API server. The library opens a TLS connection for each request, so it only supplies the credentials. */
 export class Transport implements Disposable {
@@ -52,8 +54,8 @@ export class Transport implements Disposable {
     this.#agent = new (this.#server.startsWith("https:") ? HttpsAgent : HttpAgent)({ keepAlive: true, timeout: 4_000 });
   }
 
-  /** Resolves with the response once its status is known to be 2xx. */
-  async open(call: ApiCall): Promise<IncomingMessage> {
+  /** Resolves with the response once its status is known to be 2xx. A throttled call is made again, as by client-go. */
+  async open(call: ApiCall, attempt = 1): Promise<IncomingMessage> {
     const url = new URL(this.#server + call.path);
     for (const [name, value] of Object.entries(call.query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, String(value));
@@ -72,7 +74,11 @@ export class Transport implements Disposable {
     const response = await send(url, options, call);
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
-    throw refusal(status, await text(response));
+    const error = refusal(status, await text(response));
+    const pauseMs = Number(response.headers["retry-after"]) * 1000;
+    if (status !== 429 || !(pauseMs <= DEFAULT_IDLE_MS) || attempt === MAX_THROTTLED_ATTEMPTS) throw error;
+    await delay(pauseMs, undefined, { signal: call.signal });
+    return this.open(call, attempt + 1);
   }
 
   [Symbol.dispose](): void {

@@ -29,14 +29,8 @@ const until = (condition: () => unknown) => vi.waitUntil(condition, 60_000);
 async function proxied() {
   const namespace = `proxied-${++count}`;
   await plane.kube.create(namespaces, { metadata: { name: namespace } });
-  const { server = "", caData = "" } = plane.kube.config.getCurrentCluster() ?? {};
-  const direct = {
-    server,
-    ca: atob(caData),
-    namespace,
-    user: { token: `${plane.kube.config.getCurrentUser()?.token}` },
-  };
-  const proxy = await startApiProxy(direct);
+  const direct = { server: "", namespace, user: { token: `${plane.kube.config.getCurrentUser()?.token}` } };
+  const proxy = await startApiProxy(plane.kube);
   onTestFinished(async () => proxy[Symbol.asyncDispose]());
   const kubeconfig = join(dir, namespace);
   await writeKubeconfig(kubeconfig, proxy.access(direct));
@@ -124,4 +118,11 @@ test("a stalled watch neither delivers nor ends, so only the client's own deadli
 
   await until(() => informer.list().length);
   expect(errors).toHaveLength(1);
+});
+
+test("a client waits out throttling", async () => {
+  const { proxy, kube, create } = await proxied();
+  proxy.inject({ when: () => proxy.calls.length === 1, status: 429 });
+  await create(kube, "patient");
+  expect(proxy.calls.map(({ status }) => status)).toEqual([429, 201]);
 });

@@ -4,7 +4,8 @@ import { createSecureServer, type Http2ServerRequest, type Http2ServerResponse }
 import { Agent, request as httpsRequest } from "node:https";
 import { pipeline } from "node:stream/promises";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
-import type { Access } from "../../kube/kubeconfig.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { type Access, serverOf } from "../../kube/kubeconfig.ts";
 import { createCertificateAuthority } from "../../process/certificates.ts";
 import { listen } from "../../process/listen.ts";
 import { describeCall, type ProxiedCall, statusObject } from "./calls.ts";
@@ -48,7 +49,8 @@ export interface ApiProxy extends AsyncDisposable {
 const HOP_BY_HOP = /^(:|(host|connection|keep-alive|transfer-encoding|te|upgrade)$)/;
 
 /** It has no rights of its own: clients bring their tokens. It speaks HTTP/2 too, whose pings Go relies on. */
-export async function startApiProxy(target: Omit<Access, "user">): Promise<ApiProxy> {
+export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
+  const target = serverOf(kube);
   await using owned = new AsyncDisposableStack();
   const agent = new Agent({
     keepAlive: true,
