@@ -20,7 +20,7 @@ export async function publishToGitHub(report: Results, env: Env): Promise<void> 
 }
 
 export function annotationsOf(report: Results): string[] {
-  const annotations = say.problemsOf(report).map(({ kind, id, text, rerun, gates }) => {
+  const annotations = say.distinctProblemsOf(report).map(({ kind, id, text, rerun, gates }) => {
     const again = rerun ? `\n\nRun again: ${rerun}` : "";
     return annotation(gates ? "error" : "warning", `${id} (${kind})`, cut(text, LONGEST_TEXT) + again);
   });
@@ -36,7 +36,7 @@ function annotation(severity: string, title: string, message: string): string {
 }
 
 export function summaryOf(report: Results): string {
-  const problems = say.problemsOf(report);
+  const problems = say.distinctProblemsOf(report);
   const known = say.knownFailuresOf(report).map(({ id, reason, link }) => {
     return `${code(id)}: ${code(reason)}${link ? ` ([link](<${link.replace(/[<>\\]/g, encodeURIComponent)}>))` : ""}`;
   });

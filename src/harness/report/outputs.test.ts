@@ -122,6 +122,14 @@ test("the terminal explains each problem and ends with the counts", () => {
   expect(formatVerdict(mixed, { colour: true })).toContain("\u001b[31mFailed.");
 });
 
+test("a subject that does not start is reported once, however many scenarios it fails", () => {
+  const report = judge(record([..."abcdefgh"].map((id) => failed(id, "The operator did not start.\nbad flag"))));
+  expect(formatVerdict(report).match(/bad flag.*\n.*/g)).toEqual([
+    "bad flag\n  │ The same in b, c, d, e, f and 2 more.",
+  ]);
+  expect(annotationsOf(report)).toHaveLength(1);
+});
+
 test("JUnit counts stale entries and violations as failures, and a known failure as no pass", () => {
   const xml = renderJunit(mixed);
   expect(xml).toContain('<testsuites name="func-conformance" tests="8" failures="4" errors="0" skipped="3"');
@@ -172,7 +180,7 @@ test("the job summary keeps a subject's text inside code, and stays within GitHu
   expect(summary).toContain("- CLI: ```` ``` <img src=x> @team ``` <img src=x> @team ````\n");
   expect(summary.replace(/^````\w+\n.*?\n````$/gms, "").replace(/```` .* ````/g, "")).not.toContain("<img");
 
-  const many = Array.from({ length: 150 }, (_, n) => failed(`s${n}`, "€".repeat(10_000)));
+  const many = Array.from({ length: 150 }, (_, n) => failed(`s${n}`, n + "€".repeat(10_000)));
   const long = summaryOf(judge(record(many)));
   expect(long).toContain("110 more are in report.html.");
   expect(Buffer.byteLength(long)).toBeLessThan(2 ** 20);

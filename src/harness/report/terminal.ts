@@ -18,7 +18,7 @@ export function formatVerdict(report: Results, { colour = false }: { colour?: bo
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [paint("bold", title), ...lines.map((line) => `  ${printable(line)}`)] : [];
 
-  const problems = say.problemsOf(report).map(({ kind, id, title, text, rerun, gates }) => {
+  const problems = say.distinctProblemsOf(report).map(({ kind, id, title, text, rerun, gates }) => {
     const label = paint(gates && kind !== "error" ? "red" : "yellow", kind.toUpperCase());
     const again = rerun ? [`  ${paint("dim", "Run again:")} ${printable(rerun)}`] : [];
     return [`${label} ${paint("bold", id)}: ${printable(title)}`, ...quote(text), ...again];

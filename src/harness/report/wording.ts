@@ -112,6 +112,15 @@ export function problemsOf(report: Results): Problem[] {
   });
 }
 
+/** Tells an identical failure once: a subject that does not start fails every scenario in the same words. */
+export function distinctProblemsOf(report: Results): Problem[] {
+  const groups = groupBy(problemsOf(report), ({ kind, id, text }) => (kind === "stale" ? id : `${kind} ${text}`));
+  return [...groups.values()].flatMap(([first, ...others]) => {
+    if (!first || others.length === 0) return first ?? [];
+    return { ...first, text: `${first.text}\nThe same in ${someOf(others.map(({ id }) => id))}.` };
+  });
+}
+
 export function explain(report: Results, item: ScenarioResult | InvariantResult): string {
   const lines = "attempts" in item ? explainScenario(item) : explainInvariant(item);
   return [...lines, ...remarksOn(report, item)].join("\n");
