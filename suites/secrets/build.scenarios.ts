@@ -1,0 +1,68 @@
+// The pipeline's own Secret. Upstream makes it with the same helper as the operator's, so a fix for one can break it.
+import {
+  expect,
+  type Fixtures,
+  FUNCTION_NAME_LABEL,
+  type Published,
+  secrets,
+  secretText,
+  suite,
+} from "../../src/harness/index.ts";
+import { expectPushedAndPulled, expectResolves } from "./evidence.ts";
+
+const scenario = suite("secrets", { needs: ["cli:remote-build", "env:registry-gateway"], operator: "none" });
+
+async function deployRemotely({ cli }: Fixtures, { repository }: Published, ...flags: string[]): Promise<void> {
+  const source = ["--remote", "--builder", "s2i", "--git-url", repository.url];
+  await cli.succeeds(["deploy", ...source, ...flags], { cwd: await repository.checkout() });
+}
+
+// tektoncd/pipeline issue 7453.
+scenario(
+  "secret-build-finds-config",
+  { title: "A remote build finds the login as config.json, and pushes to a registry that demands it", level: "must" },
+  async (fixtures) => {
+    const hello = await fixtures.functions.published({ registry: { private: true } });
+    const { project } = hello;
+    await fixtures.cli.login(project);
+
+    await deployRemotely(fixtures, hello, "--image-pull-secret", await project.secret());
+
+    const { spec } = await hello.workload.ready();
+    await expectPushedAndPulled(hello, project.account);
+    await expectResolves(fixtures, project, spec.template.spec.imagePullSecrets, project.account);
+  },
+);
+
+// Pipelines-as-Code keeps its tokens in the Secret of the same name.
+scenario(
+  "secret-build-keeps-tokens",
+  {
+    title: "A remote build with a new login pushes with it, and keeps other keys in the pipeline's Secret",
+    level: "must",
+  },
+  async (fixtures) => {
+    const { functions, cli, cluster } = fixtures;
+    const hello = await functions.published();
+    const { project, repository } = hello;
+    await cli.login(project);
+    await deployRemotely(fixtures, hello);
+    const labelled = await cluster.list(secrets, { labelSelector: `${FUNCTION_NAME_LABEL}=hello` });
+    const names = labelled.filter(({ data }) => data?.["config.json"]).map(({ metadata }) => metadata.name);
+    expect(names.length, "the function's Secrets that hold config.json").toBeGreaterThan(0);
+    for (const name of names)
+      await cluster.patch(secrets, name, { stringData: { "provider.token": "only kept here" } });
+    const account = await project.addAccount();
+    await cli.login(project, account);
+    await repository.commit(hello.source({ reply: "v2" }));
+
+    await deployRemotely(fixtures, hello);
+
+    const pushes = await project.requests({ target: "manifest", status: 201, username: account.username });
+    expect(pushes, "pushes with the new login").not.toEqual([]);
+    for (const name of names) {
+      const kept = secretText((await cluster.find(secrets, name)) ?? {}, "provider.token");
+      expect(kept, "provider.token in the pipeline's Secret").toBe("only kept here");
+    }
+  },
+);

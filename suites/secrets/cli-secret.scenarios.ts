@@ -1,0 +1,142 @@
+// The Secret that the CLI leaves for the operator, on a new cluster and on one that older CLIs have used.
+import {
+  type CliResult,
+  expect,
+  Failure,
+  type Fixtures,
+  functionResources,
+  type Published,
+  type Secret,
+  secrets,
+  suite,
+} from "../../src/harness/index.ts";
+import { authOf, DOCKER_CONFIG_TYPE, expectPulled, expectResolves } from "./evidence.ts";
+
+const scenario = suite("secrets", {
+  needs: ["cli:sync", "operator:repository", "env:registry-gateway"],
+  operator: "none",
+});
+
+const NAME = "hello-registry-auth";
+
+/** Deploys a ready image from a checkout, as a developer who is logged in to its registry. */
+async function deploy(
+  { cli }: Fixtures,
+  { project, repository }: Published,
+  how: "run" | "succeeds" = "succeeds",
+): Promise<CliResult> {
+  const { pinned } = await project.pushFunction({ commit: repository.head });
+  await cli.login(project);
+  const pull = project.private
+    ? ["--image-pull-secret", await project.secret({ account: await project.addAccount("pull") })]
+    : [];
+  return cli[how](["deploy", "--image", pinned, "--build=false", "--push=false", ...pull], {
+    cwd: await repository.checkout(),
+  });
+}
+
+/** The Secret that the Function names. */
+async function handedOver({ functions, cluster }: Fixtures, { output }: CliResult): Promise<Secret> {
+  const resource = await cluster.find(functionResources, functions.get().ref);
+  const name = resource?.spec.registry?.authSecretRef?.name;
+  if (name) return cluster.get(secrets, name);
+  const warning = output.split("\n").find((line) => /^(Warning|Error)/i.test(line)) ?? "it gave no warning";
+  throw new Failure(`The CLI left no Function that names a registry Secret: ${warning}`);
+}
+
+scenario(
+  "secret-written-pulls",
+  { title: "The registry Secret that the CLI writes serves Knative's tag resolver and the kubelet", level: "must" },
+  async (fixtures) => {
+    const hello = await fixtures.functions.published({ registry: { private: true } });
+    const { project } = hello;
+
+    const { name } = (await handedOver(fixtures, await deploy(fixtures, hello))).metadata;
+
+    await expectResolves(fixtures, project, [{ name }], project.account);
+    const { pinned, digest } = await project.pushFunction({ name: "other", reply: "another image" });
+    await fixtures.workloads.deploy(pinned, { name: "other", pullSecret: name });
+    await expectPulled(project, digest, project.account);
+  },
+);
+
+scenario(
+  "secret-written-one-login",
+  {
+    title: "The CLI copies only the login for the function's registry into the cluster",
+    level: "must",
+    needs: ["env:registry-hosts"],
+  },
+  async (fixtures) => {
+    const { functions, registry, cli, cluster } = fixtures;
+    const [hello, other] = await Promise.all([functions.published(), registry.project({ ownHost: {} })]);
+    await cli.login(other);
+
+    await handedOver(fixtures, await deploy(fixtures, hello));
+
+    const holds = ({ data = {} }: Secret): boolean =>
+      Object.values(data).some((value) =>
+        [other.account.password, authOf(other.account)].some((text) => atob(value).includes(text)),
+      );
+    const holders = (await cluster.list(secrets)).filter(holds).map(({ metadata }) => metadata.name);
+    expect(holders, "Secrets that hold the login for another registry").toEqual([]);
+    expect(await hello.project.requests({ username: other.account.username }), "requests with that login").toEqual([]);
+  },
+);
+
+scenario(
+  "secret-written-rotated",
+  { title: "A deploy with a new login brings the registry Secret up to date", level: "must" },
+  async (fixtures) => {
+    const hello = await fixtures.functions.published({ registry: { private: true } });
+    const { project } = hello;
+    const expired = await project.addAccount();
+    await project.secret({ name: NAME, account: expired });
+    await project.revoke(expired);
+
+    const { name } = (await handedOver(fixtures, await deploy(fixtures, hello))).metadata;
+
+    await expectResolves(fixtures, project, [{ name }], project.account);
+  },
+);
+
+// The type of a Secret is immutable, so a CLI that only changes what it writes fails for everyone who has deployed.
+scenario(
+  "secret-upgrade-replaces",
+  { title: "The CLI replaces the Opaque registry Secret that an older CLI wrote", level: "must" },
+  async (fixtures) => {
+    const hello = await fixtures.functions.published({ registry: { private: true } });
+    const { project } = hello;
+    await fixtures.cluster.putSecret({ "config.json": project.dockerConfig() }, { name: NAME });
+
+    const { type, metadata } = await handedOver(fixtures, await deploy(fixtures, hello));
+
+    expect(type, "the type of the registry Secret after the upgrade").toBe(DOCKER_CONFIG_TYPE);
+    await expectResolves(fixtures, project, [{ name: metadata.name }], project.account);
+  },
+);
+
+scenario(
+  "secret-upgrade-spares-others",
+  { title: "The CLI leaves alone a Secret of that name which holds anything else, and says so", level: "must" },
+  async (fixtures) => {
+    const { functions, cluster } = fixtures;
+    const hello = await functions.published();
+    await cluster.putSecret(
+      { "config.json": hello.project.dockerConfig(), "provider.token": "only kept here" },
+      { name: NAME },
+    );
+    const before = await cluster.get(secrets, NAME);
+
+    const { output } = await deploy(fixtures, hello, "run");
+
+    const after = await cluster.find(secrets, NAME);
+    expect(Object.keys(after?.data ?? {}), "the keys of the user's Secret").toEqual(["config.json", "provider.token"]);
+    expect(
+      after?.metadata.resourceVersion === before.metadata.resourceVersion,
+      "whether the user's Secret is untouched",
+    ).toBe(true);
+    const explained = output.split("\n").some((line) => /warning|error/i.test(line) && line.includes(NAME));
+    expect(explained, "whether a warning or an error names the Secret").toBe(true);
+  },
+);

@@ -1,0 +1,95 @@
+// What the registry saw of each hop, for the scenarios of this suite.
+import {
+  type Account,
+  conditionOf,
+  currentCondition,
+  type Deployed,
+  expect,
+  type Fixtures,
+  type FunctionObject,
+  knativeServices,
+  type RegistryProject,
+  type RegistryRequest,
+} from "../../src/harness/index.ts";
+
+export const DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson";
+
+export function authOf({ username, password }: Account): string {
+  return Buffer.from(`${username}:${password}`).toString("base64");
+}
+
+/** Puts a docker config in a pull Secret, and resolves with its name. */
+export function pullSecret(
+  { cluster }: Pick<Fixtures, "cluster">,
+  config: object,
+  name = "team-login",
+): Promise<string> {
+  return cluster.putSecret({ ".dockerconfigjson": JSON.stringify(config) }, { name, type: DOCKER_CONFIG_TYPE });
+}
+
+/** The messages of the false conditions, less those that only say that a rebuild is due. */
+export function complaints(object: FunctionObject): string[] {
+  return (object.status?.conditions ?? [])
+    .filter(
+      ({ type, status, reason }) =>
+        status === "False" && reason !== "MiddlewareOutdated" && currentCondition(object, type),
+    )
+    .map(({ message = "" }) => message);
+}
+
+/** The account pushed the image that the Service now has, and the node pulled it with that account. */
+export async function expectPushedAndPulled(
+  { project, workload }: Pick<Deployed, "project" | "workload">,
+  account: Account,
+): Promise<void> {
+  const pushes = await project.requests({ action: "push", target: "manifest", status: 201 });
+  expectOnly(pushes, account, "pushed the image");
+  await expectPulled(project, (await workload.image()).split("@")[1], account);
+}
+
+export async function expectPulled(
+  project: RegistryProject,
+  digest: string | undefined,
+  account: Account,
+): Promise<void> {
+  const pulls = await project.requests({
+    client: "runtime",
+    target: "manifest",
+    status: 200,
+    ...(digest && { reference: digest }),
+  });
+  expectOnly(pulls, account, "pulled the image");
+}
+
+/**
+ * Knative resolves a tag with the account, given these pull Secrets. Subjects deploy by digest, so this takes a Service
+ * of its own. Its tag does not exist: the registry says so only to a valid login, and no Pod has to start.
+ */
+export async function expectResolves(
+  { cluster }: Pick<Fixtures, "cluster">,
+  project: RegistryProject,
+  imagePullSecrets: { name?: string }[] | undefined,
+  account: Account,
+): Promise<void> {
+  const name = "tag-probe";
+  const containers = [{ image: `${project.prefix}/hello:${name}` }];
+  await cluster.create(knativeServices, {
+    metadata: { name },
+    spec: { template: { spec: { containers, imagePullSecrets } } },
+  });
+  await cluster.until(
+    knativeServices,
+    name,
+    "try its tag",
+    (service) => conditionOf(service, "Ready")?.status === "False",
+  );
+  await cluster.delete(knativeServices, name);
+  expectOnly(await project.requests({ client: "resolver", reference: name, status: 404 }), account, "resolved a tag");
+}
+
+function expectOnly(requests: RegistryRequest[], { username }: Account, hop: string): void {
+  const callers = requests.map((request) =>
+    request.username === username ? "the Secret's account" : (request.username ?? "anonymous"),
+  );
+  expect([...new Set(callers)], `who ${hop}`).toEqual(["the Secret's account"]);
+}

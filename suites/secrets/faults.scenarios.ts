@@ -1,0 +1,117 @@
+import {
+  currentCondition,
+  events,
+  expect,
+  type Fixtures,
+  type RegistryProject,
+  suite,
+} from "../../src/harness/index.ts";
+import { authOf, complaints, pullSecret } from "./evidence.ts";
+
+const scenario = suite("secrets", { needs: ["env:registry-gateway"] });
+
+/** A condition names the Secret and the fault, and nothing is built. Anyone may pull, so only the Secret is at fault. */
+async function expectRefused(
+  fixtures: Fixtures,
+  {
+    config,
+    fault,
+    outdated = true,
+  }: { config: (project: RegistryProject) => object; fault: RegExp; outdated?: boolean },
+): Promise<void> {
+  const { functions, middleware, timeline } = fixtures;
+  const hello = await functions.deployed(outdated ? { middleware: middleware.previous } : {});
+  const name = await pullSecret(fixtures, config(hello.project));
+
+  const resource = await functions.manage(hello, { registrySecret: name });
+
+  const explains = (message: string): boolean => message.includes(name) && fault.test(message);
+  await resource.until("name its registry Secret and the fault in a false condition", (object) =>
+    complaints(object).some(explains),
+  );
+  await timeline.settled();
+  expect((await hello.workload.builds()).length, "the number of builds").toBe(0);
+  expect(await hello.project.requests({ action: "push", method: "PUT" }), "what was pushed").toEqual([]);
+}
+
+const notEncoded = ({ host, account }: RegistryProject): object => ({
+  auths: { [host]: { auth: `${account.username}:${account.password}` } },
+});
+const MALFORMED = /base64|decod|malformed|invalid/i;
+
+scenario(
+  "secret-wrong-password",
+  { title: "A wrong password is reported with the Secret's name before any build starts", level: "should" },
+  (fixtures) => {
+    const password = "not-the-password-7f3a9c";
+    fixtures.plant(password);
+    return expectRefused(fixtures, {
+      config: ({ host, account }) => ({ auths: { [host]: { auth: authOf({ ...account, password }) } } }),
+      fault: /refused|rejected|denied|unauthori[sz]ed|incorrect|wrong|invalid|401/i,
+    });
+  },
+);
+
+scenario(
+  "secret-empty",
+  { title: "A Secret with no entries is reported by name before any build starts", level: "should" },
+  (fixtures) =>
+    expectRefused(fixtures, {
+      config: () => ({ auths: {} }),
+      fault: /no (\w+ )?(credentials|entry|login)|empty|missing|not found/i,
+    }),
+);
+
+scenario(
+  "secret-malformed",
+  {
+    title: "An auth that is not base64 is reported with the Secret's name, and not quoted, before any build starts",
+    level: "should",
+  },
+  (fixtures) => expectRefused(fixtures, { config: notEncoded, fault: MALFORMED }),
+);
+
+// tektoncd/pipeline issue 4107.
+scenario(
+  "secret-credential-store",
+  {
+    title: "A desktop config whose password stayed in a credential store is reported as such before any build starts",
+    level: "should",
+  },
+  (fixtures) =>
+    expectRefused(fixtures, {
+      config: ({ host }) => ({ auths: { [host]: {} }, credsStore: "func-conformance-absent" }),
+      fault: /store|helper/i,
+    }),
+);
+
+scenario(
+  "secret-checked-early",
+  { title: "An unusable Secret is reported at once, and not only when the middleware goes stale", level: "should" },
+  (fixtures) => expectRefused(fixtures, { config: notEncoded, fault: MALFORMED, outdated: false }),
+);
+
+scenario(
+  "secret-opaque-warning",
+  { title: "The operator warns about an Opaque registry Secret, by name, while no rebuild is due", level: "should" },
+  async ({ functions, cluster, timeline }) => {
+    const hello = await functions.deployed();
+    const name = await cluster.putSecret({ "config.json": hello.project.dockerConfig() }, { name: "team-login" });
+
+    const resource = await functions.manage(hello, { registrySecret: name });
+
+    await resource.until(
+      "look at its middleware",
+      (object) => complaints(object).length > 0 || currentCondition(object, "MiddlewareUpToDate")?.status === "True",
+    );
+    await timeline.settled();
+    const warnings = (await cluster.list(events)).filter(
+      ({ type, involvedObject }) => type === "Warning" && involvedObject.kind === "Function",
+    );
+    const messages = [...warnings, ...((await resource.read()).status?.conditions ?? [])].map(
+      ({ message = "" }) => message,
+    );
+    const warned = messages.some((message) => message.includes(name) && /Opaque|dockerconfigjson/.test(message));
+    expect(warned, "whether an Event or a condition names the Secret and its type").toBe(true);
+  },
+);

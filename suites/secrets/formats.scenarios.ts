@@ -1,0 +1,129 @@
+import { type Account, expect, type Fixtures, type RegistryProject, secrets, suite } from "../../src/harness/index.ts";
+import { authOf, expectPushedAndPulled, expectResolves, pullSecret } from "./evidence.ts";
+
+const scenario = suite("secrets", { needs: ["operator:builds", "env:registry-gateway"] });
+
+/** Writes the Secret under test, with a login that nothing else has, and resolves with its name. */
+type Writer = (project: RegistryProject, account: Account) => Promise<string>;
+
+/** An outdated function in a private registry is rebuilt with that Secret alone, which stays as its owner wrote it. */
+async function expectRebuild(fixtures: Fixtures, write: Writer, registry?: RegistryProject): Promise<void> {
+  const { functions, cluster, middleware } = fixtures;
+  const hello = await functions.deployed({ middleware: middleware.previous, registry: registry ?? { private: true } });
+  const { project, workload } = hello;
+  const before = await workload.service();
+  await project.revoke(project.account);
+  const account = await project.addAccount();
+  const written = await cluster.get(secrets, await write(project, account));
+
+  const resource = await functions.manage(hello, { registrySecret: written.metadata.name });
+
+  await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
+  const { spec } = await workload.replaced(before);
+  await expectPushedAndPulled(hello, account);
+  await expectResolves(fixtures, project, spec.template.spec.imagePullSecrets, account);
+  const { type, data } = await cluster.get(secrets, written.metadata.name);
+  expect(
+    type === written.type && JSON.stringify(data) === JSON.stringify(written.data),
+    "whether the Secret is as it was",
+  ).toBe(true);
+}
+
+scenario(
+  "secret-kubectl",
+  {
+    title: "The Secret of kubectl create secret docker-registry serves the push, tag resolution and the pull",
+    level: "must",
+  },
+  (fixtures) => expectRebuild(fixtures, (project, account) => project.secret({ account })),
+);
+
+scenario(
+  "secret-auth-only",
+  {
+    title: "An entry with only auth, as docker login writes it, serves the push, tag resolution and the pull",
+    level: "must",
+  },
+  (fixtures) =>
+    expectRebuild(fixtures, ({ host }, account) =>
+      pullSecret(fixtures, { auths: { [host]: { auth: authOf(account) } } }),
+    ),
+);
+
+scenario(
+  "secret-password-only",
+  {
+    title: "An entry with only a user name and password serves the push, tag resolution and the pull",
+    level: "should",
+  },
+  (fixtures) => expectRebuild(fixtures, ({ host }, account) => pullSecret(fixtures, { auths: { [host]: account } })),
+);
+
+// kubernetes/kubernetes issue 82147.
+scenario(
+  "secret-hand-encoded-auth",
+  {
+    title: "An auth that ends in a line break and lacks its padding serves the push, tag resolution and the pull",
+    level: "should",
+  },
+  (fixtures) =>
+    expectRebuild(fixtures, ({ host }, { username, password }) => {
+      // Whatever the account's length, one of the two needs padding.
+      const encoded = ["\n", "\r\n"].map((end) => authOf({ username, password: password + end }));
+      const auth = encoded.find((text) => text.endsWith("="))?.replaceAll("=", "");
+      return pullSecret(fixtures, { auths: { [host]: { auth } } });
+    }),
+);
+
+scenario(
+  "secret-key-url",
+  { title: "A key that is spelled as a URL, with a scheme and /v1/, stands for its host", level: "must" },
+  (fixtures) =>
+    expectRebuild(fixtures, ({ host }, account) =>
+      pullSecret(fixtures, { auths: { [`https://${host}/v1/`]: { auth: authOf(account) } } }),
+    ),
+);
+
+scenario(
+  "secret-key-path",
+  { title: "A key with the image's path wins over a key for the whole host", level: "should" },
+  (fixtures) =>
+    expectRebuild(fixtures, async (project, account) => {
+      const hostWide = await project.addAccount("pull");
+      const auths = { [project.host]: { auth: authOf(hostWide) }, [project.prefix]: { auth: authOf(account) } };
+      return pullSecret(fixtures, { auths });
+    }),
+);
+
+scenario(
+  "secret-legacy-dockercfg",
+  { title: "A legacy dockercfg Secret serves the push, tag resolution and the pull", level: "should" },
+  (fixtures) =>
+    expectRebuild(fixtures, ({ host }, account) => {
+      const data = { ".dockercfg": JSON.stringify({ [host]: { auth: authOf(account) } }) };
+      return fixtures.cluster.putSecret(data, { type: "kubernetes.io/dockercfg" });
+    }),
+);
+
+// An operator that only accepts this form, and then names it as the pull Secret, builds an image that cannot be pulled.
+scenario(
+  "secret-opaque",
+  { title: "The Opaque Secret that older CLIs wrote serves the push, tag resolution and the pull", level: "should" },
+  (fixtures) =>
+    expectRebuild(fixtures, (project, account) =>
+      fixtures.cluster.putSecret({ "config.json": project.dockerConfig(account) }),
+    ),
+);
+
+scenario(
+  "secret-token-service",
+  {
+    title: "A Secret works with a registry that hands out bearer tokens, as hosted registries do",
+    level: "must",
+    needs: ["env:registry-hosts"],
+  },
+  async (fixtures) => {
+    const registry = await fixtures.registry.project({ private: true, ownHost: { challenge: "bearer" } });
+    await expectRebuild(fixtures, (project, account) => project.secret({ account }), registry);
+  },
+);
