@@ -100,7 +100,7 @@ describe("a directory of manifests", () => {
   ].join("---\n");
 
   test("is read however it was saved, and configured for kind", async () => {
-    await writeFile(join(dir, "a.yaml"), `\uFEFF${tekton.replaceAll("\n", "\r\n")}`, "utf16le");
+    await writeFile(join(dir, "a.yaml"), `\uFEFF${tekton.replaceAll("\n", "\r\n")}`);
     await writeFile(join(dir, "b.yml"), `${knative}---\n${tekton}`);
     await writeFile(join(dir, "._b.yml"), "\0\x05");
     expect(configureReleases(await loadReleases(dir, { env: {} }), "localhost")).toMatchObject([

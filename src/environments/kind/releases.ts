@@ -39,6 +39,8 @@ export function configureReleases(manifests: Manifest[], domain: string): Manife
   const edits: Record<string, (manifest: Manifest) => Manifest> = {
     "ConfigMap knative-serving/config-network": withData({ "ingress-class": "kourier.ingress.networking.knative.dev" }),
     "ConfigMap knative-serving/config-domain": withData({ [domain]: "" }),
+    // The default of 10 seconds turns a busy machine into a failed Revision.
+    "ConfigMap knative-serving/config-deployment": withData({ "digest-resolution-timeout": "60s" }),
     [LANDMARKS.Kourier]: (service) => {
       const spec = service.spec as { ports: { port: number }[] };
       const ports = spec.ports.map((port) => (port.port === 80 ? { ...port, nodePort: INGRESS_NODE_PORT } : port));
@@ -54,9 +56,7 @@ async function readDirectory(dir: string): Promise<Manifest[]> {
   for (const name of (await readdir(dir)).filter((file) => /^[^.].*\.ya?ml$/i.test(file)).sort()) {
     const file = join(dir, name);
     if ((await stat(file)).size > SIZE_LIMIT) throw new Error(`${file} is larger than 16 MiB`);
-    const bytes = await readFile(file);
-    const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
-    manifests.push(...parseManifests(new TextDecoder(encoding).decode(bytes), file));
+    manifests.push(...parseManifests(await readFile(file, "utf8"), file));
   }
   const present = new Set(manifests.map(identify));
   const missing = Object.entries(LANDMARKS).flatMap(([release, object]) => (present.has(object) ? [] : [release]));

@@ -95,8 +95,10 @@ export async function serve(probe: Probe, image: string, digest: string): Promis
     metadata,
     (service) => {
       const [ready, configuration] = [conditionOf(service, "Ready"), conditionOf(service, "ConfigurationsReady")];
-      if (configuration?.status === "False") throw new Error(configuration.message);
-      probe.note(`Ready=${ready?.status}, ${ready?.reason}: ${ready?.message}`);
+      const refusal = configuration?.status === "False" ? (configuration.message ?? "") : undefined;
+      // Knative tries again after a timeout, which on a busy machine says nothing about the registry.
+      if (refusal !== undefined && !refusal.includes("deadline exceeded")) throw new Error(refusal);
+      probe.note(refusal ?? `Ready=${ready?.status}, ${ready?.reason}: ${ready?.message}`);
       return ready?.status === "True" ? service : undefined;
     },
     probe.signal,
