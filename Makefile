@@ -3,7 +3,7 @@ BIN := node_modules/.bin
 ENV ?= embedded
 ARGS ?=
 
-.PHONY: help build lint format test test-e2e clean
+.PHONY: help build lint format test test-e2e mutants docs clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-22s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -17,10 +17,11 @@ build: dist/catalogue.json ## Bundle the executables and the scenarios into dist
 dist/catalogue.json: node_modules/.package-lock.json $(shell find src suites hack fixtures/middleware)
 	$(BIN)/tsx hack/build.ts
 
-lint: node_modules/.package-lock.json ## Run the linter, the type checker and the import rules
+lint: build ## Run the linter, the type checker and the import rules, and check generated docs
 	$(BIN)/biome check --error-on-warnings .
 	$(BIN)/tsc
 	$(BIN)/depcruise src suites hack
+	$(BIN)/tsx hack/docs.ts --check
 
 format: node_modules/.package-lock.json ## Format the code and apply safe lint fixes
 	$(BIN)/biome check --write .
@@ -30,6 +31,13 @@ test: build ## Run the project's own tests
 
 test-e2e: build ## Run the scenarios (ENV=embedded|kind|existing, ARGS="--suite secrets")
 	@node bin/func-conformance.js run --env $(ENV) $(ARGS)
+
+mutants: build ## Check that the scenarios catch every planted defect (ARGS="--mutant NAME")
+	@node bin/func-conformance.js mutants $(ARGS)
+
+docs: build ## Rewrite docs/scenarios.md and schemas/
+	$(BIN)/tsx hack/docs.ts
+	$(BIN)/tsx hack/schemas.ts
 
 clean: ## Remove dist/ and results/
 	rm -rf dist results

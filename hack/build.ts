@@ -25,6 +25,8 @@ async function bundleHarness(): Promise<void> {
     entries: {
       "func-conformance": packagePath("src/harness/main.ts"),
       host: packagePath("src/harness/host/main.ts"),
+      index: packagePath("src/harness/index.ts"),
+      setup: packagePath("src/harness/setup-main.ts"),
       suites,
     },
     outDir: harnessDir,

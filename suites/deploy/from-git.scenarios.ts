@@ -7,9 +7,9 @@ scenario(
   {
     title: "A Function that names a private repository and a private registry becomes Ready and serves that commit",
     level: "must",
-    needs: ["operator:first-deploy", "operator:builds", "env:git-gateway", "env:registry-gateway"],
+    needs: ["operator:first-deploy", "operator:builds"],
   },
-  async ({ functions }) => {
+  async ({ functions, environment }) => {
     const hello = await functions.published({ reply: "first", git: { private: true }, registry: { private: true } });
     const { repository, project, workload } = hello;
     await repository.commit(hello.source({ reply: "the newest commit" }));
@@ -19,9 +19,13 @@ scenario(
     await resource.reaches("Ready");
     await workload.ready();
     expect(await workload.invoke()).toMatchObject({ reply: "the newest commit" });
-    const clones = await repository.requests({ action: "fetch", username: repository.account.username, status: 200 });
-    expect(clones, "clones with the git Secret").not.toEqual([]);
-    const pushes = await project.requests({ target: "manifest", username: project.account.username, status: 201 });
-    expect(pushes, "pushes with the registry Secret").not.toEqual([]);
+    if (environment.has("env:git-gateway")) {
+      const clones = await repository.requests({ action: "fetch", username: repository.account.username, status: 200 });
+      expect(clones, "clones with the git Secret").not.toEqual([]);
+    }
+    if (environment.has("env:registry-gateway")) {
+      const pushes = await project.requests({ target: "manifest", username: project.account.username, status: 201 });
+      expect(pushes, "pushes with the registry Secret").not.toEqual([]);
+    }
   },
 );

@@ -8,9 +8,9 @@ scenario(
   {
     title: "The operator rebuilds with the registry Secret that the CLI wrote",
     level: "must",
-    needs: ["cli:sync", "operator:repository", "operator:builds", "env:registry-gateway"],
+    needs: ["cli:sync", "operator:repository", "operator:builds"],
   },
-  async ({ functions, cli, cluster, middleware }) => {
+  async ({ functions, cli, cluster, middleware, environment }) => {
     const { project, repository, workload } = await functions.published();
     const outdated = { middleware: middleware.previous, realMiddleware: true, commit: repository.head };
     const { image } = await project.pushFunction(outdated);
@@ -27,6 +27,7 @@ scenario(
     await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
     await workload.ready();
     expect(await workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    if (!environment.has("env:registry-gateway")) return;
     // Only that Secret holds this login, and the CLI was told not to push.
     const pushers = (await project.requests({ target: "manifest", status: 201 })).map(({ username }) => username);
     expect([...new Set(pushers)], "who pushed the rebuilt image").toEqual([project.account.username]);

@@ -41,7 +41,7 @@ export function createProgram(env: Env): Command {
     .option("--write-baseline <file>", "record this run's failures as known")
     .option("--report-dir <dir>", "where reports go", "results")
     .option("--shard <i/n>", "run the i-th of n even parts", parseShard)
-    .option("--repeat <n>", "run each scenario n times, and report those that are flaky", parseRepeat, 1)
+    .option("--repeat <n>", "run each scenario n times, and report those that are flaky", parseCount, 1)
     .option("--keep", "leave the environment up")
     .action(action(async () => (await import("./run.ts")).run));
 
@@ -66,6 +66,17 @@ export function createProgram(env: Env): Command {
     .action(action(async () => (await import("./env.ts")).down));
 
   addSecretCommands(program, env);
+
+  program
+    .command("mutants")
+    .description("plant each defect in the reference pair, and check that scenarios catch it")
+    .option("--mutant <name>", "only this mutant; may be repeated", collect)
+    .option("--shard <i/n>", "only the i-th of n even parts", parseShard)
+    .option("--jobs <n>", "how many environments to use side by side", parseCount, 3)
+    .option("--no-control", "do not first check that the scenarios pass without a defect")
+    .option("--report-dir <dir>", "where mutants.json goes", "results")
+    .action(action(async () => (await import("./mutants.ts")).mutants));
+
   addReportCommands(program, env);
 
   program
@@ -108,7 +119,7 @@ function parseName(text: string): string {
   throw new InvalidArgumentError("Use up to 30 lower-case letters, digits and inner hyphens.");
 }
 
-function parseRepeat(text: string): number {
+function parseCount(text: string): number {
   if (/^[1-9]\d{0,2}$/.test(text)) return Number(text);
   throw new InvalidArgumentError("Use a whole number from 1 to 999.");
 }

@@ -137,8 +137,7 @@ export class Host {
       },
       useSubjects: async (choice) => {
         const { installation, scenarios } = await up();
-        const ended = peer.closed.then(() => scenarios.drained());
-        const subjects = await installation.lend(choice, ended);
+        const subjects = await installation.lend(choice, peer.closed, () => scenarios.endAll());
         scenarios.startRun();
         return subjects;
       },

@@ -80,8 +80,7 @@ export class Scenarios implements AsyncDisposable {
     await active.ending;
   }
 
-  /** Ends whatever is still running. */
-  async drained(): Promise<void> {
+  async endAll(): Promise<void> {
     this.abort("the run has ended");
     await Promise.allSettled([...this.#active.keys()].map((scenario) => this.end(scenario)));
     this.#operatorRequests.clear();
@@ -110,7 +109,7 @@ export class Scenarios implements AsyncDisposable {
   }
 
   [Symbol.asyncDispose](): Promise<void> {
-    return this.drained();
+    return this.endAll();
   }
 
   #concerned(happening: Happening): string[] {

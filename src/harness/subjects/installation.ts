@@ -58,18 +58,16 @@ export class Installation implements AsyncDisposable {
     return subjects;
   }
 
-  /** Installs a run's subjects until that run has ended. */
-  async lend(choice: SubjectChoice, ended: Promise<void>): Promise<Subjects> {
+  /** Installs a run's subjects. When the run has `left`, its scenarios are ended and the resident ones come back. */
+  async lend(choice: SubjectChoice, left: Promise<void>, endScenarios: () => Promise<void>): Promise<Subjects> {
     if (this.#lent) throw new UsageError("another run is using this environment");
     this.#lent = true;
-    ended
-      .then(async () => {
-        this.#lent = false;
-        if (!this.#resident) return;
-        await this.#use(this.#resident, true);
-      })
-      // The next run installs its subjects afresh, and reports what is wrong.
-      .catch(() => {});
+    void left.then(() => {
+      this.#lent = false;
+      // The next run installs its subjects afresh, and reports anything that is wrong.
+      this.#steps.add(endScenarios).catch(() => {});
+      if (this.#resident) this.#use(this.#resident, true).catch(() => {});
+    });
     return this.#use(choice);
   }
 

@@ -1,0 +1,36 @@
+import { argv, fs } from "zx";
+import { packagePath } from "../src/process/package-root.ts";
+
+// Prints CI's last line from the result files. The arguments name the make targets that failed.
+
+const read = <T>(name: string): T | undefined => {
+  const file = packagePath("results", name);
+  return fs.existsSync(file) ? fs.readJsonSync(file) : undefined;
+};
+const count = <T>(items: T[] | undefined, test: (item: T) => boolean): number => items?.filter(test).length ?? 0;
+
+const unit = read<{ numPassedTests: number; numFailedTests: number }>("unit.json");
+const { scenarios } = read<{ scenarios: { status: string }[] }>("report.json") ?? {};
+const { mutants } = read<{ mutants: { killedBy: string[] }[] }>("mutants.json") ?? {};
+
+const targets = {
+  lint: { passed: 0, failed: 0 },
+  test: { passed: unit?.numPassedTests ?? 0, failed: unit?.numFailedTests ?? 0 },
+  "test-e2e": {
+    passed: count(scenarios, ({ status }) => status === "passed"),
+    failed: count(scenarios, ({ status }) => status === "failed" || status === "error"),
+  },
+  mutants: {
+    passed: count(mutants, ({ killedBy }) => killedBy.length > 0),
+    failed: count(mutants, ({ killedBy }) => killedBy.length === 0),
+  },
+};
+
+let [passed, failed] = [0, 0];
+for (const [name, counts] of Object.entries(targets)) {
+  passed += counts.passed;
+  // A target can fail with no test failing, as lint does.
+  failed += Math.max(counts.failed, argv._.includes(name) ? 1 : 0);
+}
+if (argv._.length > 0) console.log(`Failed targets: ${argv._.join(", ")}`);
+console.log(`${passed} passed, ${failed} failed`);

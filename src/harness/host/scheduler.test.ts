@@ -1,0 +1,52 @@
+import { setImmediate as tick } from "node:timers/promises";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Scheduler } from "./scheduler.ts";
+
+async function runAll(modes, capacity, pick = () => 0) {
+  const scheduler = new Scheduler(capacity);
+  const running = [];
+  const snapshots = [];
+  const order = [];
+  for (const mode of modes) {
+    void scheduler.acquire(mode).then((turn) => {
+      running.push({ mode, turn });
+      order.push(mode);
+      snapshots.push(running.map((entry) => entry.mode));
+    });
+  }
+  for (await tick(); running.length > 0; await tick()) running.splice(pick() % running.length, 1)[0].turn.release();
+  return { order, snapshots };
+}
+
+test("scenarios are grouped by mode, whatever order they ask in", async () => {
+  const { order } = await runAll(["alone", "own", "shared", "own", "none", "shared"], 1);
+  expect(order).toEqual(["shared", "shared", "own", "own", "none", "alone"]);
+});
+
+test("everyone gets a turn, within the capacity and never beside a mode that it cannot bear", async () => {
+  const modes = fc.array(fc.constantFrom("shared", "none", "own", "alone"), { maxLength: 12 });
+  const property = fc.asyncProperty(modes, fc.integer({ min: 1, max: 4 }), fc.gen(), async (asked, capacity, gen) => {
+    const { order, snapshots } = await runAll(asked, capacity, () => gen(fc.nat));
+    expect(order.toSorted()).toEqual(asked.toSorted());
+    for (const together of snapshots) {
+      expect(together.length).toBeLessThanOrEqual(together.includes("alone") ? 1 : capacity);
+      expect(together.includes("shared") && together.includes("own")).toBe(false);
+    }
+  });
+  await fc.assert(property, { seed: 1 });
+});
+
+test("a relaxed turn frees capacity but keeps its mode", async () => {
+  const scheduler = new Scheduler(1);
+  const first = await scheduler.acquire("shared");
+  const granted = [];
+  for (const mode of ["own", "shared"])
+    void scheduler.acquire(mode).then((turn) => granted.push(mode) && turn.release());
+  first.relax();
+  await tick();
+  expect(granted).toEqual(["shared"]);
+  first.release();
+  await tick();
+  expect(granted).toEqual(["shared", "own"]);
+});

@@ -1,0 +1,62 @@
+import { expect, test } from "vitest";
+import { invariants } from "../invariants/invariants.ts";
+import { readCatalogue } from "../runner/catalogue.ts";
+import { mutantNames, mutatedSources, readMutant } from "../subjects/mutant.ts";
+import { exitCodeOfMatrix, matrixOf, parseKiller, scoreMutant } from "./matrix.ts";
+
+const mutant = (name, ...killedBy) => ({ name, defect: "d", killedBy, edits: [] });
+const attempt = (fields) => ({
+  id: "s",
+  status: "failed",
+  reason: "wrong reply",
+  timeline: [],
+  invariants: [],
+  ...fields,
+});
+
+test.each([
+  ["a failure", attempt({}), "killed", 0],
+  ["a pass", attempt({ status: "passed", reason: undefined }), "missed", 1],
+  ["a skip", attempt({ status: "skipped" }), "missed", 1],
+  [
+    "an operator that does not start",
+    attempt({ reason: "The operator did not start: it exited with 1." }),
+    "crashed",
+    1,
+  ],
+  ["a typo in the edit", attempt({ timeline: [{ summary: "operator: secrt is not defined" }] }), "crashed", 1],
+  ["an environment error", attempt({ status: "error" }), "error", 3],
+])("%s counts as it should", (_name, given, outcome, exitCode) => {
+  const result = scoreMutant(mutant("m", "s"), [given]);
+  expect(result.checks[0].outcome).toBe(outcome);
+  expect(exitCodeOfMatrix(matrixOf([result], [], []))).toBe(exitCode);
+});
+
+test("an invariant kills only by its own violation", () => {
+  const broken = attempt({ status: "passed", invariants: [{ id: "i", violation: "v" }, { id: "j" }] });
+  expect(scoreMutant(mutant("m", "i@s", "j@s", "s"), [broken]).killedBy).toEqual(["i"]);
+});
+
+test("a scenario is unproven unless it killed a mutant or one that was not run claims it", () => {
+  const [ran, notRun] = [mutant("ran", "s", "missed"), mutant("not-run", "later")];
+  const result = scoreMutant(ran, [attempt({}), attempt({ id: "missed", status: "passed" })]);
+  expect(matrixOf([result], [ran, notRun], ["s", "missed", "later", "none"]).unproven).toEqual(["missed", "none"]);
+});
+
+test.each(await mutantNames())("mutant %s applies, and names what exists", async (name) => {
+  const shipped = await readMutant(name);
+  const scenarios = (await readCatalogue()).map(({ id }) => id);
+  await expect(mutatedSources(shipped)).resolves.toBeDefined();
+  for (const { id, scenario } of shipped.killedBy.map(parseKiller)) {
+    expect(scenarios).toContain(scenario);
+    if (id !== scenario) expect(invariants.map((invariant) => invariant.id)).toContain(id);
+  }
+});
+
+test("every scenario that judges a subject, and every invariant, is claimed by a mutant", async () => {
+  const all = await Promise.all((await mutantNames()).map(readMutant));
+  const ids = [...(await readCatalogue()).filter(({ judges }) => judges === "subjects"), ...invariants].map(
+    ({ id }) => id,
+  );
+  expect(matrixOf([], all, ids).unproven).toEqual([]);
+});

@@ -1,0 +1,77 @@
+import { isSubjectDown } from "../failure.ts";
+import type { Attempt } from "../results.ts";
+import type { Mutant } from "../subjects/mutant.ts";
+
+export interface MutantResult {
+  name: string;
+  defect: string;
+  /** The scenarios and invariants that caught it. */
+  killedBy: string[];
+  /** Each that should have, with what it said or why it does not count. */
+  checks: { id: string; outcome: "killed" | "missed" | "crashed" | "error"; reason?: string | undefined }[];
+}
+
+export interface Matrix {
+  schemaVersion: 1;
+  mutants: MutantResult[];
+  /** Scenarios and invariants that catch no mutant. */
+  unproven: string[];
+}
+
+/** `INVARIANT@SCENARIO` names an invariant that must break in that scenario. */
+export function parseKiller(killer: string): { id: string; scenario: string } {
+  const [id = "", scenario = id] = killer.split("@");
+  return { id, scenario };
+}
+
+// A defect that is really a typo in the edit shows as one of these in a subject's output.
+const CRASH = /\b(ReferenceError|SyntaxError|TypeError)\b|is not defined|is not a function|Cannot read properties of/;
+
+export function scoreMutant({ name, defect, killedBy }: Mutant, attempts: Attempt[], runError?: string): MutantResult {
+  const checks = killedBy.map(parseKiller).map(({ id, scenario }): MutantResult["checks"][number] => {
+    const attempt = attempts.find((candidate) => candidate.id === scenario);
+    if (runError || !attempt || attempt.status === "error")
+      return { id, outcome: "error", reason: runError ?? attempt?.reason };
+    const texts = [attempt.reason, ...attempt.timeline.flatMap(({ summary, detail }) => [summary, detail])];
+    const crash = isSubjectDown(attempt.reason ?? "") ? attempt.reason : texts.find((text) => CRASH.test(text ?? ""));
+    if (crash) return { id, outcome: "crashed", reason: crash };
+
+    const failure = attempt.status === "failed" ? attempt.reason : undefined;
+    const reason = id === scenario ? failure : attempt.invariants.find((invariant) => invariant.id === id)?.violation;
+    return reason === undefined ? { id, outcome: "missed", reason: attempt.reason } : { id, outcome: "killed", reason };
+  });
+  return { name, defect, killedBy: checks.filter(({ outcome }) => outcome === "killed").map(({ id }) => id), checks };
+}
+
+/** An id that a mutant outside this run claims is left to the run that has that mutant. */
+export function matrixOf(results: MutantResult[], all: Mutant[], toProve: string[]): Matrix {
+  const notRun = all.filter(({ name }) => !results.some((result) => result.name === name));
+  const covered = new Set([
+    ...results.flatMap(({ killedBy }) => killedBy),
+    ...notRun.flatMap(({ killedBy }) => killedBy.map((killer) => parseKiller(killer).id)),
+  ]);
+  const mutants = results.toSorted((a, b) => a.name.localeCompare(b.name));
+  return { schemaVersion: 1, mutants, unproven: toProve.filter((id) => !covered.has(id)) };
+}
+
+export function exitCodeOfMatrix({ mutants, unproven }: Matrix): 0 | 1 | 3 {
+  if (mutants.some(({ checks }) => checks.some(({ outcome }) => outcome === "error"))) return 3;
+  return unproven.length > 0 || mutants.some(({ killedBy }) => killedBy.length === 0) ? 1 : 0;
+}
+
+export function formatMatrix({ mutants, unproven }: Matrix): string {
+  const rows = mutants.flatMap(({ name, killedBy, checks }) => [
+    `${name}${killedBy.length === 0 ? "  SURVIVED" : ""}`,
+    ...checks.map(
+      ({ id, outcome, reason }) =>
+        `  ${outcome.padEnd(7)}  ${id}${reason ? `: ${reason.split("\n")[0]?.slice(0, 160)}` : ""}`,
+    ),
+  ]);
+  const killed = mutants.filter(({ killedBy }) => killedBy.length > 0).length;
+  return [
+    ...rows,
+    "",
+    ...(unproven.length > 0 ? [`These catch no mutant: ${unproven.join(", ")}`] : []),
+    `${killed} killed, ${mutants.length - killed} survived, ${unproven.length} unproven`,
+  ].join("\n");
+}
