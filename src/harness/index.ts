@@ -9,6 +9,7 @@ export type { Access } from "../kube/kubeconfig.ts";
 export * from "../kube/objects.ts";
 export * from "../kube/tekton.ts";
 export { ApiError, hasStatus } from "../kube/transport.ts";
+export { type ApiFault, type ApiProxy, type ProxiedCall, startApiProxy } from "./api-proxy/api-proxy.ts";
 export { Failure } from "./failure.ts";
 export type { CliResult } from "./scenario/cli.ts";
 export type { ScenarioOptions } from "./scenario/definition.ts";

@@ -1,9 +1,9 @@
-import type { EnvironmentInfo } from "../../environments/environment.ts";
+import { type EnvironmentInfo, OWNER_LABEL } from "../../environments/environment.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { applyManifests, discover, type Manifest } from "../../kube/manifests.ts";
 import { keyOf } from "../../kube/objects.ts";
 import { UsageError } from "../../process/errors.ts";
-import { OWNER_LABEL, ownerLabels } from "./ownership.ts";
+import { ownerLabels } from "./ownership.ts";
 
 const idOf = ({ kind, metadata }: Manifest): string => `${kind} ${keyOf(metadata)}`;
 

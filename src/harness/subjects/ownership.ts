@@ -1,6 +1,4 @@
-import type { EnvironmentInfo } from "../../environments/environment.ts";
-
-export const OWNER_LABEL = "func-conformance.dev/environment";
+import { type EnvironmentInfo, OWNER_LABEL } from "../../environments/environment.ts";
 
 /** Marks what a run created in a cluster. */
 export function ownerLabels({ name }: EnvironmentInfo): Record<string, string> {
