@@ -1,4 +1,5 @@
 import { build, type Plugin } from "esbuild";
+import { slimDependencies } from "./slim-dependencies.ts";
 
 export interface BundleOptions {
   /** Output names, without `.js`, and the source file of each. */
@@ -37,7 +38,7 @@ export async function bundle({
     lineLimit: 200,
     banner: { js: REQUIRE },
     external,
-    plugins,
+    plugins: [...plugins, slimDependencies],
     logLevel: "silent",
   });
 }

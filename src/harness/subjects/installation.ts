@@ -111,6 +111,8 @@ export class Installation implements AsyncDisposable {
       hasPods: Boolean(environment.provideImage),
     });
     subjects.baseEnv.PATH = [...info.toolDirs, subjects.baseEnv.PATH].join(delimiter);
+    // Only the user's own servers can need the user's certificates, and loading them slows every Node process.
+    if (info.kind === "existing") Object.assign(subjects.baseEnv, trustSettings(this.#options.env));
 
     // A pod takes long to replace, and its image's tag shows whether it has to be.
     const samePod =
@@ -177,4 +179,9 @@ async function installedFields(kube: KubeClient): Promise<string[]> {
   const crd = await kube.find(customResourceDefinitions, { name: FUNCTION_CRD });
   if (!crd) throw new UsageError(`--operator-installed was given, but the cluster has no CRD ${FUNCTION_CRD}`);
   return fieldsOf(crd);
+}
+
+function trustSettings(env: Env): Env {
+  const names = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO"];
+  return Object.fromEntries(names.filter((name) => env[name]).map((name) => [name, env[name]]));
 }

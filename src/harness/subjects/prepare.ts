@@ -102,16 +102,12 @@ async function operatorVersion({ operator, operatorImage, operatorInstalled }: S
   return operatorInstalled ? "unknown" : `v${JSON.parse(await readFile(packagePath("package.json"), "utf8")).version}`;
 }
 
-/** Subjects get the user's PATH and trusted certificates, and none of their settings or logins. */
+/** Subjects get the user's PATH, and none of their settings or logins. */
 async function baseEnvOf(env: Env, dir: string): Promise<Record<string, string>> {
   // A version manager's `node` may be a shim that needs the user's HOME.
   await mkdir(join(dir, "bin"));
   await symlink(process.execPath, join(dir, "bin", "node"));
-  const trust = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"].flatMap((name) =>
-    env[name] ? [[name, env[name]]] : [],
-  );
   return {
-    ...Object.fromEntries(trust),
     PATH: [join(dir, "bin"), env.PATH ?? "/usr/bin:/bin"].join(delimiter),
     LC_ALL: "C",
     NO_COLOR: "1",

@@ -1,0 +1,32 @@
+import type { Plugin } from "esbuild";
+
+/** What stands in for an import, by the package that imports it. */
+const REPLACEMENTS: Record<string, Record<string, string>> = {
+  // Only KubeConfig is used. Its generated API and its own HTTP client would be 1 MB that every process parses.
+  "@kubernetes/client-node/dist": {
+    "./gen/index.js": `export { createConfiguration } from "./gen/configuration.js";
+      export { ServerConfiguration } from "./gen/servers.js";`,
+    "node-fetch": "export default (...args) => fetch(...args); export class Headers extends Map {}",
+    "openid-client": `export const discovery = async (...args) => (await import("openid-client")).discovery(...args);
+      export const refreshTokenGrant = async (...args) => (await import("openid-client")).refreshTokenGrant(...args);`,
+  },
+  "zod/v4": { "../locales/index.js": 'export { default as en } from "../locales/en.js";' },
+};
+
+/** Leaves the large parts of libraries that this project never calls out of a bundle. */
+export const slimDependencies: Plugin = {
+  name: "slim-dependencies",
+  setup: (build) => {
+    build.onResolve({ filter: /^@kubernetes\/client-node$/ }, ({ path, kind, resolveDir }) =>
+      build.resolve(`${path}/dist/config.js`, { kind, resolveDir }),
+    );
+    const filter = /^(\.\/gen\/index\.js|node-fetch|openid-client|\.\.\/locales\/index\.js)$/;
+    build.onResolve({ filter, namespace: "file" }, ({ path, importer, resolveDir }) => {
+      const [, byImport] =
+        Object.entries(REPLACEMENTS).find(([dir]) => importer.includes(`/node_modules/${dir}/`)) ?? [];
+      const contents = byImport?.[path];
+      return contents === undefined ? undefined : { path, namespace: "slim", pluginData: { contents, resolveDir } };
+    });
+    build.onLoad({ filter: /./, namespace: "slim" }, ({ pluginData }) => pluginData);
+  },
+};
