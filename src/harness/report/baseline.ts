@@ -115,7 +115,7 @@ function setEntries(document: Document, key: string, entries: BaselineEntry[]): 
   if (isNode(first) && list.commentBefore) [first.commentBefore, list.commentBefore] = [list.commentBefore, undefined];
   const nodes = new Map(list.items.filter(isMap).map((node) => [keyOf(node.toJSON()), node]));
 
-  list.flow = false;
+  list.flow = entries.length === 0;
   list.items = entries.map((entry) => {
     const node = nodes.get(keyOf(entry)) ?? document.createNode({ id: entry.id, signature: entry.signature });
     for (const [field, value] of Object.entries(entry)) {

@@ -16,6 +16,9 @@ export async function renderHtml(report: Report): Promise<string> {
   // Should a subject's text ever get through as markup, the browser still runs and fetches nothing for it.
   const policy = `default-src 'none'; style-src ${hash(style)}; script-src ${hash(filters)} ${hash(timeline)}`;
   const suites = [...groupBy(report.scenarios, ({ suite }) => suite)];
+  const isBroken = ([, scenarios]: [string, ScenarioResult[]]): number =>
+    Number(scenarios.some(({ status }) => status === "failed" || status === "error"));
+  const brokenFirst = suites.toSorted((a, b) => isBroken(b) - isBroken(a));
 
   return markup`<!doctype html>
 <html lang="en">
@@ -30,7 +33,7 @@ export async function renderHtml(report: Report): Promise<string> {
 ${header(report)}
 <main>
 ${toolbar(report, suites)}
-${suites.map(([name, scenarios]) => suiteSection(report, name, scenarios))}
+${brokenFirst.map(([name, scenarios]) => suiteSection(report, name, scenarios))}
 <p id="page:no-match" class="empty" hidden>No scenario matches.</p>
 ${invariantSection(report)}
 ${rightsSection(report)}

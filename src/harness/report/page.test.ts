@@ -71,7 +71,7 @@ const shown = (page: Page) => page.locator(".scenario:visible").evaluateAll((row
 
 test("filters combine, and a link brings back a row that they hide", async () => {
   const page = await open(RUN);
-  expect(await shown(page)).toEqual(["polls", "handover", "racy", "leaky"]);
+  expect(await shown(page)).toEqual(["handover", "racy", "leaky", "polls"]);
   await page.getByRole("button", { name: "Failed" }).click();
   expect(await shown(page)).toEqual(["handover", "racy"]);
   await page.getByLabel("Search scenarios").fill("opaque REFUSED");
@@ -117,7 +117,7 @@ test("a link opens a failure with wanted against seen, its command and its timel
 test("the keyboard alone finds a flaky scenario and opens its failing attempt", async () => {
   const page = await open(RUN);
   await page.keyboard.type("/holds");
-  for (const key of ["Enter", "j", "j", "j", "k", "Enter"]) await page.keyboard.press(key);
+  for (const key of ["Enter", "j", "j", "k", "Enter"]) await page.keyboard.press(key);
   await page.locator("#racy .attempt[open] .entries").waitFor();
   expect(await page.locator("#racy .attempt[open] > summary").innerText()).toContain("Attempt 2");
 });
@@ -164,4 +164,13 @@ test("a large run draws only the timeline that is opened", async () => {
   const page = await open(record(Array.from({ length: 130 }, (_, n) => attempt(`s${n}`, { timeline: long }))), "#s129");
   await page.locator("#s129").getByText("400 of 400 entries").waitFor();
   expect(await page.locator(".entries li").count()).toBe(400);
+});
+
+test("a failure's timeline opens at its end", async () => {
+  const long = Array.from({ length: 100 }, (_, n) => ({ time: START + n, source: "api" as const, summary: `${n}` }));
+  const page = await open(record([failed("a", "no", { timeline: long })]), "#a");
+  const below = await page
+    .locator(".entries")
+    .evaluate((list) => list.scrollHeight - list.clientHeight - list.scrollTop);
+  expect(below).toBeLessThan(2);
 });

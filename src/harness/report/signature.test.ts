@@ -16,6 +16,7 @@ test.each([
   ['in "/private/var/folders/ab/T/run-Xy12Zq"', 'in "<tmp>"'],
   ["uid 0a1b2c3d-1111-2222-3333-444455556666 of run-x7k2p", "uid <uid> of run-<suffix>"],
   ["\n  the cause  \nand more", "the cause"],
+  ["pod hello-2cf24d-1-build-0d865c-pod", "pod hello-<hash>-1-build-<hash>-pod"],
   ["", "no reason given"],
 ])("masks %j", (reason, signature) => {
   expect(signatureOf(reason)).toBe(signature);

@@ -14,7 +14,7 @@ const MASKS: [RegExp, string][] = [
   [/\b(?:\d{1,3}\.){3}\d{1,3}\b|\[[\da-f]*:[\da-f:]+\]/g, "<ip>"],
   [/(?<=localhost|<ip>|\.[a-z]{2,63}|\/\/[\w-]{1,63}|\s):\d{2,5}\b(?!\.\d)/g, ":<port>"],
   [/\bport \d+/g, "port <port>"],
-  [/\b[\da-f]{7,64}\b/g, "<hash>"],
+  [/\b[\da-f]{7,64}\b|(?<=-)[\da-f]{6}\b/g, "<hash>"],
   [/(?<![\w.-])(?:\d+(?:\.\d+)?(?:ns|µs|ms|s|m|h))+\b|\b\d+(?:\.\d+)? (?:ms|s|seconds?|minutes?)\b/g, "<duration>"],
   [/\b\d+ times\b/g, "<n> times"],
   [/\b(pid|resourceVersion)([ =:"]+)\d+/g, "$1$2<n>"],

@@ -101,6 +101,8 @@ function draw(container) {
   container.replaceChildren(controls, lanes, list);
   container.addEventListener("input", filter);
   filter();
+  // What led to a failure is usually the last thing that happened.
+  if (container.parentElement.querySelector(":scope > .reason")) list.scrollTop = list.scrollHeight;
 }
 
 // The event does not bubble, so it is caught on its way down.
