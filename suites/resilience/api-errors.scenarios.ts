@@ -1,0 +1,72 @@
+import { type ApiProxy, expect, type Fixtures, suite } from "../../src/harness/index.ts";
+import { buildsEnded, expectOneBuildAtATime, rebuilt } from "./builds.ts";
+import { firstOfEachWrite, proxiedOperator } from "./proxied.ts";
+
+const scenario = suite("resilience", { operator: "own" });
+
+/** Refuses the first three writes of each kind. The Function has to get its status all the same, with no edit. */
+async function reconcilesDespite(fixtures: Fixtures, status: number): Promise<ApiProxy> {
+  const { functions, timeline } = fixtures;
+  const { proxy } = await proxiedOperator(fixtures);
+  proxy.inject({ when: firstOfEachWrite(3), status });
+
+  const resource = await functions.manage(await functions.published());
+
+  await timeline.waitFor(`the operator write the status again after HTTP ${status}`, () =>
+    proxy.sees((call) => call.resource === "functions/status" && call.write && !call.injected),
+  );
+  await resource.reaches("SourceReady", { recovering: true });
+  return proxy;
+}
+
+scenario(
+  "resilience-api-conflict",
+  { title: "A write that meets a conflict is made again", level: "should" },
+  async (fixtures) => {
+    await reconcilesDespite(fixtures, 409);
+  },
+);
+
+scenario(
+  "resilience-api-server-error",
+  { title: "A write that fails with an internal error is made again", level: "should" },
+  async (fixtures) => {
+    await reconcilesDespite(fixtures, 500);
+  },
+);
+
+scenario(
+  "resilience-api-throttled",
+  { title: "A write that is throttled is made again, and no sooner than Retry-After says", level: "should" },
+  async (fixtures) => {
+    const { calls } = await reconcilesDespite(fixtures, 429);
+
+    const writes = calls.filter(({ resource, write }) => resource === "functions/status" && write);
+    // The proxy asks for one second. Timers may fire a little early.
+    const hasty = writes.filter(
+      ({ injected, time }, at) => injected && (writes[at + 1]?.time ?? Infinity) - time < 900,
+    );
+    expect(hasty.length, "retries that came before Retry-After had passed").toBe(0);
+  },
+);
+
+scenario(
+  "resilience-api-answers-lost",
+  {
+    title: "A rebuild whose writes are carried out but answered with errors ends well, with one build at a time",
+    level: "should",
+    needs: ["operator:builds"],
+  },
+  async (fixtures) => {
+    const { functions, middleware, namespace } = fixtures;
+    const hello = await functions.deployed({ middleware: middleware.previous });
+    const { proxy } = await proxiedOperator(fixtures);
+    proxy.inject({ when: firstOfEachWrite(1), status: 500, applied: true });
+
+    await rebuilt(hello, await functions.manage(hello));
+
+    expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    await buildsEnded(fixtures, namespace);
+    expectOneBuildAtATime(fixtures, namespace);
+  },
+);

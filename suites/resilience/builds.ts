@@ -1,0 +1,46 @@
+import {
+  conditionOf,
+  expect,
+  type Fixtures,
+  type FunctionResource,
+  type PipelineRun,
+  type Published,
+  pipelineRuns,
+} from "../../src/harness/index.ts";
+
+export const isRunning = (run: PipelineRun): boolean =>
+  (conditionOf(run, "Succeeded")?.status ?? "Unknown") === "Unknown" && !run.metadata.deletionTimestamp;
+
+/** Judged from every version that the namespace's PipelineRuns have had. One that is being cancelled does not count. */
+export function expectOneBuildAtATime({ cluster }: Fixtures, namespace: string): void {
+  const running = new Set<string>();
+  let most = 0;
+  for (const { type, object } of cluster.history(pipelineRuns)) {
+    if (object.metadata.namespace !== namespace) continue;
+    if (type !== "deleted" && isRunning(object) && !object.spec.status) running.add(object.metadata.uid);
+    else running.delete(object.metadata.uid);
+    most = Math.max(most, running.size);
+  }
+  expect(most, "the most builds that ran at once").toBeLessThanOrEqual(1);
+}
+
+export async function buildsEnded({ cluster }: Fixtures, namespace: string): Promise<void> {
+  await cluster.untilList(pipelineRuns, "every build end", (runs) => !runs.some(isRunning), { namespace });
+}
+
+/** Runs what starts a build, and keeps that build at its last step until the project's faults are replaced. */
+export async function midBuild<T>({ project }: Published, start: () => Promise<T>): Promise<T> {
+  // By tag: a CLI may push its source to the same repository first, by digest.
+  const push = { action: "push", target: "manifest", reference: "latest" } as const;
+  await project.setFaults([{ match: push, effect: { kind: "hold" } }]);
+  const started = await start();
+  await project.sees("the build push its image", { ...push, status: 0 });
+  return started;
+}
+
+/** Waits, through failures, until an outdated function has been rebuilt and serves. */
+export async function rebuilt({ workload }: Published, resource: FunctionResource): Promise<void> {
+  await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate", recovering: true });
+  await resource.reaches("Ready", { recovering: true });
+  await workload.ready();
+}

@@ -1,0 +1,94 @@
+import { expect, functionResources, knativeServices, suite } from "../../src/harness/index.ts";
+import { buildsEnded, expectOneBuildAtATime, midBuild } from "./builds.ts";
+import { exploreCrashPoints } from "./crash-points.ts";
+import { apiProxy, firstOfEachWrite } from "./proxied.ts";
+
+const scenario = suite("resilience", { operator: "none" });
+
+const prebuilt = (image: string): string[] => ["deploy", "--image", image, "--build=false", "--push=false"];
+
+scenario(
+  "resilience-cli-interrupted-mid-build",
+  {
+    title: "A remote deploy that is interrupted ends its build, deploys nothing, and can be run again",
+    level: "should",
+    needs: ["cli:remote-build", "env:registry-gateway"],
+  },
+  async (fixtures) => {
+    const { functions, cli, cluster, namespace } = fixtures;
+    const hello = await functions.published();
+    await cli.login(hello.project);
+    const cwd = await cli.directory(hello.source({}));
+    const deploy = await midBuild(hello, () => cli.start(["deploy", "--remote"], { cwd }));
+
+    deploy.kill("SIGINT");
+
+    expect((await deploy.finished).code, "the exit code after SIGINT").not.toBe(0);
+    await buildsEnded(fixtures, namespace);
+    expect(await cluster.find(knativeServices, hello.name), "the Service").toBeUndefined();
+
+    await hello.project.setFaults([]);
+    await cli.succeeds(["deploy", "--remote"], { cwd });
+    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
+    expectOneBuildAtATime(fixtures, namespace);
+  },
+);
+
+scenario(
+  "resilience-crash-during-cli-deploy",
+  {
+    title: "A deploy that is killed after any of its writes is completed by running it again",
+    level: "should",
+    // With no operator at work, all that is in the cluster is the CLI's doing.
+    operator: "own",
+    needs: ["cli:sync", "operator:repository"],
+    minutes: 10,
+  },
+  (fixtures) =>
+    exploreCrashPoints(fixtures, async (namespace, proxy) => {
+      const { functions, cli, cluster } = fixtures;
+      const subject = await functions.published({ namespace });
+      const { image } = await subject.project.pushFunction();
+      const cwd = await subject.repository.checkout();
+      // Each trial has a login of its own for the same host.
+      const config = await cli.directory({ "config.json": subject.project.dockerConfig() });
+      const options = { cwd, env: { DOCKER_CONFIG: config } };
+      const args = [...prebuilt(image), "--namespace", namespace];
+      await cli.grant(namespace);
+
+      let first: Awaited<ReturnType<typeof cli.start>> | undefined;
+      const run = async (): Promise<void> => {
+        first = await cli.start(args, { ...options, access: proxy.access });
+        const { signal, code } = await first.finished;
+        if (signal) await cli.succeeds(args, options);
+        else expect(code, "the exit code of a deploy that was left alone").toBe(0);
+        await cluster.get(functionResources, { namespace, name: subject.name });
+      };
+      const crash = async (): Promise<unknown> => {
+        first?.kill("SIGKILL");
+        return first?.finished;
+      };
+      return { subject, run, crash };
+    }),
+);
+
+scenario(
+  "resilience-cli-throttled",
+  { title: "A deploy succeeds although the API server throttles each of its writes once", level: "should" },
+  async (fixtures) => {
+    const { functions, cli } = fixtures;
+    const hello = await functions.published();
+    const { image } = await hello.project.pushFunction();
+    await cli.login(hello.project);
+    const proxy = await apiProxy(fixtures);
+    proxy.inject({ when: firstOfEachWrite(1), status: 429 });
+
+    await cli.succeeds(prebuilt(image), { cwd: await cli.directory(hello.source({})), access: proxy.access });
+
+    expect(
+      proxy.calls.some(({ injected }) => injected),
+      "whether a write was throttled",
+    ).toBe(true);
+    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
+  },
+);

@@ -1,0 +1,74 @@
+import { type ApiProxy, expect, type Fixtures, suite } from "../../src/harness/index.ts";
+import { rebuilt } from "./builds.ts";
+import { exploreCrashPoints, type Trial } from "./crash-points.ts";
+
+const scenario = suite("resilience", { operator: "own", needs: ["operator:builds"], minutes: 15 });
+
+async function operatorIn(
+  { operators }: Fixtures,
+  namespace: string,
+  proxy: ApiProxy,
+): Promise<Pick<Trial, "crash" | "restart">> {
+  const first = await operators.start({ watch: [namespace], access: proxy.access });
+  return { crash: () => first.kill(), restart: () => operators.start({ watch: [namespace] }) };
+}
+
+scenario(
+  "resilience-crash-during-deploy",
+  {
+    title: "An operator that is killed after any write of a first deploy finishes it when it is restarted",
+    level: "should",
+    needs: ["operator:first-deploy", "operator:watch-namespace"],
+  },
+  (fixtures) =>
+    exploreCrashPoints(fixtures, async (namespace, proxy) => {
+      const subject = await fixtures.functions.published({ namespace });
+      const run = async (): Promise<void> => {
+        const resource = await fixtures.functions.manage(subject, { owner: "operator" });
+        await resource.reaches("Ready", { recovering: true });
+        await subject.workload.ready();
+      };
+      return { subject, run, ...(await operatorIn(fixtures, namespace, proxy)) };
+    }),
+);
+
+scenario(
+  "resilience-crash-during-rebuild",
+  {
+    title: "An operator that is killed after any write of a rebuild finishes it when it is restarted",
+    level: "should",
+    needs: ["operator:watch-namespace"],
+  },
+  (fixtures) =>
+    exploreCrashPoints(fixtures, async (namespace, proxy) => {
+      const { functions, middleware } = fixtures;
+      const subject = await functions.deployed({ namespace, middleware: middleware.previous });
+      const run = async (): Promise<void> => {
+        await rebuilt(subject, await functions.manage(subject));
+        expect(await subject.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+      };
+      return { subject, run, ...(await operatorIn(fixtures, namespace, proxy)) };
+    }),
+);
+
+scenario(
+  "resilience-crash-during-delete",
+  {
+    title: "An operator that is killed after any write of a deletion leaves no orphan when it is restarted",
+    level: "should",
+    needs: ["operator:first-deploy", "operator:watch-namespace", "env:garbage-collection"],
+  },
+  (fixtures) =>
+    exploreCrashPoints(fixtures, async (namespace, proxy) => {
+      const subject = await fixtures.functions.published({ namespace });
+      const operator = await operatorIn(fixtures, namespace, proxy);
+      const resource = await fixtures.functions.manage(subject, { owner: "operator" });
+      await resource.reaches("Ready");
+      const run = async (): Promise<void> => {
+        await resource.delete();
+        await resource.gone();
+        await subject.workload.gone();
+      };
+      return { subject, run, ...operator };
+    }),
+);

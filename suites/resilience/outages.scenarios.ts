@@ -1,0 +1,156 @@
+import { conditionOf, expect, pipelineRuns, suite } from "../../src/harness/index.ts";
+import { expectOneBuildAtATime, midBuild, rebuilt } from "./builds.ts";
+
+const scenario = suite("resilience");
+
+const UNAVAILABLE = { kind: "status", status: 503 } as const;
+
+scenario(
+  "resilience-git-outage",
+  {
+    title: "A Function reports a git server that is down, and recovers by itself",
+    level: "should",
+    needs: ["env:git-gateway"],
+  },
+  async ({ functions }) => {
+    const hello = await functions.published();
+    await hello.repository.setFaults([{ effect: UNAVAILABLE }]);
+    const resource = await functions.manage(hello);
+    await resource.reaches("SourceReady", { status: "False" });
+
+    await hello.repository.setFaults([]);
+
+    await resource.reaches("SourceReady", { recovering: true });
+  },
+);
+
+scenario(
+  "resilience-git-transfer-cut",
+  { title: "A clone that is cut off half-way is made again", level: "should", needs: ["env:git-gateway"] },
+  async ({ functions }) => {
+    const hello = await functions.published();
+    await hello.repository.setFaults([{ match: { action: "fetch" }, times: 3, effect: { kind: "cut" } }]);
+
+    const resource = await functions.manage(hello);
+
+    await resource.reaches("SourceReady", { recovering: true });
+    expect((await hello.repository.requests({ fault: "cut" })).length, "clones that were cut").toBe(3);
+  },
+);
+
+scenario(
+  "resilience-git-hang-spares-neighbours",
+  {
+    title: "A git server that never answers holds up no other Function",
+    level: "should",
+    // An operator that fails this would hold up other scenarios too.
+    operator: "own",
+    needs: ["env:git-gateway"],
+  },
+  async ({ functions, operators }) => {
+    const [stuck, neighbour] = [
+      await functions.published({ name: "stuck" }),
+      await functions.published({ name: "neighbour" }),
+    ];
+    await stuck.repository.setFaults([{ effect: { kind: "hold" } }]);
+    await operators.start();
+    await functions.manage(stuck);
+    await stuck.repository.sees("the clone that hangs", { status: 0 });
+
+    const resource = await functions.manage(neighbour);
+
+    await resource.reaches("SourceReady");
+  },
+);
+
+scenario(
+  "resilience-slow-git-and-registry",
+  {
+    title: "A git server and a registry that take six seconds to answer are waited for",
+    level: "should",
+    operator: "own",
+    needs: ["env:git-gateway", "env:registry-gateway"],
+  },
+  async ({ functions, operators }) => {
+    const hello = await functions.deployed();
+    const effect = { kind: "delay", ms: 6_000 } as const;
+    await hello.repository.setFaults([{ match: { action: "fetch" }, effect }]);
+    await hello.project.setFaults([{ match: { target: "manifest", client: "other" }, effect }]);
+    await operators.start();
+
+    const resource = await functions.manage(hello);
+
+    await resource.reaches("Ready");
+    expect(await hello.workload.builds(), "builds").toEqual([]);
+  },
+);
+
+scenario(
+  "resilience-registry-outage",
+  {
+    title: "A registry that is down causes no rebuild, and the Function becomes Ready once it is back",
+    level: "should",
+    needs: ["env:registry-gateway"],
+  },
+  async ({ functions }) => {
+    const hello = await functions.deployed();
+    await hello.project.setFaults([{ match: { action: "pull", client: "other" }, effect: UNAVAILABLE }]);
+    const resource = await functions.manage(hello);
+    await hello.project.sees("the operator read the image", { status: 503 });
+    await resource.until("report on the outage", (object) => conditionOf(object, "Ready"));
+
+    await hello.project.setFaults([]);
+
+    await resource.reaches("Ready", { recovering: true });
+    expect((await hello.workload.builds()).length, "the number of builds").toBe(0);
+  },
+);
+
+scenario(
+  "resilience-registry-upload-cut",
+  {
+    title: "When a rebuild's uploads are cut off, the old image keeps serving and the rebuild is tried again",
+    level: "should",
+    needs: ["operator:builds", "env:registry-gateway"],
+  },
+  async ({ functions, middleware, cluster }) => {
+    const hello = await functions.deployed({ middleware: middleware.previous });
+    await hello.project.setFaults([{ match: { target: "blob", method: "PUT" }, effect: { kind: "cut" } }]);
+    const resource = await functions.manage(hello);
+    await cluster.untilList(pipelineRuns, "a build fail", (runs) =>
+      runs.some((run) => conditionOf(run, "Succeeded")?.status === "False"),
+    );
+    expect(await hello.workload.image(), "the image after a failed build").toBe(hello.pinned);
+
+    await hello.project.setFaults([]);
+
+    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
+    await rebuilt(hello, resource);
+    expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+  },
+);
+
+scenario(
+  "resilience-build-deleted-midway",
+  {
+    title: "A rebuild whose PipelineRun is deleted half-way is started again",
+    level: "should",
+    needs: ["operator:builds", "env:registry-gateway"],
+  },
+  async (fixtures) => {
+    const { functions, middleware, cluster, namespace } = fixtures;
+    const hello = await functions.deployed({ middleware: middleware.previous });
+    const resource = await midBuild(hello, () => functions.manage(hello));
+
+    const doomed = (await hello.workload.builds()).map(({ metadata }) => metadata);
+    for (const { name } of doomed) await cluster.delete(pipelineRuns, name);
+
+    await cluster.untilList(pipelineRuns, "a new build take the place of the deleted one", (runs) =>
+      runs.some(({ metadata }) => doomed.every(({ uid }) => uid !== metadata.uid)),
+    );
+    await hello.project.setFaults([]);
+    await rebuilt(hello, resource);
+    expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    expectOneBuildAtATime(fixtures, namespace);
+  },
+);

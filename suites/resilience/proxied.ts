@@ -1,0 +1,42 @@
+import {
+  type ApiProxy,
+  type Fixtures,
+  type OwnOperator,
+  type ProxiedCall,
+  startApiProxy,
+} from "../../src/harness/index.ts";
+
+type OperatorOptions = NonNullable<Parameters<Fixtures["operators"]["start"]>[0]>;
+
+/** A proxy in front of the API server, for the rest of the scenario. */
+export async function apiProxy({ cluster, own }: Fixtures): Promise<ApiProxy> {
+  return own(await startApiProxy(cluster.kube));
+}
+
+/** Starts an operator that reaches the API server only through a proxy of its own. */
+export async function proxiedOperator(
+  fixtures: Fixtures,
+  options: OperatorOptions = {},
+): Promise<{ proxy: ApiProxy; operator: OwnOperator }> {
+  const proxy = await apiProxy(fixtures);
+  return { proxy, operator: await fixtures.operators.start({ ...options, access: proxy.access }) };
+}
+
+/** Waits until the operator is watching its Functions, so that it learns of a new one from that watch. */
+export async function watching({ timeline }: Fixtures, proxy: ApiProxy): Promise<void> {
+  await timeline.waitFor("the operator watch Functions", () =>
+    proxy.sees(({ verb, resource, status }) => verb === "watch" && resource === "functions" && status === 200),
+  );
+}
+
+export const kindOf = ({ verb, resource }: ProxiedCall): string => `${verb} ${resource}`;
+
+/** Picks the first few writes of each kind, such as `update functions/status`. */
+export function firstOfEachWrite(times: number): (call: ProxiedCall) => boolean {
+  const counts = new Map<string, number>();
+  return (call) => {
+    const count = (counts.get(kindOf(call)) ?? 0) + 1;
+    counts.set(kindOf(call), count);
+    return call.write && count <= times;
+  };
+}

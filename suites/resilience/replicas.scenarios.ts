@@ -1,0 +1,116 @@
+import {
+  type ApiProxy,
+  expect,
+  type Fixtures,
+  type Lease,
+  leases,
+  type OwnOperator,
+  suite,
+} from "../../src/harness/index.ts";
+import { buildsEnded, expectOneBuildAtATime, midBuild, rebuilt } from "./builds.ts";
+import { kindOf, proxiedOperator } from "./proxied.ts";
+
+const scenario = suite("resilience", { operator: "own" });
+
+/** Three times the 15 seconds that a Lease lasts by default. */
+const TAKEOVER_SECONDS = 45;
+
+interface Replica {
+  proxy: ApiProxy;
+  operator: OwnOperator;
+}
+
+/** A replica that loses its Lease is right to exit. */
+async function startReplica(fixtures: Fixtures): Promise<Replica> {
+  const replica = await proxiedOperator(fixtures, { args: ["--leader-elect"], mayExit: true });
+  await fixtures.timeline.waitFor("a replica ask for the Lease", () =>
+    replica.proxy.sees(({ resource }) => resource === "leases"),
+  );
+  return replica;
+}
+
+async function leaseHeld({ cluster, operators }: Fixtures, insteadOf?: Lease): Promise<Lease> {
+  const isHeld = ({ spec }: Lease): boolean =>
+    !!spec.holderIdentity && spec.holderIdentity !== insteadOf?.spec.holderIdentity;
+  const options = { namespace: await operators.systemNamespace(), silenceSeconds: TAKEOVER_SECONDS };
+  const wanted = insteadOf ? "the other replica take over the Lease" : "a replica take the Lease";
+  return (await cluster.untilList(leases, wanted, (all) => all.some(isHeld), options)).find(isHeld) as Lease;
+}
+
+async function twoReplicas(fixtures: Fixtures): Promise<{ leader: Replica; standby: Replica; lease: Lease }> {
+  const leader = await startReplica(fixtures);
+  const lease = await leaseHeld(fixtures);
+  return { leader, lease, standby: await startReplica(fixtures) };
+}
+
+/** Refused writes count too: it was luck that they changed nothing. */
+const attemptedWrites = ({ proxy }: Replica): string[] => proxy.calls.filter(({ write }) => write).map(kindOf);
+
+scenario(
+  "resilience-replicas-standby-idle",
+  { title: "Of two replicas, only the leader writes", level: "should" },
+  async (fixtures) => {
+    const { functions, timeline } = fixtures;
+    const { leader, standby } = await twoReplicas(fixtures);
+    // With the leader kept in the dark for a while, a standby that works cannot be outrun.
+    leader.proxy.suspendWatches();
+    const resource = await functions.manage(await functions.published());
+    await timeline.settled(4);
+    leader.proxy.resumeWatches();
+
+    await resource.reaches("SourceReady");
+
+    expect(attemptedWrites(standby), "the standby's writes").toEqual([]);
+  },
+);
+
+scenario(
+  "resilience-replicas-leader-killed",
+  {
+    title: "When the leader is killed during a build, the other replica finishes the rebuild with one build at a time",
+    level: "should",
+    needs: ["operator:builds", "env:registry-gateway"],
+  },
+  async (fixtures) => {
+    const { functions, middleware, timeline, namespace } = fixtures;
+    const hello = await functions.deployed({ middleware: middleware.previous });
+    const { leader, standby, lease } = await twoReplicas(fixtures);
+    const resource = await midBuild(hello, () => functions.manage(hello));
+
+    await leader.operator.kill();
+    await leaseHeld(fixtures, lease);
+    await timeline.waitFor("the new leader turn to the builds", () =>
+      standby.proxy.sees(({ resource }) => resource === "pipelineruns"),
+    );
+    await timeline.settled();
+    await hello.project.setFaults([]);
+
+    await rebuilt(hello, resource);
+    expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    await buildsEnded(fixtures, namespace);
+    expectOneBuildAtATime(fixtures, namespace);
+  },
+);
+
+scenario(
+  "resilience-replicas-lease-lost",
+  {
+    title: "A leader that cannot renew its Lease has stopped writing when the other replica takes over",
+    level: "should",
+  },
+  async (fixtures) => {
+    const { functions, timeline } = fixtures;
+    const { leader, standby, lease } = await twoReplicas(fixtures);
+
+    timeline.step("Cut the leader off from its Lease");
+    leader.proxy.inject({ when: ({ resource }) => resource === "leases", status: 500 });
+    await leaseHeld(fixtures, lease);
+    standby.proxy.suspendWatches();
+    const resource = await functions.manage(await functions.published());
+    await timeline.settled(4);
+    standby.proxy.resumeWatches();
+
+    await resource.reaches("SourceReady");
+    expect(attemptedWrites(leader), "the old leader's writes").toEqual([]);
+  },
+);
