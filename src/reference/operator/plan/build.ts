@@ -6,7 +6,7 @@ import { fingerprint, labelsCommit, shorten } from "../text.ts";
 import { builtCommit, judgeMiddleware, needsDeploy } from "./need.ts";
 
 /** The pauses between the attempts that one set of inputs gets. */
-const RETRY_SECONDS = [1, 4];
+const RETRY_SECONDS = [1, 4, 300, 3600];
 export const MAX_ATTEMPTS = RETRY_SECONDS.length + 1;
 
 export type Goal = "deploy" | "rebuild";
