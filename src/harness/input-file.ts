@@ -34,10 +34,10 @@ export async function readSettings<T>(file: string, schema: z.ZodType<T>): Promi
 }
 
 /** The YAML library recurses, and running out of stack inside it can end the process. */
-export function refuseDeepNesting(text: string): void {
+export function refuseDeepNesting(text: string, limit = MAX_DEPTH): void {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(text)) {
     Array.from(parser.next(lexeme));
-    if (parser.stack.length > MAX_DEPTH) throw new Error(`it is nested more than ${MAX_DEPTH} deep`);
+    if (parser.stack.length > limit) throw new Error(`it is nested more than ${limit} deep`);
   }
 }

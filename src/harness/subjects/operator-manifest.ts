@@ -2,7 +2,7 @@ import type { V1PodSpec } from "@kubernetes/client-node";
 import type { CustomResourceDefinition, Deployment } from "../../kube/core.ts";
 import { type Manifest, parseManifests } from "../../kube/manifests.ts";
 import { messageOf, UsageError } from "../../process/errors.ts";
-import { readInput } from "../input-file.ts";
+import { readInput, refuseDeepNesting } from "../input-file.ts";
 import { FUNCTION_CRD, fieldsOf } from "./function-api.ts";
 
 /** An operator's install manifest, taken apart. */
@@ -17,6 +17,7 @@ export interface OperatorManifest {
 }
 
 const LIMIT_KIB = 4096;
+const MAX_DEPTH = 100;
 
 export async function readOperatorManifest(file: string): Promise<OperatorManifest> {
   return parseOperatorManifest(await readInput(file, LIMIT_KIB), file);
@@ -25,9 +26,10 @@ export async function readOperatorManifest(file: string): Promise<OperatorManife
 export function parseOperatorManifest(text: string, source: string): OperatorManifest {
   let all: Manifest[];
   try {
+    refuseDeepNesting(text, MAX_DEPTH);
     all = parseManifests(text, source);
   } catch (error) {
-    throw new UsageError(messageOf(error));
+    throw new UsageError(`cannot read ${source}: ${messageOf(error).replace(`${source}, `, "")}`);
   }
   const crd = all.find(({ kind, metadata }) => kind === "CustomResourceDefinition" && metadata.name === FUNCTION_CRD);
   if (!crd) throw new UsageError(`${source} does not hold the CRD ${FUNCTION_CRD}; name the whole install manifest`);

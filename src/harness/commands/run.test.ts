@@ -1,0 +1,120 @@
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { defaultCacheDir, ensureTools } from "../../environments/tools/index.ts";
+import { runOrThrow } from "../../process/group.ts";
+import { listen } from "../../process/listen.ts";
+import { packagePath } from "../../process/package-root.ts";
+import { processes, Sandbox } from "../testing.ts";
+
+describe("with a kept environment", () => {
+  const name = ["--name", `test-${process.pid}`];
+  let sandbox: Sandbox;
+  let exported: Record<string, string>;
+  const script = async (file, body) => writeFile(join(sandbox.dir, file), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
+  const run = (args, env) => sandbox.run(["run", ...name, ...args.split(" ")], env);
+
+  beforeAll(async () => {
+    sandbox = await Sandbox.create(process.env);
+    const { stdout, stderr, code } = await sandbox.run(["env", "up", "--json", ...name]);
+    expect(code, stderr).toBe(0);
+    exported = JSON.parse(stdout).env;
+  });
+  afterAll(async () => {
+    await sandbox.run(["env", "down", ...name]);
+    await sandbox[Symbol.asyncDispose]();
+  });
+
+  test("its exports let a shell deploy and call a function", async () => {
+    const { stdout } = await sandbox.run(["env", "up", ...name]);
+    const steps =
+      "func-ref create -l node hi && cd hi && func-ref deploy && kubectl get ksvc -o name && func-ref invoke";
+    const env = { PATH: "/usr/bin:/bin", HOME: sandbox.dir };
+    const output = await runOrThrow("sh", ["-ec", `${stdout}\n${steps}`], { env, cwd: sandbox.dir });
+    expect(output).toContain("service.serving.knative.dev/hi");
+    expect(Object.keys(exported)).toEqual(expect.arrayContaining(["KUBECONFIG", "DOCKER_CONFIG", "FUNC_REGISTRY"]));
+  });
+
+  test("the Opaque Secret fails secret-handover with both formats in the reason", async () => {
+    expect((await run("--scenario secret-handover --mutant opaque-registry-secret")).code).toBe(1);
+    const reason = expect.stringMatching(/Opaque.*config\.json.*kubernetes\.io\/dockerconfigjson.*\.dockerconfigjson/);
+    expect(await sandbox.report()).toMatchObject({ scenarios: [{ id: "secret-handover", status: "failed", reason }] });
+  });
+
+  test.each(["--cli", "--operator"])("%s that does not start is reported with its own output", async (flag) => {
+    await script("broken", "echo 'libfoo.so is missing' >&2; exit 7");
+    expect((await run(`--scenario deploy-from-git ${flag} ./broken`)).code).toBe(1);
+    const reason = expect.stringMatching(/did not start.* 7\..*libfoo\.so is missing/s);
+    expect(await sandbox.report()).toMatchObject({ scenarios: [{ status: "failed", reason }] });
+  });
+
+  test("a missing feature is a skip with the reason, and skips alone are no pass", async () => {
+    await writeFile(join(sandbox.dir, "subjects.yaml"), "features: { cli:sync: false }");
+    expect((await run("--scenario secret-handover --config subjects.yaml")).code).toBe(2);
+    const reason = "needs a CLI that creates Functions (cli:sync)";
+    expect(await sandbox.report()).toMatchObject({ scenarios: [{ status: "skipped", reason }] });
+  });
+
+  test("a hanging CLI is ended at its deadline, with its children", async () => {
+    const real = `exec node '${packagePath("bin", "func-ref.js")}' "$@"`;
+    await script("hangs", `if [ "$2" = --image ]; then sleep 600 & echo $! >'${sandbox.dir}/child'; wait; fi; ${real}`);
+    const { code } = await run("--scenario secret-handover --cli ./hangs", { FUNC_CONFORMANCE_PATIENCE: "0.2" });
+    expect(code).toBe(1);
+    const reason = expect.stringContaining("func deploy did not finish.");
+    expect(await sandbox.report()).toMatchObject({ scenarios: [{ status: "failed", reason }] });
+    const child = Number(await readFile(join(sandbox.dir, "child"), "utf8"));
+    await expect.poll(async () => (await processes()).some(({ pid }) => pid === child)).toBe(false);
+  });
+
+  test("env down removes it, and status then says so", async () => {
+    expect((await sandbox.run(["env", "status", ...name])).code).toBe(0);
+    expect((await sandbox.run(["env", "down", ...name])).code).toBe(0);
+    expect(await sandbox.environments()).toEqual([]);
+    expect(await sandbox.run(["env", "status", "--json", ...name])).toMatchObject({
+      code: 3,
+      stdout: '{"running":false}\n',
+    });
+  });
+});
+
+test("a run uses neither the user's cluster, logins, git settings nor proxy, and leaves nothing", async () => {
+  await using sandbox = await Sandbox.create(process.env);
+  const requests = [];
+  await using trap = await listen(createServer((request, response) => requests.push(request.url) && response.end()));
+  const address = `http://127.0.0.1:${trap.port}`;
+  const home = join(sandbox.dir, "home");
+  const files = {
+    ".kube/config": JSON.stringify({
+      "current-context": "a",
+      clusters: [{ name: "a", cluster: { server: address } }],
+      contexts: [{ name: "a", context: { cluster: "a" } }],
+    }),
+    ".docker/config.json": "not JSON",
+    ".gitconfig": "not a git config",
+  };
+  for (const [file, text] of Object.entries(files)) {
+    await mkdir(join(home, file, ".."), { recursive: true });
+    await writeFile(join(home, file), text);
+  }
+  // The tools are fetched beforehand, since that may need the user's real proxy.
+  await ensureTools(["etcd", "kube-apiserver", "kubectl", "crane"], { env: process.env });
+  const env = {
+    HOME: home,
+    FUNC_CONFORMANCE_CACHE_DIR: defaultCacheDir(process.env),
+    KUBECONFIG: join(home, ".kube/config"),
+    FUNC_REGISTRY: `127.0.0.1:${trap.port}/mine`,
+    ...Object.fromEntries(
+      ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "ALL_PROXY"].map((key) => [key, address]),
+    ),
+    NO_PROXY: "",
+  };
+
+  const { code, stdout } = await sandbox.run(["run", "--scenario", "deploy-from-git"], env);
+
+  expect(stdout).toMatch(/\n1 passed, 0 failed, 0 skipped\n$/);
+  expect(code).toBe(0);
+  expect(requests).toEqual([]);
+  for (const [file, text] of Object.entries(files)) expect(await readFile(join(home, file), "utf8")).toBe(text);
+  expect(await sandbox.environments()).toEqual([]);
+});
