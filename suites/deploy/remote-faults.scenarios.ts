@@ -1,0 +1,192 @@
+import {
+  conditionOf,
+  expect,
+  Failure,
+  type Fixtures,
+  type PipelineRun,
+  type Published,
+  pipelineRuns,
+  pipelines,
+  startApiProxy,
+  suite,
+} from "../../src/harness/index.ts";
+import { funcYamlText, refusal } from "./developer.ts";
+
+const scenario = suite("deploy", { operator: "none" });
+const withFaults = suite("deploy", { operator: "none", needs: ["cli:remote-build", "env:registry-gateway"] });
+
+/** With a source in git, only the build on the cluster sends a manifest. */
+const IMAGE_PUSH = { action: "push", target: "manifest" } as const;
+
+interface FromGit extends Published {
+  cwd: string;
+  deploy: string[];
+}
+
+type Started = Awaited<ReturnType<Fixtures["cli"]["start"]>>;
+
+async function fromGit(
+  { cli, functions }: Pick<Fixtures, "cli" | "functions">,
+  options: Parameters<typeof functions.published>[0] = {},
+): Promise<FromGit> {
+  const hello = await functions.published(options);
+  await cli.login(hello.project);
+  const deploy = ["deploy", "--remote", "--git-url", hello.repository.url];
+  return { ...hello, deploy, cwd: await hello.repository.checkout() };
+}
+
+/** Waits for something that the deploy should bring about, and fails with its output if it fails first. */
+function during<T>(started: Started, waiting: Promise<T>): Promise<T> {
+  const failed = started.finished.then(({ code, output }) => {
+    if (code === 0) return waiting;
+    throw new Failure(`func deploy exited with ${code}: ${output.match(/^Error.*/m)?.[0] ?? output}`);
+  });
+  return Promise.race([waiting, failed]);
+}
+
+/** Starts the deploy, and returns once its build is held in the middle of its push. */
+async function heldBuild(cli: Fixtures["cli"], hello: FromGit): Promise<{ started: Started; run: PipelineRun }> {
+  const { project, workload, deploy, cwd } = hello;
+  await project.setFaults([{ match: IMAGE_PUSH, effect: { kind: "hold" } }]);
+  const started = await cli.start(deploy, { cwd });
+  await during(started, project.sees("the build's push", { ...IMAGE_PUSH, status: 0 }));
+  const [run] = await workload.builds();
+  if (!run) throw new Failure("The build has no PipelineRun with the function's name label.");
+  return { started, run };
+}
+
+withFaults(
+  "remote-failure-is-explained",
+  { title: "A build that the registry refuses fails the deploy with the host and the cause", level: "should" },
+  async ({ cli, functions }) => {
+    const { project, workload, deploy, cwd } = await fromGit({ cli, functions });
+    await cli.succeeds(deploy, { cwd });
+    await project.setFaults([{ match: IMAGE_PUSH, effect: { kind: "status", status: 403 } }]);
+
+    const output = refusal(await cli.run(deploy, { cwd }), "a second build, which the registry refused");
+
+    const error = output.slice(output.indexOf("Error"));
+    expect(error, "the error").toContain(project.host);
+    expect(error, "the error").toMatch(/403|authori[sz]ed|denied|forbidden/i);
+    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+  },
+);
+
+withFaults(
+  "remote-failure-keeps-func-yaml",
+  { title: "A remote deploy that fails leaves func.yaml as it was", level: "should" },
+  async ({ cli, functions }) => {
+    const { project, deploy, cwd } = await fromGit({ cli, functions });
+    await project.setFaults([{ match: IMAGE_PUSH, effect: { kind: "status", status: 403 } }]);
+    const before = await funcYamlText(cwd);
+
+    refusal(await cli.run([...deploy, "--env", "TEST_NEW=1"], { cwd }), "a build that the registry refused");
+
+    expect(await funcYamlText(cwd), "func.yaml after the failure").toBe(before);
+  },
+);
+
+withFaults(
+  "remote-insecure-reaches-build",
+  {
+    title: "--registry-insecure also holds for the build on the cluster",
+    level: "must",
+    needs: ["env:registry-hosts"],
+  },
+  async ({ cli, functions, registry }) => {
+    const project = await registry.project({ ownHost: { tls: true } });
+    const { deploy, cwd } = await fromGit({ cli, functions }, { registry: project });
+
+    // Whether the nodes can then pull from this registry is not up to the CLI.
+    const started = await cli.start([...deploy, "--registry-insecure"], { cwd });
+    const pushed = project.sees("the build's push", { ...IMAGE_PUSH, status: 201 });
+
+    expect((await during(started, pushed)).username, "who pushed").toBe(project.account.username);
+  },
+);
+
+withFaults(
+  "remote-run-deleted",
+  { title: "The deploy fails, and does not hang, when its PipelineRun is deleted", level: "should" },
+  async ({ cli, functions, cluster }) => {
+    const { started, run } = await heldBuild(cli, await fromGit({ cli, functions }));
+
+    await cluster.delete(pipelineRuns, run.metadata.name);
+
+    refusal(await started.finished, "a build that was deleted");
+  },
+);
+
+withFaults(
+  "remote-interrupt-stops-build",
+  { title: "Interrupting the deploy stops its build", level: "should" },
+  async ({ cli, functions, cluster }) => {
+    const { started } = await heldBuild(cli, await fromGit({ cli, functions }));
+
+    started.kill("SIGINT");
+
+    expect((await started.finished).code, "the exit code").toBe(130);
+    const ended = (run: PipelineRun): boolean => conditionOf(run, "Succeeded")?.status === "False";
+    await cluster.untilList(pipelineRuns, "the build end", (runs) => runs.every(ended));
+  },
+);
+
+withFaults(
+  "remote-rerun-adopts-build",
+  { title: "A deploy that is killed and run again follows the same build", level: "should" },
+  async ({ cli, functions }) => {
+    const hello = await fromGit({ cli, functions });
+    const { started } = await heldBuild(cli, hello);
+    started.kill("SIGKILL");
+    await started.finished;
+    await hello.project.setFaults([]);
+
+    await cli.succeeds(hello.deploy, { cwd: hello.cwd });
+
+    expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
+    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
+  },
+);
+
+scenario(
+  "remote-broken-watch",
+  {
+    title: "The deploy sees its build finish although it cannot watch it",
+    level: "should",
+    needs: ["cli:remote-build"],
+  },
+  async ({ cli, functions, cluster, own }) => {
+    const { workload, deploy, cwd } = await fromGit({ cli, functions });
+
+    const proxy = own(await startApiProxy(cluster.kube));
+    proxy.inject({ when: ({ verb, resource }) => verb === "watch" && resource === "pipelineruns", status: 500 });
+
+    await cli.succeeds(deploy, { cwd, access: proxy.access });
+
+    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+  },
+);
+
+scenario(
+  "remote-needs-no-catalogue",
+  {
+    title: "The pipeline holds its own steps, so an isolated cluster has nothing to download",
+    level: "should",
+  },
+  async ({ cli, functions, cluster }) => {
+    const { deploy, cwd } = await fromGit({ cli, functions });
+
+    const started = await cli.start(deploy, { cwd });
+    const runs = await during(
+      started,
+      cluster.untilList(pipelineRuns, "a PipelineRun", (found) => found.length > 0),
+    );
+
+    const specs = JSON.stringify([...runs, ...(await cluster.list(pipelines))].map(({ spec }) => spec));
+    const resolvers = [...specs.matchAll(/"resolver":"(\w+)"/g)].map(([, resolver]) => resolver);
+    expect(
+      resolvers.filter((resolver) => resolver !== "cluster"),
+      "the resolvers that download definitions",
+    ).toEqual([]);
+  },
+);

@@ -1,0 +1,189 @@
+import { join } from "node:path";
+import {
+  configMaps,
+  expect,
+  type Fixtures,
+  FUNCTION_NAME_LABEL,
+  functionResources,
+  knativeServices,
+  nodeFunction,
+  pipelineRuns,
+  pipelines,
+  type Resource,
+  secrets,
+  serviceAccounts,
+  suite,
+  volumeClaims,
+  writeFiles,
+} from "../../src/harness/index.ts";
+import { COMMIT_LABEL, labelsOf, MIDDLEWARE_LABEL } from "./developer.ts";
+
+const scenario = suite("deploy", { operator: "none", needs: ["cli:remote-build"] });
+
+scenario(
+  "remote-upload",
+  {
+    title: "Local source is built on the cluster, and a second deploy has only the files that are left",
+    level: "must",
+  },
+  async ({ cli, registry, workloads, middleware }) => {
+    const project = await registry.project();
+    await cli.login(project);
+    const code =
+      'exports.handle = () => require("node:fs").readdirSync(__dirname).filter((f) => f.endsWith(".txt")).join();';
+    const cwd = await cli.directory({
+      ...nodeFunction({ registry: project.prefix }),
+      "index.js": code,
+      "first.txt": "",
+    });
+    const workload = workloads.get();
+
+    await cli.succeeds(["deploy", "--remote"], { cwd });
+    expect((await workload.request()).body).toBe("first.txt");
+    expect(await labelsOf(project, await workload.image())).toMatchObject({ [MIDDLEWARE_LABEL]: middleware.cliLatest });
+
+    await writeFiles(cwd, { "first.txt": null, "second.txt": "" });
+    await cli.succeeds(["deploy", "--remote"], { cwd });
+    expect((await workload.request()).body, "the files after the second deploy").toBe("second.txt");
+  },
+);
+
+scenario(
+  "remote-git",
+  { title: "A branch and a subdirectory of a repository are built on the cluster", level: "must" },
+  async ({ cli, functions }) => {
+    const { project, repository, workload, source } = await functions.published({ dir: "functions/hello" });
+    await repository.commit(source({ reply: "the branch" }), { branch: "feature/x" });
+    await cli.login(project);
+    const cwd = join(await repository.checkout("feature/x"), "functions", "hello");
+    const from = ["--git-url", repository.url, "--git-branch", "feature/x", "--git-dir", "functions/hello"];
+
+    await cli.succeeds(["deploy", "--remote", ...from, "--management-disabled"], { cwd });
+
+    expect((await workload.invoke()).reply, "the answer").toBe("the branch");
+  },
+);
+
+scenario(
+  "remote-git-one-revision",
+  {
+    title: "Code, settings and commit label all come from the requested revision, and not the checkout",
+    level: "should",
+  },
+  async ({ cli, functions }) => {
+    const from = (branch: string): Record<string, unknown> => ({
+      run: { envs: [{ name: "TEST_FROM", value: branch }] },
+    });
+    const { project, repository, workload, source } = await functions.published({ funcYaml: from("main") });
+    // YAML would read this name as the number 1.1.
+    const commit = await repository.commit(source({ reply: "release", funcYaml: from("release") }), { branch: "1.10" });
+    await cli.login(project);
+
+    await cli.succeeds(["deploy", "--remote", "--git-url", `${repository.url}#1.10`], {
+      cwd: await repository.checkout(),
+    });
+
+    const { reply, env } = await workload.invoke();
+    const label = (await labelsOf(project, await workload.image()))[COMMIT_LABEL];
+    expect({ settings: env.TEST_FROM, reply, label }).toEqual({
+      settings: "release",
+      reply: "release",
+      label: commit.slice(0, 7),
+    });
+  },
+);
+
+scenario(
+  "remote-flags-reach-service",
+  { title: "A build from git needs no checkout, and its flags win over the committed func.yaml", level: "should" },
+  async ({ cli, functions, cluster, namespace }) => {
+    const elsewhere = await cluster.newNamespace();
+    const run = { envs: [{ value: "{{ configMap:defaults }}" }] };
+    const funcYaml = { namespace: elsewhere, deploy: { namespace: elsewhere }, run };
+    const { project, repository, workload } = await functions.published({ funcYaml, registry: { private: true } });
+    await cluster.create(serviceAccounts, { metadata: { name: "runner" } });
+    await cluster.create(configMaps, { metadata: { name: "defaults" }, data: { TEST_MAP: "1" } });
+    await cli.login(project);
+    const flags = [
+      "--env",
+      "TEST_FLAG=1",
+      "--service-account",
+      "runner",
+      "--image-pull-secret",
+      await project.secret(),
+    ];
+
+    await cli.succeeds(["deploy", "--remote", "--git-url", repository.url, "--namespace", namespace, ...flags], {
+      cwd: await cli.directory(),
+    });
+
+    const { serviceAccountName, imagePullSecrets } = (await workload.service()).spec.template.spec;
+    expect(serviceAccountName, "the ServiceAccount").toBe("runner");
+    expect(imagePullSecrets).toEqual([{ name: "registry-login" }]);
+    expect((await workload.invoke()).env).toEqual({ TEST_FLAG: "1", TEST_MAP: "1" });
+  },
+);
+
+scenario(
+  "remote-after-local-settings",
+  {
+    title: "An operator's command line builds a func.yaml that records a host build and an image digest",
+    level: "should",
+  },
+  async ({ cli, functions, namespace }) => {
+    const { project, repository, workload, source } = await functions.published();
+    const { pinned } = await project.pushFunction({ reply: "the old image" });
+    const funcYaml = { image: pinned, build: { builder: "host" }, deploy: { namespace, image: pinned } };
+    await repository.commit(source({ reply: "rebuilt", funcYaml }));
+    const home = await cli.home();
+    await writeFiles(home, { "auth-file.json": project.dockerConfig() });
+    const login = ["--registry-authfile", join(home, "auth-file.json"), "--image-pull-secret", await project.secret()];
+
+    await cli.succeeds(["deploy", "--remote", "--namespace", namespace, "--management-disabled", ...login], {
+      cwd: await repository.checkout(),
+    });
+
+    expect((await workload.invoke()).reply, "the answer").toBe("rebuilt");
+  },
+);
+
+scenario(
+  "remote-sync",
+  {
+    title: "A remote deploy creates the Function too",
+    level: "should",
+    needs: ["cli:sync", "operator:repository"],
+  },
+  async ({ cli, functions }) => {
+    const { project, repository } = await functions.published();
+    await cli.login(project);
+
+    await cli.succeeds(["deploy", "--remote"], { cwd: await repository.checkout() });
+
+    expect((await functions.get().read()).spec.repository?.url).toBe(repository.url);
+  },
+);
+
+const KINDS: Resource[] = [knativeServices, functionResources, pipelineRuns, pipelines, volumeClaims, secrets];
+
+async function inventory(cluster: Fixtures["cluster"]): Promise<string[]> {
+  const objects = (await Promise.all(KINDS.map((kind) => cluster.list(kind)))).flat();
+  return objects.flatMap(({ kind, metadata }) => (metadata.deletionTimestamp ? [] : `${kind} ${metadata.name}`));
+}
+
+scenario(
+  "remote-delete-leaves-nothing",
+  { title: "delete removes what a remote deploy made, its credentials included, and nothing else", level: "must" },
+  async ({ cli, registry, cluster }) => {
+    const project = await registry.project();
+    await cli.login(project);
+    await cluster.create(secrets, { metadata: { name: "neighbour", labels: { [FUNCTION_NAME_LABEL]: "hello-2" } } });
+    const cwd = await cli.directory(nodeFunction({ registry: project.prefix }));
+    const before = await inventory(cluster);
+    await cli.succeeds(["deploy", "--remote"], { cwd });
+
+    await cli.succeeds(["delete"], { cwd });
+
+    expect(await inventory(cluster), "what the namespace holds").toEqual(before);
+  },
+);

@@ -1,0 +1,216 @@
+import {
+  configMaps,
+  expect,
+  FUNCTION_NAME_LABEL,
+  knativeServices,
+  suite,
+  writeFiles,
+} from "../../src/harness/index.ts";
+import { deployImage, funcYamlText, prebuilt, refusal } from "./developer.ts";
+
+const scenario = suite("deploy", { operator: "none" });
+
+const HEAD = "name: hello\nruntime: node\ncreated: 2026-01-01T00:00:00Z\n";
+
+scenario(
+  "deploy-prebuilt-image",
+  { title: "A ready image is deployed as a labelled Knative Service, and a second deploy replaces it", level: "must" },
+  async ({ cli, registry, workloads, namespace }) => {
+    const { cwd, project, workload, deploy } = await prebuilt({ cli, registry, workloads });
+
+    const { output } = await cli.succeeds(deploy, { cwd });
+
+    const service = await workload.service();
+    expect(service.metadata.labels).toMatchObject({
+      [FUNCTION_NAME_LABEL]: "hello",
+      "function.knative.dev/runtime": "node",
+    });
+    expect(output).toContain(service.status?.url);
+    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+    expect(await cli.funcYaml(cwd)).toMatchObject({ deploy: { namespace } });
+
+    const { pinned } = await project.pushFunction({ reply: "v2", tag: "v2" });
+    await cli.succeeds(deployImage(pinned), { cwd });
+
+    expect((await workload.invoke()).reply, "the answer after the second deploy").toBe("v2");
+  },
+);
+
+scenario(
+  "deploy-env",
+  { title: "Variables are added and removed, and come from flags, Secrets, ConfigMaps and the shell", level: "must" },
+  async ({ cli, registry, workloads, cluster }) => {
+    await cluster.putSecret({ colour: "from a Secret" }, { name: "settings" });
+    await cluster.create(configMaps, { metadata: { name: "defaults" }, data: { TEST_MAP: "from a ConfigMap" } });
+    const envs = [
+      { name: "TEST_SECRET", value: "{{ secret:settings:colour }}" },
+      { name: "TEST_SHELL", value: "{{ env:GREETING }}" },
+      { value: "{{ configMap:defaults }}" },
+    ];
+    const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads }, { run: { envs } });
+    const options = { cwd, env: { GREETING: "from the shell" } };
+    const lasting = {
+      TEST_SECRET: "from a Secret",
+      TEST_MAP: "from a ConfigMap",
+      TEST_SHELL: "from the shell",
+      TEST_KEPT: "a=b",
+    };
+
+    await cli.succeeds([...deploy, "--env", "TEST_KEPT=a=b", "--env", "TEST_DROPPED=1"], options);
+    expect((await workload.invoke()).env).toEqual({ ...lasting, TEST_DROPPED: "1" });
+
+    await cli.succeeds([...deploy, "--env", "TEST_DROPPED-"], options);
+    expect((await workload.invoke()).env, "the variables after one was removed").toEqual(lasting);
+  },
+);
+
+scenario(
+  "deploy-labels",
+  { title: "Labels in func.yaml reach the Service, and leave it when they are removed", level: "must" },
+  async ({ cli, registry, workloads }) => {
+    const labels = [
+      { key: "team", value: "blue" },
+      { key: "stage", value: "trial" },
+    ];
+    const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads }, { deploy: { labels } });
+
+    await cli.succeeds(deploy, { cwd });
+    const { metadata, spec } = await workload.service();
+    for (const found of [metadata.labels, spec.template.metadata?.labels]) {
+      expect(found).toMatchObject({ team: "blue", stage: "trial" });
+    }
+
+    await writeFiles(cwd, {
+      "func.yaml": `specVersion: 0.36.0\n${HEAD}deploy:\n  labels: [{key: team, value: blue}]\n`,
+    });
+    await cli.succeeds(deploy, { cwd });
+    const { team, stage } = (await workload.service()).metadata.labels ?? {};
+    expect({ team, stage }, "the labels after one was removed").toEqual({ team: "blue" });
+  },
+);
+
+scenario(
+  "deploy-volumes",
+  { title: "Secrets and ConfigMaps in func.yaml are mounted at their paths", level: "must" },
+  async ({ cli, registry, workloads, cluster }) => {
+    await cluster.putSecret({ key: "value" }, { name: "keys" });
+    await cluster.create(configMaps, { metadata: { name: "pages" }, data: { key: "value" } });
+    const run = {
+      volumes: [
+        { secret: "keys", path: "/mnt/keys" },
+        { configMap: "pages", path: "/mnt/pages" },
+      ],
+    };
+    const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads }, { run });
+
+    await cli.succeeds(deploy, { cwd });
+
+    const { containers, volumes } = (await workload.ready()).spec.template.spec;
+    const mounted = (containers[0]?.volumeMounts ?? []).map(({ name, mountPath }) => {
+      const volume = volumes?.find((candidate) => candidate.name === name);
+      return { path: mountPath, secret: volume?.secret?.secretName, configMap: volume?.configMap?.name };
+    });
+    expect(mounted, "what is mounted").toEqual(run.volumes);
+  },
+);
+
+scenario(
+  "deploy-scale-options",
+  { title: "Scale and resource options reach the revision", level: "must" },
+  async ({ cli, registry, workloads }) => {
+    const options = {
+      scale: { min: 1, max: 3, target: 7.5 },
+      resources: { limits: { memory: "256Mi", concurrency: 10 } },
+    };
+    const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads }, { deploy: { options } });
+
+    await cli.succeeds(deploy, { cwd });
+
+    const { metadata, spec } = (await workload.service()).spec.template;
+    const settings = ["min-scale", "max-scale", "target"].map(
+      (key) => metadata?.annotations?.[`autoscaling.knative.dev/${key}`],
+    );
+    expect(settings.map(Number), "the least and most replicas, and the target").toEqual([1, 3, 7.5]);
+    expect(spec).toMatchObject({
+      containerConcurrency: 10,
+      containers: [{ resources: { limits: { memory: "256Mi" } } }],
+    });
+  },
+);
+
+scenario(
+  "deploy-older-func-yaml",
+  { title: "A func.yaml of an older specVersion is deployed with its settings", level: "must" },
+  async ({ cli, registry, workloads }) => {
+    const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads });
+    await writeFiles(cwd, { "func.yaml": `specVersion: 0.25.0\n${HEAD}envs:\n- name: TEST_OLD\n  value: kept\n` });
+
+    await cli.succeeds(deploy, { cwd });
+
+    expect((await workload.invoke()).env, "the function's variables").toEqual({ TEST_OLD: "kept" });
+    expect(await cli.funcYaml(cwd)).toMatchObject({ run: { envs: [{ name: "TEST_OLD", value: "kept" }] } });
+  },
+);
+
+scenario(
+  "deploy-keeps-comments",
+  { title: "A deploy keeps the comments in func.yaml", level: "should" },
+  async ({ cli, registry, workloads, namespace }) => {
+    const { cwd, deploy } = await prebuilt({ cli, registry, workloads });
+    await writeFiles(cwd, { "func.yaml": `specVersion: 0.36.0\n# Ask the blue team before renaming this.\n${HEAD}` });
+
+    await cli.succeeds(deploy, { cwd });
+
+    expect(await cli.funcYaml(cwd)).toMatchObject({ deploy: { namespace } });
+    expect((await funcYamlText(cwd)).match(/# Ask.*/)?.[0], "the comment").toBe(
+      "# Ask the blue team before renaming this.",
+    );
+  },
+);
+
+scenario(
+  "deploy-missing-reference",
+  { title: "A deploy that refers to an absent Secret fails by name, and changes nothing", level: "should" },
+  async ({ cli, registry, workloads, cluster }) => {
+    const run = { startTimeout: "5s", envs: [{ name: "TEST_KEY", value: "{{ secret:forgotten:key }}" }] };
+    const { cwd, deploy } = await prebuilt({ cli, registry, workloads }, { run });
+    const before = await funcYamlText(cwd);
+
+    const output = refusal(await cli.run([...deploy, "--env", "TEST_NEW=1"], { cwd }), "an absent Secret");
+
+    expect((await cluster.list(knativeServices)).length, "the number of Services").toBe(0);
+    expect(output).toContain("forgotten");
+    expect(await funcYamlText(cwd), "func.yaml after the failure").toBe(before);
+  },
+);
+
+scenario(
+  "deploy-failed-rollout",
+  { title: "A revision that cannot start fails the deploy, and the old one keeps serving", level: "must" },
+  async ({ cli, registry, workloads }) => {
+    const { cwd, project, workload, deploy } = await prebuilt({ cli, registry, workloads });
+    await cli.succeeds(deploy, { cwd });
+
+    const result = await cli.run(deployImage(`${project.prefix}/hello:never-pushed`), { cwd });
+
+    refusal(result, "an image that does not exist");
+    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+  },
+);
+
+scenario(
+  "deploy-move-namespace",
+  { title: "A function moves to another namespace, whether or not its old Service is still there", level: "should" },
+  async ({ cli, registry, workloads, cluster, namespace }) => {
+    const other = await cluster.newNamespace();
+    await cli.grant(other);
+    const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads }, { deploy: { namespace: other } });
+
+    await cli.succeeds([...deploy, "--namespace", namespace], { cwd });
+    await workload.ready();
+
+    await cli.succeeds([...deploy, "--namespace", other], { cwd });
+    await workloads.get({ namespace: other, name: "hello" }).ready();
+    await workload.gone();
+  },
+);

@@ -1,0 +1,171 @@
+import { join } from "node:path";
+import {
+  expect,
+  type Fixtures,
+  type FunctionObject,
+  functionResources,
+  type Published,
+  secrets,
+  secretText,
+  suite,
+  writeFiles,
+} from "../../src/harness/index.ts";
+import { deployImage } from "./developer.ts";
+
+const scenario = suite("deploy", { operator: "none", needs: ["cli:sync", "operator:repository"] });
+
+/** The repository that a Function names, in either spelling. */
+function locationOf({ spec: { repository = {} } }: FunctionObject): object {
+  return {
+    url: repository.url,
+    ref: repository.branch ?? repository.revision,
+    dir: repository.path ?? repository.dir ?? ".",
+  };
+}
+
+/** Logs in, pushes a ready image, and returns the command line that deploys it. */
+async function readyToDeploy(cli: Fixtures["cli"], { project }: Published): Promise<string[]> {
+  await cli.login(project);
+  return deployImage((await project.pushFunction()).image);
+}
+
+scenario(
+  "sync-creates-function",
+  { title: "A deploy from a checkout creates a Function that names the repository and the branch", level: "must" },
+  async ({ cli, functions }) => {
+    const hello = await functions.published();
+    const { repository } = hello;
+    await repository.commit(hello.source({ reply: "v2" }), { branch: "feature/x" });
+
+    await cli.succeeds(await readyToDeploy(cli, hello), { cwd: await repository.checkout("feature/x") });
+
+    expect(locationOf(await functions.get().read())).toEqual({ url: repository.url, ref: "feature/x", dir: "." });
+  },
+);
+
+scenario(
+  "sync-management-disabled",
+  { title: "With --management-disabled no Function is created, and no credentials are stored", level: "must" },
+  async ({ cli, functions, cluster }) => {
+    const hello = await functions.published();
+
+    await cli.succeeds([...(await readyToDeploy(cli, hello)), "--management-disabled"], {
+      cwd: await hello.repository.checkout(),
+    });
+
+    expect((await cluster.list(functionResources)).length, "the number of Functions").toBe(0);
+    expect(await cluster.find(secrets, "hello-registry-auth"), "the registry Secret").toBeUndefined();
+  },
+);
+
+scenario(
+  "sync-subdirectory-and-commit",
+  {
+    title: "A deploy from a subdirectory of a detached checkout records that directory and that commit",
+    level: "should",
+    needs: ["operator:subdirectory"],
+  },
+  async ({ cli, functions }) => {
+    const hello = await functions.published({ dir: "functions/hello" });
+    const { repository } = hello;
+    const deployed = repository.head;
+    await repository.commit(hello.source({ reply: "not deployed" }));
+    const cwd = join(await repository.checkout(deployed), "functions", "hello");
+
+    await cli.succeeds(await readyToDeploy(cli, hello), { cwd });
+
+    expect(locationOf(await functions.get().read())).toEqual({
+      url: repository.url,
+      ref: deployed,
+      dir: "functions/hello",
+    });
+  },
+);
+
+scenario(
+  "sync-keeps-user-fields",
+  {
+    title: "A deploy keeps the git Secret and the update policy that a user set on the Function",
+    level: "should",
+    needs: ["operator:auto-update"],
+  },
+  async ({ cli, functions }) => {
+    const hello = await functions.published({ git: { private: true } });
+    await hello.repository.commit({}, { branch: "next" });
+    const resource = await functions.manage(hello, { autoUpdate: false, registrySecret: undefined });
+
+    await cli.succeeds(await readyToDeploy(cli, hello), { cwd: await hello.repository.checkout("next") });
+
+    const synced = await resource.read();
+    const kept = { policy: synced.spec.autoUpdateMiddleware, gitSecret: synced.spec.repository?.authSecretRef?.name };
+    expect(kept, "what the user had set").toEqual({ policy: false, gitSecret: "hello-git" });
+    expect(locationOf(synced)).toMatchObject({ ref: "next" });
+  },
+);
+
+scenario(
+  "sync-strips-remote-credentials",
+  { title: "A token in the git remote's URL does not reach the Function", level: "must" },
+  async ({ cli, functions }) => {
+    const hello = await functions.published();
+    const { repository } = hello;
+    const cwd = await repository.checkout();
+    await repository.git(
+      "-C",
+      cwd,
+      "remote",
+      "set-url",
+      "origin",
+      repository.url.replace("://", `://me:${repository.token}@`),
+    );
+
+    await cli.succeeds(await readyToDeploy(cli, hello), { cwd });
+
+    expect(locationOf(await functions.get().read())).toMatchObject({ url: repository.url });
+  },
+);
+
+scenario(
+  "sync-authfile-credentials",
+  {
+    title: "Credentials from --registry-authfile are handed over to the operator",
+    level: "should",
+    needs: ["env:registry-gateway"],
+  },
+  async ({ cli, functions, cluster }) => {
+    const { project, repository } = await functions.published();
+    const { image } = await project.pushFunction();
+    const home = await cli.home();
+    await writeFiles(home, { "ci-auth.json": project.dockerConfig() });
+
+    await cli.succeeds([...deployImage(image), "--registry-authfile", join(home, "ci-auth.json")], {
+      cwd: await repository.checkout(),
+    });
+
+    const name = (await functions.get().read()).spec.registry?.authSecretRef?.name;
+    expect(name, "the Function's registry Secret").toBeDefined();
+    const secret = await cluster.get(secrets, name ?? "");
+    const { auths } = JSON.parse(secretText(secret, ".dockerconfigjson") ?? secretText(secret, "config.json") ?? "{}");
+    const [user] = Buffer.from(auths?.[project.host]?.auth ?? "", "base64")
+      .toString()
+      .split(":");
+    expect(user, "the user in that Secret").toBe(project.account.username);
+  },
+);
+
+scenario(
+  "sync-delete-cleans-up",
+  { title: "delete removes the Function and the credentials that the deploy made", level: "should" },
+  async ({ cli, functions, cluster }) => {
+    const hello = await functions.published();
+    const cwd = await hello.repository.checkout();
+    await cli.succeeds(await readyToDeploy(cli, hello), { cwd });
+    const resource = functions.get();
+    const secret = (await resource.read()).spec.registry?.authSecretRef?.name;
+
+    await cli.succeeds(["delete"], { cwd });
+
+    await resource.gone();
+    if (secret) await cluster.gone(secrets, secret);
+  },
+);
