@@ -96,6 +96,12 @@ test("a shard that could not start leaves the whole without a verdict", () => {
   });
 });
 
+test("machines whose components differ are merged, and the report names both versions", () => {
+  const environment = { ...record([]).environment, versions: { kubernetes: "v1.34.2" } };
+  const merged = mergeShards([shard(1, 2), shard(2, 2, { environment })]);
+  expect(merged.environment.versions).toEqual({ kubernetes: "v1.34.1 and v1.34.2" });
+});
+
 test("a right is unused only if no shard used it", () => {
   const shards = [shard(1, 2, { unusedRights: ["get a", "get b"] }), shard(2, 2, { unusedRights: ["get b", "get c"] })];
   expect(mergeShards(shards).unusedRights).toEqual(["get b"]);

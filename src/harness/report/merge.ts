@@ -33,7 +33,7 @@ export function mergeShards(shards: Shard[], gate: Gate = {}): Report {
       error: errors.length > 0 ? errors.join("\n") : undefined,
       startedAt: new Date(start).toISOString(),
       durationMs: Math.max(...reports.map((r) => Date.parse(r.startedAt) + r.durationMs)) - start,
-      environment,
+      environment: { ...environment, versions: mergeVersions(reports) },
       subjects,
       scenarios,
       invariants: mergeInvariants(reports),
@@ -52,7 +52,7 @@ function selectionOf(report: Report): string[] {
   return report.shard?.selectedOverall ?? report.scenarios.map(({ id }) => id);
 }
 
-/** What all shards of one run have in common. Names and paths may differ between machines. */
+/** What all shards of one run have in common. Paths and the environment's versions may differ between machines. */
 function identityOf(report: Report, gate: Gate, started: boolean): Record<string, unknown> {
   const { subjects, environment, baseline } = report;
   return {
@@ -66,7 +66,6 @@ function identityOf(report: Report, gate: Gate, started: boolean): Record<string
       "CLI version": subjects.cli.version,
       "operator version": subjects.operator.version,
       "version of the operator's CLI": subjects.operatorCli.version,
-      "set of component versions": environment.versions,
     }),
   };
 }
@@ -105,6 +104,12 @@ function mergeInvariants(reports: Report[]): InvariantResult[] {
     const violations = parts.flatMap((part) => part.violations);
     return { ...invariant, checkedIn: parts.flatMap((part) => part.checkedIn), violations };
   });
+}
+
+function mergeVersions(reports: Report[]): Record<string, string> {
+  const pairs = reports.flatMap(({ environment }) => Object.entries(environment.versions));
+  const byPart = [...groupBy(pairs, ([part]) => part)];
+  return Object.fromEntries(byPart.map(([part, all]) => [part, [...new Set(all.map(([, is]) => is))].join(" and ")]));
 }
 
 /** A right is unused only if no shard used it. */
