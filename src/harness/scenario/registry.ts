@@ -156,7 +156,7 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
       tag = "latest",
       middleware = this.#session.run.subjects.latestMiddleware.operator,
     } = options;
-    const { "index.js": code = "", "package.json": manifest = "" } = nodeFunction(options);
+    const { "index.js": code = "", "package.json": manifest = "" } = nodeFunction({ reply: options.reply });
     const files = { "workspace/index.js": code, "workspace/package.json": manifest };
     const Labels = {
       ...(middleware && { "middleware-version": middleware }),
