@@ -78,7 +78,7 @@ test("git is served only on a network that a node is on", () => {
     bridge: [{ address: "172.18.0.1", cidr: "172.18.0.1/16", internal: false }],
   };
   expect(addressBeside(["node-1", "172.18.0.3"], interfaces)).toBe("172.18.0.1");
-  expect(addressBeside(["10.0.0.3", "127.0.0.1"], interfaces)).toBeUndefined();
+  expect(addressBeside(["10.0.0.3"], interfaces)).toBeUndefined();
 });
 
 test("two runs never share a repository on the user's git server", async () => {

@@ -11,7 +11,7 @@ import type { Environment, EnvironmentFeature, EnvironmentInfo, Finding, StartOp
 import { preflight } from "../preflight/preflight.ts";
 import { type RunningGitService, startGitService } from "../services/index.ts";
 import { createSystemProject } from "../system-project.ts";
-import { diagnoseTool, ensureTools } from "../tools/tools.ts";
+import { diagnoseTool, ensureTools, hostPlatform } from "../tools/index.ts";
 import { checkRequirements } from "./requirements.ts";
 import { addressBeside, userGit, userRegistry } from "./services.ts";
 import { type ExistingSettings, readSettings } from "./settings.ts";
@@ -33,8 +33,8 @@ export async function start(options: StartOptions): Promise<Environment> {
     return { kubernetes, ...(await platformVersions(kube)) };
   });
   const members = await kube.list(nodes);
-  const architecture = members[0]?.status?.nodeInfo?.architecture;
-  if (!architecture) throw new Error(`the cluster of context ${settings.context} has no nodes`);
+  // A cluster that scales from zero has no node to ask yet.
+  const architecture = members[0]?.status?.nodeInfo?.architecture || hostPlatform().arch;
 
   const { gitServer } = settings;
   const { git, gitUrl } = gitServer

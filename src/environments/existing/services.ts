@@ -40,8 +40,8 @@ export function userGit({ url: base, account }: { url: URL; account: Account }):
 
 /** This machine's address on a network that it shares with one of the nodes, as with kind or minikube on Linux. */
 export function addressBeside(nodeAddresses: string[], interfaces = networkInterfaces()): string | undefined {
-  const shares = ({ address, cidr, internal }: NetworkInterfaceInfo): boolean => {
-    if (internal || !cidr || !isIPv4(address)) return false;
+  const shares = ({ address, cidr }: NetworkInterfaceInfo): boolean => {
+    if (!cidr || !isIPv4(address)) return false;
     const network = new BlockList();
     network.addSubnet(address, Number(cidr.split("/")[1]));
     return nodeAddresses.some((node) => isIPv4(node) && network.check(node));

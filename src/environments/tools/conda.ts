@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type Env, runOrThrow } from "../../process/group.ts";
+import { type Env, runOrThrow, runProcess } from "../../process/group.ts";
 import { which } from "./executables.ts";
 
 export function findConda(env: Env): string | undefined {
@@ -14,8 +14,11 @@ export async function installWithConda(
   { env, signal }: { env: Env; signal?: AbortSignal | undefined },
 ): Promise<string> {
   const args = ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
-  // The prefix is thrown away, so it is kept out of the user's list of environments.
-  const unlisted = { ...env, CONDA_REGISTER_ENVS: "false", MAMBA_REGISTER_ENVS: "false" };
-  await runOrThrow(conda, [...args, ...new Set(specs)], { env: unlisted, signal });
+  await runOrThrow(conda, [...args, ...new Set(specs)], { env, signal });
   return join(prefix, "bin");
+}
+
+/** Takes a prefix off the user's list of environments again. micromamba cannot be told to leave it off. */
+export async function forgetPrefix(conda: string, prefix: string, env: Env): Promise<void> {
+  await runProcess(conda, ["env", "remove", "--yes", "--quiet", "--prefix", prefix], { env });
 }

@@ -6,7 +6,7 @@ import type { Env } from "../../process/group.ts";
 import type { Finding, Progress } from "../environment.ts";
 import { commit, defaultCacheDir, inspect, stagingDir } from "./cache.ts";
 import { type Catalogue, catalogue, hostPlatform, type Platform, type ToolName } from "./catalogue.ts";
-import { findConda, installWithConda } from "./conda.ts";
+import { findConda, forgetPrefix, installWithConda } from "./conda.ts";
 import { downloadRelease, mirrored } from "./download.ts";
 import { isExecutable } from "./executables.ts";
 
@@ -141,7 +141,9 @@ async function fetchTools(tools: Located[], options: ToolOptions): Promise<Map<T
   const conda = findConda(options.env);
   if (conda) {
     const specs = tools.map(({ name }) => catalogue[name].conda);
-    await attempt(tools, () => installWithConda(conda, specs, join(staging.path, "conda"), options));
+    const prefix = join(staging.path, "conda");
+    await attempt(tools, () => installWithConda(conda, specs, prefix, options));
+    await forgetPrefix(conda, prefix, options.env);
   }
 
   const downloads = new Map<string, Promise<void>>();
