@@ -1,7 +1,15 @@
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
-import { expect, type Files, type Fixtures, nodeFunction, suite, writeFiles } from "../../src/harness/index.ts";
+import {
+  expect,
+  type Files,
+  type Fixtures,
+  knativeServices,
+  nodeFunction,
+  suite,
+  writeFiles,
+} from "../../src/harness/index.ts";
 import { COMMIT_LABEL, labelsOf, MIDDLEWARE_LABEL } from "./developer.ts";
 
 const scenario = suite("deploy", { operator: "none", needs: ["cli:build"] });
@@ -73,6 +81,25 @@ scenario(
       answers.push((await workloads.get().request({ path })).body);
     }
     expect(answers).toEqual(["started true, call 1", "started true, call 2", "alive", "ready"]);
+  },
+);
+
+scenario(
+  "deploy-shutdown-hook",
+  { title: "A function's shutdown hook runs when the function is removed", level: "must", needs: ["env:git-gateway"] },
+  async ({ cli, registry, git, cluster }) => {
+    // The hook shows itself with a request to a server that records them.
+    const witness = await git.repository({});
+    const shutdown = `() => fetch(${JSON.stringify(`${witness.url}/info/refs?service=git-upload-pack`)})`;
+    await deployWith(
+      { cli, registry },
+      { "index.js": `module.exports = { handle: () => "OK", shutdown: ${shutdown} };` },
+    );
+    expect(await witness.requests(), "requests before the removal").toEqual([]);
+
+    await cluster.delete(knativeServices, "hello");
+
+    await witness.sees("the request of the shutdown hook", { action: "refs" });
   },
 );
 

@@ -1,0 +1,112 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import fc from "fast-check";
+import { expect, onTestFinished, test } from "vitest";
+import { UsageError } from "../../process/errors.ts";
+import { parseFuncYaml } from "../func-yaml/index.ts";
+import { dispatch } from "./dispatch.ts";
+import { parseDuration } from "./duration.ts";
+import { Flags } from "./flags.ts";
+import { chooseOrigin } from "./obtain-image.ts";
+import { chooseImage, pushName } from "./settings.ts";
+import { gitSettingsOf } from "./source.ts";
+import { commands } from "./usage.ts";
+import { containerVariables } from "./variables.ts";
+
+const HEAD = "specVersion: 0.36.0\nname: hello\nruntime: node\n";
+const specs = commands.deploy?.flags ?? {};
+const deploy = (line: string, env = {}) => new Flags(line ? line.split(" ") : [], specs, env);
+
+test("switches, values and variables are read as upstream reads them", () => {
+  const flags = deploy("-R --push=false -n=team -eA=b --env B- --registry-authfile  --insecure-registry", {
+    FUNC_NAMESPACE: "loses",
+    FUNC_SERVICE_ACCOUNT: "runner",
+  });
+  expect(["remote", "push", "registry-insecure"].map((name) => flags.boolean(name))).toEqual([true, false, true]);
+  expect(["namespace", "service-account", "registry-authfile"].map((name) => flags.text(name))).toEqual([
+    "team",
+    "runner",
+    "",
+  ]);
+  expect(flags.all("env")).toEqual(["A=b", "B-"]);
+});
+
+test("any command line is read, or refused as bad usage", () => {
+  const known = fc.constantFrom(
+    "--",
+    "-",
+    "-=",
+    "--constructor",
+    "--__proto__=1",
+    ...Object.keys(specs).map((name) => `--${name}`),
+  );
+  fc.assert(
+    fc.property(fc.array(fc.oneof(known, fc.string())), (args) => {
+      try {
+        return new Flags(args, specs, {}).operands.length <= args.length;
+      } catch (error) {
+        return error instanceof UsageError;
+      }
+    }),
+    { seed: 1 },
+  );
+});
+
+test("the oldest operator's deploy is a remote build from git", () => {
+  const flags = deploy(
+    "--remote --namespace a --registry r.test/p --git-url https://g.test/r --builder s2i --registry-authfile ",
+  );
+  expect(chooseOrigin(flags, true)).toBe("remote");
+  expect(gitSettingsOf(flags, { url: "https://g.test/other", revision: "dev" })).toEqual({
+    url: "https://g.test/r",
+    dir: ".",
+  });
+});
+
+test.each([
+  ["", {}, "registry: r.test/a/", "r.test/a/hello:latest"],
+  ["", { FUNC_REGISTRY: "e.test/a" }, "image: r.test/own:v1", "r.test/own:v1"],
+  ["--registry f.test/a", {}, "image: r.test/own:v1", "f.test/a/hello:latest"],
+  ["", {}, `deploy: {image: "r.test/last@sha256:${"0".repeat(64)}"}`, "r.test/last:latest"],
+  ["--registry alice", {}, "", "docker.io/alice/hello:latest"],
+])("%j with %j and %j builds %s", (line, env, saved, name) => {
+  expect(pushName(chooseImage(deploy(line, env), parseFuncYaml(HEAD + saved), {}).reference)).toBe(name);
+});
+
+test("a variable from the shell keeps its deployed value where it is unset", () => {
+  const variables = [{ name: "A", value: "{{ env:X }}" }];
+  expect(containerVariables(variables, {}, [{ name: "A", value: "old" }]).env).toEqual([{ name: "A", value: "old" }]);
+  expect(() => containerVariables(variables, {})).toThrow("A takes its value from the variable X, which is not set");
+});
+
+test("durations are Go's", () => {
+  expect(parseDuration("1m30.5s", "--x")).toBe(90_500);
+  expect(() => parseDuration("90", "--x")).toThrow("--x takes a duration");
+});
+
+test.each([
+  ["run", "", 'the command "run" is not supported'],
+  ["create -l go fn", "", 'the language "go" is not supported'],
+  ["deploy --pvc-size 1Gi", "", "--pvc-size is not supported"],
+  ["deploy --push false", "", 'unexpected argument "false"'],
+  ["deploy --deployer keda", "", 'the deployer "keda" is not supported'],
+  ["deploy --git-url https://g.test/r", "", "apply only with --remote"],
+  ["deploy", "deploy: {subscriptions: [{source: default}]}", "deploy.subscriptions is not supported"],
+  ["deploy", "build: {buildpacks: [mine]}", "build.buildpacks is not supported"],
+  ["deploy", "", "registry required"],
+  ["build -r a -i b", "", "both --image and --registry"],
+  ["describe -n a", "", "must also specify a name"],
+  ["delete a,b", "", 'invalid function name "a,b"'],
+])("%s is refused before any request", async (line, saved, message) => {
+  const cwd = await mkdtemp(join(tmpdir(), "cli-test-"));
+  onTestFinished(() => rm(cwd, { recursive: true }));
+  const unreachable = { clusters: [{ name: "c", cluster: { server: "https://cluster.invalid" } }], users: [] };
+  const contexts = { contexts: [{ name: "c", context: { cluster: "c" } }], "current-context": "c" };
+  await writeFile(join(cwd, "kubeconfig"), JSON.stringify({ ...unreachable, ...contexts }));
+  await writeFile(join(cwd, "func.yaml"), HEAD + saved);
+  const env = { HOME: cwd, KUBECONFIG: join(cwd, "kubeconfig") };
+  const context = { env, cwd, home: cwd, signal: new AbortController().signal, print: () => {}, say: () => {} };
+
+  await expect(dispatch(line.split(" "), context)).rejects.toThrow(message);
+});
