@@ -29,6 +29,21 @@ scenario(
 );
 
 scenario(
+  "tekton-workspace-isolated",
+  { title: "A workspace that one step claims is hidden from the others", level: "must" },
+  async (fixtures) => {
+    const secretName = await fixtures.cluster.putSecret({ key: "value" });
+    const owner = shellStep(fixtures, "owner", 'test -f "$(workspaces.login.path)/key"');
+    const other = evaluating(fixtures, 'fs.existsSync("$(workspaces.login.path)/key")');
+    const steps = [{ ...owner, workspaces: [{ name: "login" }] }, ...other.steps];
+
+    await startRun(fixtures, "run", { ...other, steps }, { workspaces: [{ name: "login", secret: { secretName } }] });
+
+    expect(await answerOf(fixtures, "run")).toBe(false);
+  },
+);
+
+scenario(
   "tekton-claim-subpaths",
   { title: "A claim keeps files from one run to the next, each subPath apart", level: "should" },
   async (fixtures) => {

@@ -57,14 +57,15 @@ scenario(
 scenario(
   "tekton-failed-step",
   {
-    title: "A failed step stops the run, whose message gives only counts, while its Pod keeps the output",
+    title: "A failed step stops the run, whose message gives only counts, but its results and output are kept",
     level: "must",
   },
   async (fixtures) => {
     const { cluster } = fixtures;
-    const steps = [shellStep(fixtures, "fail", "echo the cause >&2\nexit 3"), shellStep(fixtures, "after", "true")];
+    const script = 'echo the cause >&2\nprintf noted > "$(results.error.path)"\nexit 3';
+    const steps = [shellStep(fixtures, "fail", script), shellStep(fixtures, "after", "true")];
     const later = { name: "later", runAfter: ["build"], taskSpec: { steps: steps.slice(1) } };
-    const pipelineSpec = { tasks: [{ name: "build", taskSpec: { steps } }, later] };
+    const pipelineSpec = { tasks: [{ name: "build", taskSpec: { steps, results: [{ name: "error" }] } }, later] };
     await cluster.create(pipelineRuns, { metadata: { name: "run" }, spec: { pipelineSpec } });
 
     expect(outcomeOf(await ended(fixtures, "run"))).toMatchObject({
@@ -75,6 +76,7 @@ scenario(
     const task = await cluster.get(taskRuns, "run-build");
     expect(outcomeOf(task)?.message).toContain('"step-fail" exited with code 3');
     expect(task.status?.steps?.map((step) => step.terminationReason)).toEqual(["Error", "Skipped"]);
+    expect(task.status?.results).toMatchObject([{ name: "error", value: "noted" }]);
     const path = pathOf(pods, cluster.ref(task.status?.podName ?? ""), "log");
     expect(await cluster.kube.requestText({ path, query: { container: "step-fail" } })).toContain("the cause\n");
   },

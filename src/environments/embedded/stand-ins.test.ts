@@ -10,6 +10,7 @@ import { conditionOf, type KubeObject, type Resource } from "../../kube/objects.
 import { pipelineRuns, type Step, taskRuns } from "../../kube/tekton.ts";
 import { pushImage } from "../../oci/images.ts";
 import { layerFromFiles } from "../../oci/layers.ts";
+import { startProcess } from "../../process/group.ts";
 import type { Environment } from "../environment.ts";
 import type { Observation } from "../services.ts";
 import { projectClient } from "../system-project.ts";
@@ -113,6 +114,23 @@ test("a step's KUBECONFIG is its ServiceAccount's, and its output is observed an
   const path = pathOf(pods, { namespace: "default", name: "identity-pod" }, "log");
   expect(await kube.requestText({ path, query: { tailLines: 1 } })).toBe("system:serviceaccount:default:default\n");
   expect(observed).toContainEqual(expect.objectContaining({ scope: "default", container: "identity-pod/step-main" }));
+});
+
+test("a followed log goes on until the container ends", async () => {
+  const code = `process.on("SIGTERM", () => { console.log("after"); process.exit(0); });
+    console.log("before", process.pid); setInterval(() => {}, 1000);`;
+  const containers = [{ name: "main", image: environment.info.images.node, command: ["node", "-e", code] }];
+  const metadata = { name: "followed", namespace: "default" };
+  const pod = await kube.create(pods, { metadata, spec: { containers, restartPolicy: "Never" } });
+  await until(pods, pod, (found) => found?.status?.phase === "Running");
+
+  const logs = startProcess("kubectl", ["logs", "--follow", "followed"], {
+    env: { KUBECONFIG: environment.info.kubeconfig, HOME: dir, PATH: environment.info.toolDirs.join(":") },
+    onOutput: (text) => /^before (\d+)/.test(text) && process.kill(Number(text.split(" ")[1])),
+  });
+
+  expect(await logs.exited).toEqual({ code: 0 });
+  expect(logs.tail()).toMatch(/^before \d+\nafter\n$/);
 });
 
 test("a command that the host lacks fails with a message that says so", async () => {
