@@ -76,7 +76,7 @@ export class Container extends EventEmitter {
     this.status.imageID = recipe.image.id;
     let ending: Pick<Terminated, "exitCode" | "reason" | "message">;
     try {
-      const launch = await prepareLaunch(recipe, this.#context.surroundings(this.spec.name));
+      await using launch = await prepareLaunch(recipe, this.#context.surroundings(this.spec.name));
       await beforeStart?.(launch);
       const exitCode = await this.#execute(await findProgram(launch), launch, startedAt);
       const fromLog = exitCode !== 0 && this.spec.terminationMessagePolicy === "FallbackToLogsOnError";

@@ -27,8 +27,8 @@ export interface Surroundings {
   env: Env;
 }
 
-/** A container as a host process. */
-export interface Launch {
+/** A container as a host process. Disposal takes its mounts out of the volumes that other containers share. */
+export interface Launch extends AsyncDisposable {
   command: string[];
   cwd: string;
   env: Env;
@@ -40,7 +40,7 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
   const [root, portsDir] = [join(around.dir, "root"), join(around.dir, "ports")];
   await rm(around.dir, { recursive: true, force: true });
   await assembleRoot(image.layers, root);
-  const paths = await mountVolumes(root, container, around.volumes);
+  const { paths, links } = await mountVolumes(root, container, around.volumes);
 
   const env: Env = { HOME: paths.onHost("/root"), ...around.env };
   for (const [name = "", ...value] of (image.config.Env ?? []).map((pair) => pair.split("="))) {
@@ -62,7 +62,11 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
     words?.length ? words.map((word) => expand(word, variables)) : undefined;
   const program = written(container.command) ?? image.config.Entrypoint ?? [];
   const args = written(container.args) ?? (container.command?.length ? [] : (image.config.Cmd ?? []));
-  return { command: [...program, ...args].map((word) => paths.inText(word)), cwd, env, paths, portsDir };
+  const command = [...program, ...args].map((word) => paths.inText(word));
+  const unmount = async (): Promise<void> => {
+    for (const link of links) await rm(link, { force: true });
+  };
+  return { command, cwd, env, paths, portsDir, [Symbol.asyncDispose]: unmount };
 }
 
 /** Finds the file that the command starts, or says why the host cannot run it. */
@@ -83,9 +87,14 @@ export async function findProgram({ command: [name], cwd, env, paths }: Launch):
   throw new Error(`exec: "${shown}": executable file not found in the image or on the host's PATH (${hint})`);
 }
 
-async function mountVolumes(root: string, container: V1Container, volumes: Map<string, string>): Promise<PathMap> {
+async function mountVolumes(
+  root: string,
+  container: V1Container,
+  volumes: Map<string, string>,
+): Promise<{ paths: PathMap; links: string[] }> {
   for (const dir of ["tmp", "root"]) await mkdir(join(root, dir), { recursive: true });
   const mounts: Mount[] = [];
+  const links: string[] = [];
   const outerFirst = (container.volumeMounts ?? []).toSorted((a, b) => a.mountPath.length - b.mountPath.length);
   for (const { name, mountPath, subPath = "" } of outerFirst) {
     const mount = { path: posix.resolve("/", mountPath), source: join(volumes.get(name) ?? "", subPath) };
@@ -94,10 +103,12 @@ async function mountVolumes(root: string, container: V1Container, volumes: Map<s
     const place = new PathMap(root, mounts).onHost(mount.path);
     await mkdir(dirname(place), { recursive: true });
     if (place.startsWith(`${root}/`)) await rm(place, { recursive: true, force: true });
-    if (!existsSync(place)) await symlink(mount.source, place);
     mounts.push(mount);
+    if (existsSync(place)) continue;
+    await symlink(mount.source, place);
+    links.push(place);
   }
-  return new PathMap(root, mounts);
+  return { paths: new PathMap(root, mounts), links };
 }
 
 async function isExecutable(file: string): Promise<boolean> {
