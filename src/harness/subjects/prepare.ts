@@ -7,7 +7,7 @@ import { packagePath } from "../../process/package-root.ts";
 import { readSubjectConfig, type SubjectConfig } from "./config.ts";
 import { bundleMutant, readMutant } from "./mutant.ts";
 import { type OperatorManifest, parseOperatorManifest, readOperatorManifest } from "./operator-manifest.ts";
-import { type CliFacts, fingerprint, type ProbeContext, probe, probeCli, tryProbe } from "./probe.ts";
+import { type CliFacts, fingerprint, type ProbeContext, probe, probeCli } from "./probe.ts";
 import { referenceDir } from "./reference.ts";
 import type { SubjectChoice } from "./subjects.ts";
 
@@ -72,7 +72,7 @@ export async function prepareSubjects(
   const [cli, operatorCli, help, manifest, referenceLayer, version] = await Promise.all([
     cliProbe,
     sameCli ? cliProbe : prepareCli("The operator's CLI", choice.operatorCli, context),
-    tryProbe("The CLI", choice.cli ? [choice.cli] : ours("func-ref"), ["deploy", "--help"], cliContext),
+    probe("The CLI", choice.cli ? [choice.cli] : ours("func-ref"), ["deploy", "--help"], cliContext),
     readManifest(),
     layerFromDirectory(reference, { at: "/opt/func-ref" }),
     config.operator.version ?? operatorVersion(choice),
@@ -84,7 +84,7 @@ export async function prepareSubjects(
     config,
     cli: { ...cli, version: config.cli.version ?? cli.version },
     operatorCli,
-    deployHelp: help.stdout + help.stderr,
+    deployHelp: help,
     operator: {
       name: name ?? "the installed operator",
       version,

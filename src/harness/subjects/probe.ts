@@ -24,7 +24,7 @@ export async function probe(who: string, command: string[], args: string[], cont
   return stdout;
 }
 
-export async function tryProbe(
+async function tryProbe(
   who: string,
   command: string[],
   args: string[],
