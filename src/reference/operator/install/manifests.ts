@@ -29,12 +29,8 @@ export function installManifests(options: InstallOptions): Manifest[] {
     ...grant("func-operator-system", systemRules, namespace, namespace),
     ...scopes.flatMap((scope) => grant("func-operator-manager", rules, namespace, scope)),
     ...(secureMetrics ? metricsRoles(namespace) : []),
-    {
-      apiVersion: "v1",
-      kind: "ConfigMap",
-      metadata: { name: CONFIG_MAP, namespace },
-      data: { autoUpdateMiddleware: "true" },
-    },
+    // With no keys, so that applying an upgrade never undoes an administrator's settings.
+    { apiVersion: "v1", kind: "ConfigMap", metadata: { name: CONFIG_MAP, namespace } },
     metricsService(options),
     managerDeployment(options),
   ];
