@@ -37,7 +37,9 @@ export function chooseImage(flags: Flags, config: FuncYaml, global: GlobalConfig
     (global.registryInsecure && isHostOf(inRegistry(global.registry) ?? name));
   const insecure = flags.boolean("registry-insecure") ?? Boolean(remembered);
   const registry = image ? config.registry : askedRegistry || config.registry || global.registry;
-  return { reference, insecure, edits: { image, registry, registryInsecure: insecure || undefined } };
+  // A saved digest stays only as long as it is what is deployed.
+  const saved = flags.boolean("push") === false ? image : image?.replace(/@.*/, "");
+  return { reference, insecure, edits: { image: saved, registry, registryInsecure: insecure || undefined } };
 }
 
 /** The tag that a build pushes to. A digest names what an earlier build made. */
