@@ -13,6 +13,7 @@ import {
 } from "../../src/harness/index.ts";
 
 export const DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson";
+const OWNER = "the expected account";
 
 export function authOf({ username, password }: Account): string {
   return Buffer.from(`${username}:${password}`).toString("base64");
@@ -84,12 +85,17 @@ export async function expectResolves(
     (service) => conditionOf(service, "Ready")?.status === "False",
   );
   await cluster.delete(knativeServices, name);
-  expectOnly(await project.requests({ client: "resolver", reference: name, status: 404 }), account, "resolved a tag");
+  const last = (await project.requests({ client: "resolver", reference: name })).at(-1);
+  const seen = last ? `${last.status} to ${callerOf(last, account)}` : "no request";
+  expect(seen, "the registry's answer to Knative's tag resolver").toBe(`404 to ${OWNER}`);
 }
 
-function expectOnly(requests: RegistryRequest[], { username }: Account, hop: string): void {
-  const callers = requests.map((request) =>
-    request.username === username ? "the Secret's account" : (request.username ?? "anonymous"),
-  );
-  expect([...new Set(callers)], `who ${hop}`).toEqual(["the Secret's account"]);
+function expectOnly(requests: RegistryRequest[], account: Account, hop: string): void {
+  expect([...new Set(requests.map((request) => callerOf(request, account)))], `who ${hop}`).toEqual([OWNER]);
+}
+
+// User names differ from run to run, and a baseline compares the reason.
+function callerOf({ username }: RegistryRequest, account: Account): string {
+  if (username === undefined) return "an anonymous caller";
+  return username === account.username ? OWNER : "another account";
 }

@@ -17,15 +17,17 @@ async function expectRefused(
     config,
     fault,
     outdated = true,
-  }: { config: (project: RegistryProject) => object; fault: RegExp; outdated?: boolean },
+  }: { config: (project: RegistryProject) => object | Promise<object>; fault: RegExp; outdated?: boolean },
 ): Promise<void> {
   const { functions, middleware, timeline } = fixtures;
   const hello = await functions.deployed(outdated ? { middleware: middleware.previous } : {});
-  const name = await pullSecret(fixtures, config(hello.project));
+  const name = await pullSecret(fixtures, await config(hello.project));
 
   const resource = await functions.manage(hello, { registrySecret: name });
 
-  const explains = (message: string): boolean => message.includes(name) && fault.test(message);
+  // Names are made from the scenario's id, whose words must not count as an explanation.
+  const explains = (message: string): boolean =>
+    message.includes(name) && fault.test(message.replaceAll(hello.namespace, ""));
   await resource.until("name its registry Secret and the fault in a false condition", (object) =>
     complaints(object).some(explains),
   );
@@ -50,6 +52,19 @@ scenario(
       fault: /refused|rejected|denied|unauthori[sz]ed|incorrect|wrong|invalid|401/i,
     });
   },
+);
+
+scenario(
+  "secret-pull-only",
+  {
+    title: "A login that may pull but not push is reported with the Secret's name before any build starts",
+    level: "should",
+  },
+  (fixtures) =>
+    expectRefused(fixtures, {
+      config: async (project) => ({ auths: { [project.host]: { auth: authOf(await project.addAccount("pull")) } } }),
+      fault: /refused|rejected|denied|unauthori[sz]ed|forbidden|permission|403/i,
+    }),
 );
 
 scenario(

@@ -1,4 +1,13 @@
-import { type Account, expect, type Fixtures, type RegistryProject, secrets, suite } from "../../src/harness/index.ts";
+import {
+  type Account,
+  expect,
+  type Fixtures,
+  type KnativeService,
+  knativeServices,
+  type RegistryProject,
+  secrets,
+  suite,
+} from "../../src/harness/index.ts";
 import { authOf, expectPushedAndPulled, expectResolves, pullSecret } from "./evidence.ts";
 
 const scenario = suite("secrets", { needs: ["operator:builds", "env:registry-gateway"] });
@@ -18,10 +27,14 @@ async function expectRebuild(fixtures: Fixtures, write: Writer, registry?: Regis
 
   const resource = await functions.manage(hello, { registrySecret: written.metadata.name });
 
-  await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
-  const { spec } = await workload.replaced(before);
+  // The pull Secrets are tried as soon as the Service has them, since a Revision that cannot pull fails only slowly.
+  const rebuilt = resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
+  const isRebuilt = ({ spec }: KnativeService): boolean => spec.template.spec.containers[0]?.image !== hello.pinned;
+  await Promise.race([rebuilt, cluster.until(knativeServices, workload.ref, "get a rebuilt image", isRebuilt)]);
+  await expectResolves(fixtures, project, (await workload.service()).spec.template.spec.imagePullSecrets, account);
+  await rebuilt;
+  await workload.replaced(before);
   await expectPushedAndPulled(hello, account);
-  await expectResolves(fixtures, project, spec.template.spec.imagePullSecrets, account);
   const { type, data } = await cluster.get(secrets, written.metadata.name);
   expect(
     type === written.type && JSON.stringify(data) === JSON.stringify(written.data),
