@@ -27,7 +27,8 @@ scenario(
     const operator = await operators.start();
     await (await functions.manage(await functions.deployed())).reaches("Ready");
 
-    expect(await firstPass(fixtures, operator)).toMatch(/^git_clone_duration_seconds_count [1-9]/m);
+    const clones = /^git_clone_duration_seconds_count (\d+)/m.exec(await firstPass(fixtures, operator))?.[1];
+    expect(Number(clones ?? 0), "the clones in git_clone_duration_seconds").toBeGreaterThan(0);
     for (const path of ["/healthz", "/readyz"]) expect((await fetch(operator.healthUrl + path)).status, path).toBe(200);
   },
 );
@@ -49,7 +50,8 @@ scenario(
 
     const text = "text" in line ? line.text : "";
     expect(() => JSON.parse(text), "parsing the line").not.toThrow();
-    expect(JSON.parse(text)).toMatchObject({ namespace, name: "hello" });
+    const fields = JSON.parse(text);
+    expect([fields.namespace, fields.name], "the line's namespace and name").toEqual([namespace, "hello"]);
   },
 );
 

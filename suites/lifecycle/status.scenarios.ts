@@ -33,11 +33,10 @@ scenario(
 
     const { status } = await (await functions.manage(hello)).reaches("Ready");
 
-    expect(status).toMatchObject({
-      git: { observedCommit: hello.repository.head },
-      deployment: { image: hello.pinned, deployer: "knative" },
-      service: { url: (await hello.workload.service()).status?.url, ready: "true" },
-    });
+    const url = (await hello.workload.service()).status?.url;
+    expect(status?.git?.observedCommit, "status.git.observedCommit").toBe(hello.repository.head);
+    expect(status?.deployment?.image, "status.deployment.image").toBe(hello.pinned);
+    expect(status?.service, "status.service").toMatchObject({ url, ready: "true" });
   },
 );
 

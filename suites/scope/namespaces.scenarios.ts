@@ -4,11 +4,14 @@ import { complainsOf, HEALS, rebuilt } from "../operator-steps.ts";
 const scenario = suite("scope");
 const scoped = suite("scope", { needs: ["operator:watch-namespace"], operator: "own" });
 
+const SERVED = "the namespaces that were served";
+
 /** Creates a Function in each namespace, and says in which of them an operator took it up. */
-async function served(fixtures: Fixtures, expected: string[], others: string[]): Promise<string[]> {
+async function served(fixtures: Fixtures, expected: string[], others: string[], name = "hello"): Promise<string[]> {
   const { functions, timeline } = fixtures;
   const { repository } = await functions.published();
-  const create = (namespace: string): Promise<FunctionResource> => functions.create({ namespace, url: repository.url });
+  const create = (namespace: string): Promise<FunctionResource> =>
+    functions.create({ name, namespace, url: repository.url });
   const ignored = await Promise.all(others.map(create));
   const watched = await Promise.all(expected.map(create));
   for (const resource of watched) await resource.reaches("SourceReady");
@@ -24,7 +27,7 @@ scoped(
     const watch = [await fixtures.operators.systemNamespace()];
     await fixtures.operators.start({ watch });
 
-    expect(await served(fixtures, watch, [fixtures.namespace])).toEqual(watch);
+    expect(await served(fixtures, watch, [fixtures.namespace]), SERVED).toEqual(watch);
   },
 );
 
@@ -35,7 +38,7 @@ scoped(
     const { operators, namespace } = fixtures;
     await operators.start({ watch: [namespace] });
 
-    expect(await served(fixtures, [namespace], [await operators.systemNamespace()])).toEqual([namespace]);
+    expect(await served(fixtures, [namespace], [await operators.systemNamespace()]), SERVED).toEqual([namespace]);
   },
 );
 
@@ -47,7 +50,7 @@ scoped(
     const watch = [namespace, await cluster.newNamespace("second")];
     await operators.start({ watch });
 
-    expect(await served(fixtures, watch, [await cluster.newNamespace("third")])).toEqual(watch);
+    expect(await served(fixtures, watch, [await cluster.newNamespace("third")]), SERVED).toEqual(watch);
   },
 );
 
@@ -57,13 +60,15 @@ scoped(
   async (fixtures) => {
     const { operators, cluster, namespace } = fixtures;
     const other = await cluster.newNamespace();
-    const [, second] = [await operators.start({ watch: [namespace] }), await operators.start({ watch: [other] })];
-    expect(await served(fixtures, [namespace, other], [])).toEqual([namespace, other]);
+    const [, second] = await Promise.all([
+      operators.start({ watch: [namespace] }),
+      operators.start({ watch: [other] }),
+    ]);
+    expect(await served(fixtures, [namespace, other], []), SERVED).toEqual([namespace, other]);
 
-    expect(
-      second.log().filter((line) => new RegExp(`${namespace}(?!-)`).test(line)),
-      "the second one's log",
-    ).toEqual([]);
+    await second.stop();
+
+    expect(await served(fixtures, [namespace], [other], "later"), SERVED).toEqual([namespace]);
   },
 );
 
