@@ -25,6 +25,7 @@ test.each([
     1,
   ],
   ["a typo in the edit", attempt({ timeline: [{ summary: "operator: secrt is not defined" }] }), "crashed", 1],
+  ["a function's noise", attempt({ timeline: [{ summary: "pod/user-container: TypeError" }] }), "killed", 0],
   ["an environment error", attempt({ status: "error" }), "error", 3],
 ])("%s counts as it should", (_name, given, outcome, exitCode) => {
   const result = scoreMutant(mutant("m", "s"), [given]);

@@ -32,7 +32,9 @@ export function scoreMutant({ name, defect, killedBy }: Mutant, attempts: Attemp
     const attempt = attempts.find((candidate) => candidate.id === scenario);
     if (runError || !attempt || attempt.status === "error")
       return { id, outcome: "error", reason: runError ?? attempt?.reason };
-    const texts = [attempt.reason, ...attempt.timeline.flatMap(({ summary, detail }) => [summary, detail])];
+    // A function's log is not the mutant's: faas-js-runtime logs a TypeError of its own when it is overloaded.
+    const own = attempt.timeline.filter(({ summary }) => !/^\S*user-container: /.test(summary));
+    const texts = [attempt.reason, ...own.flatMap(({ summary, detail }) => [summary, detail])];
     const crash = isSubjectDown(attempt.reason ?? "") ? attempt.reason : texts.find((text) => CRASH.test(text ?? ""));
     if (crash) return { id, outcome: "crashed", reason: crash };
 
