@@ -1,7 +1,7 @@
 import PQueue from "p-queue";
-import { type ApiProxy, expect, type Fixtures, type Published } from "../../src/harness/index.ts";
+import { type ApiProxy, expect, type Fixtures, type ProxiedCall, type Published } from "../../src/harness/index.ts";
 import { buildsEnded, expectOneBuildAtATime } from "./builds.ts";
-import { endState, expectSameEnd } from "./end-state.ts";
+import { type EndState, endState, expectSameEnd } from "./end-state.ts";
 import { apiProxy, kindOf } from "./proxied.ts";
 
 /** One piece of work, ready to be done once. */
@@ -37,57 +37,58 @@ export async function exploreCrashPoints(fixtures: Fixtures, arrange: Arrange): 
   expect(writes, "the writes of a clean run").not.toEqual([]);
   timeline.step(`A clean run makes ${writes.length} writes: ${writes.join(", ")}`);
 
+  // Status writes come and go with timing, so a point is the nth write of its kind, and not the nth of all.
+  const points = writes.map((kind, at) => ({
+    kind,
+    nth: writes.slice(0, at + 1).filter((other) => other === kind).length,
+  }));
   const queue = new PQueue({ concurrency: SIDE_BY_SIDE });
-  const crashes = await Promise.all(
-    writes.map((_, at) => queue.add(() => crashAfter(fixtures, arrange, at + 1))),
-  ).finally(() => queue.clear());
+  const trials = points.map((point) => queue.add(() => crashAt(fixtures, arrange, point)));
+  const judges = await Promise.all(trials).finally(() => queue.clear());
   await timeline.settled();
-  for (const { subject, judge } of crashes) {
-    await judge(async () => expectSameEnd(await endState(fixtures, subject), wanted));
-  }
+  for (const judge of judges) await judge(wanted);
 }
 
-interface Crash {
-  subject: Published;
-  /** Runs a check, and adds the crash point to its failure. */
-  judge(check: () => Promise<void>): Promise<void>;
-}
-
-async function crashAfter(fixtures: Fixtures, arrange: Arrange, count: number): Promise<Crash> {
+/** Runs one trial, and resolves with what judges its end once everything has come to rest. */
+async function crashAt(
+  fixtures: Fixtures,
+  arrange: Arrange,
+  { kind, nth }: { kind: string; nth: number },
+): Promise<(wanted: EndState) => Promise<void>> {
+  const { cluster, timeline, signal } = fixtures;
   const proxy = await apiProxy(fixtures);
-  const trial = await arrange(await fixtures.cluster.newNamespace(`w${count}`), proxy);
-  const { subject } = trial;
-  // How many status writes there are depends on timing, so a run may end before it gets to the last crash points.
-  let last: string | undefined;
+  const trial = await arrange(await cluster.newNamespace("crash"), proxy);
+  const { namespace } = trial.subject;
+
+  let count = 0;
   let restarted: Promise<unknown> | undefined;
   const failedRestart = new Promise<never>((_, reject) => {
-    proxy.afterWrites(count, (write) => {
-      last = kindOf(write);
-      fixtures.timeline.step(`Crash after write ${count} (${last}) in ${subject.namespace}`);
+    const isPoint = (write: ProxiedCall): boolean => kindOf(write) === kind && ++count === nth;
+    proxy.afterWrite(isPoint, () => {
+      timeline.step(`Crash after ${kind} number ${nth} in ${namespace}`);
       const crashed = trial.crash();
       restarted = crashed.then(trial.restart);
       restarted.catch(reject);
       return crashed;
     });
   });
-  const judge = (check: () => Promise<void>): Promise<void> =>
+  const naming = (check: () => Promise<void>): Promise<void> =>
     check().catch((error: unknown) => {
-      const shared = error === fixtures.signal.reason;
-      if (error instanceof Error && last && !shared) error.message = `After a crash at "${last}": ${error.message}`;
+      const isOwn = error instanceof Error && error !== signal.reason;
+      if (isOwn && restarted) error.message = `After a crash at "${kind}": ${error.message}`;
       throw error;
     });
 
-  await judge(async () => {
+  await naming(async () => {
     await Promise.race([trial.run(), failedRestart]);
     await restarted;
-    await buildsEnded(fixtures, subject.namespace);
+    await buildsEnded(fixtures, namespace);
   });
-  return {
-    subject,
-    judge: (check) =>
-      judge(async () => {
-        expectOneBuildAtATime(fixtures, subject.namespace);
-        await check();
-      }),
-  };
+  return (wanted) =>
+    naming(async () => {
+      if (!restarted) timeline.step(`The run in ${namespace} made no ${kind} number ${nth}, and did not crash`);
+      await restarted;
+      expectOneBuildAtATime(fixtures, namespace);
+      expectSameEnd(await endState(fixtures, trial.subject), wanted);
+    });
 }

@@ -5,6 +5,7 @@ import {
   type Lease,
   leases,
   type OwnOperator,
+  type ProxiedCall,
   suite,
 } from "../../src/harness/index.ts";
 import { buildsEnded, expectOneBuildAtATime, midBuild, rebuilt } from "./builds.ts";
@@ -44,7 +45,13 @@ async function twoReplicas(fixtures: Fixtures): Promise<{ leader: Replica; stand
 }
 
 /** Refused writes count too: it was luck that they changed nothing. */
-const attemptedWrites = ({ proxy }: Replica): string[] => proxy.calls.filter(({ write }) => write).map(kindOf);
+const attemptedWrites = (calls: readonly ProxiedCall[]): string[] => calls.filter(({ write }) => write).map(kindOf);
+
+/** On a starved machine the leader may lose its Lease, and from then on the standby is right to work. */
+function beforeLeading({ calls }: ApiProxy): readonly ProxiedCall[] {
+  const won = calls.findIndex(({ resource, verb, status }) => resource === "leases" && verb !== "get" && status < 300);
+  return won < 0 ? calls : calls.slice(0, won);
+}
 
 scenario(
   "resilience-replicas-standby-idle",
@@ -58,9 +65,9 @@ scenario(
     await timeline.settled(4);
     leader.proxy.resumeWatches();
 
-    await resource.reaches("SourceReady");
+    await resource.reaches("SourceReady", { silenceSeconds: TAKEOVER_SECONDS });
 
-    expect(attemptedWrites(standby), "the standby's writes").toEqual([]);
+    expect(attemptedWrites(beforeLeading(standby.proxy)), "the standby's writes").toEqual([]);
   },
 );
 
@@ -111,6 +118,6 @@ scenario(
     standby.proxy.resumeWatches();
 
     await resource.reaches("SourceReady");
-    expect(attemptedWrites(leader), "the old leader's writes").toEqual([]);
+    expect(attemptedWrites(leader.proxy.calls), "the old leader's writes").toEqual([]);
   },
 );

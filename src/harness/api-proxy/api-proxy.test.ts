@@ -73,9 +73,12 @@ test("kubectl writes, deletes and watches through it, and sees an injected error
 test("a write is trapped after it is carried out and before it is answered", async () => {
   const { proxy, kube, create, stored } = await proxied();
   let during: unknown;
-  proxy.afterWrites(2, async () => {
-    during = await create(kube, "during").catch(() => "blocked");
-  });
+  proxy.afterWrite(
+    () => proxy.writes.length === 2,
+    async () => {
+      during = await create(kube, "during").catch(() => "blocked");
+    },
+  );
 
   await create(kube, "first");
   await expect(create(kube, "first")).rejects.toMatchObject({ status: 409 });

@@ -21,6 +21,11 @@ export interface ApiFault {
   applied?: boolean;
 }
 
+interface Trap {
+  when: (write: ProxiedCall) => boolean;
+  callback: () => Promise<unknown>;
+}
+
 /** Stands between one operator, with the CLI that it runs, and the API server. */
 export interface ApiProxy extends AsyncDisposable {
   /** The same identity, by way of the proxy. */
@@ -32,10 +37,10 @@ export interface ApiProxy extends AsyncDisposable {
   /** Resolves with the first request, past or future, that has been answered and passes the test. */
   sees(test: (call: ProxiedCall) => boolean): Promise<ProxiedCall>;
   /**
-   * Calls back once `count` more writes have been carried out. The last is never answered, and until the callback
-   * is done nothing else gets through.
+   * Calls back just after the API server has carried out the next write that `when` picks. That write is never
+   * answered, and until the callback is done nothing else gets through.
    */
-  afterWrites(count: number, callback: (write: ProxiedCall) => Promise<unknown>): void;
+  afterWrite(when: Trap["when"], callback: Trap["callback"]): void;
   /** Replaces the faults. The first that matches a request answers it. */
   inject(...faults: ApiFault[]): void;
   /** Breaks every watch, and keeps new lists and watches waiting. */
@@ -65,7 +70,7 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
   const writes: ProxiedCall[] = [];
   const watches = new Watches();
   let faults: ApiFault[] = [];
-  let trap: { at: number; callback: (write: ProxiedCall) => Promise<unknown> } | undefined;
+  let trap: Trap | undefined;
   let sprung = false;
   const answers = new EventEmitter().setMaxListeners(0);
 
@@ -86,10 +91,14 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
     const answer = await forward(target.server, agent, request, gone.signal);
     call.status = answer.statusCode ?? 0;
     answers.emit("answer");
-    if (call.write && call.status < 300 && writes.push(call) === trap?.at) {
+    const wrote = call.write && call.status < 300;
+    if (wrote) writes.push(call);
+    if (wrote && trap?.when(call)) {
+      const { callback } = trap;
+      trap = undefined;
       answer.resume();
       sprung = true;
-      await trap.callback(call).finally(() => {
+      await callback().finally(() => {
         sprung = false;
       });
       return void response.destroy();
@@ -127,8 +136,8 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
         await once(answers, "answer");
       }
     },
-    afterWrites(count: number, callback: (write: ProxiedCall) => Promise<unknown>): void {
-      trap = { at: writes.length + count, callback };
+    afterWrite(when: Trap["when"], callback: Trap["callback"]): void {
+      trap = { when, callback };
     },
     inject(...replacement: ApiFault[]): void {
       faults = replacement;
