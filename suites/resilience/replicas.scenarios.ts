@@ -90,6 +90,7 @@ scenario(
       standby.proxy.sees(({ resource }) => resource === "pipelineruns"),
     );
     await timeline.settled();
+    expectOneBuildAtATime(fixtures, namespace);
     await hello.project.setFaults([]);
 
     await rebuilt(hello, resource);
