@@ -57,6 +57,7 @@ export class Container extends EventEmitter {
   async gather(): Promise<Recipe> {
     const { cluster, pod, signal } = this.#context;
     const image = await this.#pull();
+    cluster.event(pod, "Normal", "Pulled", `Container image "${this.spec.image}" is on the node`);
     const variables = await keepTrying(cluster, {
       namespace: pod.metadata.namespace,
       signal,
@@ -93,13 +94,14 @@ export class Container extends EventEmitter {
   }
 
   async #execute(program: string, launch: Launch, startedAt: string): Promise<number> {
-    const { signal } = this.#context;
+    const { cluster, pod, signal } = this.#context;
     signal.throwIfAborted();
     const { cwd, env, command } = launch;
     const running = startProcess(program, command.slice(1), { cwd, env, onOutput: (text) => this.#record(text) });
     const stop = (): void => void running.stop();
     signal.addEventListener("abort", stop);
     this.#portsDir = launch.portsDir;
+    cluster.event(pod, "Normal", "Started", `Started container ${this.spec.name}`);
     this.update({ state: { running: { startedAt } } });
 
     const ended = new AbortController();

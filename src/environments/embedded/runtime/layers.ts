@@ -1,6 +1,6 @@
-import { existsSync } from "node:fs";
-import { link, mkdir, rm, symlink, writeFile } from "node:fs/promises";
+import { existsSync, linkSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Parser, type ReadEntry } from "tar";
 
 /** One layer, unpacked. Whiteouts are still files in it. */
@@ -11,6 +11,7 @@ export interface Layer {
 }
 
 const MAX_UNPACKED_BYTES = 1024 ** 3;
+const ENTRIES_PER_TURN = 200;
 
 /**
  * Unpacks a tar archive, gzipped or not, as if `dir` were `/`. Nothing can land outside it: `..` stops at the top,
@@ -18,33 +19,36 @@ const MAX_UNPACKED_BYTES = 1024 ** 3;
  */
 export async function unpackLayer(archive: Buffer, dir: string): Promise<Layer> {
   const made = new Set<string>();
-  const makeDir = async (path: string): Promise<void> => {
-    if (!made.has(path)) await mkdir(path, { recursive: true });
+  const makeDir = (path: string): void => {
+    if (!made.has(path)) mkdirSync(path, { recursive: true });
     made.add(path);
   };
-  await makeDir(dir);
+  makeDir(dir);
 
   const links = new Map<string, string>();
   let bytes = 0;
+  let count = 0;
   await eachEntry(archive, async (entry) => {
+    // The calls block, in batches: on a busy host, a trip to the thread pool for each of thousands of files takes minutes.
+    if (++count % ENTRIES_PER_TURN === 0) await nextTurn();
     const path = posix.resolve("/", entry.path);
     const file = join(dir, path);
     bytes += entry.size;
     if (bytes > MAX_UNPACKED_BYTES) throw new Error("the layer unpacks to more than 1 GiB");
     if (entry.type === "Directory" || path === "/") return makeDir(file);
-    await makeDir(dirname(file));
+    makeDir(dirname(file));
     links.delete(path);
     if (entry.type === "SymbolicLink") links.set(path, posix.resolve(posix.dirname(path), entry.linkpath ?? ""));
-    else if (entry.type === "Link") await link(join(dir, posix.resolve("/", entry.linkpath ?? "")), file);
+    else if (entry.type === "Link") linkSync(join(dir, posix.resolve("/", entry.linkpath ?? "")), file);
     else if (entry.type.endsWith("File")) {
-      await writeFile(file, await entry.concat(), { mode: ((entry.mode ?? 0) & 0o755) | 0o600 });
+      writeFileSync(file, await entry.concat(), { mode: ((entry.mode ?? 0) & 0o755) | 0o600 });
     }
   });
 
   for (const [path, target] of links) {
     // Without `recursive` this refuses a directory, so no link comes to stand above another entry.
-    await rm(join(dir, path), { force: true });
-    await symlink(posix.relative(posix.dirname(path), target) || ".", join(dir, path));
+    rmSync(join(dir, path), { force: true });
+    symlinkSync(posix.relative(posix.dirname(path), target) || ".", join(dir, path));
   }
   return { dir, selfContained: [...links.keys()].every((path) => existsSync(join(dir, path))) };
 }
