@@ -5,7 +5,7 @@ import type { Env } from "../../process/group.ts";
 import { Display } from "../display.ts";
 import { HostClient } from "../host/client.ts";
 import type { HostStatus } from "../host/protocol.ts";
-import { type HostRecord, runningEnvironments } from "../host/records.ts";
+import { type HostRecord, keptEnvironments } from "../host/records.ts";
 import { shellQuote } from "../subjects/launcher.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { findTarget, type TargetOptions } from "./target.ts";
@@ -72,8 +72,8 @@ export async function down(options: EnvOptions, env: Env): Promise<number> {
 
 /** The environment with that name, or else the only one of that kind. */
 async function findKept({ name, env: kind }: EnvOptions, env: Env): Promise<HostRecord | undefined> {
-  const candidates = (await runningEnvironments(defaultCacheDir(env))).filter(
-    (record) => record.keep && (kind === undefined || record.kind === kind),
+  const candidates = (await keptEnvironments(defaultCacheDir(env))).filter(
+    (record) => kind === undefined || record.kind === kind,
   );
   if (name !== undefined) return candidates.find((record) => record.name === name);
   // One that was given a name is only ever addressed by it.

@@ -5,7 +5,7 @@ import { defaultCacheDir } from "../../environments/tools/index.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { type Attachment, attachHost, launchHost } from "../host/launch.ts";
-import { runningEnvironments } from "../host/records.ts";
+import { keptEnvironments } from "../host/records.ts";
 import type { SubjectChoice } from "../subjects/subjects.ts";
 
 export interface TargetOptions {
@@ -28,7 +28,7 @@ export interface Target {
 
 export async function findTarget(options: TargetOptions, env: Env): Promise<Target> {
   const { keep = false, context, kubeconfig, registry } = options;
-  const kept = (await runningEnvironments(defaultCacheDir(env))).filter((record) => record.keep);
+  const kept = await keptEnvironments(defaultCacheDir(env));
   const wantedKind = options.env ?? "embedded";
   // A kind cluster takes minutes and holds a fixed port, so one that was left up is used without being named.
   const wantedName = options.name ?? (keep || wantedKind === "kind" ? wantedKind : undefined);

@@ -43,8 +43,8 @@ test("after SIGKILL of the host too, the children exit and the next command remo
   const run = await runUntil(sandbox, "ok    Installing the subjects");
   for (const pid of [run.pidOf("host.js"), run.pid]) process.kill(pid, "SIGKILL");
   await expect.poll(run.survivors, EVENTUALLY).toEqual([]);
-  await sandbox.run(["env", "status"]);
-  await expect.poll(() => sandbox.environments(), EVENTUALLY).toEqual([]);
+  const afterNextCommand = () => sandbox.run(["env", "status"]).then(() => sandbox.environments());
+  await expect.poll(afterNextCommand, EVENTUALLY).toEqual([]);
 });
 
 test("a component that dies mid-run gives exit 3 and the cause, and no subject is blamed", async () => {

@@ -7,6 +7,14 @@ import { ownerLabels } from "./ownership.ts";
 
 const idOf = ({ kind, metadata }: Manifest): string => `${kind} ${keyOf(metadata)}`;
 
+/** The objects whose API group neither the cluster nor their own CRDs provide, such as a ServiceMonitor. */
+export async function unservedAmong(kube: KubeClient, objects: Manifest[]): Promise<Manifest[]> {
+  const { groups } = await kube.request<{ groups: { name: string }[] }>({ path: "/apis" });
+  const defined = objects.map(({ spec }) => (spec as { group?: string } | undefined)?.group);
+  const known = new Set(["v1", ...groups.map(({ name }) => name), ...defined]);
+  return objects.filter(({ apiVersion }) => !known.has(apiVersion.split("/")[0]));
+}
+
 /** The objects that the run has installed for an operator. */
 export class ClusterObjects implements AsyncDisposable {
   readonly #kube: KubeClient;

@@ -8,9 +8,10 @@ import { serviceAccountAccess } from "../../kube/kubeconfig.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { subjectDown } from "../failure.ts";
-import { ClusterObjects } from "./cluster-objects.ts";
+import { ClusterObjects, unservedAmong } from "./cluster-objects.ts";
 import { describeSubjects } from "./describe.ts";
 import { FUNCTION_CRD, fieldsOf } from "./function-api.ts";
+import type { OperatorManifest } from "./operator-manifest.ts";
 import { startOperatorPod } from "./operator-pod.ts";
 import { type OperatorOutput, startOperatorProcess } from "./operator-process.ts";
 import { type Prepared, prepareSubjects } from "./prepare.ts";
@@ -104,6 +105,7 @@ export class Installation implements AsyncDisposable {
       pushReferenceImage(environment.system, info, prepared.referenceLayer, signal),
       prepared.manifest?.fields ?? installedFields(kube),
     ]);
+    if (prepared.manifest) await this.#leaveOutUnserved(prepared.manifest);
     const subjects = describeSubjects(prepared, {
       info,
       referenceImage,
@@ -122,6 +124,15 @@ export class Installation implements AsyncDisposable {
     if (subjects.operator.manifest) await this.#objects.replaceWith(subjects.operator.manifest.objects, signal);
     this.subjects = subjects;
     return subjects;
+  }
+
+  async #leaveOutUnserved(manifest: OperatorManifest): Promise<void> {
+    const unserved = await unservedAmong(this.#options.kube, manifest.objects);
+    if (unserved.length === 0) return;
+    const kinds = [...new Set(unserved.map(({ kind }) => kind))].join(", ");
+    await this.#options.progress(`Leaving out what the cluster does not serve: ${kinds}`, async () => {
+      manifest.objects = manifest.objects.filter((object) => !unserved.includes(object));
+    });
   }
 
   async #start(): Promise<void> {

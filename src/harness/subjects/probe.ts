@@ -24,12 +24,7 @@ export async function probe(who: string, command: string[], args: string[], cont
   return stdout;
 }
 
-async function tryProbe(
-  who: string,
-  command: string[],
-  args: string[],
-  context: ProbeContext,
-): Promise<Finished> {
+async function tryProbe(who: string, command: string[], args: string[], context: ProbeContext): Promise<Finished> {
   const [file = "", ...first] = command;
   const deadline = AbortSignal.timeout(LIMIT_SECONDS * 1000);
   let output = "";

@@ -1,0 +1,27 @@
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { execa } from "execa";
+import { expect, test } from "vitest";
+import { freePort } from "../../process/listen.ts";
+import { Sandbox } from "../testing.ts";
+import { claim, keptEnvironments } from "./records.ts";
+
+const ended = execa("true");
+await ended;
+
+test.each([
+  ["lives but cannot be reached", {}, 1],
+  ["is on another machine", { pid: ended.pid, machine: "elsewhere" }, 1],
+  ["has ended", { pid: ended.pid }, 0],
+  ["started before the last boot", { startedAt: 0 }, 0],
+])("a directory goes only if its host is surely gone: one that %s", async (_name, changes, directoriesLeft) => {
+  await using sandbox = await Sandbox.create({});
+  const dir = join(sandbox.dir, "func-conformance-a");
+  await mkdir(dir);
+  await claim(sandbox.dir, { name: "a", kind: "embedded", keep: true, dir, port: await freePort(), token: "t" });
+  const file = join(sandbox.dir, "environments", "a.json");
+  await writeFile(file, JSON.stringify({ ...JSON.parse(await readFile(file, "utf8")), ...changes }));
+
+  expect(await keptEnvironments(sandbox.dir)).toEqual([]);
+  expect(await sandbox.environments()).toHaveLength(directoriesLeft);
+});
