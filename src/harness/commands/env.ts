@@ -12,7 +12,6 @@ import { findTarget, type TargetOptions } from "./target.ts";
 
 export interface EnvOptions extends TargetOptions {
   json?: boolean;
-  operatorInstalled?: boolean;
 }
 
 export async function up(options: EnvOptions, env: Env): Promise<number> {

@@ -67,6 +67,10 @@ describe("with a kept environment", () => {
     await expect.poll(async () => (await processes()).some(({ pid }) => pid === child)).toBe(false);
   });
 
+  test("another cluster cannot be named for it", async () => {
+    expect(await run("--context other")).toMatchObject({ code: 2, stderr: expect.stringContaining("already up") });
+  });
+
   test("env down removes it, and status then says so", async () => {
     expect((await sandbox.run(["env", "status", ...name])).code).toBe(0);
     expect((await sandbox.run(["env", "down", ...name])).code).toBe(0);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { messageOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { Display, usesColour } from "../display.ts";
+import { patienceFactor } from "../patience.ts";
 import {
   exitCodeOf,
   formatVerdict,
@@ -13,7 +14,6 @@ import {
   writeReports,
 } from "../report/index.ts";
 import { readCatalogue, type Selection, select } from "../runner/catalogue.ts";
-import { patienceFactor } from "../runner/context.ts";
 import { type Execution, execute } from "../runner/execute.ts";
 import { checkChoice } from "../subjects/choice.ts";
 import type { SubjectChoice } from "../subjects/subjects.ts";
@@ -81,9 +81,10 @@ function rerunCommand(options: RunOptions): string[] {
   const flags = {
     "--env": options.env === "embedded" ? undefined : options.env,
     "--name": options.name,
-    "--context": options.context,
-    "--kubeconfig": options.kubeconfig,
-    "--registry": options.registry,
+    // A kept environment remembers these, and refuses them.
+    ...(options.keep
+      ? { "--name": options.name ?? options.env ?? "embedded" }
+      : { "--context": options.context, "--kubeconfig": options.kubeconfig, "--registry": options.registry }),
     "--cli": options.cli,
     "--operator": options.operator,
     "--operator-image": options.operatorImage,

@@ -15,6 +15,7 @@ export interface TargetOptions {
   context?: string | undefined;
   kubeconfig?: string | undefined;
   registry?: string | undefined;
+  operatorInstalled?: boolean | undefined;
 }
 
 /** The environment that a command is to use. */
@@ -28,6 +29,7 @@ export interface Target {
 
 export async function findTarget(options: TargetOptions, env: Env): Promise<Target> {
   const { keep = false, context, kubeconfig, registry } = options;
+  const namesCluster = (context ?? kubeconfig ?? registry) !== undefined;
   const kept = await keptEnvironments(defaultCacheDir(env));
   const wantedKind = options.env ?? "embedded";
   // A kind cluster takes minutes and holds a fixed port, so one that was left up is used without being named.
@@ -37,6 +39,12 @@ export async function findTarget(options: TargetOptions, env: Env): Promise<Targ
     if (options.env && options.env !== running.kind) {
       throw new UsageError(`the environment "${running.name}" is ${running.kind}, not ${options.env}`);
     }
+    if (namesCluster) {
+      throw new UsageError(
+        `the environment "${running.name}" is already up, with its own cluster and registry. ` +
+          "Leave out --context, --kubeconfig and --registry to use it, or give another --name",
+      );
+    }
     return { kind: running.kind, name: running.name, running: true, attach: () => attachHost(running) };
   }
   if (options.name !== undefined && !keep) {
@@ -45,8 +53,14 @@ export async function findTarget(options: TargetOptions, env: Env): Promise<Targ
       `no environment named "${options.name}" is up.${others} Start it with \`env up\`, or add --keep`,
     );
   }
-  if ((context ?? kubeconfig ?? registry) !== undefined && wantedKind !== "existing") {
+  if (namesCluster && wantedKind !== "existing") {
     throw new UsageError("--context, --kubeconfig and --registry are for --env existing");
+  }
+
+  if (options.operatorInstalled && wantedKind === "kind") {
+    throw new UsageError(
+      "a new kind cluster has no operator. Use --operator-installed after `env up`, or with --env existing",
+    );
   }
 
   const name = keep && wantedName ? wantedName : `run-${randomBytes(4).toString("hex")}`;

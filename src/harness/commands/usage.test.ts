@@ -20,6 +20,8 @@ test.each([
   ["run --name ../x", "lower-case letters"],
   ["run --name never-started", 'no environment named "never-started"'],
   ["run --cli ./absent", 'no file "./absent"'],
+  ["run --operator-image=", "--operator-image is empty"],
+  ["run --env kind --operator-installed --keep --name never-started", "a new kind cluster has no operator"],
   ["run --cli plain", "not executable"],
   ["run --operator-image example.com/op:1", "needs --env kind or --env existing"],
   ["run --operator plain --operator-installed", "only one of"],

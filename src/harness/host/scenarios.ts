@@ -117,7 +117,9 @@ export class Scenarios implements AsyncDisposable {
       const named = [...this.#active].filter(([, { namespaces }]) =>
         namespaces.some((n) => happening.text.includes(n)),
       );
-      return named.map(([scenario]) => scenario);
+      if (named.length > 0) return named.map(([scenario]) => scenario);
+      // A line that names no scenario may still hold the credentials of any.
+      return [...this.#owners.keys()].some((name) => happening.text.includes(name)) ? [] : this.#sharing();
     }
     // A scenario answers for its own accounts, wherever they act.
     const actor = happening.source === "api" ? this.#owners.get(happening.user.split(":")[2] ?? "") : undefined;

@@ -69,6 +69,7 @@ export async function attempt(definition: Definition, body: Body, { run, host, k
     }
     // This also throws if the environment has failed, which no subject is then blamed for.
     await session.flush();
+    if (verdict.status === "passed") session.signal.throwIfAborted();
     if (definition.judges === "subjects" && !session.signal.aborted) {
       invariants = await checkInvariants({ session, fixtures, definition, passed: verdict.status === "passed" });
     }

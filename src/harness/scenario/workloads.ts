@@ -60,7 +60,10 @@ export class Workloads {
       metadata: { ...workload.ref, ...marks },
       spec: { template: { metadata: marks, spec: { containers: [{ image }], imagePullSecrets } } },
     });
-    await workload.ready();
+    await workload.ready().catch((error) => {
+      // No subject had a hand in it, so it must not count against one, or end up in a baseline.
+      throw error instanceof Failure ? new Error(`The scenario's own set-up failed: ${error.message}`) : error;
+    });
     return workload;
   }
 }

@@ -12,6 +12,9 @@ import type { SubjectChoice } from "./subjects.ts";
 /** Makes the user's paths absolute, and refuses a choice that cannot work before anything is started. */
 export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, env: Env): Promise<SubjectChoice> {
   const { operator, operatorImage, operatorInstalled, operatorCli, mutant } = given;
+  // An unset shell variable must not quietly test the reference instead.
+  const [empty] = Object.entries(given).find(([, value]) => value === "") ?? [];
+  if (empty) throw new UsageError(`--${empty.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} is empty`);
   if ([operator, operatorImage, operatorInstalled].filter(Boolean).length > 1) {
     throw new UsageError("give only one of --operator, --operator-image and --operator-installed");
   }

@@ -8,6 +8,7 @@ import { serviceAccountAccess } from "../../kube/kubeconfig.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { subjectDown } from "../failure.ts";
+import { patienceFactor } from "../patience.ts";
 import { ClusterObjects, unservedAmong } from "./cluster-objects.ts";
 import { describeSubjects } from "./describe.ts";
 import { FUNCTION_CRD, fieldsOf } from "./function-api.ts";
@@ -119,7 +120,8 @@ export class Installation implements AsyncDisposable {
     // A pod takes long to replace, and its image's tag shows whether it has to be.
     const samePod =
       subjects.operator.image && JSON.stringify(subjects.operator) === JSON.stringify(this.subjects?.operator);
-    if (!samePod || prepared.choice.operatorImage) await this.#stop();
+    const { operatorImage, operatorInstalled } = prepared.choice;
+    if (!operatorInstalled && (!samePod || operatorImage)) await this.#stop();
     this.#startFailure = undefined;
     if (subjects.operator.manifest) await this.#objects.replaceWith(subjects.operator.manifest.objects, signal);
     this.subjects = subjects;
@@ -172,7 +174,7 @@ export class Installation implements AsyncDisposable {
       dir: await mkdtemp(join(this.#options.dir, "operator-")),
       access: await serviceAccountAccess(kube, account),
       env: { SYSTEM_NAMESPACE: manifest.namespace },
-      patience: environment.info.patience,
+      patience: environment.info.patience * patienceFactor(this.#options.env),
       onOutput,
       signal,
     });

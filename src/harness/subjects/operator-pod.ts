@@ -69,8 +69,12 @@ export async function startOperatorPod(options: OperatorPodOptions): Promise<Ope
     await watchUntil(kube, deployments, metadata, (found) => !found || undefined, AbortSignal.timeout(LIMIT_MS));
   });
   const patience = AbortSignal.any([signal, crashed.signal, AbortSignal.timeout(LIMIT_MS)]);
-  await awaitRollout(kube, metadata, { signal: patience, provided: [image] }).catch((error) => {
-    throw crashed.signal.aborted ? crashed.signal.reason : error;
+  await awaitRollout(kube, metadata, { signal: patience, provided: [image] }).catch(async (error) => {
+    crashed.signal.throwIfAborted();
+    const stuck = watched.list().find((pod) => pod.status?.containerStatuses?.some(({ state }) => state?.running));
+    if (!stuck || signal.aborted) throw error;
+    const log = await readLog(stuck, { tailLines: "100" }).catch(messageOf);
+    throw subjectDown("The operator did not start: its pod never became ready.", log);
   });
   ready = true;
 

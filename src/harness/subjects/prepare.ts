@@ -4,6 +4,7 @@ import { layerFromDirectory } from "../../oci/layers.ts";
 import type { Layer } from "../../oci/model.ts";
 import type { Env } from "../../process/group.ts";
 import { packagePath } from "../../process/package-root.ts";
+import { patienceFactor } from "../patience.ts";
 import { readSubjectConfig, type SubjectConfig } from "./config.ts";
 import { bundleMutant, readMutant } from "./mutant.ts";
 import { type OperatorManifest, parseOperatorManifest, readOperatorManifest } from "./operator-manifest.ts";
@@ -52,7 +53,7 @@ export async function prepareSubjects(
   }
 
   const baseEnv = await baseEnvOf(env, dir);
-  const context: ProbeContext = { env: { ...baseEnv, HOME: dir }, cwd: dir, signal };
+  const context: ProbeContext = { env: { ...baseEnv, HOME: dir }, cwd: dir, patience: patienceFactor(env), signal };
   const cliContext = { ...context, env: { ...context.env, ...config.cli.env } };
   const prepareCli = async (who: string, path: string | undefined, at: ProbeContext): Promise<PreparedCli> => {
     const command = path ? [path] : ours("func-ref");

@@ -6,6 +6,7 @@ import { subjectDown } from "../failure.ts";
 export interface ProbeContext {
   env: Record<string, string>;
   cwd: string;
+  patience: number;
   signal: AbortSignal;
 }
 
@@ -26,7 +27,8 @@ export async function probe(who: string, command: string[], args: string[], cont
 
 async function tryProbe(who: string, command: string[], args: string[], context: ProbeContext): Promise<Finished> {
   const [file = "", ...first] = command;
-  const deadline = AbortSignal.timeout(LIMIT_SECONDS * 1000);
+  const seconds = Math.ceil(LIMIT_SECONDS * context.patience);
+  const deadline = AbortSignal.timeout(seconds * 1000);
   let output = "";
   try {
     return await runProcess(file, [...first, ...args], {
@@ -36,7 +38,7 @@ async function tryProbe(who: string, command: string[], args: string[], context:
     });
   } catch (error) {
     if (!deadline.aborted) throw error;
-    throw subjectDown(`${who} did not start: "${args.join(" ")}" still ran after ${LIMIT_SECONDS}s.`, output);
+    throw subjectDown(`${who} did not start: "${args.join(" ")}" still ran after ${seconds}s.`, output);
   }
 }
 
