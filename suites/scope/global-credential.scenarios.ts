@@ -125,6 +125,9 @@ scenario(
       (service) => !pullSecretsOf(service).includes(name),
     );
     await cluster.gone(secrets, name);
+    const builders = (await cluster.list(secrets)).flatMap((secret) => secretText(secret, "config.json") ?? []);
+    const hosts = builders.flatMap((text) => Object.keys(JSON.parse(text).auths ?? {}));
+    expect(hosts, "logins that the builds' Secrets still hold").toEqual([]);
     expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
     await hello.project.secret(source);
 

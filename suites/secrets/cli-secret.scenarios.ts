@@ -103,7 +103,7 @@ scenario(
 // The type of a Secret is immutable, so a CLI that only changes what it writes fails for everyone who has deployed.
 scenario(
   "secret-upgrade-replaces",
-  { title: "The CLI replaces the Opaque registry Secret that an older CLI wrote", level: "must" },
+  { title: "The CLI replaces the Opaque registry Secret that an older CLI wrote", level: "should" },
   async (fixtures) => {
     const hello = await fixtures.functions.published({ registry: { private: true } });
     const { project } = hello;

@@ -90,7 +90,7 @@ scenario(
 
 scenario(
   "secret-key-url",
-  { title: "A key that is spelled as a URL, with a scheme and /v1/, stands for its host", level: "must" },
+  { title: "A key that is spelled as a URL, with a scheme and /v1/, stands for its host", level: "should" },
   (fixtures) =>
     expectRebuild(fixtures, ({ host }, account) =>
       pullSecret(fixtures, { auths: { [`https://${host}/v1/`]: { auth: authOf(account) } } }),

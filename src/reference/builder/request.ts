@@ -33,3 +33,8 @@ export const CA_KEY = "ca.crt";
 export type BuildRequest = Record<keyof typeof requestVariables, string>;
 export type BuildPaths = Record<keyof typeof pathVariables, string>;
 export type StepName = "fetch" | "install" | "push";
+
+/** The Secret that a function's builds mount. */
+export function buildSecretName(name: string): string {
+  return `${name}-build-auth`;
+}

@@ -4,7 +4,7 @@ import { mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { UsageError } from "../../process/errors.ts";
 import type { Built } from "./local-build.ts";
-import { stateDir } from "./local-function.ts";
+import { refuseLink, stateDir } from "./local-function.ts";
 
 /** Replaces the kept build with what `build` makes. A build that fails leaves the last one as it was. */
 export async function keepBuild(
@@ -27,6 +27,7 @@ export async function keepBuild(
 
 export async function keptBuild(dir: string): Promise<Built> {
   const kept = join(dir, ".func", "built");
+  for (const path of ["..", ".", "function", "commit"]) await refuseLink(join(kept, path));
   if (!existsSync(kept)) {
     throw new UsageError("not built: run build first, or add --push=false to deploy an image that is in the registry");
   }

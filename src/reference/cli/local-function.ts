@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { lstat, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { UsageError } from "../../process/errors.ts";
 import { type FuncYaml, loadFuncYaml } from "../func-yaml/index.ts";
@@ -35,13 +35,22 @@ export async function loadLocalFunction(dir: string): Promise<LocalFunction> {
 /** Makes `.func`, which holds what is not to be committed. It ignores itself, so .gitignore need not be touched. */
 export async function stateDir(dir: string): Promise<string> {
   const state = join(dir, ".func");
+  await refuseLink(state);
   await mkdir(state, { recursive: true });
   await replaceFile(join(state, ".gitignore"), "*\n");
   return state;
 }
 
+/** A repository can commit a link in place of func's own files, to have it read, write or delete elsewhere. */
+export async function refuseLink(path: string): Promise<void> {
+  const found = await lstat(path).catch(() => undefined);
+  if (found?.isSymbolicLink())
+    throw new UsageError(`${path} is a symbolic link, which func does not follow; remove it`);
+}
+
 /** Whether the last deploy from this directory was remote. As upstream, the next one then is too. */
 export async function wasRemote(dir: string): Promise<boolean> {
+  await refuseLink(join(dir, ".func"));
   return /^remote: *true\s*$/m.test(await readFile(join(dir, ".func", "local.yaml"), "utf8").catch(() => ""));
 }
 

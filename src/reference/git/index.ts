@@ -2,4 +2,4 @@ export { checkout, isCommit, type Resolved, resolveRef } from "./checkout.ts";
 export { GIT_SECRET_KEYS, type GitCredentials, gitCredentials } from "./credentials.ts";
 export { GitError, type GitFault, type Remote } from "./session.ts";
 export { subdirectory } from "./subdirectory.ts";
-export { transportOf, withoutUserInfo } from "./url.ts";
+export { serverOf, transportOf, withoutUserInfo } from "./url.ts";

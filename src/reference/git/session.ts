@@ -1,7 +1,9 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { rootCertificates } from "node:tls";
 import { type Env, runProcess } from "../../process/group.ts";
+import { extraCertificates } from "../trust.ts";
 import type { GitCredentials } from "./credentials.ts";
 import { transportOf } from "./url.ts";
 
@@ -42,7 +44,7 @@ export async function withGit<T>(remote: Remote, use: (git: Git) => Promise<T>):
   const home = await mkdtemp(join(tmpdir(), "func-git-"));
   try {
     const env: Env = {
-      ...(remote.env.SSL_CERT_FILE ? { GIT_SSL_CAINFO: remote.env.SSL_CERT_FILE } : {}),
+      ...(await trustSettings(home, remote.env)),
       ...Object.fromEntries(Object.entries(remote.env).filter(([name]) => PASSED_ON.test(name))),
       HOME: home,
       LC_ALL: "C",
@@ -63,6 +65,15 @@ export async function withGit<T>(remote: Remote, use: (git: Git) => Promise<T>):
   } finally {
     await rm(home, { recursive: true, force: true });
   }
+}
+
+/** Git takes one file, in place of its own. */
+async function trustSettings(home: string, env: Env): Promise<Env> {
+  const extra = extraCertificates(env);
+  if (!extra) return {};
+  const bundle = join(home, "ca-bundle.crt");
+  await writeFile(bundle, [...rootCertificates, extra, ""].join("\n"));
+  return { GIT_SSL_CAINFO: bundle };
 }
 
 function httpSettings(credentials: GitCredentials | undefined): Env {

@@ -24,3 +24,11 @@ export function transportOf(url: string): GitTransport {
 export function withoutUserInfo(url: string): string {
   return url.replace(/^(https?:\/\/)[^/]*@/i, "$1").replace(/^(ssh:\/\/[^/:@]*):[^/]*@/i, "$1@");
 }
+
+/** The scheme, host and port that a URL's credentials are presented to. */
+export function serverOf(url: string): string {
+  if (!url.includes("://")) return `ssh://${/^(?:[^@:]*@)?(\[.*?\]|[^:]*)/.exec(url)?.[1]}`.toLowerCase();
+  if (!URL.canParse(url)) return "";
+  const { protocol, host } = new URL(url);
+  return `${protocol}//${host}`.toLowerCase().replace(/^(ssh:.*):22$/, "$1");
+}

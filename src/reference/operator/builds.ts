@@ -29,8 +29,8 @@ interface Running {
 
 /** Runs builds beside the work queue, so that a long one holds up neither other Functions nor its own deletion. */
 export class Builds implements AsyncDisposable {
+  readonly timeoutMs: number;
   readonly #limit: number;
-  readonly #timeoutMs: number;
   readonly #wake: (key: string) => void;
   readonly #busyWorkloads = new Set<string>();
   readonly #waiting = new Map<string, string>();
@@ -40,7 +40,7 @@ export class Builds implements AsyncDisposable {
   /** `wake` is told of each Function whose build has ended, or that may now start one. */
   constructor({ limit, timeoutMs }: { limit: number; timeoutMs: number }, wake: (key: string) => void) {
     this.#limit = limit;
-    this.#timeoutMs = timeoutMs;
+    this.timeoutMs = timeoutMs;
     this.#wake = wake;
   }
 
@@ -100,8 +100,8 @@ export class Builds implements AsyncDisposable {
   #start(key: string, workload: string, job: BuildJob): void {
     const [cancel, stop] = [new AbortController(), new AbortController()];
     const deadline = setTimeout(
-      () => cancel.abort(new Error(`it took over ${this.#timeoutMs / 1000}s`)),
-      this.#timeoutMs,
+      () => cancel.abort(new Error(`it took over ${this.timeoutMs / 1000}s`)),
+      this.timeoutMs,
     );
     const done = job({ cancelled: cancel.signal, stopped: stop.signal })
       .catch((error): BuildState => ({ kind: "failed", message: messageOf(error) }))

@@ -9,6 +9,7 @@ import type { Metrics } from "./manager/metrics.ts";
 
 /** What other Functions' passes need to know of one. */
 export interface Neighbour extends Pick<FunctionObject, "metadata"> {
+  spec?: { repository?: object | undefined };
   status?: { name?: string | undefined; owned?: string[] | undefined; build?: object | undefined };
 }
 

@@ -10,8 +10,9 @@ import type { Pass } from "./context.ts";
 import { needsInspection, type Repository } from "./observe/observe.ts";
 import { type Checkout, openCheckout, originOf } from "./observe/source.ts";
 import { planBuild } from "./plan/build.ts";
+import { droppedSettings } from "./plan/settings.ts";
 import { planStatus } from "./plan/status.ts";
-import { orProblem, Problem, problemOf } from "./problem.ts";
+import { orProblem, Problem, problemOf, unlessProblem } from "./problem.ts";
 
 /** When to look again without being told of a change. */
 export interface Result {
@@ -64,6 +65,10 @@ async function converge(pass: Pass, fn: FunctionObject): Promise<Result> {
   }
 
   const planned = planStatus(observed, plan);
+  if (deployment && !fn.spec.source) {
+    const { config, commit } = deployment.checkout;
+    planned.notices.push(...droppedSettings(unlessProblem(observed.workload)?.service, config, commit));
+  }
   const abandoned = fn.spec.source ? fn.status?.owned?.filter((name) => !planned.status.owned?.includes(name)) : [];
   await removeWorkloads(pass, fn, abandoned ?? []);
   const saved = await report(pass, fn, planned);

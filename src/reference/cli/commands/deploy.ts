@@ -35,7 +35,9 @@ const ROLLOUT_TIMEOUT_MS = 120_000;
 export async function run(flags: Flags, context: Context): Promise<void> {
   const dir = functionDir(flags, context);
   const prebuilt = flags.boolean("push") === false || flags.text("build") === "false";
-  const remote = flags.boolean("remote") ?? (!prebuilt && (await wasRemote(dir)));
+  // Read whatever the flags say, so that an unusable .func is refused before anything is deployed.
+  const sticky = await wasRemote(dir);
+  const remote = flags.boolean("remote") ?? (!prebuilt && sticky);
   if (!remote && ["git-url", "git-branch", "git-dir", "git-secret"].some((name) => flags.all(name).some(Boolean))) {
     throw new UsageError("git settings (--git-url, --git-branch, --git-dir and --git-secret) apply only with --remote");
   }

@@ -7,7 +7,7 @@ import { layerFromDirectory } from "../../../oci/layers.ts";
 import { digestOf } from "../../../oci/model.ts";
 import type { Repository } from "../../../oci/reference.ts";
 import { UsageError } from "../../../process/errors.ts";
-import { CA_KEY, INSTALL_KEY } from "../../builder/request.ts";
+import { buildSecretName, CA_KEY, INSTALL_KEY } from "../../builder/request.ts";
 import { clientFor } from "../../image/login.ts";
 import { shippedMiddleware } from "../../image/middleware.ts";
 import { parsePlatform } from "../../image/platform.ts";
@@ -68,7 +68,7 @@ export async function planBuild(
   return {
     request,
     builderImage,
-    secret: { name: `${config.name}-build-auth`, data },
+    secret: { name: buildSecretName(config.name), data },
     gitSecret: git?.secret,
     timeoutMs,
   };

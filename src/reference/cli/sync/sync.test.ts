@@ -134,3 +134,21 @@ test("only the old Opaque form is replaced, and other registries' logins are kep
     expect(foreign.said).toMatch(/the Secret "hello-registry-auth" .* left as it is/);
   }
 });
+
+test.for([
+  ["https://other.test/hello.git", false],
+  ["git@git.test:hello.git", false],
+  ["https://GIT.test:443/renamed.git", true],
+] as const)("a Function with a git Secret for %s is moved: %s", async ([before, moved]) => {
+  const metadata = { namespace: await newNamespace(), name: "hello" };
+  const repository = { url: before, branch: "main", path: "fn", authSecretRef: { name: "git" } };
+  await plane.kube.create(functions, { metadata, spec: { repository } });
+
+  const said = await sync(metadata.namespace);
+
+  expect(said.includes('its git Secret "git" is not meant for https://git.test')).toBe(!moved);
+  expect((await plane.kube.get(functions, metadata)).spec).toEqual({
+    repository: moved ? { ...repository, url, branch: "dev", path: "." } : repository,
+    registry: { authSecretRef },
+  });
+});

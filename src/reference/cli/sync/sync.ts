@@ -2,8 +2,8 @@ import { type KubeClient, pathOf, unlessAbsent } from "../../../kube/client.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { messageOf } from "../../../process/errors.ts";
-import { type FunctionObject, functions, LAST_DEPLOYED } from "../../api/function.ts";
-import { transportOf, withoutUserInfo } from "../../git/index.ts";
+import { type FunctionObject, functions, gitLocation, LAST_DEPLOYED } from "../../api/function.ts";
+import { serverOf, transportOf, withoutUserInfo } from "../../git/index.ts";
 import type { Login } from "../../image/login.ts";
 import { againOnConflict } from "../cluster/tolerate.ts";
 import type { Context } from "../context.ts";
@@ -55,7 +55,13 @@ async function sync(kube: KubeClient, deployed: Deployed, git: GitSettings, cont
     ? `${host}/${repository.slice(0, -name.length - 1)}`
     : undefined;
   const registrySecret = await handOverCredentials(kube, deployed, existing, context);
-  for (const spec of ownedFields({ git, registryPrefix, insecure: image.insecure, registrySecret }, existing?.spec)) {
+  const handover = {
+    git: safeLocation(git, existing, context),
+    registryPrefix,
+    insecure: image.insecure,
+    registrySecret,
+  };
+  for (const spec of ownedFields(handover, existing?.spec)) {
     const metadata = existing
       ? { annotations, resourceVersion: existing.metadata.resourceVersion }
       : { annotations, name, labels: functionLabels(source.config) };
@@ -64,6 +70,17 @@ async function sync(kube: KubeClient, deployed: Deployed, git: GitSettings, cont
     return context.say(`Function CR "${existing?.metadata.name ?? name}" ${outcome} in namespace "${namespace}"`);
   }
   throw new Error("the installed Function CRD has no fields for this function's repository, directory and image");
+}
+
+/** A Function's git Secret is meant for one server, and would follow its URL to any other. */
+function safeLocation(git: GitSettings, existing: FunctionObject | undefined, { say }: Context): GitSettings {
+  const present = gitLocation(existing?.spec ?? {});
+  if (git.secret || !present?.secret || serverOf(present.url) === serverOf(git.url)) return git;
+  say(
+    `Warning: the Function keeps its repository, because its git Secret "${present.secret}" is not meant for ` +
+      `${serverOf(git.url)}; to move it, edit the Function or deploy with --git-url and --git-secret`,
+  );
+  return present;
 }
 
 /** Returns the name of the Secret that the Function is to use, unless it already has one of the user's own. */

@@ -20,6 +20,8 @@ export interface Deployment {
 }
 
 const CANCEL_GRACE_MS = 10_000;
+/** The most that func-ref takes. */
+const MAX_CLI_TIMEOUT_MS = 24 * 3_600_000;
 
 /** Runs one remote `func deploy` in the checkout. */
 export async function runDeploy(pass: Pass, deployment: Deployment, signals: BuildSignals): Promise<BuildState> {
@@ -37,7 +39,8 @@ export async function runDeploy(pass: Pass, deployment: Deployment, signals: Bui
   ended.throwIfAborted();
 
   const stopTimer = metrics.deployDuration.startTimer();
-  const func = cli.deploy(deployArguments(deployment, { namespace, authFile, pinned: cli.pinsSource }), checkout.dir);
+  const settings = { namespace, authFile, pinned: cli.pinsSource, timeoutMs: pass.builds.timeoutMs };
+  const func = cli.deploy(deployArguments(deployment, settings), checkout.dir);
   ended.addEventListener("abort", () => void (cancelled.aborted ? interrupt(func) : func.stop()));
   const { code } = await func.exited;
   stopTimer();
@@ -51,7 +54,12 @@ export async function runDeploy(pass: Pass, deployment: Deployment, signals: Bui
 
 export function deployArguments(
   { origin, checkout: { config, commit }, target, insecure, access }: Deployment,
-  { namespace, authFile, pinned }: { namespace: string; authFile: string; pinned: boolean },
+  {
+    namespace,
+    authFile,
+    pinned,
+    timeoutMs,
+  }: { namespace: string; authFile: string; pinned: boolean; timeoutMs: number },
 ): string[] {
   const args = ["--remote", "--namespace", namespace, "--management-disabled"];
   const suffix = `/${config.name}:latest`;
@@ -65,6 +73,7 @@ export function deployArguments(
   if (access.pullSecret) args.push("--image-pull-secret", access.pullSecret.name);
 
   if (pinned) {
+    args.push("--build-timeout", `${Math.ceil(Math.min(timeoutMs, MAX_CLI_TIMEOUT_MS) / 1000)}s`);
     args.push("--git-url", origin.url, "--git-branch", commit, `--git-dir=${origin.dir}`);
     if (origin.secret) args.push("--git-secret", origin.secret);
   } else if (config.build.git.url) {

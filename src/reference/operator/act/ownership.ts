@@ -4,7 +4,7 @@ import { knativeServices } from "../../../kube/knative.ts";
 import { type KubeObject, keyOf, type OwnerReference } from "../../../kube/objects.ts";
 import { pipelineRuns } from "../../../kube/tekton.ts";
 import { type FunctionObject, functions, gitLocation } from "../../api/function.ts";
-import type { Pass } from "../context.ts";
+import type { Neighbour, Pass } from "../context.ts";
 import { FINALIZER, NAME_LABEL } from "../names.ts";
 
 /** A plain reference. An object with several goes when the last of its owners does. */
@@ -30,11 +30,13 @@ export async function finalize(pass: Pass, fn: FunctionObject, namespaceIsGoing:
   await setFinalizer(pass, fn, false);
 }
 
-/** Removes these workloads and what their builds left, except those that another Function owns too. */
+/** Removes these workloads and what their builds left, except those that another Function owns or runs too. */
 export async function removeWorkloads(pass: Pass, fn: FunctionObject, names: string[]): Promise<void> {
   const { kube, cli, namespace, signal, log } = pass;
   for (const name of names) {
-    if (pass.neighbours().some(({ status }) => status?.owned?.includes(name))) continue;
+    const claims = ({ spec, status }: Neighbour): boolean | undefined =>
+      spec?.repository ? status?.name === name : status?.owned?.includes(name);
+    if (pass.neighbours().some(claims)) continue;
     // Upstream's func leaves Pipelines and volumes too, and knows other deployers than Knative.
     if (!cli.pinsSource && !(cli.release instanceof Error)) await cli.delete(namespace, name, signal);
 

@@ -27,7 +27,7 @@ export async function prepare(
   const { fn, source } = observed;
   const [origin, access] = [unlessProblem(repository.origin), unlessProblem(observed.registry)];
   if (!source || !origin || !access) return { observed, plan };
-  const insecure = isInsecure(fn, source);
+  const insecure = isInsecure(fn, source, record.target);
   const refusal = await orProblem(checkPush(pass, access, record.target, insecure));
   if (refusal) return { observed: { ...observed, refusal }, plan };
   const obstacle = pass.cli.pinsSource ? undefined : await orProblem(grantDeployStep(pass, fn));

@@ -1,11 +1,13 @@
 // The control loop of the one Secret that the operator derives: a copy of registry credentials that pods can pull with.
 import { isDeepStrictEqual } from "node:util";
-import { DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE } from "../../../credentials/secret.ts";
+import { ANONYMOUS, dockerConfigFor } from "../../../credentials/credentials.ts";
+import { BUILD_KEY, DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE } from "../../../credentials/secret.ts";
 import { type Secret, secrets } from "../../../kube/core.ts";
 import { type KnativeService, knativeServices } from "../../../kube/knative.ts";
 import { hasStatus } from "../../../kube/transport.ts";
+import { buildSecretName } from "../../builder/request.ts";
 import type { Pass } from "../context.ts";
-import { MANAGED_BY, OPERATOR } from "../names.ts";
+import { MANAGED_BY, NAME_LABEL, OPERATOR } from "../names.ts";
 import type { Observed, RegistryAccess } from "../observe/observed.ts";
 import { derivedSecretName } from "../observe/registry.ts";
 import { SECRET_NOT_FOUND } from "../observe/secret.ts";
@@ -33,8 +35,20 @@ export async function syncPullSecret(pass: Pass, observed: Observed): Promise<bo
     : await pass.follow(secrets, { namespace: pass.namespace, name });
   if (copy && !isOurs(copy)) return false;
   const changed = workload?.service ? await updateReference(pass, observed, workload.service, name) : false;
-  if (copy) await pass.kube.delete(secrets, copy.metadata, { preconditions: { uid: copy.metadata.uid } });
+  // A build under way may yet write its login. The copy goes last, so a pass that is cut short is made up for.
+  if (copy && observed.build?.kind !== "running") {
+    if (observed.source) await clearBuildLogin(pass, observed.source.name);
+    await pass.kube.delete(secrets, copy.metadata, { preconditions: { uid: copy.metadata.uid } });
+  }
   return changed;
+}
+
+/** func-ref leaves the last build's login in a Secret. The key stays, since a pod that lacks it would wait and not fail. */
+async function clearBuildLogin({ kube, namespace }: Pass, workload: string): Promise<void> {
+  const found = await kube.find(secrets, { namespace, name: buildSecretName(workload) });
+  if (found?.metadata.labels?.[NAME_LABEL] !== workload || !found.data?.[BUILD_KEY]) return;
+  const empty = Buffer.from(dockerConfigFor("", ANONYMOUS)).toString("base64");
+  await kube.replace(secrets, { ...found, data: { ...found.data, [BUILD_KEY]: empty } });
 }
 
 async function ensureCopy(pass: Pass, observed: Observed, access: RegistryAccess): Promise<void> {

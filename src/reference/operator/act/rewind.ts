@@ -1,3 +1,5 @@
+import { realpath } from "node:fs/promises";
+import { relative } from "node:path";
 import { withGit } from "../../git/session.ts";
 import type { Pass } from "../context.ts";
 import { type Checkout, cloning, type Origin, readFunction, remoteOf } from "../observe/source.ts";
@@ -21,11 +23,12 @@ export async function rewind(pass: Pass, origin: Origin, head: Checkout, deploye
       let commit = (await lines("rev-list", head.commit)).find((id) => labelsCommit(deployed, id));
       if (!commit) return head;
 
+      const dir = `:(literal)${relative(await realpath(head.root), await realpath(head.dir)) || "."}`;
       // `func deploy` saves its flags in func.yaml, so the commits that only record them belong to that deploy.
       for (const next of await lines("rev-list", "--reverse", "--ancestry-path", `${commit}..${head.commit}`)) {
-        const changed = await lines("diff", "--name-only", commit, next);
+        const changed = await lines("diff", "--name-only", commit, next, "--", dir);
         if (!changed.every((path) => /(^|\/)func\.yaml$/.test(path))) break;
-        commit = next;
+        if (changed.length > 0) commit = next;
       }
       await git("checkout", "--quiet", "--detach", commit);
       const found = await orProblem(readFunction(head.root, origin));

@@ -35,8 +35,10 @@ export function installManifests(options: InstallOptions): Manifest[] {
     managerDeployment(options),
   ];
   return objects.map((object) => {
-    // `make undeploy` selects by component. Deleting the CRD or the namespace would take users' objects along.
-    const stays = object.kind === "CustomResourceDefinition" || object.kind === "Namespace";
+    // `make undeploy` selects by component. Deleting the CRD or the namespace would take users' objects along,
+    // and the ConfigMap holds the administrator's settings.
+    const stays =
+      object.kind === "CustomResourceDefinition" || object.kind === "Namespace" || object.kind === "ConfigMap";
     const labels = {
       "app.kubernetes.io/name": "func-operator",
       ...(stays ? {} : { "app.kubernetes.io/component": "operator" }),

@@ -134,5 +134,6 @@ function idOf({ kind }: Resource, ref: ObjectRef): string {
 function summarise(fn: FunctionObject): FunctionObject {
   const { apiVersion, kind, metadata, status: { name, owned, build } = {} } = fn;
   const annotations = Object.fromEntries(requestsOf(fn));
-  return { apiVersion, kind, metadata: { ...metadata, annotations }, spec: {}, status: { name, owned, build } };
+  const spec = { repository: fn.spec?.repository };
+  return { apiVersion, kind, metadata: { ...metadata, annotations }, spec, status: { name, owned, build } };
 }

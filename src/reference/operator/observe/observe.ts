@@ -43,7 +43,9 @@ export async function observe(pass: Pass, fn: FunctionObject, repository: Reposi
   const registry = await orProblem(readAccess(pass, fn, config, unlessProblem(target)));
   const secret = unlessProblem(registry)?.secret;
   const image =
-    source && deployed && (await readLabels(pass, fn, deployed, { secret, insecure: isInsecure(fn, source) }));
+    source &&
+    deployed &&
+    (await readLabels(pass, fn, deployed, { secret, insecure: isInsecure(fn, source, deployed.image) }));
   return {
     fn,
     now: new Date(),

@@ -9,7 +9,9 @@ import { RegistryError } from "../../../oci/errors.ts";
 import { formatImageReference, parseImageReference, type Repository } from "../../../oci/reference.ts";
 import { messageOf } from "../../../process/errors.ts";
 import type { FunctionObject } from "../../api/function.ts";
+import { extraCertificates } from "../../trust.ts";
 import type { Pass } from "../context.ts";
+import { CONFIG_MAP } from "../names.ts";
 import { Problem, unlessProblem } from "../problem.ts";
 import { fingerprint } from "../text.ts";
 import type { Config } from "./config.ts";
@@ -18,9 +20,8 @@ import { requireSecret } from "./secret.ts";
 
 /** Where a build pushes: the spec decides, then func.yaml, then the image that is deployed now. */
 export function targetOf({ spec }: FunctionObject, source: Source, workload: Workload | undefined): string | Problem {
-  const under = (prefix?: string): string | undefined =>
-    prefix && `${prefix.replace(/^\/+|\/+$/g, "")}/${source.name}:latest`;
-  const name = under(spec.registry?.path) ?? source.image ?? under(source.registry) ?? workload?.image;
+  const name =
+    imageUnder(spec.registry?.path, source) ?? source.image ?? imageUnder(source.registry, source) ?? workload?.image;
   if (!name) return new Problem("DeployFailed", "Neither spec.registry.path nor func.yaml names a registry");
   try {
     // Nothing can be pushed to a digest.
@@ -31,8 +32,22 @@ export function targetOf({ spec }: FunctionObject, source: Source, workload: Wor
   }
 }
 
-export function isInsecure({ spec }: FunctionObject, source: Source): boolean {
-  return spec.registry?.insecure ?? source.registryInsecure ?? false;
+/** Whether the registry of `image` is insecure. func.yaml's setting holds only for the host that it was saved with. */
+export function isInsecure({ spec }: FunctionObject, source: Source, image: string): boolean {
+  if (spec.registry?.insecure !== undefined) return spec.registry.insecure;
+  if (!source.registryInsecure) return false;
+  const saved = source.image ?? imageUnder(source.registry, source);
+  if (!saved) return !spec.registry?.path;
+  try {
+    return parseImageReference(saved).host === parseImageReference(image).host;
+  } catch {
+    // A saved name that is no longer used need not be valid.
+    return false;
+  }
+}
+
+function imageUnder(prefix: string | undefined, { name }: Source): string | undefined {
+  return prefix && `${prefix.replace(/^\/+|\/+$/g, "")}/${name}:latest`;
 }
 
 export function derivedSecretName({ metadata: { name } }: FunctionObject): string {
@@ -47,6 +62,11 @@ export async function readAccess(
   target: string | undefined,
 ): Promise<RegistryAccess> {
   const own = fn.spec.registry?.authSecretRef?.name;
+  // A ConfigMap that is missing names no credential, but one that is refused may well name one.
+  if (!own && config instanceof Problem && config.retry) {
+    const message = `The ConfigMap ${CONFIG_MAP} cannot be read, so the global credential is unknown`;
+    throw new Problem("AuthSecretForbidden", message, { retry: true });
+  }
   const name = own || unlessProblem(config)?.registrySecret?.trim();
   if (name && !/^[a-z0-9][-.a-z0-9]*$/.test(name)) {
     throw new Problem("AuthSecretInvalid", `"${name}" is not the name of a Secret`);
@@ -79,10 +99,11 @@ export async function checkPush(pass: Pass, access: RegistryAccess, target: stri
   }
 }
 
-export function clientFor({ signal }: Pass, credentials: Credentials, insecure: boolean): RegistryClient {
+export function clientFor({ env, signal }: Pass, credentials: Credentials, insecure: boolean): RegistryClient {
   const presented = credentials.kind === "identity-token" ? { identityToken: credentials.token } : credentials;
   return new RegistryClient({
     credentials: () => ("kind" in presented && presented.kind === "anonymous" ? undefined : presented),
+    ca: extraCertificates(env),
     insecure,
     signal,
   });

@@ -134,9 +134,10 @@ function withEntries(history: History | undefined, entries: History): History | 
 }
 
 /** A name is recorded before its first build starts. An earlier name goes once the function serves under the new one. */
-function ownedBy({ fn, source }: Observed, { record }: BuildPlan, ready: boolean): string[] | undefined {
+function ownedBy({ fn, source, rival }: Observed, { record }: BuildPlan, ready: boolean): string[] | undefined {
   if (!fn.spec.source) return undefined;
   const owned = fn.status?.owned;
+  if (rival) return owned;
   if (source && ready) return [source.name];
   const starting = source && record?.state === "Running" && record !== fn.status?.build;
   return starting ? [...new Set([...(owned ?? []), source.name])] : owned;
