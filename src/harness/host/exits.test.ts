@@ -2,12 +2,12 @@ import { expect, test } from "vitest";
 import { descendantsOf, processes, Sandbox } from "../testing.ts";
 
 const STARTING = "...   Starting the Kubernetes control plane";
-const RUNNING = "pass  deploy-from-git";
+const RUNNING = "pass  git-missing-branch";
 const EVENTUALLY = { timeout: 60_000, interval: 100 };
 
 /** A run that has reached a stage, with the processes that it has by then. */
 async function runUntil(sandbox, stage) {
-  const run = sandbox.start(["run", "--scenario", "deploy-from-git", "--repeat", "50"]);
+  const run = sandbox.start(["run", "--scenario", "git-missing-branch", "--repeat", "200"]);
   await run.shows(stage);
   const children = await descendantsOf(run.pid);
   const survivors = async () =>

@@ -53,7 +53,11 @@ export async function startOperatorPod(options: OperatorPodOptions): Promise<Ope
     const status = pod.status?.containerStatuses?.find(({ name }) => name === container.name);
     const ended = status?.state?.terminated;
     if (!ended || pod.metadata.deletionTimestamp) return;
-    const log = await readLog(pod, { tailLines: "100" }).catch(messageOf);
+    // The kubelet may have started the next container by now.
+    const read = (previous: boolean): Promise<string> => readLog(pod, { tailLines: "100", previous });
+    const log = await read(false)
+      .then((text) => text || read(true))
+      .catch(messageOf);
     const what = ready ? "The operator exited" : "The operator did not start: it exited";
     const failure = subjectDown(`${what} with ${ended.exitCode}.`, log);
     if (ready) options.onDown(failure.message);
