@@ -1,7 +1,7 @@
 import { readSecret } from "../../../credentials/reader.ts";
 import type { KubeClient } from "../../../kube/client.ts";
-import { secrets, serviceAccounts } from "../../../kube/core.ts";
-import { type KnativeService, knativeServices, type RevisionSpec, revisions } from "../../../kube/knative.ts";
+import { deployments, secrets, serviceAccounts } from "../../../kube/core.ts";
+import { type KnativeService, knativeServices, type RevisionSpec } from "../../../kube/knative.ts";
 import { conditionOf } from "../../../kube/objects.ts";
 import { readImage } from "../../../oci/images.ts";
 import { parseImageReference, type Repository } from "../../../oci/reference.ts";
@@ -30,13 +30,17 @@ export function readiness(service: KnativeService): "True" | "False" | "Unknown"
   return (current && conditionOf(service, "Ready")?.status) || "Unknown";
 }
 
-/** The revision that answers requests. After a failed update that is still the old one. */
+/**
+ * The revision that answers requests. After a failed update that is still the old one. It is read from its Deployment,
+ * because upstream's operators may not read Revisions.
+ */
 export async function runningRevision(kube: KubeClient, service: KnativeService): Promise<Running> {
   const name = service.status?.latestReadyRevisionName || service.status?.latestCreatedRevisionName;
   const { namespace } = service.metadata;
-  const revision = name ? await unlessUnavailable(kube.get(revisions, { namespace, name })) : undefined;
-  const spec = revision?.spec ?? service.spec.template.spec;
-  return { spec, image: revision?.status?.containerStatuses?.[0]?.imageDigest || spec.containers[0]?.image || "" };
+  const labelSelector = `serving.knative.dev/revision=${name}`;
+  const found = name ? await unlessUnavailable(kube.list(deployments, { namespace, labelSelector })) : undefined;
+  const spec = found?.[0]?.spec.template.spec ?? service.spec.template.spec;
+  return { spec, image: spec.containers.find((container) => container.name !== "queue-proxy")?.image ?? "" };
 }
 
 /** Reads the image's labels with what the cluster pulls it with, then anonymously, then with the user's own logins. */

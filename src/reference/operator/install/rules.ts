@@ -21,6 +21,7 @@ export const managerRules = [
   rule("", "secrets", "get list watch create update patch delete"),
   rule("serving.knative.dev", "services", "get list watch create update patch delete"),
   rule("serving.knative.dev", "revisions", "get"),
+  rule("apps", "deployments", "list"),
   rule("tekton.dev", "pipelineruns", "get list watch create patch delete"),
   rule("tekton.dev", "taskruns", "get list"),
 ];
