@@ -29,13 +29,15 @@ export async function untouched({ timeline }: Fixtures, hello: Deployed): Promis
   expect(await hello.workload.image(), "the deployed image").toBe(hello.pinned);
 }
 
-/** Waits for a false condition of any type whose message holds the text. */
+/** Whether it has a false condition of any type whose message holds the text. */
+export function complains(object: FunctionObject, text: string): boolean {
+  return (object.status?.conditions ?? []).some(
+    ({ type, status, message }) => status === "False" && message?.includes(text) && currentCondition(object, type),
+  );
+}
+
 export function complainsOf(resource: FunctionResource, text: string): Promise<FunctionObject> {
-  const complains = (object: FunctionObject): boolean =>
-    (object.status?.conditions ?? []).some(
-      ({ type, status, message }) => status === "False" && message?.includes(text) && currentCondition(object, type),
-    );
-  return resource.until(`show a false condition that names ${text}`, complains, HEALS);
+  return resource.until(`show a false condition that names ${text}`, (object) => complains(object, text), HEALS);
 }
 
 export async function warnsOf({ cluster }: Fixtures, text: string): Promise<void> {

@@ -112,13 +112,25 @@ scenario(
 );
 
 scenario(
+  "cli-list-runtime",
+  { title: "list gives each function's runtime", level: "should" },
+  async ({ cli, registry, workloads }) => {
+    await workloads.deploy((await (await registry.project()).pushFunction()).pinned);
+
+    const result = await cli.succeeds(["list", "-o", "json"]);
+
+    expect(result.json<{ runtime?: string }[]>()[0]?.runtime, "the runtime").toBe("node");
+  },
+);
+
+scenario(
   "cli-list-and-delete",
   { title: "list and delete need rights in one namespace only, and delete spares the neighbours", level: "must" },
   async ({ cli, registry, workloads, namespace }) => {
     const { pinned } = await (await registry.project()).pushFunction();
     const [hello] = await Promise.all(["hello", "neighbour"].map((name) => workloads.deploy(pinned, { name })));
     const listed = async (): Promise<object[]> => (await cli.succeeds(["list", "-n", namespace, "-o", "json"])).json();
-    const entry = (name: string): object => ({ name, namespace, runtime: "node", ready: "True" });
+    const entry = (name: string): object => ({ name, namespace, ready: "True" });
     expect(await listed()).toMatchObject([entry("hello"), entry("neighbour")]);
 
     await cli.succeeds(["delete", "--namespace", namespace, "hello"]);

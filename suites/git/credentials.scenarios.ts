@@ -8,7 +8,7 @@ scenario(
   "git-token",
   { title: "A private repository is read with the token in the Function's Secret", level: "must" },
   async ({ functions }) => {
-    const hello = await functions.published(PRIVATE);
+    const hello = await functions.deployed(PRIVATE);
     const resource = await functions.manage(hello, { gitSecret: await hello.repository.secret({ kind: "token" }) });
 
     await resource.reaches("SourceReady");
@@ -20,7 +20,7 @@ scenario(
   "git-password",
   { title: "A private repository is read with the user name and password in the Function's Secret", level: "must" },
   async ({ functions }) => {
-    const hello = await functions.published(PRIVATE);
+    const hello = await functions.deployed(PRIVATE);
     const resource = await functions.manage(hello);
 
     await resource.reaches("SourceReady");

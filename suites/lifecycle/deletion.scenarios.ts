@@ -33,8 +33,9 @@ scenario(
     await resource.delete();
 
     await resource.gone();
-    await timeline.settled();
-    expect(await hello.workload.builds(), "the builds, past ones included").toHaveLength(1);
+    // An operator that deploys again after finalizing is silent while its CLI starts.
+    await timeline.settled(8);
+    expect((await hello.workload.builds()).length, "the number of builds, past ones included").toBe(1);
     await hello.workload.gone();
     const labelSelector = `${FUNCTION_NAME_LABEL}=hello`;
     await cluster.untilList(pipelineRuns, "the builds go", (left) => left.length === 0, { labelSelector });

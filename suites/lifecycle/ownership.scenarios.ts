@@ -1,5 +1,5 @@
-import { expect, knativeServices, suite } from "../../src/harness/index.ts";
-import { complainsOf } from "../operator-steps.ts";
+import { currentCondition, expect, knativeServices, suite } from "../../src/harness/index.ts";
+import { complains, HEALS } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { needs: ["operator:first-deploy", "operator:builds"] });
 const OWNED = { owner: "operator" } as const;
@@ -44,11 +44,17 @@ scenario(
     await hello.repository.commit(hello.source({ reply: "intruder" }), { branch: "other" });
 
     const second = await functions.manage(hello, { ...OWNED, name: "a-second", branch: "other" });
-    await complainsOf(second, "hello");
+    const reported = await second.until(
+      "become Ready or name the conflict",
+      (now) => currentCondition(now, "Ready")?.status === "True" || complains(now, "hello"),
+      HEALS,
+    );
     await second.delete();
     await second.gone();
 
+    expect(await hello.workload.image(), "the first Function's image").toBe(hello.pinned);
     await timeline.settled();
     expect(await hello.workload.image(), "the first Function's image").toBe(hello.pinned);
+    expect(complains(reported, "hello"), "the second Function named the conflict").toBe(true);
   },
 );

@@ -1,7 +1,9 @@
 import {
+  conditionOf,
   currentCondition,
   customResourceDefinitions,
   expect,
+  Failure,
   functionResources,
   hasStatus,
   knativeServices,
@@ -52,9 +54,11 @@ scenario(
 
     const after = await touch(hello, resource);
 
-    const times = ({ status }: typeof before): unknown =>
-      status?.conditions?.map((c) => [c.type, c.lastTransitionTime]);
-    expect(times(after), "the transition times").toEqual(times(before));
+    const types = (before.status?.conditions ?? []).map(({ type }) => type);
+    const times = (object: typeof before): string =>
+      types.map((type) => `${type} ${conditionOf(object, type)?.lastTransitionTime}`).join("\n");
+    const [wanted, seen] = [times(before), times(after)];
+    if (seen !== wanted) throw new Failure("A pass that changed nothing moved a lastTransitionTime.", { wanted, seen });
   },
 );
 
@@ -73,7 +77,9 @@ scenario(
       (now) => currentCondition(now, "Ready"),
       HEALS,
     );
-    expect(currentCondition(reported, "Ready")).toMatchObject({ status: "False", observedGeneration: 2 });
+    // Not always 2: an operator that adds its finalizer with an update may write defaults into the spec.
+    const observedGeneration = reported.metadata.generation;
+    expect(currentCondition(reported, "Ready")).toMatchObject({ status: "False", observedGeneration });
   },
 );
 
