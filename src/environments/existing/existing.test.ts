@@ -69,6 +69,7 @@ test("missing rights are listed", async () => {
   const { message } = await refusal({ ...valid, KUBECONFIG: file });
   expect(message).toContain("you may not get, list, watch, create, patch, delete pipelineruns.tekton.dev");
   expect(message).toContain("you may not create serviceaccounts/token");
+  expect(message).toContain("you may not create, patch, delete customresourcedefinitions");
 });
 
 test("git is served only on a network that a node is on", () => {

@@ -5,11 +5,13 @@ const APIS = {
   "serving.knative.dev/v1": "Knative Serving",
 };
 
+type Rights = [group: string, resources: string[], verbs: string[]][];
+
 const READ = ["get", "list", "watch"];
 const WRITE = [...READ, "create", "patch", "delete"];
 
 /** Resources as RBAC names them. A run's namespaces do not exist yet, so every right is asked for in all of them. */
-const RIGHTS: [group: string, resources: string[], verbs: string[]][] = [
+const RIGHTS: Rights = [
   ["", ["namespaces", "secrets", "serviceaccounts", "configmaps", "pods"], WRITE],
   ["", ["nodes", "events"], READ],
   ["", ["pods/log"], ["get"]],
@@ -17,30 +19,44 @@ const RIGHTS: [group: string, resources: string[], verbs: string[]][] = [
   ["apps", ["deployments"], READ],
   ["apiextensions.k8s.io", ["customresourcedefinitions"], READ],
   ["rbac.authorization.k8s.io", ["roles", "rolebindings"], WRITE],
+  ["rbac.authorization.k8s.io", ["roles", "clusterroles"], ["bind", "escalate"]],
+  ["authorization.k8s.io", ["subjectaccessreviews"], ["create"]],
   ["tekton.dev", ["pipelines", "pipelineruns", "taskruns"], WRITE],
   ["serving.knative.dev", ["services"], WRITE],
   ["serving.knative.dev", ["revisions", "routes", "configurations"], READ],
   ["functions.dev", ["functions"], WRITE],
 ];
 
+/** Not needed where the cluster's own operator is tested. */
+const INSTALLER_RIGHTS: Rights = [
+  ["apps", ["deployments"], ["create", "patch", "delete"]],
+  ["apiextensions.k8s.io", ["customresourcedefinitions"], ["create", "patch", "delete"]],
+  ["rbac.authorization.k8s.io", ["clusterroles", "clusterrolebindings"], WRITE],
+];
+
 /** Throws one error with all that the cluster or the user's rights lack. Changes nothing. */
 export async function checkRequirements(kube: KubeClient, context: string, signal: AbortSignal): Promise<void> {
-  const problems = [...(await missingApis(kube, signal)), ...(await missingRights(kube, signal))];
+  const served = await servedApis(kube, signal);
+  // A run never installs an operator over one that is there.
+  const hasOperator = served.some((api) => api.startsWith("functions.dev/"));
+  const problems = [
+    ...Object.entries(APIS).flatMap(([api, product]) =>
+      served.includes(api) ? [] : [`${product} (${api}) is not installed`],
+    ),
+    ...(await missingRights(kube, hasOperator ? RIGHTS : [...RIGHTS, ...INSTALLER_RIGHTS], signal)),
+  ];
   if (problems.length > 0) throw new Error(`context ${context} cannot run the scenarios:\n  ${problems.join("\n  ")}`);
 }
 
-async function missingApis(kube: KubeClient, signal: AbortSignal): Promise<string[]> {
+async function servedApis(kube: KubeClient, signal: AbortSignal): Promise<string[]> {
   const { groups } = await kube.request<{ groups: { versions: { groupVersion: string }[] }[] }>({
     path: "/apis",
     signal,
   });
-  const served = groups.flatMap(({ versions }) => versions.map(({ groupVersion }) => groupVersion));
-  return Object.entries(APIS).flatMap(([api, product]) =>
-    served.includes(api) ? [] : [`${product} (${api}) is not installed`],
-  );
+  return groups.flatMap(({ versions }) => versions.map(({ groupVersion }) => groupVersion));
 }
 
-async function missingRights(kube: KubeClient, signal: AbortSignal): Promise<string[]> {
+async function missingRights(kube: KubeClient, rights: Rights, signal: AbortSignal): Promise<string[]> {
   const may = async (group: string, name: string, verb: string): Promise<boolean> => {
     const [resource, subresource] = name.split("/");
     const { status } = await kube.request<{ status: { allowed: boolean } }>({
@@ -54,7 +70,7 @@ async function missingRights(kube: KubeClient, signal: AbortSignal): Promise<str
   if (await may("*", "*", "*")) return [];
 
   const problems: string[] = [];
-  for (const [group, names, verbs] of RIGHTS) {
+  for (const [group, names, verbs] of rights) {
     for (const name of names) {
       const allowed = await Promise.all(verbs.map((verb) => may(group, name, verb)));
       const denied = verbs.filter((_verb, index) => !allowed[index]);

@@ -84,6 +84,10 @@ function configFor({ workers, ingressPort, auditDir }: ClusterOptions): object {
 
 // kind's own verdict comes first, and kubeadm's after hundreds of lines.
 function excerpt(output: string): string {
-  const lines = output.trim().split("\n");
+  const stackFrame = /^(\t\S+:\d+|(k8s\.io|github\.com)\/\S+|(main|runtime)\.\w+)$/;
+  const lines = output
+    .trim()
+    .split("\n")
+    .filter((line) => !stackFrame.test(line));
   return (lines.length > 40 ? [...lines.slice(0, 15), "...", ...lines.slice(-25)] : lines).join("\n");
 }

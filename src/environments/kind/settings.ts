@@ -20,7 +20,8 @@ export interface KindSettings {
 }
 
 // The image that kind 0.31.0 was released with.
-const NODE_IMAGE = "kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48";
+const NODE_IMAGE =
+  "docker.io/kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48";
 
 export function readSettings(env: Env): KindSettings {
   return {
