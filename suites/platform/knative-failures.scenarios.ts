@@ -51,6 +51,7 @@ scenario(
   {
     title: "A missing Secret, an unpullable digest or a failing probe leaves it Unknown until that deadline",
     level: "must",
+    needs: ["env:registry-gateway"],
   },
   async (fixtures) => {
     const open = await pushServer(await fixtures.registry.project(), "app");
@@ -73,6 +74,7 @@ scenario(
   {
     title: "No Secret, a wrong password, an Opaque Secret and an absent Secret all fail a private tag with 401",
     level: "must",
+    needs: ["env:registry-gateway"],
   },
   async (fixtures) => {
     const project = await fixtures.registry.project({ private: true });
@@ -91,7 +93,7 @@ scenario(
 
 scenario(
   "knative-pull-secret-heals",
-  { title: "Creating the pull Secret later heals the same Revision", level: "must" },
+  { title: "Creating the pull Secret later heals the same Revision", level: "must", needs: ["env:registry-gateway"] },
   async (fixtures) => {
     const { cluster, registry, workloads } = fixtures;
     const project = await registry.project({ private: true });

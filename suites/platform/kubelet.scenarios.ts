@@ -25,7 +25,11 @@ const unpulled = { reason: expect.stringMatching(/^(ErrImagePull|ImagePullBackOf
 
 scenario(
   "kubelet-cached-digest",
-  { title: "A private digest that is already on the node starts with no Secret, while its tag fails", level: "should" },
+  {
+    title: "A private digest that is already on the node starts with no Secret, while its tag fails",
+    level: "should",
+    needs: ["env:registry-gateway"],
+  },
   async (fixtures) => {
     const project = await fixtures.registry.project({ private: true });
     const { image, pinned } = await project.pushImage("app", exitsAtOnce);
@@ -45,7 +49,11 @@ scenario(
 
 scenario(
   "kubelet-pull-secret-type",
-  { title: "The kubelet ignores an Opaque pull Secret, and tries the next login after a wrong one", level: "must" },
+  {
+    title: "The kubelet ignores an Opaque pull Secret, and tries the next login after a wrong one",
+    level: "must",
+    needs: ["env:registry-gateway"],
+  },
   async (fixtures) => {
     const project = await fixtures.registry.project({ private: true });
     const { image } = await project.pushImage("app", exitsAtOnce);
