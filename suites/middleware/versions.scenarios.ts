@@ -69,7 +69,8 @@ scenario(
     const hello = await fixtures.functions.deployed();
     await hello.project.setFaults([{ match: { action: "pull" }, effect: { kind: "status", status: 503 } }]);
     const resource = await fixtures.functions.manage(hello);
-    await resource.reaches("MiddlewareUpToDate", { status: "False", reason: "MiddlewareCheckFailed" });
+    const checked = await resource.reaches("MiddlewareUpToDate", { status: "False" });
+    expect(currentCondition(checked, "MiddlewareUpToDate")?.reason, "the reason").toBe("MiddlewareCheckFailed");
 
     await hello.project.setFaults([]);
 
