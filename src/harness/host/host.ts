@@ -128,6 +128,8 @@ export class Host {
       if (this.#failure) throw new Error(this.#failure);
       return started;
     };
+    let release = (): void => {};
+    const left = Promise.race([peer.closed, new Promise<void>((resolve) => (release = resolve))]);
     const registry = async (): Promise<Environment["registry"]> => (await up()).environment.registry;
     const git = async (): Promise<Environment["git"]> => (await up()).environment.git;
     return {
@@ -137,10 +139,11 @@ export class Host {
       },
       useSubjects: async (choice) => {
         const { installation, scenarios } = await up();
-        const subjects = await installation.lend(choice, peer.closed, () => scenarios.endAll());
+        const subjects = await installation.lend(choice, left, () => scenarios.endAll());
         scenarios.startRun();
         return subjects;
       },
+      releaseSubjects: async () => release(),
       begin: async (scenario, mode) => (await up()).scenarios.begin(peer, scenario, mode),
       addNamespace: async (scenario, namespace) => (await up()).scenarios.addNamespace(scenario, namespace),
       relax: async (scenario) => (await up()).scenarios.relax(scenario),

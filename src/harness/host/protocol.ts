@@ -44,8 +44,10 @@ type Prefixed<Prefix extends string, Service> = { [M in keyof Service as `${Pref
 export interface HostApi extends Prefixed<"registry", RegistryService>, Prefixed<"git", GitService> {
   /** Resolves once the environment is up. */
   status(): Promise<HostStatus>;
-  /** Installs the subjects of a run. They stay until this connection closes. */
+  /** Installs the subjects of a run. They stay until they are released or this connection closes. */
   useSubjects(choice: SubjectChoice): Promise<Subjects>;
+  /** The host may notice a closed connection only after the next run has asked. */
+  releaseSubjects(): Promise<void>;
   /** Waits for the scenario's turn, and creates its namespace. */
   begin(scenario: string, mode: Mode): Promise<void>;
   addNamespace(scenario: string, namespace: string): Promise<void>;

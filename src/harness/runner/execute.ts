@@ -82,6 +82,7 @@ async function fill(record: Execution, plan: Plan): Promise<void> {
   // The host installs the subjects as soon as it can, while vitest loads here.
   const installing = host.call("useSubjects", plan.choice);
   installing.catch(() => {});
+  owned.defer(() => host.call("releaseSubjects").catch(() => {}));
   const runner = owned.use(await openRunner());
   const status = await Promise.race([host.call("status"), interrupted]);
   const { kind, name, versions, standIns } = status.environment;
