@@ -23,6 +23,7 @@ export function projectClient(
   return new RegistryClient({
     credentials: ({ host, repository }) =>
       `${host}/${repository}`.startsWith(`${project.prefix}/`) ? project.unrecorded : undefined,
+    ca: project.ca,
     insecure,
     signal,
   });

@@ -51,7 +51,7 @@ const mixed = judge(
   },
 );
 
-test("the published schemas are current; `make schemas` rewrites them", async () => {
+test("the published schemas are current; `make docs` rewrites them", async () => {
   for (const [name, schema] of Object.entries(jsonSchemas())) {
     expect(await readJson(packagePath("schemas", name))).toEqual(schema);
   }

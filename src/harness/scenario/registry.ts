@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Account, Fault, Project, ProjectOptions, RegistryRequest } from "../../environments/services.ts";
+import { projectClient } from "../../environments/system-project.ts";
 import type { RegistryClient } from "../../oci/client.ts";
 import { RegistryError } from "../../oci/errors.ts";
 import { type Image, pushImage, readImage } from "../../oci/images.ts";
@@ -8,7 +9,6 @@ import type { Layer, RunConfig } from "../../oci/model.ts";
 import { Failure } from "../failure.ts";
 import { shippedMiddleware } from "../subjects/describe.ts";
 import { referenceDir } from "../subjects/reference.ts";
-import { clientFor } from "../subjects/reference-image.ts";
 import type { Cluster, SecretOptions } from "./cluster.ts";
 import { dockerConfig } from "./docker-config.ts";
 import { RequestLog } from "./requests.ts";
@@ -94,7 +94,7 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
     this.account = project.account;
     this.ca = project.ca;
     this.private = options.private ?? false;
-    this.client = session.owned.use(clientFor(project, session.signal));
+    this.client = session.owned.use(projectClient(project, session.signal));
     this.#session = session;
     this.#cluster = cluster;
     session.credentials.push(project.account.password);

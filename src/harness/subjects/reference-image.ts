@@ -1,18 +1,8 @@
 import type { EnvironmentInfo } from "../../environments/environment.ts";
 import type { Project } from "../../environments/services.ts";
-import { RegistryClient } from "../../oci/client.ts";
+import { projectClient } from "../../environments/system-project.ts";
 import { pushImage, readImage } from "../../oci/images.ts";
 import { digestOf, type Layer } from "../../oci/model.ts";
-
-/** A client with the harness's own account for one project. */
-export function clientFor({ host, prefix, unrecorded, ca }: Project, signal: AbortSignal): RegistryClient {
-  const inProject = (repository: string): boolean => `${host}/${repository}/`.startsWith(`${prefix}/`);
-  return new RegistryClient({
-    credentials: (target) => (target.host === host && inProject(target.repository) ? unrecorded : undefined),
-    ca,
-    signal,
-  });
-}
 
 /** Pushes the image of the reference operator and its pipeline steps, under a tag that comes from its content. */
 export async function pushReferenceImage(
@@ -21,7 +11,7 @@ export async function pushReferenceImage(
   layer: Layer,
   signal: AbortSignal,
 ): Promise<string> {
-  using client = clientFor(project, signal);
+  using client = projectClient(project, signal);
   const base = await readImage(client, environment.images.tools, {
     os: "linux",
     architecture: environment.architecture,
