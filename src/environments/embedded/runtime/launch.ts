@@ -62,7 +62,7 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
     words?.length ? words.map((word) => expand(word, variables)) : undefined;
   const program = written(container.command) ?? image.config.Entrypoint ?? [];
   const args = written(container.args) ?? (container.command?.length ? [] : (image.config.Cmd ?? []));
-  const command = [...program, ...args].map((word) => paths.inText(word));
+  const command = paths.inCommand([...program, ...args]);
   const unmount = async (): Promise<void> => {
     for (const link of links) await rm(link, { force: true });
   };

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -29,3 +30,29 @@ test.each(["http://host/opt/a", "localhost:5001/opt", "./opt", "$HOME/opt", "$(p
     expect(paths.inText(text)).toBe(text);
   },
 );
+
+const awkward = `/my files/it's "$HOME" (1) & \\ #é`;
+
+test.each([
+  "printf %s /data/a",
+  'printf %s "/data/a"',
+  "printf %s '/data/a'",
+  'file=/data/a; printf %s "$file"',
+  'printf %s "$(printf %s /data/a)"',
+  'printf %s "$(printf %s "/data/a")"',
+  "# don't split\nprintf %s /data/a",
+  `: "it's # <<here" \\' '\\'; printf %s /data/a`,
+  "cat <<END\n/data/a\nEND",
+  "cat <<'END'\n/data/a\nEND",
+  "cat <<END\n$(printf %s /data/a)\nEND",
+  ": <<-END\n\tit's\n\tEND\nprintf %s /data/a",
+])("a shell reads the host's path as one word in %j", (script) => {
+  const [shell, ...args] = new PathMap(root, [{ path: "/data", source: awkward }]).inCommand(["sh", "-ec", script]);
+  expect(execFileSync(shell, args, { encoding: "utf8" }).trim()).toBe(`${awkward}/a`);
+});
+
+test("only a shell's script is escaped", () => {
+  const spaced = new PathMap(root, [{ path: "/data", source: "/my files" }]);
+  expect(spaced.inCommand(["wc", "-c", "/data/a"])).toEqual(["wc", "-c", "/my files/a"]);
+  expect(spaced.inCommand(["sh", "-c", ":", "/data/a"])).toEqual(["sh", "-c", ":", "/my files/a"]);
+});

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
+import { escapeAfter, isShell } from "./shell.ts";
 
 export interface Mount {
   /** As the container names it. */
@@ -34,9 +35,23 @@ export class PathMap {
     return Boolean(this.#mountOf(path) ?? (top && existsSync(join(this.root, top))));
   }
 
-  /** Rewrites each such path in an argument, a variable's value or a script. */
+  /** Rewrites each such path in an argument or a variable's value. */
   inText(text: string): string {
     return text.replace(ABSOLUTE_PATH, (path) => (this.has(path) ? this.onHost(path) : path));
+  }
+
+  /** The same for a script. The host's path may hold spaces, at which a shell would split it. */
+  inScript(interpreter: string, script: string): string {
+    if (!isShell(interpreter)) return this.inText(script);
+    return script.replace(ABSOLUTE_PATH, (path, at: number) =>
+      this.has(path) ? escapeAfter(script.slice(0, at), this.onHost(path)) : path,
+    );
+  }
+
+  /** The same for a command, in which the word after a shell's `-c` is a script. */
+  inCommand(words: string[]): string[] {
+    const script = words.findIndex((word) => /^-[a-z]*c[a-z]*$/.test(word)) + 1;
+    return words.map((word, at) => (at > 0 && at === script ? this.inScript(words[0] ?? "", word) : this.inText(word)));
   }
 
   #mountOf(path: string): Mount | undefined {

@@ -50,10 +50,11 @@ async function runSteps({ kube }: Cluster, sandbox: Sandbox, plan: StepPlan): Pr
 async function placeScript(script: string, launch: Launch): Promise<void> {
   const whole = script.trimStart().startsWith("#!") ? script.trimStart() : `#!/bin/sh\nset -e\n${script}`;
   const [shebang = "", ...body] = whole.split("\n");
-  await place(launch.command[0] ?? "", [shebang, launch.paths.inText(body.join("\n"))].join("\n"));
   // The interpreter is looked up like any command, as the host may keep it somewhere else.
-  const interpreter = shebang.slice(2).trim().split(/\s+/);
-  launch.command.unshift(...(basename(interpreter[0] ?? "") === "env" ? interpreter.slice(1) : interpreter));
+  const words = shebang.slice(2).trim().split(/\s+/);
+  const interpreter = basename(words[0] ?? "") === "env" ? words.slice(1) : words;
+  await place(launch.command[0] ?? "", `${shebang}\n${launch.paths.inScript(interpreter[0] ?? "", body.join("\n"))}`);
+  launch.command.unshift(...interpreter);
 }
 
 async function place(file: string, content: string): Promise<void> {
