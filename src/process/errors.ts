@@ -18,6 +18,11 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
 
+/** Whether a write failed for lack of room, be it ours or that of a program whose output the error quotes. */
+export function isDiskFull(error: unknown): boolean {
+  return /\b(ENOSPC|EDQUOT)\b|no space left on device|disk quota exceeded/i.test(messageOf(error));
+}
+
 /** The user's command line or input is at fault. */
 export class UsageError extends Error {
   override name = "UsageError";

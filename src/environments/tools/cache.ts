@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
-import { createReadStream, existsSync } from "node:fs";
+import { createReadStream, existsSync, type Stats } from "node:fs";
 import { chmod, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
+import { homedir, hostname } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { Env } from "../../process/group.ts";
+import { hasEnded } from "../../process/owner.ts";
 
 /** Where fetched tools are kept between runs. */
 export function defaultCacheDir(env: Env): string {
@@ -34,8 +35,8 @@ export async function commit(staged: string, path: string): Promise<void> {
   await chmod(staged, 0o755);
   await mkdir(join(dirname(path), ".receipts"), { recursive: true });
   await writeFile(receiptOf(path, await hashFile(staged, "sha256")), "");
-  await writeFile(stampOf(path, await stat(staged)), "");
   await rename(staged, path);
+  await writeFile(stampOf(path, await stat(path)), "");
 }
 
 const ABANDONED_MS = 6 * 3600_000;
@@ -43,17 +44,26 @@ const ABANDONED_MS = 6 * 3600_000;
 /** A directory on the cache's own file system. Those that killed runs left behind are swept away. */
 export async function stagingDir(cacheDir: string): Promise<{ path: string } & AsyncDisposable> {
   const parent = join(cacheDir, "staging");
-  await mkdir(parent, { recursive: true }).catch((cause) => {
-    throw new Error(`cannot write to the cache ${cacheDir}; set FUNC_CONFORMANCE_CACHE_DIR`, { cause });
-  });
+  await mkdir(parent, { recursive: true }).catch((cause) => Promise.reject(unwritableCache(cacheDir, cause)));
   const remove = (dir: string): Promise<void> => rm(dir, { recursive: true, force: true });
   for (const name of await readdir(parent)) {
     const stats = await stat(join(parent, name)).catch(() => undefined);
-    if (name.startsWith("fetch-") && stats && Date.now() - stats.mtimeMs > ABANDONED_MS)
-      await remove(join(parent, name));
+    if (stats && isAbandoned(name, stats)) await remove(join(parent, name));
   }
-  const path = await mkdtemp(join(parent, "fetch-"));
+  const path = await mkdtemp(join(parent, `fetch-${process.pid}-${hostname()}-`)).catch((cause) =>
+    Promise.reject(unwritableCache(cacheDir, cause)),
+  );
   return { path, [Symbol.asyncDispose]: () => remove(path) };
+}
+
+function isAbandoned(name: string, { mtimeMs }: Stats): boolean {
+  const [, pid, machine] = /^fetch-(\d+)-(.+)-\w+$/.exec(name) ?? [];
+  if (machine && hasEnded({ machine, pid: Number(pid), startedAt: mtimeMs })) return true;
+  return name.startsWith("fetch-") && Date.now() - mtimeMs > ABANDONED_MS;
+}
+
+export function unwritableCache(cacheDir: string, cause: unknown): Error {
+  return new Error(`cannot write to the cache ${cacheDir} (FUNC_CONFORMANCE_CACHE_DIR moves it)`, { cause });
 }
 
 export async function hashFile(path: string, algorithm: "sha256" | "sha512"): Promise<string> {
@@ -66,6 +76,7 @@ function receiptOf(path: string, sha256: string): string {
   return join(dirname(path), ".receipts", `sha256-${sha256}`);
 }
 
-function stampOf(path: string, { size, mtimeMs }: { size: number; mtimeMs: number }): string {
-  return join(dirname(path), ".receipts", `seen-${size}-${mtimeMs}`);
+// Unlike the time of modification, ctime cannot be put back by a program that overwrites the file.
+function stampOf(path: string, { size, ctimeMs }: Stats): string {
+  return join(dirname(path), ".receipts", `seen-${size}-${ctimeMs}`);
 }

@@ -1,7 +1,8 @@
+import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { mkdir, mkdtemp, readdir, readFile, rm, utimes, writeFile } from "node:fs/promises";
 import { createServer, type ServerResponse } from "node:http";
-import { tmpdir } from "node:os";
+import { hostname, tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { create } from "tar";
@@ -119,8 +120,11 @@ test("what a killed run left is swept away, but not another run's work", async (
   await put("cache/staging/fetch-old/kind", "ki");
   await put("cache/staging/fetch-busy/kind", "ki");
   await utimes(join(dir, "cache/staging/fetch-old"), 0, 0);
+  const { pid: ended } = spawnSync("true");
+  const alive = [`fetch-${ended}-elsewhere-a`, `fetch-${process.pid}-${hostname()}-a`];
+  for (const name of [...alive, `fetch-${ended}-${hostname()}-a`]) await put(`cache/staging/${name}/kind`, "ki");
   await fetchKind();
-  expect(await readdir(join(dir, "cache/staging"))).toEqual(["fetch-busy"]);
+  expect((await readdir(join(dir, "cache/staging"))).sort()).toEqual([...alive, "fetch-busy"].sort());
 });
 
 test("runs at the same time all get a whole file", async () => {
@@ -135,6 +139,7 @@ test("a damaged tool is fetched again, or else named; one that was only touched 
   await utimes(kind, 5, 5);
   expect(await fetchKind()).toBe("kind!");
   await writeFile(kind, "KIND!");
+  await utimes(kind, 5, 5);
   await expect(fetchKind()).rejects.toThrow(`${kind} is damaged`);
 });
 
@@ -162,6 +167,12 @@ test("conda is asked for conda-forge alone, and the makers serve when it fails",
   await put("bin/micromamba", "#!/bin/sh\necho offline >&2; exit 1");
   expect(await fetchKind()).toBe("kind!");
   await expect(ensureTools(["etcd"], options)).rejects.toThrow(/FUNC_CONFORMANCE_TOOLS_DIR.*offline.*answered 404/s);
+});
+
+test("a full cache is named, and no other source is tried", async () => {
+  await put("bin/micromamba", "#!/bin/sh\necho 'write: No space left on device' >&2; exit 1");
+  await expect(fetchKind()).rejects.toThrow(`cannot write to the cache ${options.cacheDir}`);
+  expect(requested).toEqual([]);
 });
 
 test("a file of sums gives the hash of the file asked for, however it was saved", () => {

@@ -1,10 +1,10 @@
 import { constants, statSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { messageOf, UsageError } from "../../process/errors.ts";
+import { isDiskFull, messageOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import type { Finding, Progress } from "../environment.ts";
-import { commit, defaultCacheDir, inspect, stagingDir } from "./cache.ts";
+import { commit, defaultCacheDir, inspect, stagingDir, unwritableCache } from "./cache.ts";
 import { type Catalogue, catalogue, hostPlatform, type Platform, type ToolName } from "./catalogue.ts";
 import { findConda, forgetPrefix, installWithConda } from "./conda.ts";
 import { downloadRelease, mirrored } from "./download.ts";
@@ -123,6 +123,8 @@ async function fetchTools(tools: Located[], options: ToolOptions): Promise<Map<T
     const note = (name: ToolName, error: unknown): void => {
       options.signal?.throwIfAborted();
       if (error instanceof UsageError) throw error;
+      // No other source would fit either.
+      if (isDiskFull(error)) throw unwritableCache(cacheDir, error);
       failures.get(name)?.push(messageOf(error));
     };
     const dir = source();
@@ -142,8 +144,9 @@ async function fetchTools(tools: Located[], options: ToolOptions): Promise<Map<T
   if (conda) {
     const specs = tools.map(({ name }) => catalogue[name].conda);
     const prefix = join(staging.path, "conda");
-    await attempt(tools, () => installWithConda(conda, specs, prefix, options));
-    await forgetPrefix(conda, prefix, options.env);
+    await attempt(tools, () => installWithConda(conda, specs, prefix, options)).finally(() =>
+      forgetPrefix(conda, prefix, options.env),
+    );
   }
 
   const downloads = new Map<string, Promise<void>>();
