@@ -1,4 +1,3 @@
-import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Env } from "../../process/group.ts";
 import { Display } from "../display.ts";
@@ -13,6 +12,7 @@ import {
   parseKiller,
   scoreMutant,
 } from "../mutants/matrix.ts";
+import { writeAtomically } from "../report/files.ts";
 import { shardOf } from "../report/index.ts";
 import { createRedactor } from "../report/redact.ts";
 import { readCatalogue, select } from "../runner/catalogue.ts";
@@ -80,7 +80,7 @@ export async function mutants(options: MutantsOptions, env: Env): Promise<number
 
   const toProve = [...catalogue.filter(({ judges }) => judges === "subjects"), ...invariants].map(({ id }) => id);
   const matrix = matrixOf(results, all, toProve);
-  await writeFile(join(options.reportDir, "mutants.json"), `${JSON.stringify(matrix, null, 2)}\n`);
+  await writeAtomically(join(options.reportDir, "mutants.json"), `${JSON.stringify(matrix, null, 2)}\n`);
   console.log(`\n${formatMatrix(matrix)}`);
   return exitCodeOfMatrix(matrix);
 }

@@ -1,6 +1,6 @@
 import { access, constants, mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf, UsageError } from "../../process/errors.ts";
+import { isDiskFull, messageOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { Display, usesColour } from "../display.ts";
 import { patienceFactor } from "../patience.ts";
@@ -72,7 +72,8 @@ export async function prepareReportDir(dir: string): Promise<void> {
     await mkdir(dir, { recursive: true });
     await access(dir, constants.W_OK);
   } catch (error) {
-    throw new UsageError(`cannot write reports to ${dir}: ${messageOf(error)}`);
+    const message = `cannot write reports to ${dir}: ${messageOf(error)}`;
+    throw isDiskFull(error) ? new Error(message) : new UsageError(message);
   }
 }
 

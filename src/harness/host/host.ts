@@ -1,4 +1,4 @@
-import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
@@ -7,7 +7,9 @@ import { startEnvironment } from "../../environments/index.ts";
 import { defaultCacheDir } from "../../environments/tools/index.ts";
 import { KubeClient } from "../../kube/client.ts";
 import type { Env } from "../../process/group.ts";
+import { removeTree } from "../../process/remove.ts";
 import { Installation } from "../subjects/installation.ts";
+import { type DiskWatch, watchDisk } from "./disk.ts";
 import { openPlayground } from "./playground.ts";
 import type { HostAddress, HostApi, HostLaunch } from "./protocol.ts";
 import { claim, DIR_PREFIX } from "./records.ts";
@@ -31,6 +33,7 @@ export class Host {
   readonly #stop = new AbortController();
   readonly #owned = new AsyncDisposableStack();
   #server: HostServer | undefined;
+  #disk: DiskWatch | undefined;
   #started!: Promise<Started>;
   #scenarios: Scenarios | undefined;
   #closed: Promise<void> | undefined;
@@ -46,21 +49,24 @@ export class Host {
     const { name, kind, keep } = this.#launch;
     this.#server = await serve((peer) => this.#apiFor(peer, leave));
     const dir = await realpath(await mkdtemp(join(tmpdir(), DIR_PREFIX)));
-    const removeDir = (): Promise<void> => rm(dir, { recursive: true, force: true, maxRetries: 3 });
     try {
       this.#owned.use(await claim(defaultCacheDir(this.#env), { ...this.#server.address, name, kind, keep, dir }));
     } finally {
-      this.#owned.defer(removeDir);
+      this.#owned.defer(() => removeTree(dir));
     }
-    this.#started = this.#start(dir);
+    this.#disk = this.#owned.use(watchDisk(dir, (message) => this.fail(message)));
+    this.#started = this.#start(dir).catch((error) => {
+      this.#requireSound();
+      throw error;
+    });
     // Callers of `status` are told.
     this.#started.catch(() => {});
     return this.#server.address;
   }
 
   fail(message: string): void {
-    if (this.#closed) return;
-    this.#failure ??= message;
+    if (this.#closed || this.#failure) return;
+    this.#failure = message;
     this.#scenarios?.abort(this.#failure);
     this.#server?.broadcast({ type: "aborted", message: this.#failure });
   }
@@ -88,7 +94,11 @@ export class Host {
         observe: (observation) => this.#scenarios?.route(observation),
       }),
     );
-    void environment.failure.then((error) => this.fail(`the environment failed: ${error.message}`));
+    const failed = (error: Error): void => {
+      this.#disk?.check();
+      this.fail(`the environment failed: ${error.message}`);
+    };
+    void environment.failure.then(failed);
 
     const kube = this.#owned.use(KubeClient.fromFile(environment.info.kubeconfig));
     const installation = this.#owned.use(
@@ -98,7 +108,11 @@ export class Host {
         kube,
         dir,
         onOutput: (output) => this.#scenarios?.route(output),
-        onDown: (message) => this.#scenarios?.operatorDown(message),
+        onDown: (message) => {
+          this.#disk?.check();
+          this.#scenarios?.operatorDown(message);
+        },
+        onFailure: failed,
       }),
     );
     const scenarios = this.#owned.use(new Scenarios(environment.info, kube, installation));
@@ -108,6 +122,12 @@ export class Host {
     const exports = keep ? await openPlayground(environment, await installation.keep(choice), dir, this.#env) : {};
     this.kept = keep;
     return { environment, installation, scenarios, dir, exports };
+  }
+
+  /** Throws if the environment is broken, for then no subject can be blamed for what went wrong. */
+  #requireSound(): void {
+    this.#disk?.check();
+    if (this.#failure) throw new Error(this.#failure);
   }
 
   readonly #progress: Progress = async (title, step) => {
@@ -125,7 +145,7 @@ export class Host {
   #apiFor(peer: Peer, leave: () => void): HostApi {
     const up = async (): Promise<Started> => {
       const started = await this.#started;
-      if (this.#failure) throw new Error(this.#failure);
+      this.#requireSound();
       return started;
     };
     let release = (): void => {};
@@ -139,12 +159,12 @@ export class Host {
       },
       useSubjects: async (choice) => {
         const { installation, scenarios } = await up();
-        const subjects = await installation.lend(choice, left, () => scenarios.endAll());
+        const subjects = await installation.lend(choice, left, () => scenarios.endAll()).finally(up);
         scenarios.startRun();
         return subjects;
       },
       releaseSubjects: async () => release(),
-      begin: async (scenario, mode) => (await up()).scenarios.begin(peer, scenario, mode),
+      begin: async (scenario, mode) => (await up()).scenarios.begin(peer, scenario, mode).finally(up),
       addNamespace: async (scenario, namespace) => (await up()).scenarios.addNamespace(scenario, namespace),
       relax: async (scenario) => (await up()).scenarios.relax(scenario),
       end: async (scenario) => (await this.#started).scenarios.end(scenario),

@@ -1,9 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { defaultCacheDir } from "../../environments/tools/index.ts";
 import type { Env } from "../../process/group.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { HostClient } from "./client.ts";
 import type { HostAddress, HostLaunch } from "./protocol.ts";
+import { keptEnvironments } from "./records.ts";
 import { fromWire, type WireError } from "./rpc.ts";
 
 export type Launched = { address: HostAddress } | { error: WireError };
@@ -24,7 +26,8 @@ export async function launchHost(launch: HostLaunch, env: Env): Promise<Attachme
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });
   const exited = once(child, "exit");
-  child.send(launch);
+  // If it cannot be sent, the host has exited, which is reported below.
+  child.send(launch, () => {});
   const [launched] = (await Promise.race([once(child, "message"), exited])) as [Launched | number | null];
   if (typeof launched !== "object" || !launched) throw new Error(`the environment's host process exited (${launched})`);
   if ("error" in launched) throw fromWire(launched.error);
@@ -45,7 +48,8 @@ export async function launchHost(launch: HostLaunch, env: Env): Promise<Attachme
         host[Symbol.dispose]();
         if (child.connected) child.disconnect();
         if (kept) child.unref();
-        else await exited;
+        // A host that was killed has left its directory, which this look at the records removes.
+        else if ((await exited)[0] !== 0) await keptEnvironments(defaultCacheDir(env));
       }
     },
   };

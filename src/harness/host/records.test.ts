@@ -25,3 +25,19 @@ test.each([
   expect(await keptEnvironments(sandbox.dir)).toEqual([]);
   expect(await sandbox.environments()).toHaveLength(directoriesLeft);
 });
+
+test.each(["", '{"name":"a","ki', "\0\0\0", "null", "[]", '{"name":"a","pid":"1"}'])(
+  "a record that was garbled to %j gives up its name",
+  async (text) => {
+    await using sandbox = await Sandbox.create({});
+    const record = { name: "a", kind: "embedded", keep: true, dir: sandbox.dir, port: 1, token: "t" } as const;
+    const first = await claim(sandbox.dir, record);
+    await writeFile(join(sandbox.dir, "environments", "a.json"), text);
+
+    expect(await keptEnvironments(sandbox.dir)).toEqual([]);
+    await claim(sandbox.dir, { ...record, token: "u" });
+
+    await first[Symbol.asyncDispose]();
+    await expect(claim(sandbox.dir, record)).rejects.toThrow("already up");
+  },
+);

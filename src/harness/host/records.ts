@@ -1,8 +1,11 @@
+import { existsSync } from "node:fs";
 import { link, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
-import { hostname, uptime } from "node:os";
 import { basename, join } from "node:path";
 import type { EnvironmentKind } from "../../environments/environment.ts";
+import { unwritableCache } from "../../environments/tools/index.ts";
 import { codeOf, UsageError } from "../../process/errors.ts";
+import { hasEnded, type Owner, thisOwner } from "../../process/owner.ts";
+import { removeTree } from "../../process/remove.ts";
 import { HostClient } from "./client.ts";
 import type { HostAddress } from "./protocol.ts";
 
@@ -14,11 +17,7 @@ export interface HostRecord extends HostAddress {
   dir: string;
 }
 
-interface StoredRecord extends HostRecord {
-  machine: string;
-  pid: number;
-  startedAt: number;
-}
+type StoredRecord = HostRecord & Owner;
 
 export const DIR_PREFIX = "func-conformance-";
 
@@ -28,20 +27,26 @@ const fileOf = (cacheDir: string, name: string): string => join(recordsDir(cache
 /** Takes the name for this host. Of two hosts that try at once, one fails. */
 export async function claim(cacheDir: string, record: HostRecord): Promise<AsyncDisposable> {
   const file = fileOf(cacheDir, record.name);
-  const stored: StoredRecord = { ...record, machine: hostname(), pid: process.pid, startedAt: Date.now() };
+  const stored = JSON.stringify({ ...record, ...thisOwner() } satisfies StoredRecord);
   const draft = `${file}.${process.pid}`;
-  await mkdir(recordsDir(cacheDir), { recursive: true, mode: 0o700 });
   try {
-    await writeFile(draft, JSON.stringify(stored), { mode: 0o600 });
+    await mkdir(recordsDir(cacheDir), { recursive: true, mode: 0o700 });
+    await writeFile(draft, stored, { mode: 0o600 });
     await link(draft, file);
   } catch (error) {
-    throw codeOf(error) === "EEXIST"
+    throw codeOf(error) === "EEXIST" && existsSync(file)
       ? new UsageError(`an environment named "${record.name}" is already up, says ${file}`)
-      : error;
+      : unwritableCache(cacheDir, error);
   } finally {
-    await rm(draft, { force: true });
+    if (existsSync(draft)) await rm(draft);
   }
-  return { [Symbol.asyncDispose]: () => rm(file, { force: true }) };
+  return {
+    [Symbol.asyncDispose]: async () => {
+      // If the cache was emptied meanwhile, another host may have the name by now.
+      const current = parse(await readFile(file, "utf8").catch(() => ""));
+      if (!current || current.token === record.token) await rm(file, { force: true });
+    },
+  };
 }
 
 /** The environments that are kept up. What a killed host left is removed on the way. */
@@ -55,9 +60,10 @@ export async function keptEnvironments(cacheDir: string): Promise<HostRecord[]> 
 
 async function verify(file: string): Promise<HostRecord | undefined> {
   try {
-    const record: StoredRecord = JSON.parse(await readFile(file, "utf8"));
-    if (hasEnded(record)) {
-      if (basename(record.dir).startsWith(DIR_PREFIX)) await rm(record.dir, { recursive: true, force: true });
+    const record = parse(await readFile(file, "utf8"));
+    // A record appears whole, so one that makes no sense was damaged since. It would hold its name for ever.
+    if (!record || hasEnded(record)) {
+      if (record && basename(record.dir).startsWith(DIR_PREFIX)) await removeTree(record.dir);
       await rm(file, { force: true });
       return undefined;
     }
@@ -70,15 +76,13 @@ async function verify(file: string): Promise<HostRecord | undefined> {
   }
 }
 
-/** A host that does not answer may be busy, or in another container that shares the cache, so only this counts. */
-function hasEnded({ machine, pid, startedAt }: StoredRecord): boolean {
-  if (machine !== hostname()) return false;
-  const bootedAt = Date.now() - uptime() * 1000;
+function parse(text: string): StoredRecord | undefined {
   try {
-    process.kill(pid, 0);
-    // Process ids start again at a boot. The margin is for a clock that was set since.
-    return startedAt < bootedAt - 3_600_000;
-  } catch (error) {
-    return codeOf(error) === "ESRCH";
+    const record = JSON.parse(text);
+    const texts = [record.name, record.kind, record.dir, record.token, record.machine];
+    const numbers = [record.port, record.pid, record.startedAt];
+    return texts.every((value) => typeof value === "string") && numbers.every(Number.isInteger) ? record : undefined;
+  } catch {
+    return undefined;
   }
 }

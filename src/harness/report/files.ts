@@ -12,6 +12,8 @@ export async function writeAtomically(file: string, content: string): Promise<vo
   try {
     await writeFile(draft, content);
     await rename(draft, file);
+  } catch (cause) {
+    throw new Error(`cannot write ${file}`, { cause });
   } finally {
     await rm(draft, { force: true });
   }

@@ -1,8 +1,8 @@
 import { randomInt } from "node:crypto";
-import { rm } from "node:fs/promises";
 import { inspect, stripVTControlCharacters } from "node:util";
 import type { KubeClient } from "../../kube/client.ts";
 import { firstError, messageOf } from "../../process/errors.ts";
+import { removeTree } from "../../process/remove.ts";
 import { Failure } from "../failure.ts";
 import type { HostClient } from "../host/client.ts";
 import type { Notice } from "../host/protocol.ts";
@@ -102,7 +102,7 @@ async function cleanUp(session: Session): Promise<string | undefined> {
   for (const step of [
     () => session[Symbol.asyncDispose](),
     () => session.host.call("end", session.namespace),
-    () => rm(session.dir, { recursive: true, force: true }),
+    () => removeTree(session.dir),
   ]) {
     await step().catch((error) => problems.push(messageOf(error)));
   }

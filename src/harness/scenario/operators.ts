@@ -115,7 +115,8 @@ export class Operators {
       gone = true;
       if (session.signal.aborted) return;
       session.journal.note("step", `The operator exited with ${code}`);
-      if (!expected) session.abort(subjectDown(`The operator exited with ${code}.`, running.tail()));
+      if (!expected)
+        session.abort(running.portClash() ?? subjectDown(`The operator exited with ${code}.`, running.tail()));
     });
     return {
       ...running,

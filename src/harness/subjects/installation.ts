@@ -28,6 +28,8 @@ export interface InstallationOptions {
   progress: Progress;
   onOutput: (output: OperatorOutput) => void;
   onDown: (message: string) => void;
+  /** The operator ended through no fault of its own. */
+  onFailure: (error: Error) => void;
   signal: AbortSignal;
 }
 
@@ -182,7 +184,9 @@ export class Installation implements AsyncDisposable {
       if (this.#operator !== operator) return;
       // The next scenario gets a new one, as a kubelet would provide.
       this.#operator = undefined;
-      onDown(subjectDown(`The operator exited with ${code}.`, operator.tail()).message);
+      const clash = operator.portClash();
+      if (clash) this.#options.onFailure(clash);
+      else onDown(subjectDown(`The operator exited with ${code}.`, operator.tail()).message);
     });
     return operator;
   }

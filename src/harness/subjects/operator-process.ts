@@ -42,6 +42,8 @@ export interface OperatorProcess extends RunningProcess {
   changeCli(change: CliChange): Promise<void>;
   /** Reports the CLI calls that it has made so far. */
   flush(): void;
+  /** Says so if someone took a port between our probe and its start. That is no fault of the operator's. */
+  portClash(): Error | undefined;
 }
 
 const START_LIMIT_MS = 60_000;
@@ -92,17 +94,21 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   });
   const flush = followCalls(paths.calls, running.exited, lineSplitter("cli", onOutput));
   const healthUrl = `http://${health}`;
+  const portClash = (): Error | undefined => {
+    const complaints = running.tail().match(/^.*address already in use.*$/gim) ?? [];
+    const taken = [health, metrics].find((address) => complaints.some((line) => line.includes(`${address}`)));
+    return taken ? new Error(`another program took ${taken}, which was meant for the operator`) : undefined;
+  };
   try {
     await awaitAlive(running, healthUrl, options);
   } catch (error) {
     await running.stop(0);
-    // Someone took a port between our probe and its start. That is no fault of the operator's.
-    const clash =
-      /address already in use/i.test(running.tail()) && [health, metrics].some((a) => running.tail().includes(`${a}`));
+    const clash = portClash();
     if (clash && portTries > 1) return startOperatorProcess(options, portTries - 1);
-    throw error;
+    throw clash ?? error;
   }
-  return { ...running, healthUrl, metricsUrl: `http://${metrics}/metrics`, tempDir: paths.temp, changeCli, flush };
+  const metricsUrl = `http://${metrics}/metrics`;
+  return { ...running, healthUrl, metricsUrl, tempDir: paths.temp, changeCli, flush, portClash };
 }
 
 async function awaitAlive(
