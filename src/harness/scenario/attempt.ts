@@ -12,6 +12,7 @@ import { skipReason } from "../subjects/features.ts";
 import type { Definition } from "./definition.ts";
 import { createFixtures, type Fixtures } from "./fixtures.ts";
 import { type RunContext, Session } from "./session.ts";
+import { unlessAborted } from "./wait.ts";
 
 export type Body = (fixtures: Fixtures) => Promise<void>;
 
@@ -63,7 +64,7 @@ export async function attempt(definition: Definition, body: Body, { run, host, k
     await session.history.follow(namespace);
     const fixtures = createFixtures(session, mode);
     try {
-      await Promise.race([body(fixtures), aborted(session.signal)]);
+      await unlessAborted(session.signal, () => body(fixtures));
     } catch (error) {
       verdict = verdictOf(session.signal.aborted ? session.signal.reason : error, definition);
     }
@@ -122,13 +123,6 @@ function verdictOf(thrown: unknown, { judges }: Definition): Verdict {
   }
   const isBug = error instanceof TypeError || error instanceof ReferenceError;
   return { status: "error", reason: isBug ? `${error.stack}` : messageOf(error) };
-}
-
-function aborted(signal: AbortSignal): Promise<never> {
-  return new Promise((_, reject) => {
-    signal.throwIfAborted();
-    signal.addEventListener("abort", () => reject(signal.reason));
-  });
 }
 
 /** Short, because Knative builds host names from it, and unique, because namespaces take long to go. */

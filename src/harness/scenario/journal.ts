@@ -74,6 +74,10 @@ export class Journal {
   }
 }
 
+export function summaries(happenings: Happening[]): string[] {
+  return happenings.map((happening) => entryOf(happening).summary);
+}
+
 export function entryOf(happening: Happening): Omit<TimelineEntry, "time"> {
   switch (happening.source) {
     case "api": {

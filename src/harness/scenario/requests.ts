@@ -1,5 +1,5 @@
 import type { GitRequest, RegistryRequest } from "../../environments/services.ts";
-import { entryOf } from "./journal.ts";
+import { summaries } from "./journal.ts";
 import type { Session } from "./session.ts";
 import { type WaitOptions, wait } from "./wait.ts";
 
@@ -30,11 +30,7 @@ export class RequestLog<Request extends GitRequest | RegistryRequest> {
     const description = {
       headline: () => `The ${this.#server} did not see ${wanted}.`,
       wanted: JSON.stringify(filter),
-      seen: () =>
-        this.#all()
-          .slice(-8)
-          .map((request) => entryOf(request).summary)
-          .join("\n") || "no request",
+      seen: () => summaries(this.#all().slice(-8)).join("\n") || "no request",
       silenceSeconds: options.silenceSeconds,
     };
     const find = (): Request | undefined =>

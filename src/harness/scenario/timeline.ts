@@ -1,12 +1,15 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { ApiRequest } from "../../environments/services.ts";
+import type { Failure } from "../failure.ts";
 import type { Happening } from "../host/protocol.ts";
-import { entryOf, isWork } from "./journal.ts";
+import { isWork, summaries } from "./journal.ts";
 import { matches } from "./requests.ts";
 import type { Session } from "./session.ts";
-import { explain, type WaitOptions, wait } from "./wait.ts";
+import { readCpu, slowdown } from "./slowdown.ts";
+import { explain, unlessAborted, type WaitOptions, wait } from "./wait.ts";
 
-export const QUIET_SECONDS = 1.5;
+/** How long a subject on an idle machine takes to show that it has something to do. */
+const REACTION_SECONDS = 1.5;
 const SETTLE_SECONDS = 30;
 
 /** What the subjects did, and waits for what the other fixtures do not cover. */
@@ -31,7 +34,7 @@ export class Timeline {
   /** The subjects' writes, clones and pushes since a time from `Date.now()`, a line each. */
   async workSince(time: number): Promise<string[]> {
     await this.#session.flush();
-    return this.#work(time).map((happening) => entryOf(happening).summary);
+    return summaries(this.#work(time));
   }
 
   /** Waits for a happening, past or future. `wanted` completes "Did not see ...". */
@@ -48,40 +51,43 @@ export class Timeline {
       seen: () => "it did not happen",
       ...options,
     };
-    return wait(this.#session, description, (signal) => {
-      signal.throwIfAborted();
-      const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
-      return Promise.race([run(signal), aborted]);
-    });
+    return wait(this.#session, description, (signal) => unlessAborted(signal, () => run(signal)));
   }
 
   /**
    * Waits until the subjects have done no work for a while, and fails if they never rest. That something does not
-   * happen can only be seen by watching for some time, so call this before asserting an absence.
+   * happen can only be seen by watching for some time, so call this before asserting an absence. On a starved machine
+   * it watches for longer.
    */
-  async settled(seconds = QUIET_SECONDS): Promise<void> {
+  async settled(seconds = REACTION_SECONDS): Promise<void> {
     const { signal, run } = this.#session;
-    const started = Date.now();
+    const isLocal = run.environment.kind !== "existing";
+    const start = readCpu(isLocal);
     const limit = (seconds + SETTLE_SECONDS) * run.patience;
     for (;;) {
       await this.#session.flush();
-      const work = this.#work(started);
-      const remaining = Math.max(started, ...work.map(({ time }) => time)) + seconds * 1000 - Date.now();
-      if (remaining <= 0) return;
-      if (Date.now() - started > limit * 1000) {
-        const description = {
-          headline: () => "The subjects did not come to rest.",
-          wanted: `no write, clone or push for ${seconds}s`,
-          seen: () =>
-            work
-              .slice(-5)
-              .map((happening) => entryOf(happening).summary)
-              .join("\n"),
-        };
-        throw explain(this.#session, description, `${work.length} in ${limit}s`);
+      const work = this.#work(start.time);
+      const last = Math.max(start.time, ...work.map(({ time }) => time));
+      if (last - start.time > limit * 1000) throw this.#restless(work, seconds, limit);
+
+      let remaining = last + seconds * 1000 - Date.now();
+      if (remaining <= 0) {
+        // Time beyond a reaction is for the subject's own timers, which a starved machine does not slow.
+        const reactionMs = Math.min(seconds, REACTION_SECONDS) * 1000;
+        remaining += Math.floor(reactionMs * (slowdown(start, readCpu(isLocal), run.patience) - 1));
       }
+      if (remaining <= 0) return;
       await delay(remaining, undefined, { signal }).catch(() => signal.throwIfAborted());
     }
+  }
+
+  #restless(work: Happening[], seconds: number, limit: number): Failure {
+    const description = {
+      headline: () => "The subjects did not come to rest.",
+      wanted: `no write, clone or push for ${seconds}s`,
+      seen: () => summaries(work.slice(-5)).join("\n"),
+    };
+    return explain(this.#session, description, `${work.length} in ${limit}s`);
   }
 
   #work(since: number): Happening[] {

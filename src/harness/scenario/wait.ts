@@ -49,6 +49,15 @@ export async function wait<T>(
   }
 }
 
+/** Runs work that may not heed the signal itself. */
+export function unlessAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => reject(signal.reason));
+    Promise.resolve(work()).then(resolve, reject);
+  });
+}
+
 export function explain({ journal }: Session, description: Wait, why: string): Failure {
   const { wanted } = description;
   const seen = description.seen();
