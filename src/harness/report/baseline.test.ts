@@ -111,6 +111,13 @@ invariants:
 `);
 });
 
+test("rewriting leaves an entry that names no cause as it is", async () => {
+  const text = `${ONE}    note: ours\ninvariants: []\n`;
+  const file = await fileWith(text);
+  await writeBaseline(file, judge(record([failed("a", "refusé\nCause: panic: nil")])));
+  expect(await readFile(file, "utf8")).toBe(text);
+});
+
 test("a new file takes links from the previous baseline", async () => {
   const file = join(await scratchDir(), "new.yaml");
   const scenarios = [{ id: "a", signature: "no", link: "https://example.com/1" }];

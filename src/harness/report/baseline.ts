@@ -5,6 +5,7 @@ import { readInput, refuseDeepNesting } from "../input-file.ts";
 import { validate, writeAtomically } from "./files.ts";
 import { entriesFor, isDisproved } from "./judge.ts";
 import { type Baseline, type BaselineEntry, baselineSchema, type Results, type Status } from "./schema.ts";
+import { covers } from "./signature.ts";
 import { cut, groupBy, printable } from "./text.ts";
 
 const LIMIT_KIB = 1024;
@@ -84,10 +85,15 @@ function update(earlier: BaselineEntry[], outcomes: Outcome[]): BaselineEntry[] 
     .filter(({ status }) => status !== "skipped" && status !== "error")
     .flatMap(({ id, checkedIn, failures }) =>
       entriesFor({ id }, earlier).filter(
-        (entry) => isDisproved(entry, checkedIn) && !failures.some(({ signature }) => signature === entry.signature),
+        (entry) => isDisproved(entry, checkedIn) && !failures.some(({ signature }) => covers(entry.signature, signature)),
       ),
     );
-  const wanted = [...earlier.filter((entry) => !obsolete.includes(entry)), ...outcomes.flatMap((o) => o.failures)];
+  const asListed = (failure: BaselineEntry): BaselineEntry => {
+    const listed = entriesFor(failure, earlier).find(({ signature }) => covers(signature, failure.signature));
+    return { ...failure, signature: (listed ?? failure).signature };
+  };
+  const failures = outcomes.flatMap((outcome) => outcome.failures).map(asListed);
+  const wanted = [...earlier.filter((entry) => !obsolete.includes(entry)), ...failures];
   return [...groupBy(wanted, keyOf)]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([, same]) => Object.assign({}, ...same.toReversed()));

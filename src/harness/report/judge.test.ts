@@ -50,6 +50,16 @@ describe("a baseline", () => {
     });
   });
 
+  test("excuses any cause if it names none, and otherwise only its own", () => {
+    const verdict = (signature: string, reason: string) =>
+      judge(record([failed("a", reason)]), listing([{ id: "a", signature }])).verdict;
+    expect(verdict("exited", "exited\nCause: panic: nil")).toBe("passed");
+    expect(verdict("exit", "exited\nCause: panic: nil")).toBe("failed");
+    expect(verdict("exited | Cause: panic: nil", "exited\nCause: panic: nil")).toBe("passed");
+    expect(verdict("exited | Cause: panic: nil", "exited\nCause: panic: nil map")).toBe("failed");
+    expect(verdict("exited | Cause: panic: nil", "exited")).toBe("failed");
+  });
+
   test("excuses no other reason, other scenario or error", () => {
     expect(judge(record([failed("a", "crashed")]), listing([entry])).verdict).toBe("failed");
     expect(judge(record([{ ...known, id: "b" }]), listing([entry])).verdict).toBe("failed");

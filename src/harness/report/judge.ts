@@ -1,6 +1,7 @@
 import type { Level, RunRecord } from "../results.ts";
 import { findingsOf } from "./findings.ts";
 import type { Baseline, BaselineEntry, Findings, InvariantResult, Report, Results, ScenarioResult } from "./schema.ts";
+import { covers } from "./signature.ts";
 
 export interface Gate {
   baseline?: Baseline;
@@ -62,7 +63,7 @@ function judgeScenario(scenario: ScenarioResult, entries: BaselineEntry[]): Scen
   if (scenario.status !== "failed" && scenario.status !== "known-failure") return scenario;
   const excuses = scenario.flaky ? entries.filter(({ intermittent }) => intermittent) : entries;
   const unexcused = scenario.attempts.find(
-    ({ status, signature }) => status === "failed" && !excuses.some((entry) => entry.signature === signature),
+    ({ status, signature }) => status === "failed" && !excuses.some((entry) => covers(entry.signature, signature)),
   );
   if (!unexcused && excuses.length > 0) return { ...scenario, status: "known-failure" };
   const { reason, signature } = unexcused ?? scenario;
@@ -72,7 +73,7 @@ function judgeScenario(scenario: ScenarioResult, entries: BaselineEntry[]): Scen
 function judgeInvariant(invariant: InvariantResult, entries: BaselineEntry[]): InvariantResult {
   const violations = invariant.violations.map((violation) => ({
     ...violation,
-    known: entries.some(({ signature }) => signature === violation.signature),
+    known: entries.some(({ signature }) => covers(signature, violation.signature)),
   }));
   if (violations.length === 0) return { ...invariant, status: invariant.checkedIn.length > 0 ? "passed" : "skipped" };
   return { ...invariant, status: violations.every(({ known }) => known) ? "known-failure" : "failed", violations };

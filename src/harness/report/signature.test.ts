@@ -16,6 +16,8 @@ test.each([
   ['in "/private/var/folders/ab/T/run-Xy12Zq"', 'in "<tmp>"'],
   ["uid 0a1b2c3d-1111-2222-3333-444455556666 of run-x7k2p", "uid <uid> of run-<suffix>"],
   ["\n  the cause  \nand more", "the cause"],
+  ["exited with 2\nCause: panic: in /tmp/a-1\n\nmore", "exited with 2 | Cause: panic: in <tmp>"],
+  ["exited with 2\n\nCause: only the second line counts", "exited with 2"],
   ["pod hello-2cf24d-1-build-0d865c-pod", "pod hello-<hash>-1-build-<hash>-pod"],
   ["", "no reason given"],
 ])("masks %j", (reason, signature) => {

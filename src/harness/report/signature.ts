@@ -3,6 +3,7 @@ import { firstLine } from "./text.ts";
 
 /** Masking is quadratic at worst, and a longer line is no use in a baseline. */
 const LONGEST = 2000;
+const CAUSE = " | Cause: ";
 const PATH_REST = String.raw`/[^\s"'\x60:,;)\]]*`;
 
 /** In order: a later mask must not eat part of what an earlier one recognises. */
@@ -22,9 +23,22 @@ const MASKS: [RegExp, string][] = [
   [/-(?!https\b)[bcdfghjklmnpqrstvwxz24-9]{5}\b/g, "-<suffix>"],
 ];
 
-/** The first line of a reason, less all that differs between two runs that fail for the same cause. */
+/**
+ * The first line of a reason, and the second if it starts with "Cause: ", less all that differs between two runs that
+ * fail for the same cause.
+ */
 export function signatureOf(reason: string, volatile: readonly string[] = []): string {
-  const line = firstLine(reason);
+  const headline = mask(firstLine(reason), volatile) || "no reason given";
+  const cause = /^[^\n]*\nCause: ([^\n]*\S)/.exec(reason.trimStart())?.[1];
+  return cause ? headline + CAUSE + mask(cause, volatile) : headline;
+}
+
+/** Whether a baseline's signature stands for a failure's. One that names no cause stands for any. */
+export function covers(listed: string, signature: string | undefined): boolean {
+  return signature === listed || (signature?.startsWith(listed + CAUSE) ?? false);
+}
+
+function mask(line: string, volatile: readonly string[]): string {
   // The end of a long line is kept, and nothing says how much went, which would vary.
   const short = line.length > LONGEST ? `${line.slice(0, LONGEST / 2)} … ${line.slice(-LONGEST / 2)}` : line;
   const tempDirs = [tmpdir(), "/tmp", "/var/tmp", "/var/folders"].map(literal).join("|");
@@ -32,8 +46,8 @@ export function signatureOf(reason: string, volatile: readonly string[] = []): s
 
   let masked = short.replace(new RegExp(`(?<![\\w.-])(?:/private)?(?:${tempDirs})${PATH_REST}`, "g"), maskTempPath);
   if (names.length > 0) masked = masked.replace(new RegExp(names.map(literal).join("|"), "g"), "<name>");
-  for (const [pattern, mask] of MASKS) masked = masked.replace(pattern, mask);
-  return masked.replace(/\s+/g, " ").trim() || "no reason given";
+  for (const [pattern, placeholder] of MASKS) masked = masked.replace(pattern, placeholder);
+  return masked.replace(/\s+/g, " ").trim();
 }
 
 /** Which file was missing or unreadable is part of the cause. The directories above it are not. */

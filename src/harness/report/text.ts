@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { shellQuote } from "../subjects/launcher.ts";
 
 /** Control characters, direction overrides, and what XML cannot hold: lone surrogates, U+FFFE and U+FFFF. */
 const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu;
@@ -33,7 +34,7 @@ export function formatDuration(ms: number): string {
 }
 
 export function shellCommand(words: string[]): string {
-  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+  return words.map(shellQuote).join(" ");
 }
 
 export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {

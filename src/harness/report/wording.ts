@@ -2,6 +2,7 @@
 
 import { entriesFor, gates } from "./judge.ts";
 import type { AttemptResult, InvariantResult, Results, ScenarioResult } from "./schema.ts";
+import { covers } from "./signature.ts";
 import { firstLine, groupBy, plural } from "./text.ts";
 
 export const VERDICTS = { passed: "Passed", failed: "Failed", "nothing-ran": "Nothing ran", error: "No verdict" };
@@ -61,7 +62,7 @@ export function remarksOn(report: Results, item: ScenarioResult | InvariantResul
   const isScenario = "attempts" in item;
   const entries = entriesFor(item, isScenario ? report.baseline?.scenarios : report.baseline?.invariants);
   const signatures = (isScenario ? item.attempts : item.violations).flatMap(({ signature }) => signature ?? []);
-  const isNew = signatures.some((signature) => !entries.some((entry) => entry.signature === signature));
+  const isNew = signatures.some((signature) => !entries.some((entry) => covers(entry.signature, signature)));
   const remarks: string[] = [];
   if (isScenario && item.flaky) remarks.push(`Flaky: failed ${signatures.length} of ${item.attempts.length} attempts.`);
   if (item.status === "failed" && isNew) {

@@ -6,12 +6,12 @@ import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
 import { messageOf } from "../../process/errors.ts";
 import { type Env, type Finished, startProcess } from "../../process/group.ts";
 import { Failure, indent } from "../failure.ts";
-import { shellQuote } from "../subjects/launcher.ts";
+import { shellCommand } from "../report/text.ts";
 import { createDeveloper, grantDeveloper } from "./developer.ts";
 import type { RegistryProject } from "./registry.ts";
 import type { Session } from "./session.ts";
 import { type Files, writeFiles } from "./sources.ts";
-import { type WaitOptions, wait } from "./wait.ts";
+import { reasonOf, type WaitOptions, wait } from "./wait.ts";
 
 export interface CliOptions extends WaitOptions {
   /** The developer's home by default. */
@@ -35,6 +35,8 @@ export interface CliProcess {
 }
 
 const OUTPUT_LIMIT = 1024 * 1024;
+/** The line on which Go or Node says why it crashed. */
+const CRASH = /^(panic|fatal error|\w+Error( \[\w+\])?): /;
 
 /** The CLI under test, run by a developer who may edit the scenario's namespace and nothing else. */
 export class Cli {
@@ -93,10 +95,7 @@ export class Cli {
   async succeeds(args: string[], options: CliOptions = {}): Promise<CliResult> {
     const result = await this.run(args, options);
     if (result.code === 0) return result;
-    const lines = result.output.trim().split("\n");
-    const cause = lines.find((line) => line.startsWith("Error")) ?? lines.at(-1);
-    const message = `func ${args[0]} exited with ${result.code}: ${cause}\n\n${indent(`$ ${commandLine(args)}\n${lines.slice(-40).join("\n")}`)}`;
-    throw new Failure(message, { wanted: "exit code 0", seen: `exit code ${result.code}` });
+    throw exitFailure(args, result);
   }
 
   /** Starts a command that the scenario will interrupt or work beside. A hanging one is ended, and fails it. */
@@ -159,8 +158,18 @@ export class Cli {
   }
 }
 
+export function exitFailure(args: string[], { code, output }: Pick<CliResult, "code" | "output">): Failure {
+  const lines = output.trim().split("\n");
+  const error = lines.find((line) => line.startsWith("Error"));
+  // The last line of a crash is the same for every crash.
+  const crash = error ? undefined : lines.find((line) => CRASH.test(line));
+  const headline = `func ${args[0]} exited with ${code}: ${error ?? lines.at(-1)}`;
+  const details = indent(`$ ${commandLine(args)}\n${lines.slice(-40).join("\n")}`);
+  return new Failure(reasonOf(headline, crash, details), { wanted: "exit code 0", seen: `exit code ${code}` });
+}
+
 function commandLine(args: string[]): string {
-  return ["func", ...args].map(shellQuote).join(" ");
+  return shellCommand(["func", ...args]);
 }
 
 function parseJson<T>(args: string[], stdout: string): T {

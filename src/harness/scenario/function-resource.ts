@@ -1,5 +1,7 @@
 import { watchUntil } from "../../kube/informer.ts";
 import { type Condition, conditionOf, type ObjectRef } from "../../kube/objects.ts";
+import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
+import { FUNCTION_NAME_LABEL } from "./workloads.ts";
 import { type FunctionObject, functions } from "../subjects/function-api.ts";
 import { type Cluster, causeOf, stateOf } from "./cluster.ts";
 import type { Session } from "./session.ts";
@@ -87,6 +89,8 @@ export class FunctionResource {
     let failing: NodeJS.Timeout | undefined;
     const description = {
       headline: () => `Function ${this.ref.name} did not ${wanted}${causeOf(last)}`,
+      // A failure in the status may come before its build has ended, and says enough.
+      cause: () => (last && !showsFailure(last) ? failedBuild(last, this.#cluster.history(pipelineRuns)) : undefined),
       wanted,
       seen: () => stateOf(last),
       silenceSeconds: options.silenceSeconds,
@@ -106,6 +110,17 @@ export class FunctionResource {
       return watchUntil(kube, functions, this.ref, check, signal);
     }).finally(() => clearTimeout(failing));
   }
+}
+
+/** How the first of the Function's builds to fail ended. An operator that builds again at once may never say. */
+export function failedBuild({ metadata, status }: FunctionObject, builds: { object: PipelineRun }[]): string | undefined {
+  const failure = builds
+    .map(({ object }) => object)
+    .filter((run) => run.metadata.namespace === metadata.namespace)
+    .filter((run) => run.metadata.labels?.[FUNCTION_NAME_LABEL] === (status?.name || metadata.name))
+    .map((run) => conditionOf(run, "Succeeded"))
+    .find((condition) => condition?.status === "False");
+  return failure && `its build ended with the reason ${failure.reason}`;
 }
 
 function showsFailure(object: FunctionObject): boolean {

@@ -10,6 +10,8 @@ export interface WaitOptions {
 export interface Wait extends WaitOptions {
   /** The first line of the failure. It names the cause and holds no times, since baselines compare it. */
   headline(): string;
+  /** What the headline cannot say. Baselines compare it too. */
+  cause?(): string | undefined;
   wanted: string;
   seen(): string;
 }
@@ -70,7 +72,12 @@ export function explain({ journal }: Session, description: Wait, why: string): F
   const table = Object.entries(rows).map(
     ([label, text]) => `  ${label.padEnd(12)}${indent(text, " ".repeat(14)).trimStart()}`,
   );
-  return new Failure(`${description.headline()}\n\n${table.join("\n")}`, { wanted, seen });
+  return new Failure(reasonOf(description.headline(), description.cause?.(), table.join("\n")), { wanted, seen });
+}
+
+/** Lays a reason out so that its signature holds the headline and the cause. */
+export function reasonOf(headline: string, cause: string | undefined, details: string): string {
+  return `${headline}${cause ? `\nCause: ${cause}` : ""}\n\n${details}`;
 }
 
 /** The last changes and problems, with repeats counted instead of listed. */
