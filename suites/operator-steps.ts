@@ -10,6 +10,7 @@ import {
   type FunctionResource,
   knativeServices,
 } from "../src/harness/index.ts";
+import { IMAGE_PUSH } from "./images.ts";
 
 /** For a wait that starts from a failure. */
 export const HEALS = { recovering: true };
@@ -70,19 +71,12 @@ export async function redeploy({ cluster }: Fixtures, hello: Deployed, image: st
 
 /** Holds every build of the function just before it ends. The result waits until one is there. */
 export async function holdBuilds(hello: Pick<Deployed, "project">): Promise<() => Promise<unknown>> {
-  const push = { action: "push", target: "manifest", method: "PUT" } as const;
-  await hello.project.setFaults([{ match: push, effect: { kind: "hold" } }]);
-  return () => hello.project.sees("a build's push", { ...push, status: 0 });
+  await hello.project.setFaults([{ match: IMAGE_PUSH, effect: { kind: "hold" } }]);
+  return () => hello.project.sees("a build's push", { ...IMAGE_PUSH, status: 0 });
 }
 
 /** Changes the ConfigMap of the operators that the scenario starts. */
 export async function configure({ cluster, operators }: Fixtures, data: Record<string, string | null>): Promise<void> {
   const ref = { namespace: await operators.systemNamespace(), name: "func-operator-controller-config" };
   await cluster.patch(configMaps, ref, { data });
-}
-
-/** The accounts with which images were pushed, oldest first. */
-export async function pushers({ project }: Pick<Deployed, "project">): Promise<(string | undefined)[]> {
-  const pushes = await project.requests({ action: "push", target: "manifest", method: "PUT", status: 201 });
-  return [...new Set(pushes.map(({ username }) => username))];
 }

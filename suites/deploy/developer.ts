@@ -9,6 +9,7 @@ import {
   type RegistryProject,
   type Workload,
 } from "../../src/harness/index.ts";
+import { deployImage } from "../images.ts";
 
 export interface Prebuilt {
   cwd: string;
@@ -20,11 +21,6 @@ export interface Prebuilt {
 
 export const MIDDLEWARE_LABEL = "middleware-version";
 export const COMMIT_LABEL = "org.opencontainers.image.revision";
-
-/** Deploys an image with no builder, which any CLI can do. */
-export function deployImage(image: string): string[] {
-  return ["deploy", "--image", image, "--build=false", "--push=false"];
-}
 
 /** A function outside git, with more keys in its func.yaml, and a ready image of it. */
 export async function prebuilt(
@@ -52,9 +48,4 @@ export function refusal({ code, output }: CliResult, what: string): string {
 
 export async function labelsOf(project: RegistryProject, image: string): Promise<Record<string, string>> {
   return (await project.inspect(image)).config.config?.Labels ?? {};
-}
-
-/** The accounts whose manifests the registry has taken. */
-export async function pushers(project: RegistryProject): Promise<(string | undefined)[]> {
-  return [...new Set((await project.requests({ target: "manifest", status: 201 })).map(({ username }) => username))];
 }

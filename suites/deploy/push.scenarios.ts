@@ -1,7 +1,8 @@
 import { chmod } from "node:fs/promises";
 import { delimiter, dirname, join } from "node:path";
 import { expect, nodeFunction, type RegistryProject, suite, writeFiles } from "../../src/harness/index.ts";
-import { pushers, refusal } from "./developer.ts";
+import { pushers } from "../images.ts";
+import { refusal } from "./developer.ts";
 
 const scenario = suite("deploy", { operator: "none", needs: ["cli:build", "env:registry-gateway"] });
 

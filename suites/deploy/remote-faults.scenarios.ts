@@ -10,13 +10,11 @@ import {
   startApiProxy,
   suite,
 } from "../../src/harness/index.ts";
+import { IMAGE_PUSH } from "../images.ts";
 import { funcYamlText, refusal } from "./developer.ts";
 
 const scenario = suite("deploy", { operator: "none" });
 const withFaults = suite("deploy", { operator: "none", needs: ["cli:remote-build", "env:registry-gateway"] });
-
-/** With a source in git, only the build on the cluster sends a manifest. */
-const IMAGE_PUSH = { action: "push", target: "manifest" } as const;
 
 interface FromGit extends Published {
   cwd: string;
@@ -25,6 +23,7 @@ interface FromGit extends Published {
 
 type Started = Awaited<ReturnType<Fixtures["cli"]["start"]>>;
 
+/** With a source in git, only the build on the cluster sends a manifest. */
 async function fromGit(
   { cli, functions }: Pick<Fixtures, "cli" | "functions">,
   options: Parameters<typeof functions.published>[0] = {},

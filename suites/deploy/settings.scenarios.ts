@@ -6,7 +6,8 @@ import {
   suite,
   writeFiles,
 } from "../../src/harness/index.ts";
-import { deployImage, funcYamlText, prebuilt, refusal } from "./developer.ts";
+import { deployImage } from "../images.ts";
+import { funcYamlText, prebuilt, refusal } from "./developer.ts";
 
 const scenario = suite("deploy", { operator: "none" });
 

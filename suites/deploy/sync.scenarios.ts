@@ -10,7 +10,7 @@ import {
   suite,
   writeFiles,
 } from "../../src/harness/index.ts";
-import { deployImage } from "./developer.ts";
+import { deployImage } from "../images.ts";
 
 const scenario = suite("deploy", { operator: "none", needs: ["cli:sync", "operator:repository"] });
 

@@ -1,5 +1,6 @@
 import { expect, knativeServices, secrets, suite } from "../../src/harness/index.ts";
-import { complainsOf, HEALS, pushers, rebuilt, warnsOf } from "../operator-steps.ts";
+import { pushers } from "../images.ts";
+import { complainsOf, HEALS, rebuilt, warnsOf } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { needs: ["operator:builds", "env:registry-gateway"] });
 
@@ -68,7 +69,7 @@ scenario(
     await resource.patch({ spec: functions.spec({ url: hello.repository.url, branch: "main" }) });
 
     await workload.replaced(outdated);
-    expect(await pushers(hello), "the accounts that pushed").toEqual([account.username]);
+    expect(await pushers(hello.project), "the accounts that pushed").toEqual([account.username]);
     expect(await project.requests({ auth: "refused" }), "requests with the revoked password").toEqual([]);
     expect(await workload.invoke()).toMatchObject({ middleware: middleware.latest });
   },

@@ -1,5 +1,6 @@
 import { configMaps, expect, suite } from "../../src/harness/index.ts";
-import { holdBuilds, pushers, rebuilt, redeploy } from "../operator-steps.ts";
+import { IMAGE_PUSH, pushers } from "../images.ts";
+import { holdBuilds, rebuilt, redeploy } from "../operator-steps.ts";
 
 const scenario = suite("middleware", { needs: ["operator:builds"] });
 
@@ -78,8 +79,7 @@ scenario(
   },
   async ({ functions, middleware, timeline }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
-    const lastStep = { action: "push", target: "manifest", method: "PUT" } as const;
-    await hello.project.setFaults([{ match: lastStep, effect: { kind: "status", status: 400 } }]);
+    await hello.project.setFaults([{ match: IMAGE_PUSH, effect: { kind: "status", status: 400 } }]);
     const resource = await functions.manage(hello);
     await resource.reaches("Deployed", { status: "False", reason: "DeployFailed" });
 
@@ -129,12 +129,7 @@ scenario(
     await functions.manage(hello, { owner: "operator", insecure: true });
 
     // No node trusts that registry, so the push is as far as it can get.
-    await hello.project.sees("the image being pushed", {
-      action: "push",
-      target: "manifest",
-      method: "PUT",
-      status: 201,
-    });
-    expect(await pushers(hello)).toEqual([hello.project.account.username]);
+    await hello.project.sees("the image being pushed", { ...IMAGE_PUSH, status: 201 });
+    expect(await pushers(hello.project)).toEqual([hello.project.account.username]);
   },
 );

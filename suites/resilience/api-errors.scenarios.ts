@@ -1,5 +1,5 @@
 import { type ApiProxy, expect, type Fixtures, suite } from "../../src/harness/index.ts";
-import { buildsEnded, expectOneBuildAtATime, rebuilt } from "./builds.ts";
+import { buildsEnded, expectOneBuildAtATime, rebuiltDespiteFailures } from "./builds.ts";
 import { firstOfEachWrite, proxiedOperator } from "./proxied.ts";
 
 const scenario = suite("resilience", { operator: "own" });
@@ -63,7 +63,7 @@ scenario(
     const { proxy } = await proxiedOperator(fixtures);
     proxy.inject({ when: firstOfEachWrite(1), status: 500, applied: true });
 
-    await rebuilt(hello, await functions.manage(hello));
+    await rebuiltDespiteFailures(hello, await functions.manage(hello));
 
     expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
     await buildsEnded(fixtures, namespace);

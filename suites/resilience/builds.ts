@@ -8,7 +8,7 @@ import {
   pipelineRuns,
 } from "../../src/harness/index.ts";
 
-export const isRunning = (run: PipelineRun): boolean =>
+const isRunning = (run: PipelineRun): boolean =>
   (conditionOf(run, "Succeeded")?.status ?? "Unknown") === "Unknown" && !run.metadata.deletionTimestamp;
 
 /** Judged from every version that the namespace's PipelineRuns have had. One that is being cancelled does not count. */
@@ -39,7 +39,7 @@ export async function midBuild<T>({ project }: Published, start: () => Promise<T
 }
 
 /** Waits, through failures, until an outdated function has been rebuilt and serves. */
-export async function rebuilt({ workload }: Published, resource: FunctionResource): Promise<void> {
+export async function rebuiltDespiteFailures({ workload }: Published, resource: FunctionResource): Promise<void> {
   await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate", recovering: true });
   await resource.reaches("Ready", { recovering: true });
   await workload.ready();

@@ -1,5 +1,5 @@
 import { type ApiProxy, expect, type Fixtures, suite } from "../../src/harness/index.ts";
-import { rebuilt } from "./builds.ts";
+import { rebuiltDespiteFailures } from "./builds.ts";
 import { exploreCrashPoints, type Trial } from "./crash-points.ts";
 
 const scenario = suite("resilience", { operator: "own", needs: ["operator:builds"], minutes: 15 });
@@ -44,7 +44,7 @@ scenario(
       const { functions, middleware } = fixtures;
       const subject = await functions.deployed({ namespace, middleware: middleware.previous });
       const run = async (): Promise<void> => {
-        await rebuilt(subject, await functions.manage(subject));
+        await rebuiltDespiteFailures(subject, await functions.manage(subject));
         expect(await subject.workload.invoke()).toMatchObject({ middleware: middleware.latest });
       };
       return { subject, run, ...(await operatorIn(fixtures, namespace, proxy)) };

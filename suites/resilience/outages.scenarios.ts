@@ -1,5 +1,5 @@
 import { conditionOf, expect, pipelineRuns, suite } from "../../src/harness/index.ts";
-import { expectOneBuildAtATime, midBuild, rebuilt } from "./builds.ts";
+import { expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "./builds.ts";
 
 const scenario = suite("resilience");
 
@@ -125,7 +125,7 @@ scenario(
     await hello.project.setFaults([]);
 
     expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
-    await rebuilt(hello, resource);
+    await rebuiltDespiteFailures(hello, resource);
     expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
   },
 );
@@ -149,7 +149,7 @@ scenario(
       runs.some(({ metadata }) => doomed.every(({ uid }) => uid !== metadata.uid)),
     );
     await hello.project.setFaults([]);
-    await rebuilt(hello, resource);
+    await rebuiltDespiteFailures(hello, resource);
     expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
     expectOneBuildAtATime(fixtures, namespace);
   },

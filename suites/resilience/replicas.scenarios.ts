@@ -8,7 +8,7 @@ import {
   type ProxiedCall,
   suite,
 } from "../../src/harness/index.ts";
-import { buildsEnded, expectOneBuildAtATime, midBuild, rebuilt } from "./builds.ts";
+import { buildsEnded, expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "./builds.ts";
 import { kindOf, proxiedOperator } from "./proxied.ts";
 
 const scenario = suite("resilience", { operator: "own" });
@@ -93,7 +93,7 @@ scenario(
     expectOneBuildAtATime(fixtures, namespace);
     await hello.project.setFaults([]);
 
-    await rebuilt(hello, resource);
+    await rebuiltDespiteFailures(hello, resource);
     expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
     await buildsEnded(fixtures, namespace);
     expectOneBuildAtATime(fixtures, namespace);

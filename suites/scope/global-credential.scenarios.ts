@@ -10,7 +10,8 @@ import {
   secretText,
   suite,
 } from "../../src/harness/index.ts";
-import { complainsOf, configure, HEALS, pushers, rebuilt } from "../operator-steps.ts";
+import { pushers } from "../images.ts";
+import { complainsOf, configure, HEALS, rebuilt } from "../operator-steps.ts";
 
 const scenario = suite("scope", {
   needs: ["operator:global-credential", "operator:builds", "env:registry-gateway"],
@@ -76,7 +77,7 @@ scenario(
 
     await rebuilt(hello, await functions.manage(hello));
 
-    expect(await pushers(hello), "the accounts that pushed").toEqual([hello.project.account.username]);
+    expect(await pushers(hello.project), "the accounts that pushed").toEqual([hello.project.account.username]);
     const copies = (await cluster.list(secrets)).filter((secret) =>
       secretText(secret, ".dockerconfigjson")?.includes(account.username),
     );

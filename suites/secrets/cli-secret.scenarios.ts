@@ -10,6 +10,7 @@ import {
   secrets,
   suite,
 } from "../../src/harness/index.ts";
+import { deployImage } from "../images.ts";
 import { authOf, DOCKER_CONFIG_TYPE, expectPulled, expectResolves } from "./evidence.ts";
 
 const scenario = suite("secrets", {
@@ -30,9 +31,7 @@ async function deploy(
   const pull = project.private
     ? ["--image-pull-secret", await project.secret({ account: await project.addAccount("pull") })]
     : [];
-  return cli[how](["deploy", "--image", pinned, "--build=false", "--push=false", ...pull], {
-    cwd: await repository.checkout(),
-  });
+  return cli[how]([...deployImage(pinned), ...pull], { cwd: await repository.checkout() });
 }
 
 /** The Secret that the Function names. */

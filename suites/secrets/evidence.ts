@@ -11,6 +11,7 @@ import {
   type RegistryProject,
   type RegistryRequest,
 } from "../../src/harness/index.ts";
+import { IMAGE_PUSH } from "../images.ts";
 
 export const DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson";
 const OWNER = "the expected account";
@@ -43,7 +44,7 @@ export async function expectPushedAndPulled(
   { project, workload }: Pick<Deployed, "project" | "workload">,
   account: Account,
 ): Promise<void> {
-  const pushes = await project.requests({ action: "push", target: "manifest", status: 201 });
+  const pushes = await project.requests({ ...IMAGE_PUSH, status: 201 });
   expectOnly(pushes, account, "pushed the image");
   await expectPulled(project, (await workload.image()).split("@")[1], account);
 }

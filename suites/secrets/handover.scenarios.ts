@@ -1,4 +1,5 @@
 import { expect, Failure, type Secret, secrets, suite } from "../../src/harness/index.ts";
+import { deployImage, pushers } from "../images.ts";
 
 const scenario = suite("secrets");
 
@@ -17,7 +18,7 @@ scenario(
     await cli.login(project);
 
     const cwd = await repository.checkout();
-    await cli.succeeds(["deploy", "--image", image, "--build=false", "--push=false"], { cwd });
+    await cli.succeeds(deployImage(image), { cwd });
 
     const resource = functions.get("hello");
     const secretName = (await resource.read()).spec.registry?.authSecretRef?.name;
@@ -29,8 +30,7 @@ scenario(
     expect(await workload.invoke()).toMatchObject({ middleware: middleware.latest });
     if (!environment.has("env:registry-gateway")) return;
     // Only that Secret holds this login, and the CLI was told not to push.
-    const pushers = (await project.requests({ target: "manifest", status: 201 })).map(({ username }) => username);
-    expect([...new Set(pushers)], "who pushed the rebuilt image").toEqual([project.account.username]);
+    expect(await pushers(project), "who pushed the rebuilt image").toEqual([project.account.username]);
   },
 );
 

@@ -1,0 +1,16 @@
+// How images get into the registry and the cluster, for every suite.
+import type { RegistryProject } from "../src/harness/index.ts";
+
+/** The request with which a build ends. */
+export const IMAGE_PUSH = { action: "push", target: "manifest", method: "PUT" } as const;
+
+/** The command line that deploys an image with no builder, which any CLI can do. */
+export function deployImage(image: string): string[] {
+  return ["deploy", "--image", image, "--build=false", "--push=false"];
+}
+
+/** The accounts with which images were pushed, oldest first. */
+export async function pushers(project: RegistryProject): Promise<(string | undefined)[]> {
+  const pushes = await project.requests({ ...IMAGE_PUSH, status: 201 });
+  return [...new Set(pushes.map(({ username }) => username))];
+}
