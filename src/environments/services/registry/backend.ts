@@ -1,6 +1,6 @@
 import http, { type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import https from "node:https";
-import type { Account, RegistryRequest } from "../../services.ts";
+import type { RegistryRequest } from "../../services.ts";
 import type { Exchange } from "../exchange.ts";
 import type { ProjectState } from "./projects.ts";
 import type { Route } from "./routes.ts";
@@ -11,12 +11,10 @@ const FORWARDED = ["accept", "content-type", "content-length", "content-range", 
 export class Backend implements Disposable {
   readonly #url: URL;
   readonly #agent: http.Agent;
-  readonly #auth: string | undefined;
 
-  constructor(url: URL, account: Account | undefined) {
+  constructor(url: URL) {
     this.#url = url;
     this.#agent = new (url.protocol === "https:" ? https : http).Agent({ keepAlive: true });
-    this.#auth = account && `${account.username}:${account.password}`;
   }
 
   /** Passes on a request that has been authorised, and notes what it adds to the project. */
@@ -55,7 +53,7 @@ export class Backend implements Disposable {
 
   #send(method: string, path: string, headers: OutgoingHttpHeaders, body?: IncomingMessage): Promise<IncomingMessage> {
     return new Promise((resolve, reject) => {
-      const options = { method, path, headers, agent: this.#agent, auth: this.#auth };
+      const options = { method, path, headers, agent: this.#agent };
       const outgoing = (this.#url.protocol === "https:" ? https : http).request(this.#url, options, resolve);
       outgoing.on("error", reject);
       if (!body) return void outgoing.end();

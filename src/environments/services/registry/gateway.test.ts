@@ -224,16 +224,6 @@ test("a backend that fails is a recorded 502", async () => {
   expect(seen.at(-1)).toMatchObject({ status: 502 });
 });
 
-test("a gateway can stand in front of a registry that has accounts of its own", async () => {
-  const inner = await project();
-  const options = { backend: new URL(`http://${inner.host}`), backendAccount: inner.account, observe: () => {} };
-  await using front = await startRegistryGateway(options);
-  const { prefix, account } = await front.createProject({ name: inner.name, scope: "outer" });
-
-  const { digest } = await pushImage(as(account), `${prefix}/through`, { layers: [inner.layer] });
-  expect(await readImage(as(inner.account), `${inner.prefix}/through`)).toMatchObject({ digest });
-});
-
 test("a registry that cannot start says why", async () => {
   await expect(startCraneRegistry(join(dir, "absent"), dir)).rejects.toThrow(/absent\) exited with 127/);
 });

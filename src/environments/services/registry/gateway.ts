@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { KeyPair } from "../../../process/certificates.ts";
-import type { Account, Project, ProjectOptions, RegistryRequest, RegistryService } from "../../services.ts";
+import type { Project, ProjectOptions, RegistryRequest, RegistryService } from "../../services.ts";
 import { Accounts, checkName } from "../accounts.ts";
 import { type Addresses, serve } from "../addresses.ts";
 import { createGatewayServer } from "../exchange.ts";
@@ -13,8 +13,6 @@ import type { ProjectState } from "./projects.ts";
 export interface RegistryGatewayOptions extends Addresses {
   /** The real registry. */
   backend: URL;
-  /** Sent to it with Basic authentication. */
-  backendAccount?: Account | undefined;
   observe: (request: RegistryRequest) => void;
 }
 
@@ -26,7 +24,7 @@ export interface RegistryGateway extends RegistryService, AsyncDisposable {
 
 /** Puts accounts, a log and faults in front of a registry. A project's own host is another port of the same name. */
 export async function startRegistryGateway(options: RegistryGatewayOptions): Promise<RegistryGateway> {
-  const backend = new Backend(options.backend, options.backendAccount);
+  const backend = new Backend(options.backend);
   const shared: Shared = { backend, accounts: new Accounts(), projects: new Map(), observe: options.observe };
   const { accounts, projects } = shared;
   const ownHosts = new Map<ProjectState, AsyncDisposable>();
