@@ -1,7 +1,7 @@
 // The tolerant reader's view of a docker config: its shape, and what one entry holds.
 import { isUtf8 } from "node:buffer";
 import { ANONYMOUS, type Credentials } from "./credentials.ts";
-import { decodeBase64, decodeText, isRecord, membersNamed, parseJson, splitAuth } from "./encoding.ts";
+import { decodeBase64, decodeText, isRecord, membersNamed, parseJson, splitAuth, trimLineEnds } from "./encoding.ts";
 import { MAX_SECRET_BYTES } from "./secret.ts";
 
 export type ErrorKind =
@@ -105,10 +105,4 @@ function decodeAuth(auth: string): { username: string; password: string } {
   const pair = bytes && isUtf8(bytes) ? splitAuth(bytes) : undefined;
   if (!pair) throw new Fault("invalid-auth", "auth is invalid; it must be standard base64 of user:password in UTF-8");
   return pair;
-}
-
-function trimLineEnds(text: string): string {
-  let end = text.length;
-  while (text[end - 1] === "\n" || text[end - 1] === "\r") end--;
-  return text.slice(0, end);
 }

@@ -16,6 +16,13 @@ export function splitAuth(bytes: Buffer): { username: string; password: string }
   return { username: bytes.toString("utf8", 0, colon), password: bytes.toString("utf8", colon + 1) };
 }
 
+/** A loop, because the regular expression for this is quadratic. */
+export function trimLineEnds(text: string): string {
+  let end = text.length;
+  while (text[end - 1] === "\n" || text[end - 1] === "\r") end--;
+  return text.slice(0, end);
+}
+
 /** Unicode text without its byte order mark, or undefined for anything else. */
 export function decodeText(input: Uint8Array): string | undefined {
   const text = decodeUnicode(Buffer.from(input));

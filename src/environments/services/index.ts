@@ -1,3 +1,3 @@
-export { type GitServiceOptions, type RunningGitService, startGitService } from "./git/service.ts";
-export { type CraneRegistry, startCraneRegistry } from "./registry/crane.ts";
-export { type RegistryGateway, type RegistryGatewayOptions, startRegistryGateway } from "./registry/gateway.ts";
+export { type RunningGitService, startGitService } from "./git/service.ts";
+export { startCraneRegistry } from "./registry/crane.ts";
+export { type RegistryGateway, startRegistryGateway } from "./registry/gateway.ts";

@@ -85,7 +85,8 @@ function update(earlier: BaselineEntry[], outcomes: Outcome[]): BaselineEntry[] 
     .filter(({ status }) => status !== "skipped" && status !== "error")
     .flatMap(({ id, checkedIn, failures }) =>
       entriesFor({ id }, earlier).filter(
-        (entry) => isDisproved(entry, checkedIn) && !failures.some(({ signature }) => covers(entry.signature, signature)),
+        (entry) =>
+          isDisproved(entry, checkedIn) && !failures.some(({ signature }) => covers(entry.signature, signature)),
       ),
     );
   const asListed = (failure: BaselineEntry): BaselineEntry => {

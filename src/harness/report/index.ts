@@ -2,7 +2,6 @@
 
 export { readBaseline, writeBaseline } from "./baseline.ts";
 export { exitCodeOf, judge } from "./judge.ts";
-export type { Baseline, Report } from "./schema.ts";
 export { shardOf } from "./shard.ts";
 export { writeReports } from "./store.ts";
 export { formatVerdict } from "./terminal.ts";

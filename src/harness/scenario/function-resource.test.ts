@@ -6,7 +6,9 @@ import { FUNCTION_NAME_LABEL } from "./workloads.ts";
 
 function build(namespace: string, name: string, status: string, reason: string): { object: PipelineRun } {
   const metadata = { namespace, labels: { [FUNCTION_NAME_LABEL]: name } };
-  return { object: { metadata, status: { conditions: [{ type: "Succeeded", status, reason }] } } as unknown as PipelineRun };
+  return {
+    object: { metadata, status: { conditions: [{ type: "Succeeded", status, reason }] } } as unknown as PipelineRun,
+  };
 }
 
 test("a wait's cause is the first failed build of the Function's own workload", () => {

@@ -1,11 +1,11 @@
 import { watchUntil } from "../../kube/informer.ts";
 import { type Condition, conditionOf, type ObjectRef } from "../../kube/objects.ts";
 import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
-import { FUNCTION_NAME_LABEL } from "./workloads.ts";
 import { type FunctionObject, functions } from "../subjects/function-api.ts";
 import { type Cluster, causeOf, stateOf } from "./cluster.ts";
 import type { Session } from "./session.ts";
 import { type WaitOptions, wait } from "./wait.ts";
+import { FUNCTION_NAME_LABEL } from "./workloads.ts";
 
 export interface FunctionWaitOptions extends WaitOptions {
   /** Waits through failures, for a Function that is expected to heal. */
@@ -113,7 +113,10 @@ export class FunctionResource {
 }
 
 /** How the first of the Function's builds to fail ended. An operator that builds again at once may never say. */
-export function failedBuild({ metadata, status }: FunctionObject, builds: { object: PipelineRun }[]): string | undefined {
+export function failedBuild(
+  { metadata, status }: FunctionObject,
+  builds: { object: PipelineRun }[],
+): string | undefined {
   const failure = builds
     .map(({ object }) => object)
     .filter((run) => run.metadata.namespace === metadata.namespace)

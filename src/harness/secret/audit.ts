@@ -5,18 +5,12 @@ import { scopeOf } from "../../credentials/scope.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { type Secret, secrets } from "../../kube/core.ts";
 import { knativeServices } from "../../kube/knative.ts";
-import { type KubeObject, keyOf, resource } from "../../kube/objects.ts";
+import { keyOf } from "../../kube/objects.ts";
 import { hasStatus } from "../../kube/transport.ts";
 import { parseImageReference, type Repository } from "../../oci/reference.ts";
+import { type FunctionObject, functions } from "../subjects/function-api.ts";
 import { type Consumer, judge } from "./verdicts.ts";
 
-/** What the audit reads of a Function. The Secret is in the same place in all three schemas; the image is not. */
-interface FunctionObject extends KubeObject {
-  spec?: { registry?: { path?: string; authSecretRef?: { name?: string } } };
-  status?: { name?: string; deployment?: { image?: string } };
-}
-
-const functions = resource<FunctionObject>("functions.dev/v1alpha1", "Function", "functions");
 const PARALLEL_READS = 16;
 
 export interface Finding {
@@ -52,6 +46,7 @@ export async function auditFunctions(kube: KubeClient, namespace: string | undef
     audit.functions += items.length;
     for (const item of items) {
       const { namespace = "" } = item.metadata;
+      // Upstream's CRD stores a Function without a spec.
       const secret = item.spec?.registry?.authSecretRef?.name;
       if (!secret) continue;
       const key = keyOf({ namespace, name: secret });
@@ -123,7 +118,7 @@ function problemWith(secret: Secret, image: Repository): Problem | undefined {
 
 function targetOf({ metadata, spec, status }: FunctionObject): Target {
   const workload = status?.name || metadata.name;
-  const path = spec?.registry?.path?.split("/").filter(Boolean).join("/");
+  const path = spec.registry?.path?.split("/").filter(Boolean).join("/");
   return {
     name: metadata.name,
     workload,

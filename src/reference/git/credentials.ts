@@ -1,3 +1,4 @@
+import { trimLineEnds } from "../../credentials/encoding.ts";
 import { type Secret, secretText } from "../../kube/core.ts";
 import { UsageError } from "../../process/errors.ts";
 import { transportOf } from "./url.ts";
@@ -57,10 +58,4 @@ function forSsh(read: Read, fault: (message: string) => Error): GitCredentials {
   if (knownHosts?.trim() === "") throw fault('has an empty "known_hosts"');
   const passphrase = trimLineEnds(read("sshPrivateKeyPassword") ?? "") || undefined;
   return { kind: "ssh", privateKey, passphrase, knownHosts: knownHosts && lines(knownHosts) };
-}
-
-function trimLineEnds(value: string): string {
-  let end = value.length;
-  while (end > 0 && "\r\n".includes(value.charAt(end - 1))) end--;
-  return value.slice(0, end);
 }

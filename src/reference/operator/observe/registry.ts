@@ -99,14 +99,11 @@ export async function checkPush(pass: Pass, access: RegistryAccess, target: stri
   }
 }
 
+/** Unlike in the CLI, `insecure` also covers the host that the registry sends downloads to. */
 export function clientFor({ env, signal }: Pass, credentials: Credentials, insecure: boolean): RegistryClient {
-  const presented = credentials.kind === "identity-token" ? { identityToken: credentials.token } : credentials;
-  return new RegistryClient({
-    credentials: () => ("kind" in presented && presented.kind === "anonymous" ? undefined : presented),
-    ca: extraCertificates(env),
-    insecure,
-    signal,
-  });
+  const password = credentials.kind === "password" ? credentials : undefined;
+  const presented = credentials.kind === "identity-token" ? { identityToken: credentials.token } : password;
+  return new RegistryClient({ credentials: () => presented, ca: extraCertificates(env), insecure, signal });
 }
 
 export function refused(secret: Secret | undefined, sent: Credentials, image: Repository, error: Error): Problem {
