@@ -13,7 +13,8 @@ export async function installWithConda(
   prefix: string,
   { env, signal }: { env: Env; signal?: AbortSignal | undefined },
 ): Promise<string> {
-  const args = ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
+  // With --quiet, micromamba would not say why it failed.
+  const args = ["create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
   await runOrThrow(conda, [...args, ...new Set(specs)], { env, signal });
   return join(prefix, "bin");
 }

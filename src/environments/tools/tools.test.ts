@@ -160,7 +160,7 @@ test("named directories come first, and must be usable", async () => {
 test("conda is asked for conda-forge alone, and the makers serve when it fails", async () => {
   await put(
     "bin/mamba",
-    '#!/bin/sh\n[ $1 = create ] || exit\n/bin/mkdir -p "$5/bin"; prefix=$5; shift 5; echo "$@" >"$prefix/bin/crane"',
+    '#!/bin/sh\n[ $1 = create ] || exit\n/bin/mkdir -p "$4/bin"; prefix=$4; shift 4; echo "$@" >"$prefix/bin/crane"',
   );
   const { crane } = await ensureTools(["crane"], options);
   expect(await readFile(crane, "utf8")).toBe("--override-channels --channel conda-forge crane=0.21.6\n");
