@@ -71,7 +71,8 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 
     const audit = owned.use(await followAuditLog(dir, observe));
     // The API server takes far longer to start than etcd, so it need not wait for it.
-    reportDeath(owned.use(startEtcd(tools.etcd, dir)), failed);
+    const etcd = owned.use(startEtcd(tools.etcd, dir));
+    reportDeath(etcd, failed);
     const credentials = await writeCredentials(dir);
     const { manager } = tools;
     const garbageCollection = typeof manager === "string";
@@ -86,6 +87,8 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
         pickPort,
       }),
     );
+    // Without etcd it would hold every request, and so the clean-up, for a minute.
+    etcd.died.addEventListener("abort", () => void server[Symbol.asyncDispose]());
     const { kubeconfig } = server;
     const kube = owned.use(KubeClient.fromFile(kubeconfig));
 
