@@ -1,6 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
 import { Lexer, Parser, parseDocument } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf, UsageError } from "../process/errors.ts";
 
 const MAX_DEPTH = 20;

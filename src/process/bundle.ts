@@ -1,3 +1,4 @@
+import { builtinModules } from "node:module";
 import { build, type Plugin } from "esbuild";
 import { slimDependencies } from "./slim-dependencies.ts";
 
@@ -14,6 +15,20 @@ export interface BundleOptions {
 // Bundled CommonJS dependencies still call require() for Node's own modules.
 const REQUIRE =
   'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);';
+
+/** `import` evaluates every lazy export of one of Node's modules, which is a quarter of a short command's time. */
+const requireBuiltins: Plugin = {
+  name: "require-builtins",
+  setup: (build) => {
+    const filter = new RegExp(`^(node:)?(${builtinModules.join("|")})$`);
+    build.onResolve({ filter, namespace: "file" }, ({ path, kind }) =>
+      kind === "import-statement" ? { path, namespace: "builtin" } : undefined,
+    );
+    build.onLoad({ filter, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = require("${path}");`,
+    }));
+  },
+};
 
 /** Bundles executables. What a command loads with `import()` goes into chunks, so other commands never parse it. */
 export async function bundle({
@@ -38,7 +53,7 @@ export async function bundle({
     lineLimit: 200,
     banner: { js: REQUIRE },
     external,
-    plugins: [...plugins, slimDependencies],
+    plugins: [...plugins, slimDependencies, requireBuiltins],
     logLevel: "silent",
   });
 }

@@ -1,5 +1,5 @@
+import { spawn } from "node:child_process";
 import { constants } from "node:os";
-import { execa } from "execa";
 
 export type Env = Record<string, string | undefined>;
 
@@ -40,16 +40,15 @@ exec "$@" 3<&-`;
 
 /** Starts a process in a group of its own, which cannot outlive this process. */
 export function startProcess(file: string, args: readonly string[], options: ProcessOptions): RunningProcess {
-  const child = execa("/bin/sh", ["-c", LIFELINE, "sh", file, ...args], {
+  const child = spawn("/bin/sh", ["-c", LIFELINE, "sh", file, ...args], {
     env: options.env,
-    extendEnv: false,
-    ...(options.cwd === undefined ? {} : { cwd: options.cwd }),
+    cwd: options.cwd,
     stdio: ["pipe", "pipe", "pipe", "pipe"],
-    input: options.input ?? "",
     detached: true,
-    buffer: false,
-    reject: false,
   });
+  // It may exit without reading. Its pipes are absent if this process has run out of file descriptors.
+  child.stdin?.on("error", () => {}).end(options.input);
+  child.stdio?.[3]?.on("error", () => {});
 
   let tail = "";
   const record = (text: string, stream: "stdout" | "stderr"): void => {
@@ -57,7 +56,7 @@ export function startProcess(file: string, args: readonly string[], options: Pro
     options.onOutput?.(text, stream);
   };
   for (const stream of ["stdout", "stderr"] as const) {
-    child[stream].setEncoding("utf8").on("data", (text: string) => record(text, stream));
+    child[stream]?.setEncoding("utf8").on("data", (text: string) => record(text, stream));
   }
 
   let gone = false;
@@ -75,10 +74,14 @@ export function startProcess(file: string, args: readonly string[], options: Pro
     gone = true;
   });
 
-  const exited = child.then(({ exitCode, signal, shortMessage }): Exit => {
-    if (signal) return { code: 128 + constants.signals[signal], signal };
-    if (exitCode === undefined) record(`${shortMessage}\n`, "stderr");
-    return { code: exitCode ?? 126 };
+  const exited = new Promise<Exit>((resolve) => {
+    child.once("close", (code, signal) =>
+      resolve(signal ? { code: 128 + constants.signals[signal], signal } : { code: code ?? 126 }),
+    );
+    child.once("error", ({ message }) => {
+      record(`cannot start ${file} in ${options.cwd ?? process.cwd()}: ${message}\n`, "stderr");
+      resolve({ code: 126 });
+    });
   });
 
   const stop = async (graceMs = DEFAULT_GRACE_MS): Promise<Exit> => {

@@ -7,6 +7,11 @@ const REPLACEMENTS: Record<string, Record<string, string>> = {
     "./gen/index.js": `export { createConfiguration } from "./gen/configuration.js";
       export { ServerConfiguration } from "./gen/servers.js";`,
     "node-fetch": "export default (...args) => fetch(...args); export class Headers extends Map {}",
+    // These are evaluated only for a kubeconfig that needs them.
+    "socks-proxy-agent": `export function SocksProxyAgent(...args) {
+      return new (require("socks-proxy-agent").SocksProxyAgent)(...args);
+    }`,
+    "jsonpath-plus": 'export const JSONPath = (...args) => require("jsonpath-plus").JSONPath(...args);',
     "openid-client": `export const discovery = async (...args) => (await import("openid-client")).discovery(...args);
       export const refreshTokenGrant = async (...args) => (await import("openid-client")).refreshTokenGrant(...args);`,
   },
@@ -20,7 +25,8 @@ export const slimDependencies: Plugin = {
     build.onResolve({ filter: /^@kubernetes\/client-node$/ }, ({ path, kind, resolveDir }) =>
       build.resolve(`${path}/dist/config.js`, { kind, resolveDir }),
     );
-    const filter = /^(\.\/gen\/index\.js|node-fetch|openid-client|\.\.\/locales\/index\.js)$/;
+    const filter =
+      /^(\.\/gen\/index\.js|node-fetch|socks-proxy-agent|jsonpath-plus|openid-client|\.\.\/locales\/index\.js)$/;
     build.onResolve({ filter, namespace: "file" }, ({ path, importer, resolveDir }) => {
       const [, byImport] =
         Object.entries(REPLACEMENTS).find(([dir]) => importer.includes(`/node_modules/${dir}/`)) ?? [];

@@ -2,7 +2,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { z } from "zod";
+import * as z from "zod";
 import { packagePath } from "../../process/package-root.ts";
 import { annotationsOf, summaryOf } from "./github.ts";
 import { judge } from "./judge.ts";

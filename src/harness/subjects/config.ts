@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { readSettings } from "../input-file.ts";
 import { type SubjectFeature, subjectFeatures } from "./features.ts";
 

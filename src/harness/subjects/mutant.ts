@@ -1,6 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import type { Plugin } from "esbuild";
-import { z } from "zod";
+import * as z from "zod";
 import { UsageError } from "../../process/errors.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { readSettings } from "../input-file.ts";

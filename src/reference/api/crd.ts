@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Manifest } from "../../kube/manifests.ts";
 import { FUNCTION_CRD, functions } from "./function.ts";
 import { functionSpec } from "./spec.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** Rules that the API server checks with CEL, as pairs of an expression and what it says when that is false. */
 function rules(...pairs: [rule: string, message: string][]): Record<string, unknown> {

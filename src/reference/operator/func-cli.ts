@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf } from "../../process/errors.ts";
 import { type Env, type Finished, type RunningProcess, runProcess, startProcess } from "../../process/group.ts";
 import { redact } from "./text.ts";
