@@ -83,7 +83,7 @@ export interface StartOptions {
   /** The user's environment variables, which hold the FUNC_CONFORMANCE_* settings. */
   env: Env;
   /** CRDs that the caller will install. Embedded collects their garbage sooner when it knows them from the start. */
-  crds?: Manifest[];
+  crds?: Promise<Manifest[]>;
   progress: Progress;
   observe: (observation: Observation) => void;
   /** Aborts the start, which then removes what it has made. */

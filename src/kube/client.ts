@@ -101,7 +101,11 @@ export class KubeClient implements Disposable {
   }
 
   /** Fails with 409 when the draft carries a `resourceVersion` that is no longer current. */
-  replace<T extends KubeObject>(resource: Resource<T>, draft: NoInfer<Draft<T>>, subresource?: "status"): Promise<T> {
+  replace<T extends KubeObject>(
+    resource: Resource<T>,
+    draft: NoInfer<Draft<T>>,
+    subresource?: "status" | "finalize",
+  ): Promise<T> {
     return this.request({
       method: "PUT",
       path: pathOf(resource, draft.metadata, subresource),

@@ -2,6 +2,7 @@ import type { V1PodSpec, V1PolicyRule } from "@kubernetes/client-node";
 import { type Condition, type KubeObject, type ObjectMeta, resource } from "./objects.ts";
 
 export interface Namespace extends KubeObject {
+  spec?: { finalizers?: string[] };
   status?: { phase?: string; conditions?: Condition[] };
 }
 

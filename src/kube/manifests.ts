@@ -27,6 +27,8 @@ export function parseManifests(text: string, source: string): Manifest[] {
   });
 }
 
+export const isCrd = ({ kind }: Manifest): boolean => kind === customResourceDefinitions.kind;
+
 /** Applies objects: namespaces and CRDs first, and the rest in order once those CRDs are served. */
 export async function applyManifests(kube: KubeClient, manifests: Manifest[], signal: AbortSignal): Promise<void> {
   const resources = new Map<string, Promise<Resource>>();
@@ -37,7 +39,6 @@ export async function applyManifests(kube: KubeClient, manifests: Manifest[], si
     resources.set(type, resource);
     return kube.apply(await resource, manifest, "func-conformance");
   };
-  const isCrd = ({ kind }: Manifest): boolean => kind === customResourceDefinitions.kind;
   const goesFirst = (manifest: Manifest): boolean => isCrd(manifest) || manifest.kind === "Namespace";
 
   await Promise.all(

@@ -15,6 +15,8 @@ export type LayerFile = string | Buffer | { content: string | Buffer; executable
 export interface LayerOptions {
   /** The user and group that own the files. Root by default. */
   owner?: number;
+  /** False for files that are mostly compressed already. The layer is still a gzip stream. */
+  compress?: boolean;
 }
 
 export interface DirectoryOptions extends LayerOptions {
@@ -87,7 +89,7 @@ function inImage(path: string): string {
   return posix.resolve("/", path).slice(1);
 }
 
-async function pack(entries: Entries, { owner = 0 }: LayerOptions): Promise<Layer> {
+async function pack(entries: Entries, { owner = 0, compress = true }: LayerOptions): Promise<Layer> {
   const paths = new Set<string>();
   for (const path of entries.keys()) {
     for (let part = path; part !== "" && part !== "."; part = posix.dirname(part)) paths.add(part);
@@ -102,7 +104,9 @@ async function pack(entries: Entries, { owner = 0 }: LayerOptions): Promise<Laye
     hash.update(Buffer.alloc(2 * BLOCK));
     yield Buffer.alloc(2 * BLOCK);
   }
-  const bytes = await pipeline(archive, createGzip(), (compressed) => buffer(compressed));
+  const bytes = await pipeline(archive, createGzip(compress ? {} : { level: 0, chunkSize: 1 << 20 }), (compressed) =>
+    buffer(compressed),
+  );
   bytes[OPERATING_SYSTEM_BYTE] = 255; // "Unknown", or Linux and macOS would disagree on the digest.
   return { ...blobOf(mediaTypes.layer, bytes), diffId: `sha256:${hash.digest("hex")}` };
 }

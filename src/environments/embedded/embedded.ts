@@ -24,7 +24,7 @@ export async function start(options: StartOptions): Promise<Environment> {
   const tools = await findControlPlaneTools(options, ["crane"]);
   await using owned = new AsyncDisposableStack();
 
-  const crds = [...standInCrds, ...(options.crds ?? [])];
+  const crds = Promise.resolve(options.crds ?? []).then((callers) => [...standInCrds, ...callers]);
   const [plane, registry, git] = await sideBySide(options.signal, [
     async (signal) =>
       owned.use(await startControlPlane({ ...options, tools, crds, dir: join(dir, "control-plane"), signal })),

@@ -6,9 +6,11 @@ import type { Environment, Progress } from "../../environments/environment.ts";
 import { startEnvironment } from "../../environments/index.ts";
 import { defaultCacheDir } from "../../environments/tools/index.ts";
 import { KubeClient } from "../../kube/client.ts";
+import { isCrd } from "../../kube/manifests.ts";
 import type { Env } from "../../process/group.ts";
 import { removeTree } from "../../process/remove.ts";
 import { Installation } from "../subjects/installation.ts";
+import { prepareSubjects } from "../subjects/prepare.ts";
 import { type DiskWatch, watchDisk } from "./disk.ts";
 import { openPlayground } from "./playground.ts";
 import type { HostAddress, HostApi, HostLaunch } from "./protocol.ts";
@@ -85,10 +87,16 @@ export class Host {
     const { name, kind, keep, choice } = this.#launch;
     const common = { env: this.#env, progress: this.#progress, signal: this.#stop.signal };
     await mkdir(join(dir, "environment"));
+    // The first subjects are prepared while the environment starts. Whoever installs them is told of a failure.
+    const first = keep ? { operatorInstalled: choice.operatorInstalled } : choice;
+    const ahead = { choice: first, prepared: prepareSubjects(first, dir, this.#env, this.#stop.signal) };
+    const crds = ahead.prepared.then(({ manifest }) => manifest?.objects.filter(isCrd) ?? []).catch(() => []);
+    this.#owned.defer(async () => void (await crds));
     const environment = this.#owned.use(
       await startEnvironment(kind, {
         ...common,
         name,
+        crds,
         dir: join(dir, "environment"),
         cacheDir: defaultCacheDir(this.#env),
         observe: (observation) => this.#scenarios?.route(observation),
@@ -107,6 +115,7 @@ export class Host {
         environment,
         kube,
         dir,
+        ahead,
         onOutput: (output) => this.#scenarios?.route(output),
         onDown: (message) => {
           this.#disk?.check();
@@ -115,11 +124,12 @@ export class Host {
         onFailure: failed,
       }),
     );
-    const scenarios = this.#owned.use(new Scenarios(environment.info, kube, installation));
+    const removal = { sweep: keep || kind !== "embedded" };
+    const scenarios = this.#owned.use(new Scenarios(environment.info, kube, installation, removal));
     this.#scenarios = scenarios;
 
     // A kept environment is for people too, so it has an operator running and somewhere to push.
-    const exports = keep ? await openPlayground(environment, await installation.keep(choice), dir, this.#env) : {};
+    const exports = keep ? await openPlayground(environment, await installation.keep(first), dir, this.#env) : {};
     this.kept = keep;
     return { environment, installation, scenarios, dir, exports };
   }

@@ -23,8 +23,13 @@ export async function createNamespace(
   });
 }
 
+export interface Removal {
+  /** False where the whole cluster is about to go, and its node stops the Pods of a namespace that is terminating. */
+  sweep: boolean;
+}
+
 /** Stops all work in the namespace and asks for its deletion, which takes seconds and is not awaited. */
-export async function removeNamespace(kube: KubeClient, namespace: string): Promise<void> {
+export async function removeNamespace(kube: KubeClient, namespace: string, { sweep }: Removal): Promise<void> {
   for (const { metadata } of (await unlessAbsent(kube.list(functions, { namespace }))) ?? []) {
     await kube.delete(functions, metadata);
     // The operator that would clear the finalizer may be stopped, or may be the fault under test.
@@ -35,8 +40,20 @@ export async function removeNamespace(kube: KubeClient, namespace: string): Prom
       for (const { metadata } of await kube.list(resource, { namespace })) await kube.delete(resource, metadata);
     }),
   );
+  if (!sweep) await keepTerminating(kube, namespace);
   await kube.delete(namespaces, { name: namespace }).catch((error) => {
     // It is already terminating.
     if (!hasStatus(error, 409)) throw error;
   });
+}
+
+/**
+ * The namespace controller makes over a hundred requests to empty a namespace, more than most scenarios do. It passes
+ * over one without its finalizer. Ours keeps that one terminating, so that nothing can be created there.
+ */
+async function keepTerminating(kube: KubeClient, name: string): Promise<void> {
+  const found = await kube.find(namespaces, { name });
+  if (!found || found.metadata.deletionTimestamp) return;
+  const metadata = { name, labels: found.metadata.labels, finalizers: ["func-conformance.dev/unswept"] };
+  await kube.replace(namespaces, { metadata, spec: { finalizers: [] } }, "finalize");
 }

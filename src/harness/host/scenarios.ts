@@ -3,7 +3,7 @@ import type { ApiRequest } from "../../environments/services.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Installation } from "../subjects/installation.ts";
 import { unusedRights } from "../subjects/rights.ts";
-import { createNamespace, removeNamespace } from "./namespaces.ts";
+import { createNamespace, type Removal, removeNamespace } from "./namespaces.ts";
 import type { Happening } from "./protocol.ts";
 import { type Mode, Scheduler, type Turn } from "./scheduler.ts";
 import type { Peer } from "./server.ts";
@@ -21,6 +21,7 @@ export class Scenarios implements AsyncDisposable {
   readonly #environment: EnvironmentInfo;
   readonly #kube: KubeClient;
   readonly #installation: Installation;
+  readonly #removal: Removal;
   readonly #scheduler: Scheduler;
   readonly #active = new Map<string, Active>();
   /** The scenario of each namespace, also after it has ended. */
@@ -28,7 +29,8 @@ export class Scenarios implements AsyncDisposable {
   readonly #operatorRequests = new Map<string, ApiRequest>();
   #aborted: Error | undefined;
 
-  constructor(environment: EnvironmentInfo, kube: KubeClient, installation: Installation) {
+  constructor(environment: EnvironmentInfo, kube: KubeClient, installation: Installation, removal: Removal) {
+    this.#removal = removal;
     this.#environment = environment;
     this.#kube = kube;
     this.#installation = installation;
@@ -71,7 +73,7 @@ export class Scenarios implements AsyncDisposable {
   async end(scenario: string): Promise<void> {
     const active = this.#active.get(scenario);
     if (!active) return;
-    active.ending ??= Promise.all(active.namespaces.map((name) => removeNamespace(this.#kube, name)))
+    active.ending ??= Promise.all(active.namespaces.map((name) => removeNamespace(this.#kube, name, this.#removal)))
       .then(() => {})
       .finally(() => {
         this.#active.delete(scenario);

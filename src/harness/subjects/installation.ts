@@ -24,6 +24,8 @@ export interface InstallationOptions {
   environment: Environment;
   kube: KubeClient;
   dir: string;
+  /** Subjects whose preparation has begun already. It serves the first installation, if that is theirs. */
+  ahead: { choice: SubjectChoice; prepared: Promise<Prepared> };
   env: Env;
   progress: Progress;
   onOutput: (output: OperatorOutput) => void;
@@ -48,15 +50,16 @@ export class Installation implements AsyncDisposable {
   #startFailure: unknown;
   #resident: SubjectChoice | undefined;
   #lent = false;
+  #installations = 0;
 
   constructor(options: InstallationOptions) {
     this.#options = options;
     this.#objects = new ClusterObjects(options.kube, options.environment.info);
   }
 
-  /** Runs the reference operator whenever no run has subjects of its own here. */
-  async keep({ operatorInstalled }: SubjectChoice): Promise<Subjects> {
-    this.#resident = { operatorInstalled };
+  /** Runs these subjects whenever no run has subjects of its own here. */
+  async keep(resident: SubjectChoice): Promise<Subjects> {
+    this.#resident = resident;
     const subjects = await this.#use(this.#resident);
     await this.setOperator(true);
     return subjects;
@@ -90,11 +93,14 @@ export class Installation implements AsyncDisposable {
   }
 
   #use(choice: SubjectChoice, start = false): Promise<Subjects> {
-    const { dir, env, signal, progress } = this.#options;
+    const { dir, env, signal, progress, ahead } = this.#options;
     return this.#steps.add(() =>
       progress("Installing the subjects", async () => {
         signal.throwIfAborted();
-        const subjects = await this.#install(await prepareSubjects(choice, dir, env, signal));
+        const isAhead = this.#installations++ === 0 && JSON.stringify(choice) === JSON.stringify(ahead.choice);
+        const subjects = await this.#install(
+          await (isAhead ? ahead.prepared : prepareSubjects(choice, dir, env, signal)),
+        );
         if (start) await this.#start();
         return subjects;
       }),

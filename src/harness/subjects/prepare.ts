@@ -75,7 +75,7 @@ export async function prepareSubjects(
     sameCli ? cliProbe : prepareCli("The operator's CLI", choice.operatorCli, context),
     probe("The CLI", choice.cli ? [choice.cli] : ours("func-ref"), ["deploy", "--help"], cliContext),
     readManifest(),
-    layerFromDirectory(reference, { at: "/opt/func-ref" }),
+    layerFromDirectory(reference, { at: "/opt/func-ref", compress: false }),
     config.operator.version ?? operatorVersion(choice),
   ]);
   const command = choice.operator ? [choice.operator] : isOurOperator ? ours("func-ref-operator") : undefined;

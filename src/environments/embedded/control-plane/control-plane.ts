@@ -25,7 +25,7 @@ export interface ControlPlaneOptions {
   /** Made if absent, and left for the caller to remove. By default, a temporary one that is removed. */
   dir?: string;
   /** Applied before the controller manager starts. Each later batch of CRDs costs a restart of it. */
-  crds?: Manifest[];
+  crds?: Manifest[] | Promise<Manifest[]>;
   /** False leaves out garbage collection, namespace deletion and default ServiceAccounts, and starts faster. */
   controllerManager?: boolean;
   observe?: (request: ApiRequest) => void;
@@ -93,7 +93,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const kube = owned.use(KubeClient.fromFile(kubeconfig));
 
     const { gitVersion } = await kube.request<{ gitVersion: string }>({ path: "/version", signal });
-    await applyManifests(kube, options.crds ?? [], signal);
+    await applyManifests(kube, (await options.crds) ?? [], signal);
     if (garbageCollection) {
       owned.use(await startControllerManager({ file: manager, dir, kubeconfig, kube, failed, signal }));
     }
