@@ -3,7 +3,7 @@ BIN := node_modules/.bin
 ENV ?= embedded
 ARGS ?=
 
-.PHONY: help build lint format test test-e2e mutants docs clean
+.PHONY: help build lint format test test-e2e mutants bench docs clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-22s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -17,10 +17,11 @@ build: dist/catalogue.json ## Bundle the executables and the scenarios into dist
 dist/catalogue.json: node_modules/.package-lock.json $(shell find src suites hack fixtures/middleware)
 	$(BIN)/tsx hack/build.ts
 
-lint: build ## Run the linter, the type checker and the import rules, and check generated docs
+lint: build ## Run the linter, the type checker and the import rules; look for dead code and stale docs
 	$(BIN)/biome check --error-on-warnings .
 	$(BIN)/tsc
 	$(BIN)/depcruise src suites hack
+	$(BIN)/knip
 	$(BIN)/tsx hack/docs.ts --check
 
 format: node_modules/.package-lock.json ## Format the code and apply safe lint fixes
@@ -34,6 +35,9 @@ test-e2e: build ## Run the scenarios (ENV=embedded|kind|existing, ARGS="--suite 
 
 mutants: build ## Check that the scenarios catch every planted defect (ARGS="--mutant NAME")
 	@node bin/func-conformance.js mutants $(ARGS)
+
+bench: build ## Measure speed and memory against their targets (ARGS="start commands catalogue scale kind")
+	@$(BIN)/tsx hack/bench/main.ts $(ARGS)
 
 docs: build ## Rewrite docs/scenarios.md and schemas/
 	$(BIN)/tsx hack/docs.ts

@@ -1,0 +1,50 @@
+// `make bench ARGS="start commands"`. docs/performance.md has the method.
+import { mkdtemp, rm } from "node:fs/promises";
+import { availableParallelism, tmpdir } from "node:os";
+import { join } from "node:path";
+import { messageOf, UsageError } from "../../src/process/errors.ts";
+import { bareStartSeconds } from "./bare.ts";
+import type { Bench } from "./bench.ts";
+import { measureCommands } from "./commands.ts";
+import { type Figure, formatFigure, isMet, medianOf } from "./figures.ts";
+import { measureCatalogue, measureKind, measureStart } from "./runs.ts";
+import { measureScale } from "./scale.ts";
+
+const parts = new Map<string, (bench: Bench, b: number) => Promise<Figure[]>>([
+  ["start", measureStart],
+  ["commands", measureCommands],
+  ["catalogue", measureCatalogue],
+  ["scale", measureScale],
+  ["kind", measureKind],
+]);
+
+async function measure(named: string[]): Promise<boolean> {
+  const unknown = named.find((name) => !parts.has(name));
+  if (unknown !== undefined) throw new UsageError(`there is no part "${unknown}": ${[...parts.keys()].join(", ")}`);
+  if (process.platform !== "linux") throw new UsageError("the benchmarks read /proc, so they need Linux");
+  // kind needs a container engine, so it is measured only when it is named.
+  const chosen = [...parts].filter(([name]) => (named.length > 0 ? named.includes(name) : name !== "kind"));
+
+  const bench = { dir: await mkdtemp(join(tmpdir(), "bench-")), env: process.env };
+  try {
+    console.log(`Node ${process.version}, ${availableParallelism()} cores`);
+    const b = await medianOf(5, () => bareStartSeconds(bench));
+    console.log(formatFigure({ what: "B, a bare etcd and kube-apiserver", value: b, unit: "s" }));
+    const figures: Figure[] = [];
+    for (const [, part] of chosen) {
+      const measured = await part(bench, b);
+      console.log(measured.map(formatFigure).join("\n"));
+      figures.push(...measured);
+    }
+    return figures.every(isMet);
+  } finally {
+    await rm(bench.dir, { recursive: true, force: true });
+  }
+}
+
+try {
+  process.exitCode = (await measure(process.argv.slice(2))) ? 0 : 1;
+} catch (error) {
+  console.error(`Error: ${messageOf(error)}`);
+  process.exitCode = error instanceof UsageError ? 2 : 3;
+}
