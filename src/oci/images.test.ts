@@ -7,7 +7,7 @@ import { startCraneRegistry } from "../environments/services/index.ts";
 import { ensureTools } from "../environments/tools/index.ts";
 import { runOrThrow } from "../process/group.ts";
 import { RegistryClient } from "./client.ts";
-import { copyImage, pushImage, readImage } from "./images.ts";
+import { pushImage, readImage } from "./images.ts";
 import { layerFromFiles } from "./layers.ts";
 
 const owned = new AsyncDisposableStack();
@@ -55,7 +55,7 @@ test("a layer that the registry has is not sent again", async () => {
   expect(open).toHaveBeenCalledOnce();
 });
 
-test("the platform picks an image from an index, and a copy keeps its digest", async () => {
+test("the platform picks an image from an index, and its layers can be a base in another registry", async () => {
   const linux = (architecture: string) => ({ os: "linux", architecture });
   const layers = [await layerFromFiles({ a: "b" })];
   const amd = await pushImage(client, `${there}/multi:amd`, { layers, platform: linux("amd64") });
@@ -67,8 +67,6 @@ test("the platform picks an image from an index, and a copy keeps its digest", a
     config: linux("arm64"),
   });
   await expect(readImage(client, `${there}/multi`, linux("s390x"))).rejects.toThrow("has no image for linux/s390x");
-  expect(await copyImage(client, `${there}/multi`, `${here}/copy`, linux("arm64"))).toMatchObject({
-    digest: arm.digest,
-  });
+  await pushImage(client, `${here}/copy`, { base: await readImage(client, `${there}/multi`, linux("arm64")) });
   expect(await crane("validate", "--remote", `${here}/copy`)).toContain("PASS");
 });

@@ -28,9 +28,8 @@ export interface Image {
   reference: ImageReference;
   /** What the reference resolves to, which is the index if there is one. */
   digest: string;
-  /** The manifest for the platform, and the same as it is stored. */
+  /** The manifest for the platform. */
   manifest: Manifest;
-  raw: RawManifest;
   config: ImageConfig;
   layers: Layer[];
 }
@@ -87,7 +86,7 @@ export async function readImage(
     ...remoteBlob(client, reference, layer),
     diffId: diffIds[at] ?? "",
   }));
-  return { reference, digest: top.digest, manifest, raw, config, layers };
+  return { reference, digest: top.digest, manifest, config, layers };
 }
 
 /** Pushes a base image with more layers and another configuration. The tag moves last, once all else is there. */
@@ -106,17 +105,6 @@ export async function pushImage(
   };
   const bytes = Buffer.from(JSON.stringify(manifest));
   return push(client, name, { bytes, digest: digestOf(bytes), mediaType: mediaTypes.manifest }, [...layers, config]);
-}
-
-/** Copies the image for one platform, whose digest stays the same. */
-export async function copyImage(
-  client: RegistryClient,
-  from: string | ImageReference,
-  to: string | ImageReference,
-  platform: Platform = hostPlatform,
-): Promise<Pushed> {
-  const { reference, raw, manifest, layers } = await readImage(client, from, platform);
-  return push(client, to, raw, [...layers, remoteBlob(client, reference, manifest.config)]);
 }
 
 async function push(

@@ -1,11 +1,10 @@
 import { expect, functionResources, knativeServices, suite } from "../../src/harness/index.ts";
+import { deployImage } from "../images.ts";
 import { buildsEnded, expectOneBuildAtATime, midBuild } from "./builds.ts";
 import { exploreCrashPoints } from "./crash-points.ts";
 import { apiProxy, firstOfEachWrite } from "./proxied.ts";
 
 const scenario = suite("resilience", { operator: "none" });
-
-const prebuilt = (image: string): string[] => ["deploy", "--image", image, "--build=false", "--push=false"];
 
 scenario(
   "resilience-cli-interrupted-mid-build",
@@ -53,7 +52,7 @@ scenario(
       // Each trial has a login of its own for the same host.
       const config = await cli.directory({ "config.json": subject.project.dockerConfig() });
       const options = { cwd, env: { DOCKER_CONFIG: config } };
-      const args = [...prebuilt(image), "--namespace", namespace];
+      const args = [...deployImage(image), "--namespace", namespace];
       await cli.grant(namespace);
 
       let first: Awaited<ReturnType<typeof cli.start>> | undefined;
@@ -83,7 +82,7 @@ scenario(
     const proxy = await apiProxy(fixtures);
     proxy.inject({ when: firstOfEachWrite(1), status: 429 });
 
-    await cli.succeeds(prebuilt(image), { cwd: await cli.directory(hello.source({})), access: proxy.access });
+    await cli.succeeds(deployImage(image), { cwd: await cli.directory(hello.source({})), access: proxy.access });
 
     expect(
       proxy.calls.some(({ injected }) => injected),

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, Failure, type Fixtures, knativeServices, type OwnOperator, suite } from "../../src/harness/index.ts";
+import { deployImage } from "../images.ts";
 import { allowedReplies, type Model, next, START, STEPS, type Step } from "./model.ts";
 
 const scenario = suite("resilience");
@@ -109,9 +110,9 @@ async function play(fixtures: Fixtures, steps: Step[]): Promise<void> {
         middleware: middleware.previous,
       });
       byHand = digest;
-      const flags = ["--build=false", "--push=false", "--management-disabled", "--namespace", namespace];
+      const flags = ["--management-disabled", "--namespace", namespace];
       const pinned = `${image}@${digest}`;
-      await cli.succeeds(["deploy", "--image", pinned, ...flags], {
+      await cli.succeeds([...deployImage(pinned), ...flags], {
         cwd: await cli.directory(hello.source({ reply })),
       });
     },

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { UsageError } from "../../process/errors.ts";
+import { goDuration } from "../duration.ts";
 
 export interface Address {
   /** Every interface when absent. */
@@ -70,13 +71,10 @@ export function goBool(text: string): boolean | undefined {
   return ["0", "f", "F", "false", "False", "FALSE"].includes(text) ? false : undefined;
 }
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
 export function parseDuration(text: string): number {
-  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
-  const ms = parts.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (UNIT_MS[unit] ?? 0), 0);
+  const ms = goDuration(text);
   // Node's timers fire at once beyond 2^31 ms.
-  if (parts.map(([part]) => part).join("") !== text || ms < 1 || ms >= 2 ** 31) {
+  if (ms === undefined || ms < 1 || ms >= 2 ** 31) {
     throw new InvalidArgumentError("Expected a duration such as 500ms, 30s or 1h30m, of at most 24 days.");
   }
   return ms;

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { RegistryClient, type RegistryClientOptions } from "../../../oci/client.ts";
-import { copyImage, pushImage, readImage } from "../../../oci/images.ts";
+import { pushImage, readImage } from "../../../oci/images.ts";
 import { layerFromFiles } from "../../../oci/layers.ts";
 import { runProcess } from "../../../process/group.ts";
 import { listen } from "../../../process/listen.ts";
@@ -134,8 +134,9 @@ test("a public project is pulled and mounted by anyone, but not with a wrong pas
   await expect(readImage(as({ username: "secret-name", password: "x" }), system.image)).rejects.toThrow("401");
   expect(system.seen().at(-1)).toMatchObject({ username: "unknown", auth: "refused" });
 
-  await copyImage(as(mine.account), system.image, `${mine.prefix}/copy`);
-  expect(mine.seen().filter(({ method, target }) => method === "PUT" && target === "blob")).toEqual([]);
+  await pushImage(as(mine.account), `${mine.prefix}/copy`, { base: await readImage(as(mine.account), system.image) });
+  const uploads = mine.seen().filter(({ method, target }) => method === "PUT" && target === "blob");
+  expect(uploads, "only the new configuration").toHaveLength(1);
   expect((await crane(mine, mine.account, "validate", "--remote", `${mine.prefix}/copy`)).stdout).toContain("PASS");
 });
 
