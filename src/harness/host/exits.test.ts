@@ -1,4 +1,10 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { packagePath } from "../../process/package-root.ts";
 import { descendantsOf, processes, Sandbox } from "../testing.ts";
 
 const STARTING = "...   Starting the Kubernetes control plane";
@@ -24,6 +30,8 @@ test.each([
   await using sandbox = await Sandbox.create(process.env);
   const run = await runUntil(sandbox, stage);
   process.kill(run.pid, signal);
+  // A parent such as npx passes the signal on, so that a second one follows at once.
+  process.kill(run.pid, "SIGTERM");
   expect((await run.ended).code).toBe(3);
   expect(await sandbox.report()).toMatchObject({ verdict: "error", error: `interrupted by ${signal}` });
   expect(await run.survivors()).toEqual([]);
@@ -47,11 +55,39 @@ test("after SIGKILL of the host too, the children exit and the next command remo
   await expect.poll(afterNextCommand, EVENTUALLY).toEqual([]);
 });
 
-test("a component that dies mid-run gives exit 3 and the cause, and no subject is blamed", async () => {
+test.each([
+  ["the registry", "registry serve"],
+  ["etcd", "etcd --data-dir"],
+  ["host process", "host.js"],
+])("if %s dies mid-run, that gives exit 3 and the cause, and no subject is blamed", async (name, command) => {
   await using sandbox = await Sandbox.create(process.env);
   const run = await runUntil(sandbox, RUNNING);
-  process.kill(run.pidOf("registry serve"), "SIGKILL");
+  process.kill(run.pidOf(command), "SIGKILL");
   expect((await run.ended).code).toBe(3);
-  expect(await sandbox.report()).toMatchObject({ error: expect.stringMatching(/registry/), counts: { failed: 0 } });
-  expect(await run.survivors()).toEqual([]);
+  expect(await sandbox.report()).toMatchObject({ error: expect.stringContaining(name), counts: { failed: 0 } });
+  await expect.poll(run.survivors, EVENTUALLY).toEqual([]);
+  expect(await sandbox.environments()).toEqual([]);
+});
+
+test("a host whose command ended while it was loading ends too", async ({ signal }) => {
+  await using sandbox = await Sandbox.create(process.env);
+  const env = { ...process.env, TMPDIR: sandbox.dir };
+  const host = fork(packagePath("dist", "harness", "host.js"), { env, execArgv: [], signal });
+  host.send({ kind: "embedded", name: `orphan-${process.pid}`, keep: true, choice: {} }, () => host.disconnect());
+  await once(host, "exit");
+  expect(await sandbox.environments()).toEqual([]);
+});
+
+// Filling a real disk needs root. Every write to /dev/full fails as it would there.
+test.runIf(existsSync("/dev/full"))("a CLI that fails as the disk fills is not blamed", async () => {
+  await using sandbox = await Sandbox.create(process.env);
+  const fill = `for dir in '${sandbox.dir}'/func-conformance-*; do ln -sf /dev/full "$dir/probe"; done`;
+  const real = `exec node '${packagePath("bin", "func-ref.js")}' "$@"`;
+  const script = `#!/bin/sh\nif [ "$2" = --image ]; then ${fill}; exit 1; fi; ${real}\n`;
+  await writeFile(join(sandbox.dir, "func"), script, { mode: 0o755 });
+
+  expect((await sandbox.run(["run", "--scenario", "secret-handover", "--cli", "./func"])).code).toBe(3);
+  const cause = expect.stringContaining("no space left on device");
+  expect(await sandbox.report()).toMatchObject({ error: cause, scenarios: [{ status: "error", reason: cause }] });
+  expect(await sandbox.environments()).toEqual([]);
 });
