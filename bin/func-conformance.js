@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-import "../dist/harness/func-conformance.js";
+require("../dist/harness/bin/func-conformance.js");

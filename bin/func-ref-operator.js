@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-import "../dist/reference/func-ref-operator.js";
+require("../dist/reference/func-ref-operator.js");

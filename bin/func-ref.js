@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-import "../dist/reference/func-ref.js";
+require("../dist/reference/func-ref.js");

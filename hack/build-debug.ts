@@ -1,7 +1,10 @@
 import { rm } from "node:fs/promises";
-import { bundle } from "../src/process/bundle.ts";
+import { bundleForDebugger } from "../src/process/bundle.ts";
 import { packagePath } from "../src/process/package-root.ts";
 
 const outDir = packagePath("dist", "debug");
 await rm(outDir, { recursive: true, force: true });
-await bundle({ entries: { "func-ref-operator": packagePath("src/reference/operator/main.ts") }, outDir, debug: true });
+await bundleForDebugger({
+  entries: { "func-ref-operator": packagePath("src/reference/operator/main.ts") },
+  outDir,
+});

@@ -3,11 +3,14 @@ import { join } from "node:path";
 import { cataloguePath } from "../src/harness/runner/catalogue.ts";
 import { openRunner } from "../src/harness/runner/vitest.ts";
 import { bundleReference, referenceDir } from "../src/harness/subjects/reference.ts";
-import { bundle } from "../src/process/bundle.ts";
+import { bundleExecutables, bundleModules } from "../src/process/bundle.ts";
 import { packagePath } from "../src/process/package-root.ts";
+import { precompile } from "../src/process/precompile.ts";
 import { packMiddleware } from "./middleware.ts";
 
 const harnessDir = packagePath("dist", "harness");
+// These find files of their own at run time, or have to be the same copy as the user's.
+const external = ["vitest", "esbuild", "testcontainers", "ssh2"];
 
 async function bundleHarness(): Promise<void> {
   const files = (await readdir(packagePath("suites"), { recursive: true })).filter((file) =>
@@ -21,17 +24,15 @@ async function bundleHarness(): Promise<void> {
       .map((file) => `import ${JSON.stringify(`../../suites/${file}`)};\n`)
       .join(""),
   );
-  await bundle({
-    entries: {
-      "func-conformance": packagePath("src/harness/main.ts"),
-      host: packagePath("src/harness/host/main.ts"),
-      index: packagePath("src/harness/index.ts"),
-      setup: packagePath("src/harness/setup-main.ts"),
-      suites,
-    },
+  await bundleModules({
+    entries: { index: packagePath("src/harness/index.ts"), setup: packagePath("src/harness/setup-main.ts"), suites },
     outDir: harnessDir,
-    // These find files of their own at run time, or have to be the same copy as the user's.
-    external: ["vitest", "esbuild", "testcontainers", "ssh2"],
+    external,
+  });
+  await bundleExecutables({
+    entries: { "func-conformance": packagePath("src/harness/main.ts"), host: packagePath("src/harness/host/main.ts") },
+    outDir: join(harnessDir, "bin"),
+    external,
   });
   await rm(suites);
   await writeFile(join(harnessDir, "suites.test.js"), 'import "./suites.js";\n');
@@ -54,4 +55,5 @@ await Promise.all([
   bundleReference(referenceDir()),
   bundleHarness(),
 ]);
+await Promise.all([harnessDir, referenceDir()].map(precompile));
 await writeCatalogue();

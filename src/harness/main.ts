@@ -12,13 +12,13 @@ process.on("uncaughtException", crash);
 for (const stream of [process.stdout, process.stderr])
   stream.on("error", (error) => codeOf(error) === "EPIPE" || crash(error));
 
-try {
-  await createProgram(process.env).parseAsync();
-} catch (thrown) {
-  const error = firstError(thrown);
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-  else {
-    console.error(`func-conformance: ${messageOf(error)}`);
-    process.exitCode = error instanceof UsageError ? 2 : 3;
-  }
-}
+createProgram(process.env)
+  .parseAsync()
+  .catch((thrown: unknown) => {
+    const error = firstError(thrown);
+    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+    else {
+      console.error(`func-conformance: ${messageOf(error)}`);
+      process.exitCode = error instanceof UsageError ? 2 : 3;
+    }
+  });

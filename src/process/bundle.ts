@@ -1,5 +1,7 @@
-import { builtinModules } from "node:module";
-import { build, type Plugin } from "esbuild";
+import { mkdir, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { type BuildOptions, build, type Plugin } from "esbuild";
+import { writeScript } from "./precompile.ts";
 import { slimDependencies } from "./slim-dependencies.ts";
 
 export interface BundleOptions {
@@ -8,37 +10,38 @@ export interface BundleOptions {
   outDir: string;
   external?: string[];
   plugins?: Plugin[];
-  /** Leaves the code readable, and adds source maps. */
-  debug?: boolean;
 }
 
 // Bundled CommonJS dependencies still call require() for Node's own modules.
 const REQUIRE =
   'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);';
 
-/** `import` evaluates every lazy export of one of Node's modules, which is a quarter of a short command's time. */
-const requireBuiltins: Plugin = {
-  name: "require-builtins",
-  setup: (build) => {
-    const filter = new RegExp(`^(node:)?(${builtinModules.join("|")})$`);
-    build.onResolve({ filter, namespace: "file" }, ({ path, kind }) =>
-      kind === "import-statement" ? { path, namespace: "builtin" } : undefined,
-    );
-    build.onLoad({ filter, namespace: "builtin" }, ({ path }) => ({
-      contents: `module.exports = require("${path}");`,
-    }));
-  },
-};
+/** Bundles ES modules. What is loaded with `import()` goes into chunks, so that nothing else ever parses it. */
+export async function bundleModules(options: BundleOptions): Promise<void> {
+  await build({ ...settingsFor(options), banner: { js: REQUIRE } });
+}
 
-/** Bundles executables. What a command loads with `import()` goes into chunks, so other commands never parse it. */
-export async function bundle({
-  entries,
-  outDir,
-  external = [],
-  plugins = [],
-  debug = false,
-}: BundleOptions): Promise<void> {
+/** Bundles executables that start quickly. They cannot have a top-level `await`. */
+export async function bundleExecutables(options: BundleOptions): Promise<void> {
+  const { outputFiles } = await build({ ...settingsFor(options), write: false });
+  const { entries, outDir } = options;
+  await mkdir(join(outDir, "chunks"), { recursive: true });
+  await writeFile(join(outDir, "package.json"), '{ "type": "commonjs" }\n');
+  await Promise.all(outputFiles.map(({ path, text }) => writeScript(path, text, basename(path, ".js") in entries)));
+}
+
+/** Bundles each executable into one readable file with a source map, which can replace the quick one. */
+export async function bundleForDebugger(options: BundleOptions): Promise<void> {
   await build({
+    ...settingsFor(options),
+    ...{ format: "cjs", splitting: false, minifyWhitespace: false, minifySyntax: false, sourcemap: "inline" },
+    define: { "import.meta.url": "__url" },
+    banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
+  });
+}
+
+function settingsFor({ entries, outDir, external = [], plugins = [] }: BundleOptions): BuildOptions {
+  return {
     entryPoints: entries,
     outdir: outDir,
     chunkNames: "chunks/[name]-[hash]",
@@ -47,13 +50,11 @@ export async function bundle({
     format: "esm",
     platform: "node",
     target: "node20",
-    minifyWhitespace: !debug,
-    minifySyntax: !debug,
-    sourcemap: debug && "inline",
+    minifyWhitespace: true,
+    minifySyntax: true,
     lineLimit: 200,
-    banner: { js: REQUIRE },
     external,
-    plugins: [...plugins, slimDependencies, requireBuiltins],
+    plugins: [...plugins, slimDependencies],
     logLevel: "silent",
-  });
+  };
 }

@@ -15,6 +15,10 @@ const REPLACEMENTS: Record<string, Record<string, string>> = {
     "openid-client": `export const discovery = async (...args) => (await import("openid-client")).discovery(...args);
       export const refreshTokenGrant = async (...args) => (await import("openid-client")).refreshTokenGrant(...args);`,
   },
+  // Only for commands that are programs of their own.
+  "commander/lib": {
+    "node:child_process": 'exports.spawn = (...args) => require("node:child_process").spawn(...args);',
+  },
   "zod/v4": { "../locales/index.js": 'export { default as en } from "../locales/en.js";' },
 };
 
@@ -26,7 +30,7 @@ export const slimDependencies: Plugin = {
       build.resolve(`${path}/dist/config.js`, { kind, resolveDir }),
     );
     const filter =
-      /^(\.\/gen\/index\.js|node-fetch|socks-proxy-agent|jsonpath-plus|openid-client|\.\.\/locales\/index\.js)$/;
+      /^(\.\/gen\/index\.js|node-fetch|node:child_process|socks-proxy-agent|jsonpath-plus|openid-client|\.\.\/locales\/index\.js)$/;
     build.onResolve({ filter, namespace: "file" }, ({ path, importer, resolveDir }) => {
       const [, byImport] =
         Object.entries(REPLACEMENTS).find(([dir]) => importer.includes(`/node_modules/${dir}/`)) ?? [];

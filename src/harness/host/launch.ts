@@ -20,7 +20,7 @@ export interface Attachment extends AsyncDisposable {
  * still cleans up when the command that started it is killed.
  */
 export async function launchHost(launch: HostLaunch, env: Env): Promise<Attachment> {
-  const child = spawn(process.execPath, [packagePath("dist", "harness", "host.js")], {
+  const child = spawn(process.execPath, [packagePath("dist", "harness", "bin", "host.js")], {
     env,
     detached: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],

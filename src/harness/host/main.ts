@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { messageOf } from "../../process/errors.ts";
 import { Host } from "./host.ts";
 import type { Launched } from "./launch.ts";
@@ -7,25 +6,28 @@ import { toWire } from "./rpc.ts";
 
 const reply = (launched: Launched): Promise<unknown> => new Promise((resolve) => process.send?.(launched, resolve));
 
-const [launch] = (await once(process, "message")) as [HostLaunch];
-const host = new Host(launch, process.env);
-// What `open` is still making has to exist before it can be removed.
-const leave = (): void =>
-  void Promise.allSettled([opened])
-    .then(() => host.close())
-    .finally(() => process.exit());
+process.once("message", run);
 
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, leave);
-// However the command that started us ended, an environment that nobody asked to keep goes with it.
-process.on("disconnect", () => host.kept || leave());
-process.on("uncaughtException", (error) => host.fail(`the harness crashed: ${messageOf(error)}\n${error.stack}`));
+async function run(launch: HostLaunch): Promise<void> {
+  const host = new Host(launch, process.env);
+  // What `open` is still making has to exist before it can be removed.
+  const leave = (): void =>
+    void Promise.allSettled([opened])
+      .then(() => host.close())
+      .finally(() => process.exit());
 
-const opened = host.open(leave);
-// The command may have ended while this process was still loading.
-if (!process.connected) leave();
-try {
-  await reply({ address: await opened });
-} catch (error) {
-  await reply({ error: toWire(error) });
-  leave();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, leave);
+  // However the command that started us ended, an environment that nobody asked to keep goes with it.
+  process.on("disconnect", () => host.kept || leave());
+  process.on("uncaughtException", (error) => host.fail(`the harness crashed: ${messageOf(error)}\n${error.stack}`));
+
+  const opened = host.open(leave);
+  // The command may have ended while this process was still loading.
+  if (!process.connected) leave();
+  try {
+    await reply({ address: await opened });
+  } catch (error) {
+    await reply({ error: toWire(error) });
+    leave();
+  }
 }

@@ -75,7 +75,7 @@ export async function prepareSubjects(
     sameCli ? cliProbe : prepareCli("The operator's CLI", choice.operatorCli, context),
     probe("The CLI", choice.cli ? [choice.cli] : ours("func-ref"), ["deploy", "--help"], cliContext),
     readManifest(),
-    layerFromDirectory(reference, { at: "/opt/func-ref", compress: false }),
+    layerFromDirectory(reference, { at: "/opt/func-ref", compress: false, include: (path) => !path.endsWith(".v8") }),
     config.operator.version ?? operatorVersion(choice),
   ]);
   const command = choice.operator ? [choice.operator] : isOurOperator ? ours("func-ref-operator") : undefined;

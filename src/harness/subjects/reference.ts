@@ -10,14 +10,13 @@ export const referenceDir = (): string => packagePath("dist", "reference");
 
 /** Bundles the reference pair into a directory that needs nothing else. Plugins may change the source on the way. */
 export async function bundleReference(outDir: string, plugins: Plugin[] = []): Promise<void> {
-  const { bundle } = await import("../../process/bundle.ts");
+  const { bundleExecutables } = await import("../../process/bundle.ts");
   const entries = Object.entries(ENTRIES).map(([name, part]) => [
     name,
     packagePath("src", "reference", part, "main.ts"),
   ]);
-  await bundle({ entries: Object.fromEntries(entries), outDir, plugins });
-  await writeFile(join(outDir, "package.json"), '{ "type": "module" }\n');
-  await writeFile(join(outDir, "func"), '#!/usr/bin/env node\nimport "./func-ref.js";\n', { mode: 0o755 });
+  await bundleExecutables({ entries: Object.fromEntries(entries), outDir, plugins });
+  await writeFile(join(outDir, "func"), '#!/usr/bin/env node\nrequire("./func-ref.js");\n', { mode: 0o755 });
   if (outDir !== referenceDir())
     await cp(join(referenceDir(), "middleware"), join(outDir, "middleware"), { recursive: true });
 }

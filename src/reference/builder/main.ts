@@ -13,10 +13,11 @@ const request = read(requestVariables);
 const paths = read(pathVariables);
 const home = dirname(fileURLToPath(import.meta.url));
 
-try {
-  const run = await load(process.argv[2]);
-  await run({ request, paths, home, dir: join(paths.workspace, "function"), env: process.env });
-} catch (error) {
+load(process.argv[2])
+  .then((run) => run({ request, paths, home, dir: join(paths.workspace, "function"), env: process.env }))
+  .catch(fail);
+
+function fail(error: unknown): void {
   const message = messageOf(error);
   console.error(`Error: ${message}`);
   // A result reaches the CLI even when it may not read the pod's log, or the pod is gone.

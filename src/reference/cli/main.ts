@@ -23,17 +23,15 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-try {
-  await dispatch(process.argv.slice(2), {
-    env: process.env,
-    cwd: process.cwd(),
-    home: dirname(fileURLToPath(import.meta.url)),
-    signal: interruption.signal,
-    print: (text) => process.stdout.write(text),
-    say: (line) => process.stderr.write(`${line}\n`),
-  });
-} catch (error) {
+dispatch(process.argv.slice(2), {
+  env: process.env,
+  cwd: process.cwd(),
+  home: dirname(fileURLToPath(import.meta.url)),
+  signal: interruption.signal,
+  print: (text) => process.stdout.write(text),
+  say: (line) => process.stderr.write(`${line}\n`),
+}).catch((error: unknown) => {
   const interrupted: Interrupted | undefined = interruption.signal.reason;
   process.stderr.write(`Error: ${messageOf(interrupted ?? error)}\n`);
   process.exitCode = interrupted ? EXIT_CODES[interrupted.signal] : 1;
-}
+});

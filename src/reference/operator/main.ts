@@ -52,12 +52,10 @@ program
     process.stdout.write(toYaml([functionCrd()]));
   });
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
     process.stderr.write(`Error: ${messageOf(error)}\n`);
     process.exitCode = error instanceof UsageError ? 2 : 1;
   }
-}
+});
