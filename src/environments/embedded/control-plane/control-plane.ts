@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { KubeClient } from "../../../kube/client.ts";
-import { applyManifests, type Manifest } from "../../../kube/manifests.ts";
+import type { Manifest } from "../../../kube/manifests.ts";
 import { messageOf } from "../../../process/errors.ts";
 import type { Env } from "../../../process/group.ts";
 import { followAuditLog } from "../../audit-log.ts";
@@ -14,6 +14,7 @@ import { isPublished, isSupplied, obtainTools, requireTools, type ToolOptions } 
 import { startApiServer } from "./api-server.ts";
 import { reportDeath } from "./component.ts";
 import { startControllerManager } from "./controller-manager.ts";
+import { serveAtOnce } from "./crds.ts";
 import { type Credentials, writeCredentials } from "./credentials.ts";
 import { startEtcd } from "./etcd.ts";
 
@@ -93,7 +94,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const kube = owned.use(KubeClient.fromFile(kubeconfig));
 
     const { gitVersion } = await kube.request<{ gitVersion: string }>({ path: "/version", signal });
-    await applyManifests(kube, (await options.crds) ?? [], signal);
+    await serveAtOnce(kube, (await options.crds) ?? [], signal);
     if (garbageCollection) {
       owned.use(await startControllerManager({ file: manager, dir, kubeconfig, kube, failed, signal }));
     }
