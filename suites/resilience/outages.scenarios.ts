@@ -117,9 +117,13 @@ scenario(
     const hello = await functions.deployed({ middleware: middleware.previous });
     await hello.project.setFaults([{ match: { target: "blob", method: "PUT" }, effect: { kind: "cut" } }]);
     const resource = await functions.manage(hello);
-    await cluster.untilList(pipelineRuns, "a build fail", (runs) =>
-      runs.some((run) => conditionOf(run, "Succeeded")?.status === "False"),
-    );
+    await Promise.race([
+      cluster.untilList(pipelineRuns, "a build fail", (runs) =>
+        runs.some((run) => conditionOf(run, "Succeeded")?.status === "False"),
+      ),
+      // A CLI that uploads the source fails before there is a build.
+      resource.reaches("Deployed", { status: "False", reason: "DeployFailed", recovering: true }),
+    ]);
     expect(await hello.workload.image(), "the image after a failed build").toBe(hello.pinned);
 
     await hello.project.setFaults([]);
