@@ -11,7 +11,7 @@ import {
 import { buildsEnded, expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "./builds.ts";
 import { kindOf, proxiedOperator } from "./proxied.ts";
 
-const scenario = suite("resilience", { operator: "own" });
+const scenario = suite("resilience", { operator: "own", needs: ["operator:leader-election"] });
 
 /** Three times the 15 seconds that a Lease lasts by default. */
 const TAKEOVER_SECONDS = 45;

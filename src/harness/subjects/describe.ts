@@ -17,7 +17,7 @@ export interface Placement {
 
 /** Joins what the subjects are with where they run. */
 export function describeSubjects(prepared: Prepared, { info, referenceImage, fields, hasPods }: Placement): Subjects {
-  const { choice, config, cli, operator, manifest } = prepared;
+  const { choice, config, cli, operator, manifest, electsOnlyInPod } = prepared;
   const referenceEnv = { FUNC_REF_BUILDER_IMAGE: referenceImage, FUNC_REF_BASE_IMAGE: info.images.node };
   const program = ({ name, version, command }: PreparedCli, env = {}): Program => ({
     name,
@@ -35,7 +35,7 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
     operatorCli: operatorCli.features,
     deployHelp: prepared.deployHelp,
     fields,
-    operator: { process: operator.command !== undefined, stoppable: manifest !== undefined },
+    operator: { process: operator.command !== undefined, stoppable: manifest !== undefined, electsOnlyInPod },
     anyImage: info.features.includes("env:any-image"),
   });
   return {

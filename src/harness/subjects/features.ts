@@ -22,6 +22,7 @@ export const subjectFeatures = {
   "operator:builds": "an operator whose CLI's pipeline can run in this environment",
   "operator:older-middleware": "an operator whose CLI can be set to an older middleware",
   "operator:process": "an operator that the run can start as a process",
+  "operator:leader-election": "an operator that can hold a Lease when it runs as a process",
   "operator:stoppable": "an operator that the run may stop",
 } as const;
 
@@ -50,7 +51,7 @@ export interface Evidence {
   deployHelp: string;
   /** The fields of the Function CRD. */
   fields: string[];
-  operator: { process: boolean; stoppable: boolean };
+  operator: { process: boolean; stoppable: boolean; electsOnlyInPod: boolean };
   anyImage: boolean;
 }
 
@@ -86,6 +87,7 @@ export function detectFeatures({
     "operator:builds": operatorCli.includes("daemonless-build") || anyImage,
     "operator:older-middleware": operatorCli.includes("selectable-middleware"),
     "operator:process": operator.process,
+    "operator:leader-election": !operator.electsOnlyInPod,
     "operator:stoppable": operator.stoppable,
   };
   return (Object.keys(detected) as SubjectFeature[]).filter((feature) => detected[feature]);

@@ -8,7 +8,7 @@ import { patienceFactor } from "../patience.ts";
 import { readSubjectConfig, type SubjectConfig } from "./config.ts";
 import { bundleMutant, readMutant } from "./mutant.ts";
 import { type OperatorManifest, parseOperatorManifest, readOperatorManifest } from "./operator-manifest.ts";
-import { type CliFacts, fingerprint, type ProbeContext, probe, probeCli } from "./probe.ts";
+import { type CliFacts, electsOnlyInPod, fingerprint, type ProbeContext, probe, probeCli } from "./probe.ts";
 import { referenceDir } from "./reference.ts";
 import type { SubjectChoice } from "./subjects.ts";
 
@@ -25,6 +25,7 @@ export interface Prepared {
   operatorCli: PreparedCli;
   deployHelp: string;
   operator: { name: string; version: string; command?: string[] | undefined };
+  electsOnlyInPod: boolean;
   manifest: OperatorManifest | undefined;
   /** The reference pair's files, for its image. */
   referenceLayer: Layer;
@@ -91,6 +92,7 @@ export async function prepareSubjects(
       version,
       command: command && [...command, ...config.operator.args],
     },
+    electsOnlyInPod: choice.operator !== undefined && (await electsOnlyInPod(choice.operator)),
     manifest,
     referenceLayer,
     baseEnv,

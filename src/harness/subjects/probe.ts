@@ -66,3 +66,8 @@ export async function fingerprint(file: string): Promise<string> {
     .digest("hex")
     .slice(0, 12)}`;
 }
+
+/** Whether it is built on controller-runtime, which by default reads its Lease's namespace from a pod's files. */
+export async function electsOnlyInPod(file: string): Promise<boolean> {
+  return (await readFile(file)).includes("please specify LeaderElectionNamespace");
+}
