@@ -1,5 +1,11 @@
-import PQueue from "p-queue";
-import { type ApiProxy, expect, type Fixtures, type ProxiedCall, type Published } from "../../src/harness/index.ts";
+import {
+  type ApiProxy,
+  expect,
+  type Fixtures,
+  knativeServices,
+  type ProxiedCall,
+  type Published,
+} from "../../src/harness/index.ts";
 import { buildsEnded, expectOneBuildAtATime } from "./builds.ts";
 import { type EndState, endState, expectSameEnd } from "./end-state.ts";
 import { apiProxy, kindOf } from "./proxied.ts";
@@ -9,7 +15,7 @@ export interface Trial {
   subject: Published;
   /** Does the work, and waits for its end through any crash. */
   run(): Promise<unknown>;
-  /** Kills whoever is writing. */
+  /** Kills whoever is writing, if anyone is. */
   crash(): Promise<unknown>;
   /** Starts a successor, which needs no proxy. Left out where `run` tries again by itself. */
   restart?(): Promise<unknown>;
@@ -42,11 +48,18 @@ export async function exploreCrashPoints(fixtures: Fixtures, arrange: Arrange): 
     kind,
     nth: writes.slice(0, at + 1).filter((other) => other === kind).length,
   }));
-  const queue = new PQueue({ concurrency: SIDE_BY_SIDE });
-  const trials = points.map((point) => queue.add(() => crashAt(fixtures, arrange, point)));
-  const judges = await Promise.all(trials).finally(() => queue.clear());
-  await timeline.settled();
-  for (const judge of judges) await judge(wanted);
+  await retire(fixtures, clean);
+  // In groups, because rest can only be seen for the whole scenario, and each trial holds processes until it is judged.
+  while (points.length > 0) {
+    const judges = await Promise.all(points.splice(0, SIDE_BY_SIDE).map((point) => crashAt(fixtures, arrange, point)));
+    await timeline.settled();
+    for (const judge of judges) await judge(wanted);
+  }
+}
+
+async function retire({ cluster }: Fixtures, { crash, subject }: Trial): Promise<void> {
+  await crash();
+  await cluster.kube.delete(knativeServices, subject.workload.ref);
 }
 
 /** Runs one trial, and resolves with what judges its end once everything has come to rest. */
@@ -90,5 +103,6 @@ async function crashAt(
       await restarted;
       expectOneBuildAtATime(fixtures, namespace);
       expectSameEnd(await endState(fixtures, trial.subject), wanted);
+      await retire(fixtures, trial);
     });
 }

@@ -9,8 +9,11 @@ async function operatorIn(
   namespace: string,
   proxy: ApiProxy,
 ): Promise<Pick<Trial, "crash" | "restart">> {
-  const first = await operators.start({ watch: [namespace], access: proxy.access });
-  return { crash: () => first.kill(), restart: () => operators.start({ watch: [namespace] }) };
+  let current = await operators.start({ watch: [namespace], access: proxy.access });
+  return {
+    crash: () => current.kill(),
+    restart: async () => (current = await operators.start({ watch: [namespace] })),
+  };
 }
 
 scenario(
