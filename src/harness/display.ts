@@ -35,6 +35,7 @@ export class Display implements Disposable {
 
   step(title: string, state: "started" | "done" | "failed"): void {
     if (state === "started") {
+      if (this.#steps.has(title)) return;
       this.#steps.set(title, Date.now());
       if (!this.#live) this.line(`...   ${title}`);
       return;

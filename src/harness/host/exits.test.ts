@@ -72,9 +72,9 @@ test.each([
 test("a host whose command ended while it was loading ends too", async ({ signal }) => {
   await using sandbox = await Sandbox.create(process.env);
   const env = { ...process.env, TMPDIR: sandbox.dir };
-  const host = fork(packagePath("dist", "harness", "host.js"), { env, execArgv: [], signal });
+  const host = fork(packagePath("dist", "harness", "bin", "host.js"), { env, execArgv: [], signal });
   host.send({ kind: "embedded", name: `orphan-${process.pid}`, keep: true, choice: {} }, () => host.disconnect());
-  await once(host, "exit");
+  expect(await once(host, "exit")).toEqual([0, null]);
   expect(await sandbox.environments()).toEqual([]);
 });
 

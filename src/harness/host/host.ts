@@ -34,6 +34,7 @@ export class Host {
   readonly #env: Env;
   readonly #stop = new AbortController();
   readonly #owned = new AsyncDisposableStack();
+  readonly #underWay = new Set<string>();
   #server: HostServer | undefined;
   #disk: DiskWatch | undefined;
   #started!: Promise<Started>;
@@ -142,12 +143,14 @@ export class Host {
 
   readonly #progress: Progress = async (title, step) => {
     this.#server?.broadcast({ type: "progress", title, state: "started" });
+    this.#underWay.add(title);
     let state: "done" | "failed" = "failed";
     try {
       const result = await step();
       state = "done";
       return result;
     } finally {
+      this.#underWay.delete(title);
       this.#server?.broadcast({ type: "progress", title, state });
     }
   };
@@ -164,6 +167,8 @@ export class Host {
     const git = async (): Promise<Environment["git"]> => (await up()).environment.git;
     return {
       status: async () => {
+        // The first steps may have begun before the caller was connected.
+        for (const title of this.#underWay) peer.notify({ type: "progress", title, state: "started" });
         const { environment, dir, exports } = await this.#started;
         return { environment: environment.info, dir, exports, failure: this.#failure };
       },
