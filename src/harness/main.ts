@@ -1,5 +1,6 @@
 import { CommanderError } from "commander";
 import { codeOf, firstError, messageOf, UsageError } from "../process/errors.ts";
+import { runMain } from "../process/run-main.ts";
 import { createProgram } from "./commands/program.ts";
 
 function crash(error: unknown): never {
@@ -12,13 +13,11 @@ process.on("uncaughtException", crash);
 for (const stream of [process.stdout, process.stderr])
   stream.on("error", (error) => codeOf(error) === "EPIPE" || crash(error));
 
-createProgram(process.env)
-  .parseAsync()
-  .catch((thrown: unknown) => {
-    const error = firstError(thrown);
-    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-    else {
-      console.error(`func-conformance: ${messageOf(error)}`);
-      process.exitCode = error instanceof UsageError ? 2 : 3;
-    }
-  });
+runMain(createProgram(process.env).parseAsync(), (thrown: unknown) => {
+  const error = firstError(thrown);
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else {
+    console.error(`func-conformance: ${messageOf(error)}`);
+    process.exitCode = error instanceof UsageError ? 2 : 3;
+  }
+});

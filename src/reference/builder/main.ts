@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "../../process/errors.ts";
+import { runMain } from "../../process/run-main.ts";
 import { pathVariables, requestVariables } from "./request.ts";
 import type { Step } from "./step.ts";
 
@@ -13,9 +14,12 @@ const request = read(requestVariables);
 const paths = read(pathVariables);
 const home = dirname(fileURLToPath(import.meta.url));
 
-load(process.argv[2])
-  .then((run) => run({ request, paths, home, dir: join(paths.workspace, "function"), env: process.env }))
-  .catch(fail);
+runMain(
+  load(process.argv[2]).then((run) =>
+    run({ request, paths, home, dir: join(paths.workspace, "function"), env: process.env }),
+  ),
+  fail,
+);
 
 function fail(error: unknown): void {
   const message = messageOf(error);

@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { codeOf, messageOf } from "../../process/errors.ts";
+import { runMain } from "../../process/run-main.ts";
 import { Interrupted } from "./context.ts";
 import { dispatch } from "./dispatch.ts";
 
@@ -23,15 +24,18 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-dispatch(process.argv.slice(2), {
-  env: process.env,
-  cwd: process.cwd(),
-  home: dirname(fileURLToPath(import.meta.url)),
-  signal: interruption.signal,
-  print: (text) => process.stdout.write(text),
-  say: (line) => process.stderr.write(`${line}\n`),
-}).catch((error: unknown) => {
-  const interrupted: Interrupted | undefined = interruption.signal.reason;
-  process.stderr.write(`Error: ${messageOf(interrupted ?? error)}\n`);
-  process.exitCode = interrupted ? EXIT_CODES[interrupted.signal] : 1;
-});
+runMain(
+  dispatch(process.argv.slice(2), {
+    env: process.env,
+    cwd: process.cwd(),
+    home: dirname(fileURLToPath(import.meta.url)),
+    signal: interruption.signal,
+    print: (text) => process.stdout.write(text),
+    say: (line) => process.stderr.write(`${line}\n`),
+  }),
+  (error: unknown) => {
+    const interrupted: Interrupted | undefined = interruption.signal.reason;
+    process.stderr.write(`Error: ${messageOf(interrupted ?? error)}\n`);
+    process.exitCode = interrupted ? EXIT_CODES[interrupted.signal] : 1;
+  },
+);

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command, CommanderError } from "commander";
 import { messageOf, UsageError } from "../../process/errors.ts";
+import { runMain } from "../../process/run-main.ts";
 import { createScratch } from "./manager/scratch.ts";
 import { OPERATOR, SYSTEM_NAMESPACE } from "./names.ts";
 import { addFlags, type Flags, parseNamespace, parseNamespaces } from "./options.ts";
@@ -52,7 +53,7 @@ program
     process.stdout.write(toYaml([functionCrd()]));
   });
 
-program.parseAsync().catch((error: unknown) => {
+runMain(program.parseAsync(), (error: unknown) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
     process.stderr.write(`Error: ${messageOf(error)}\n`);
