@@ -1,6 +1,6 @@
 // Node 20 has no compile cache, and parsing is a third of a short command's time. So an executable's chunks are turned
 // into scripts, which V8 can store compiled, and are run by a small loader. Without a cache they only start slower.
-import { readdir, readFile, writeFile } from "node:fs/promises";
+import { readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
@@ -9,19 +9,20 @@ import { transform } from "esbuild";
 const SCRIPT = ".script";
 const CACHE = ".v8";
 
-// V8 may crash on what another build of it compiled, so a cache is named after the build.
-const LOADER = `const { existsSync, readFileSync } = require("node:fs");
+// V8 may crash on what another build of it compiled, so a cache is named after Node's version and size.
+const LOADER = `const { existsSync, readFileSync, statSync } = require("node:fs");
 const { dirname, join } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { Script } = require("node:vm");
 const modules = new Map();
+const build = [process.version, process.arch, statSync(process.execPath).size].join("-");
 
 function load(file) {
   if (modules.has(file)) return modules.get(file).exports;
   const loaded = { exports: {} };
   modules.set(file, loaded);
   const filename = file + "${SCRIPT}";
-  const cache = [file, process.version, process.platform, process.arch].join("-") + "${CACHE}";
+  const cache = file + "-" + build + "${CACHE}";
   const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
   const beside = (path) => load(join(dirname(file), path));
   new Script(readFileSync(filename, "utf8"), { filename, cachedData }).runInThisContext()(
@@ -49,6 +50,7 @@ export async function writeScript(file: string, module: string, isEntry: boolean
 
 /** Compiles every script in a directory for this Node. It changes V8's flags for a moment, so only a build calls it. */
 export async function precompile(dir: string): Promise<void> {
+  const build = [process.version, process.arch, (await stat(process.execPath)).size].join("-");
   for (const path of (await readdir(dir, { recursive: true })).filter((path) => path.endsWith(SCRIPT))) {
     const filename = join(dir, path);
     const source = await readFile(filename, "utf8");
@@ -56,7 +58,6 @@ export async function precompile(dir: string): Promise<void> {
     setFlagsFromString("--no-lazy");
     const script = new Script(source, { filename });
     setFlagsFromString("--lazy");
-    const stem = [filename.slice(0, -SCRIPT.length), process.version, process.platform, process.arch].join("-");
-    await writeFile(stem + CACHE, script.createCachedData());
+    await writeFile(`${filename.slice(0, -SCRIPT.length)}-${build}${CACHE}`, script.createCachedData());
   }
 }
