@@ -6,6 +6,8 @@ export interface Bench {
   /** Removed at the end. */
   dir: string;
   env: Env;
+  /** Aborted by an interrupt. */
+  signal?: AbortSignal | undefined;
 }
 
 export interface Kept extends AsyncDisposable {
@@ -16,16 +18,20 @@ export interface Kept extends AsyncDisposable {
 export const binary = (name: string): string => packagePath("bin", `${name}.js`);
 
 /** Runs one of the package's executables as a user would. A command that fails has no time worth reporting. */
-export function command({ dir, env }: Bench, name: string, ...args: string[]): Promise<string> {
-  return runOrThrow(process.execPath, [binary(name), ...args], { cwd: dir, env });
+export function command({ dir, env, signal }: Bench, name: string, ...args: string[]): Promise<string> {
+  return runOrThrow(process.execPath, [binary(name), ...args], { cwd: dir, env, signal });
 }
 
 export async function keepEnvironment(bench: Bench): Promise<Kept> {
   const name = `bench-${randomBytes(4).toString("hex")}`;
-  const { env } = JSON.parse(await command(bench, "func-conformance", "env", "up", "--name", name, "--json"));
+  // A kept environment outlives this process, so neither command may be cut short.
+  const manage = (...args: string[]): Promise<string> =>
+    command({ ...bench, signal: undefined }, "func-conformance", "env", ...args, "--name", name);
+  bench.signal?.throwIfAborted();
+  const { env } = JSON.parse(await manage("up", "--json"));
   return {
     name,
     exports: env,
-    [Symbol.asyncDispose]: async () => void (await command(bench, "func-conformance", "env", "down", "--name", name)),
+    [Symbol.asyncDispose]: async () => void (await manage("down")),
   };
 }

@@ -26,7 +26,9 @@ export async function medianOf(times: number, measure: () => Promise<number>): P
   return median(values);
 }
 
-export function isMet({ value, atMost = Infinity, atLeast = -Infinity }: Figure): boolean {
+export function isMet({ value, unit, atMost = Infinity, atLeast = -Infinity }: Figure): boolean {
+  // A memory of nothing means that /proc did not tell.
+  if (unit === "MB" && value === 0) return false;
   return value <= atMost && value >= atLeast;
 }
 

@@ -2,6 +2,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
+import { interruptSignal } from "../../src/harness/commands/interrupt.ts";
 import { messageOf, UsageError } from "../../src/process/errors.ts";
 import { bareStartSeconds } from "./bare.ts";
 import type { Bench } from "./bench.ts";
@@ -25,7 +26,8 @@ async function measure(named: string[]): Promise<boolean> {
   // kind needs a container engine, so it is measured only when it is named.
   const chosen = [...parts].filter(([name]) => (named.length > 0 ? named.includes(name) : name !== "kind"));
 
-  const bench = { dir: await mkdtemp(join(tmpdir(), "bench-")), env: process.env };
+  using interrupt = interruptSignal();
+  const bench = { dir: await mkdtemp(join(tmpdir(), "bench-")), env: process.env, signal: interrupt.signal };
   try {
     console.log(`Node ${process.version}, ${availableParallelism()} cores`);
     const b = await medianOf(5, () => bareStartSeconds(bench));

@@ -1,4 +1,7 @@
+import { defaultCacheDir } from "../../src/environments/tools/index.ts";
+import { keptEnvironments } from "../../src/harness/host/records.ts";
 import { readCatalogue } from "../../src/harness/runner/catalogue.ts";
+import { UsageError } from "../../src/process/errors.ts";
 import { startProcess } from "../../src/process/group.ts";
 import { type Bench, binary, command, keepEnvironment } from "./bench.ts";
 import { type Figure, medianOf, seconds } from "./figures.ts";
@@ -31,12 +34,14 @@ export async function measureStart(bench: Bench, b: number): Promise<Figure[]> {
   ];
 }
 
-export async function measureCatalogue({ dir, env }: Bench, b: number): Promise<Figure[]> {
+export async function measureCatalogue({ dir, env, signal }: Bench, b: number): Promise<Figure[]> {
   const { length } = await readCatalogue();
   const started = performance.now();
   const run = startProcess(process.execPath, [binary("func-conformance"), "run"], { cwd: dir, env });
+  signal?.addEventListener("abort", () => run.kill("SIGINT"));
   const usage = await usageOf(run.pid ?? 0, run.exited);
   const time = (performance.now() - started) / 1000;
+  signal?.throwIfAborted();
   if ((await run.exited).code !== 0) throw new Error(`the catalogue did not pass:\n${run.tail()}`);
   const detail = `${length} scenarios in ${time.toFixed(0)} s`;
   return [
@@ -46,6 +51,9 @@ export async function measureCatalogue({ dir, env }: Bench, b: number): Promise<
 }
 
 export async function measureKind(bench: Bench): Promise<Figure[]> {
+  if ((await keptEnvironments(defaultCacheDir(bench.env))).some(({ name }) => name === "kind")) {
+    throw new UsageError("a kind environment is up, and `run` would use it. Remove it with `env down --name kind`");
+  }
   const selection = MAIN_SCENARIOS.flatMap((id) => ["--scenario", id]);
   const on = (kind: string): Promise<number> =>
     seconds(() => command(bench, "func-conformance", "run", "--env", kind, ...selection));

@@ -51,11 +51,13 @@ async function settle(bench: Bench, size: number, idle: number): Promise<{ time:
   const env = { PATH: bench.env.PATH, TMPDIR: bench.dir, KUBECONFIG: fleet.kubeconfig };
   await using operator = startProcess(process.execPath, [binary("func-ref-operator"), ...flags], { env });
   const exited = operator.exited.then(() => Promise.reject(new Error(`the operator exited:\n${operator.tail()}`)));
+  bench.signal?.throwIfAborted();
+  bench.signal?.addEventListener("abort", () => void operator.stop());
   const signal = AbortSignal.timeout(SETTLE_LIMIT_MS);
   const time = await seconds(() => Promise.race([once(progress, "settled", { signal }), exited]));
 
   const idleFrom = Date.now() + LAST_EVENT_MS;
-  await Promise.race([delay(LAST_EVENT_MS + idle * 1000), exited]);
+  await Promise.race([delay(LAST_EVENT_MS + idle * 1000, undefined, { signal: bench.signal }), exited]);
   await fleet.flush();
   if (work.length < size)
     throw new Error(`only ${work.length} writes and clones were seen, so idleness cannot be told`);
