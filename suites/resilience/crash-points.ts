@@ -50,11 +50,13 @@ export async function exploreCrashPoints(fixtures: Fixtures, arrange: Arrange): 
   }));
   await retire(fixtures, clean);
   // In groups, because rest can only be seen for the whole scenario, and each trial holds processes until it is judged.
+  let crashes = 0;
   while (points.length > 0) {
     const judges = await Promise.all(points.splice(0, SIDE_BY_SIDE).map((point) => crashAt(fixtures, arrange, point)));
     await timeline.settled();
-    for (const judge of judges) await judge(wanted);
+    for (const judge of judges) if (await judge(wanted)) crashes++;
   }
+  expect(crashes, "the trials that reached their crash point").toBeGreaterThan(0);
 }
 
 async function retire({ cluster }: Fixtures, { crash, subject }: Trial): Promise<void> {
@@ -62,12 +64,12 @@ async function retire({ cluster }: Fixtures, { crash, subject }: Trial): Promise
   await cluster.kube.delete(knativeServices, subject.workload.ref);
 }
 
-/** Runs one trial, and resolves with what judges its end once everything has come to rest. */
+/** Runs one trial, and resolves with what judges its end once all is at rest, and says if it crashed. */
 async function crashAt(
   fixtures: Fixtures,
   arrange: Arrange,
   { kind, nth }: { kind: string; nth: number },
-): Promise<(wanted: EndState) => Promise<void>> {
+): Promise<(wanted: EndState) => Promise<boolean>> {
   const { cluster, timeline, signal } = fixtures;
   const proxy = await apiProxy(fixtures);
   const trial = await arrange(await cluster.newNamespace("crash"), proxy);
@@ -104,5 +106,5 @@ async function crashAt(
       expectOneBuildAtATime(fixtures, namespace);
       expectSameEnd(await endState(fixtures, trial.subject), wanted);
       await retire(fixtures, trial);
-    });
+    }).then(() => restarted !== undefined);
 }
