@@ -48,8 +48,15 @@ export async function obtainTools<Name extends ToolName>(
   const wanted = located.filter(({ state }) => state !== "intact" && state !== "named");
   const { progress = (_title, step) => step() } = options;
   const list = wanted.map(({ name, state }) => (state === "damaged" ? `${name} (the cached copy is damaged)` : name));
-  const failures =
-    wanted.length > 0 ? await progress(`Fetching ${list.join(", ")}`, () => fetchTools(wanted, options)) : undefined;
+  let failures: Map<ToolName, string[]> | undefined;
+  const fetchAll = async (): Promise<void> => {
+    failures = await fetchTools(wanted, options);
+    // Only so that the step shows as failed. The caller decides which tools it can do without.
+    if (failures.size > 0) throw new Error("not every tool was fetched");
+  };
+  if (wanted.length > 0) {
+    await progress(`Fetching ${list.join(", ")}`, fetchAll).catch((error) => failures ?? Promise.reject(error));
+  }
 
   const outcome = ({ name, path, state }: Located): string | Error => {
     const reasons = failures?.get(name);
