@@ -144,7 +144,8 @@ scenario(
 
     await cluster.delete(namespaces, { name: namespace });
 
-    await resource.gone();
+    // Kubernetes deletes the Pods first, and then pauses for half their grace period, which Knative sets to 300 s.
+    await resource.gone({ silenceSeconds: 60 });
   },
 );
 
