@@ -144,7 +144,7 @@ scenario(
 
     await cluster.delete(namespaces, { name: namespace });
 
-    // Kubernetes deletes the Pods first, and then pauses for half their grace period, which Knative sets to 300 s.
+    // Kubernetes deletes the Pods first, and may then pause for half their grace period, which Knative sets to 300 s.
     await resource.gone({ silenceSeconds: 60 });
   },
 );
