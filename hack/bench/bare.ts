@@ -1,12 +1,13 @@
 import { mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { DisposableStack } from "@whatwg-node/disposablestack";
 import { files, writeCredentials } from "../../src/environments/embedded/control-plane/credentials.ts";
 import { ensureTools } from "../../src/environments/tools/index.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { writeKubeconfig } from "../../src/kube/kubeconfig.ts";
 import { type RunningProcess, startProcess } from "../../src/process/group.ts";
-import { freePort } from "../../src/process/listen.ts";
+import { reservePort } from "../../src/process/listen.ts";
 import type { Bench } from "./bench.ts";
 
 /** The unit B. The flags are only those that the servers require, so that tuning the environment cannot move it. */
@@ -14,7 +15,9 @@ export async function bareStartSeconds(bench: Bench): Promise<number> {
   const tools = await ensureTools(["etcd", "kube-apiserver"], { env: bench.env });
   const cwd = await mkdtemp(join(bench.dir, "bare-"));
   const { token, tls } = await writeCredentials(cwd);
-  const [client, peer, port] = await Promise.all([freePort(), freePort(), freePort()]);
+  using ports = new DisposableStack();
+  const reserve = async (): Promise<number> => ports.use(await reservePort()).port;
+  const [client, peer, port] = [await reserve(), await reserve(), await reserve()];
   const url = `http://127.0.0.1:${client}`;
   await writeKubeconfig(join(cwd, "kubeconfig"), { server: `https://127.0.0.1:${port}`, ca: tls.ca, user: { token } });
   using kube = KubeClient.fromFile(join(cwd, "kubeconfig"));

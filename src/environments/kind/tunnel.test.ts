@@ -5,7 +5,7 @@ import { buffer } from "node:stream/consumers";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { type RunningProcess, startProcess } from "../../process/group.ts";
-import { freePort, listen } from "../../process/listen.ts";
+import { listen, reservePort } from "../../process/listen.ts";
 import { PortPool } from "./port-pool.ts";
 import { openTunnel, RELAY_PROGRAM, RELAY_READY, type Tunnel } from "./tunnel.ts";
 
@@ -22,7 +22,8 @@ beforeEach(async ({ signal }) => {
     socket.on("data", (chunk) => chunks.push(chunk)).on("end", () => socket.end(Buffer.concat(chunks)));
   });
   const { port } = owned.use(await listen(echo));
-  const [tunnelPort, served, refused] = await Promise.all([freePort(), freePort(), freePort()]);
+  const reserve = async () => owned.use(await reservePort()).port;
+  const [tunnelPort, served, refused] = [await reserve(), await reserve(), await reserve()];
   ports = { tunnelPort, served, refused };
   const env = { RELAY: JSON.stringify({ host: "127.0.0.1", tunnelPort, ports: [served, refused], token: "right" }) };
   relay = owned.use(startProcess(process.execPath, ["-e", RELAY_PROGRAM], { env }));

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { KubeClient } from "../../kube/client.ts";
 import { namespaces } from "../../kube/core.ts";
-import { freePort } from "../../process/listen.ts";
+import { reservePort } from "../../process/listen.ts";
 import { type Environment, OWNER_LABEL } from "../environment.ts";
 import { defaultCacheDir, startEnvironment } from "../index.ts";
 
@@ -61,12 +61,14 @@ test("a wrong password is this machine's failure", async () => {
 });
 
 test("a git server that pods cannot reach is the build pod's failure", async () => {
-  const url = `http://127.0.0.1:${await freePort()}/`;
+  using closed = await reservePort();
+  const url = `http://127.0.0.1:${closed.port}/`;
   const failure = existing({ GIT_URL: url, GIT_USERNAME: "me", GIT_PASSWORD: "secret" });
   await expect(failure).rejects.toThrow(new RegExp(`^Preflight: a build pod .*cannot reach ${url}: ECONNREFUSED`));
 });
 
 test("an ingress that leads nowhere is named", async () => {
-  const ingress = `127.0.0.1:${await freePort()}`;
+  using closed = await reservePort();
+  const ingress = `127.0.0.1:${closed.port}`;
   await expect(existing({ INGRESS: ingress })).rejects.toThrow(new RegExp(`cannot call http.* through ${ingress}`));
 });

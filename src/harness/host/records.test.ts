@@ -2,7 +2,7 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { freePort } from "../../process/listen.ts";
+import { reservePort } from "../../process/listen.ts";
 import { Sandbox } from "../testing.ts";
 import { claim, keptEnvironments } from "./records.ts";
 
@@ -18,7 +18,8 @@ test.each([
   await using sandbox = await Sandbox.create({});
   const dir = join(sandbox.dir, "func-conformance-a");
   await mkdir(dir);
-  await claim(sandbox.dir, { name: "a", kind: "embedded", keep: true, dir, port: await freePort(), token: "t" });
+  using closed = await reservePort();
+  await claim(sandbox.dir, { name: "a", kind: "embedded", keep: true, dir, port: closed.port, token: "t" });
   const file = join(sandbox.dir, "environments", "a.json");
   await writeFile(file, JSON.stringify({ ...JSON.parse(await readFile(file, "utf8")), ...changes }));
 

@@ -1,9 +1,10 @@
 import { readFileSync, watch } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { DisposableStack } from "@whatwg-node/disposablestack";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
 import { type Exit, type RunningProcess, startProcess } from "../../process/group.ts";
-import { freePort } from "../../process/listen.ts";
+import { reservePort } from "../../process/listen.ts";
 import { subjectDown } from "../failure.ts";
 import { poll } from "../poll.ts";
 import { type Launcher, writeLauncher } from "./launcher.ts";
@@ -42,7 +43,7 @@ export interface OperatorProcess extends RunningProcess {
   changeCli(change: CliChange): Promise<void>;
   /** Reports the CLI calls that it has made so far. */
   flush(): void;
-  /** Says so if someone took a port between our probe and its start. That is no fault of the operator's. */
+  /** Says so if another program bound one of its ports first. That is no fault of the operator's. */
   portClash(): Error | undefined;
 }
 
@@ -63,7 +64,9 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
       log: paths.calls,
     });
   const kubeconfig = join(dir, "kubeconfig");
-  const [health, metrics] = (await Promise.all([freePort(), freePort()])).map((port) => `127.0.0.1:${port}`);
+  using ports = new DisposableStack();
+  const health = `127.0.0.1:${ports.use(await reservePort()).port}`;
+  const metrics = `127.0.0.1:${ports.use(await reservePort()).port}`;
   await Promise.all([
     changeCli(options.cli ?? {}),
     writeKubeconfig(kubeconfig, options.access),
@@ -92,6 +95,9 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     },
     onOutput: (text, stream) => lines[stream](text),
   });
+  // An operator may bind its metrics port long after it has come alive.
+  const held = ports.move();
+  void running.exited.then(() => held.dispose());
   const flush = followCalls(paths.calls, running.exited, lineSplitter("cli", onOutput));
   const healthUrl = `http://${health}`;
   const portClash = (): Error | undefined => {

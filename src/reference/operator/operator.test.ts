@@ -16,7 +16,7 @@ import { applyManifests } from "../../kube/manifests.ts";
 import { conditionOf, type ObjectRef } from "../../kube/objects.ts";
 import { pipelineRuns } from "../../kube/tekton.ts";
 import { runOrThrow } from "../../process/group.ts";
-import { freePort } from "../../process/listen.ts";
+import { reservePort } from "../../process/listen.ts";
 import { type FunctionObject, functions } from "../api/function.ts";
 import { installManifests } from "./install/manifests.ts";
 import { runOperator } from "./manager/run.ts";
@@ -60,7 +60,7 @@ beforeAll(async () => {
   await writeKubeconfig(KUBECONFIG, await serviceAccountAccess(kube, { namespace: SYSTEM_NAMESPACE, name: MANAGER }));
   await writeFile(join(dir, "func"), FUNC, { mode: 0o755 });
   vi.stubEnv("TMPDIR", join(dir, "tmp"));
-  metricsPort = await freePort();
+  metricsPort = owned.use(await reservePort()).port;
   const flags = {
     funcCliPath: dir,
     funcCliCheckInterval: 300_000,

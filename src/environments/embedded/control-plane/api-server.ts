@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import { AsyncDisposableStack, DisposableStack } from "@whatwg-node/disposablestack";
 import { KubeClient } from "../../../kube/client.ts";
 import { writeKubeconfig } from "../../../kube/kubeconfig.ts";
 import { messageOf } from "../../../process/errors.ts";
-import { freePort } from "../../../process/listen.ts";
+import { type Reservation, reservePort } from "../../../process/listen.ts";
 import { auditFlags } from "../../audit-log.ts";
 import { withDeadline } from "../../steps.ts";
 import { type Component, type Flags, reportDeath, startComponent } from "./component.ts";
@@ -27,7 +27,7 @@ export interface ApiServerOptions {
   /** Aborted when the server dies after it was ready. */
   failed: AbortController;
   signal: AbortSignal;
-  pickPort?: (() => Promise<number>) | undefined;
+  pickPort?: (() => Promise<Reservation>) | undefined;
 }
 
 const PORT_ATTEMPTS = 5;
@@ -35,7 +35,7 @@ const START_SECONDS = 180;
 const POLL_MS = 50;
 
 export async function startApiServer(options: ApiServerOptions): Promise<ApiServer> {
-  const { file, dir, failed, pickPort = freePort } = options;
+  const { file, dir, failed, pickPort = reservePort } = options;
   const kubeconfig = join(dir, "kubeconfig");
   const { token, tls } = options.credentials;
   const disposed = new AbortController();
@@ -51,9 +51,10 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
   };
 
   let current: Component | undefined;
+  using ports = new DisposableStack();
   let port = 0;
   for (let attempt = 1; !current; attempt++) {
-    port = await pickPort();
+    ({ port } = ports.use(await pickPort()));
     await writeKubeconfig(kubeconfig, { server: `https://127.0.0.1:${port}`, ca: tls.ca, user: { token } });
     current = await launch(port, options.signal).catch((error) => {
       if (attempt < PORT_ATTEMPTS && messageOf(error).includes("address already in use")) return undefined;
@@ -61,6 +62,8 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
     });
   }
 
+  // Nothing listens on the port during a restart.
+  const held = ports.move();
   let restarts = Promise.resolve();
   const restart = async (): Promise<void> => {
     await current?.[Symbol.asyncDispose]();
@@ -79,6 +82,7 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
       disposed.abort(new Error("the control plane was stopped"));
       await restarts.catch(() => {});
       await current?.[Symbol.asyncDispose]();
+      held.dispose();
     },
   };
 }

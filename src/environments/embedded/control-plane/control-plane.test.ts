@@ -9,7 +9,7 @@ import { watchUntil } from "../../../kube/informer.ts";
 import { serviceAccountAccess, writeKubeconfig } from "../../../kube/kubeconfig.ts";
 import { applyManifests } from "../../../kube/manifests.ts";
 import { controllerReference, resource } from "../../../kube/objects.ts";
-import { freePort, listen } from "../../../process/listen.ts";
+import { listen, reservePort } from "../../../process/listen.ts";
 import type { ApiRequest } from "../../services.ts";
 import { ensureTools } from "../../tools/index.ts";
 import { type ControlPlane, startControlPlane } from "./control-plane.ts";
@@ -22,8 +22,9 @@ let plane: ControlPlane;
 beforeAll(async () => {
   await using squatter = await listen(createServer());
   const pickPort = async () => {
-    offered.push(offered.length === 0 ? squatter.port : await freePort());
-    return offered.at(-1);
+    const offer = offered.length === 0 ? { port: squatter.port, [Symbol.dispose]: () => {} } : await reservePort();
+    offered.push(offer.port);
+    return offer;
   };
   plane = await startControlPlane({ env, pickPort, observe: (request) => requests.push(request) });
 });

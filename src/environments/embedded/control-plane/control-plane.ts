@@ -11,7 +11,7 @@ import type { Progress } from "../../environment.ts";
 import type { ApiRequest } from "../../services.ts";
 import type { ToolName } from "../../tools/catalogue.ts";
 import { isPublished, isSupplied, obtainTools, requireTools, type ToolOptions } from "../../tools/tools.ts";
-import { startApiServer } from "./api-server.ts";
+import { type ApiServerOptions, startApiServer } from "./api-server.ts";
 import { reportDeath } from "./component.ts";
 import { startControllerManager } from "./controller-manager.ts";
 import { serveAtOnce } from "./crds.ts";
@@ -32,7 +32,7 @@ export interface ControlPlaneOptions {
   observe?: (request: ApiRequest) => void;
   progress?: Progress;
   signal?: AbortSignal;
-  pickPort?: () => Promise<number>;
+  pickPort?: ApiServerOptions["pickPort"];
 }
 
 export interface ControlPlane extends AsyncDisposable {
