@@ -5,5 +5,5 @@ import { jsonSchemas } from "../src/harness/report/schema.ts";
 import { packagePath } from "../src/process/package-root.ts";
 
 for (const [name, schema] of Object.entries(jsonSchemas())) {
-  await writeAtomically(packagePath("schemas", name), `${JSON.stringify(schema, null, 2)}\n`);
+  await writeAtomically({ [packagePath("schemas", name)]: `${JSON.stringify(schema, null, 2)}\n` });
 }

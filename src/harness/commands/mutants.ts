@@ -80,7 +80,7 @@ export async function mutants(options: MutantsOptions, env: Env): Promise<number
 
   const toProve = [...catalogue.filter(({ judges }) => judges === "subjects"), ...invariants].map(({ id }) => id);
   const matrix = matrixOf(results, all, toProve);
-  await writeAtomically(join(options.reportDir, "mutants.json"), `${JSON.stringify(matrix, null, 2)}\n`);
+  await writeAtomically({ [join(options.reportDir, "mutants.json")]: `${JSON.stringify(matrix, null, 2)}\n` });
   console.log(`\n${formatMatrix(matrix)}`);
   return exitCodeOfMatrix(matrix);
 }

@@ -70,7 +70,7 @@ export async function writeBaseline(file: string, report: Results, previous?: Ba
 
   setEntries(document, "scenarios", update(earlier("scenarios"), scenarios));
   setEntries(document, "invariants", update(earlier("invariants"), invariants));
-  await writeAtomically(file, document.toString({ lineWidth: 0, flowCollectionPadding: false }));
+  await writeAtomically({ [file]: document.toString({ lineWidth: 0, flowCollectionPadding: false }) });
 }
 
 interface Outcome {

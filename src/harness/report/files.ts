@@ -5,17 +5,25 @@ import * as z from "zod";
 import { UsageError } from "../../process/errors.ts";
 import { cut, printable } from "./text.ts";
 
-/** A reader sees the old file or the new one, never a part. */
-export async function writeAtomically(file: string, content: string): Promise<void> {
-  const draft = `${file}.${randomUUID()}.tmp`;
-  await mkdir(dirname(file), { recursive: true });
+/**
+ * Writes each content to its path. A reader sees the old file or the new one, never a part, and none is replaced until
+ * the disk has taken them all.
+ */
+export async function writeAtomically(contents: Record<string, string>): Promise<void> {
+  const suffix = `.${randomUUID()}.tmp`;
+  const forEach = async (step: (file: string, content: string) => Promise<unknown>): Promise<void> => {
+    for (const [file, content] of Object.entries(contents)) {
+      await step(file, content).catch((cause: unknown) => {
+        throw new Error(`cannot write ${file}`, { cause });
+      });
+    }
+  };
+  await forEach((file) => mkdir(dirname(file), { recursive: true }));
   try {
-    await writeFile(draft, content);
-    await rename(draft, file);
-  } catch (cause) {
-    throw new Error(`cannot write ${file}`, { cause });
+    await forEach((file, content) => writeFile(file + suffix, content));
+    await forEach((file) => rename(file + suffix, file));
   } finally {
-    await rm(draft, { force: true });
+    await forEach((file) => rm(file + suffix, { force: true }));
   }
 }
 

@@ -1,4 +1,4 @@
-import { readdir, readFile } from "node:fs/promises";
+import { mkdir, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -66,6 +66,13 @@ test("what is written fits the published schema, and reads back whole", async ()
   expect(schema.safeParse({ ...written, verdict: "fine" }).success).toBe(false);
   expect(await readReport(dir)).toEqual(mixed);
   expect((await readdir(dir)).sort()).toEqual(["junit.xml", "report.html", "report.json", "timelines.json"]);
+});
+
+test("no verdict is left beside reports that could not be written", async () => {
+  const dir = await scratchDir();
+  await mkdir(join(dir, "report.html"));
+  await expect(writeReports(mixed, dir)).rejects.toThrow(/cannot write .*report.html/);
+  expect((await readdir(dir)).sort()).toEqual(["report.html", "timelines.json"]);
 });
 
 test("no output holds a credential, even one split by a colour code", async () => {

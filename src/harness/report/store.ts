@@ -14,10 +14,12 @@ const LIMIT_KIB = 256 * 1024;
 export async function writeReports(report: Report, dir: string): Promise<void> {
   const { timelines, ...results } = report;
   const { schemaVersion, startedAt } = results;
-  await writeAtomically(join(dir, "report.json"), `${JSON.stringify(results, null, 2)}\n`);
-  await writeAtomically(join(dir, "junit.xml"), renderJunit(results));
-  await writeAtomically(join(dir, "timelines.json"), `${JSON.stringify({ schemaVersion, startedAt, timelines })}\n`);
-  await writeAtomically(join(dir, "report.html"), await renderHtml(report));
+  await writeAtomically({
+    [join(dir, "timelines.json")]: `${JSON.stringify({ schemaVersion, startedAt, timelines })}\n`,
+    [join(dir, "report.html")]: await renderHtml(report),
+    [join(dir, "junit.xml")]: renderJunit(results),
+    [join(dir, "report.json")]: `${JSON.stringify(results, null, 2)}\n`,
+  });
 }
 
 export async function readResults(dir: string): Promise<Results> {
