@@ -117,6 +117,7 @@ scenario(
     const hello = await functions.deployed({ middleware: middleware.previous });
     await hello.project.setFaults([{ match: { target: "blob", method: "PUT" }, effect: { kind: "cut" } }]);
     const resource = await functions.manage(hello);
+    await hello.project.sees("an upload that it cut off", { fault: "cut" });
     await Promise.race([
       cluster.untilList(pipelineRuns, "a build fail", (runs) =>
         runs.some((run) => conditionOf(run, "Succeeded")?.status === "False"),
