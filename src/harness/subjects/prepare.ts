@@ -8,7 +8,7 @@ import { patienceFactor } from "../patience.ts";
 import { readSubjectConfig, type SubjectConfig } from "./config.ts";
 import { bundleMutant, readMutant } from "./mutant.ts";
 import { type OperatorManifest, parseOperatorManifest, readOperatorManifest } from "./operator-manifest.ts";
-import { type CliFacts, electsOnlyInPod, fingerprint, type ProbeContext, probe, probeCli } from "./probe.ts";
+import { type CliFacts, inspectOperator, type ProbeContext, probe, probeCli } from "./probe.ts";
 import { referenceDir } from "./reference.ts";
 import type { SubjectChoice } from "./subjects.ts";
 
@@ -71,13 +71,13 @@ export async function prepareSubjects(
 
   const cliProbe = prepareCli("The CLI", choice.cli, cliContext);
   const sameCli = choice.cli === choice.operatorCli && Object.keys(config.cli.env).length === 0;
-  const [cli, operatorCli, help, manifest, referenceLayer, version] = await Promise.all([
+  const [cli, operatorCli, help, manifest, referenceLayer, binary] = await Promise.all([
     cliProbe,
     sameCli ? cliProbe : prepareCli("The operator's CLI", choice.operatorCli, context),
     probe("The CLI", choice.cli ? [choice.cli] : ours("func-ref"), ["deploy", "--help"], cliContext),
     readManifest(),
     layerFromDirectory(reference, { at: "/opt/func-ref", compress: false, include: (path) => !path.endsWith(".v8") }),
-    config.operator.version ?? operatorVersion(choice),
+    choice.operator ? inspectOperator(choice.operator) : undefined,
   ]);
   const command = choice.operator ? [choice.operator] : isOurOperator ? ours("func-ref-operator") : undefined;
   const name = isOurOperator ? "func-ref-operator" : choice.operator ? basename(choice.operator) : choice.operatorImage;
@@ -89,18 +89,17 @@ export async function prepareSubjects(
     deployHelp: help,
     operator: {
       name: name ?? "the installed operator",
-      version,
+      version: config.operator.version ?? binary?.version ?? (await operatorVersion(choice)),
       command: command && [...command, ...config.operator.args],
     },
-    electsOnlyInPod: choice.operator !== undefined && (await electsOnlyInPod(choice.operator)),
+    electsOnlyInPod: binary?.electsOnlyInPod ?? false,
     manifest,
     referenceLayer,
     baseEnv,
   };
 }
 
-async function operatorVersion({ operator, operatorImage, operatorInstalled }: SubjectChoice): Promise<string> {
-  if (operator) return fingerprint(operator);
+async function operatorVersion({ operatorImage, operatorInstalled }: SubjectChoice): Promise<string> {
   if (operatorImage) return /(?:@|:)([^/:@]+|sha256:\w+)$/.exec(operatorImage)?.[1] ?? "latest";
   return operatorInstalled ? "unknown" : `v${JSON.parse(await readFile(packagePath("package.json"), "utf8")).version}`;
 }

@@ -59,15 +59,12 @@ export async function probeCli(who: string, command: string[], context: ProbeCon
   }
 }
 
-/** Identifies a program that cannot be asked for its version. */
-export async function fingerprint(file: string): Promise<string> {
-  return `sha256:${createHash("sha256")
-    .update(await readFile(file))
-    .digest("hex")
-    .slice(0, 12)}`;
-}
-
-/** Whether it is built on controller-runtime, which by default reads its Lease's namespace from a pod's files. */
-export async function electsOnlyInPod(file: string): Promise<boolean> {
-  return (await readFile(file)).includes("please specify LeaderElectionNamespace");
+/** What an operator's bytes show, for it cannot be asked. */
+export async function inspectOperator(file: string): Promise<{ version: string; electsOnlyInPod: boolean }> {
+  const bytes = await readFile(file);
+  return {
+    version: `sha256:${createHash("sha256").update(bytes).digest("hex").slice(0, 12)}`,
+    // controller-runtime by default reads its Lease's namespace from a pod's files.
+    electsOnlyInPod: bytes.includes("please specify LeaderElectionNamespace"),
+  };
 }
