@@ -36,6 +36,21 @@ describe("with a kept environment", () => {
     expect(Object.keys(exported)).toEqual(expect.arrayContaining(["KUBECONFIG", "DOCKER_CONFIG", "FUNC_REGISTRY"]));
   });
 
+  test("the reference operator is left running for a run that uses it, and comes back after another", async () => {
+    const operator = async () => {
+      const signs = [sandbox.dir, packagePath("dist", "reference"), "--func-cli-path"];
+      return (await processes()).filter(({ command }) => signs.every((sign) => command.includes(sign)));
+    };
+    const before = await operator();
+    expect(before).not.toEqual([]);
+    expect((await run("--scenario deploy-from-git")).code).toBe(0);
+    expect(await operator()).toEqual(before);
+
+    expect((await run("--scenario deploy-from-git --mutant opaque-registry-secret")).code).toBe(0);
+    await expect.poll(operator, { timeout: 60_000 }).not.toEqual([]);
+    expect((await operator()).map(({ pid }) => pid)).not.toContain(before[0].pid);
+  });
+
   test("the Opaque Secret fails secret-handover with both formats in the reason", async () => {
     expect((await run("--scenario secret-handover --mutant opaque-registry-secret")).code).toBe(1);
     const reason = expect.stringMatching(/Opaque.*config\.json.*kubernetes\.io\/dockerconfigjson.*\.dockerconfigjson/);

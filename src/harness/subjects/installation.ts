@@ -49,6 +49,7 @@ export class Installation implements AsyncDisposable {
   #operator: SharedOperator | undefined;
   #startFailure: unknown;
   #resident: SubjectChoice | undefined;
+  #installed: SubjectChoice | undefined;
   #lent = false;
   #installations = 0;
 
@@ -60,7 +61,7 @@ export class Installation implements AsyncDisposable {
   /** Runs these subjects whenever no run has subjects of its own here. */
   async keep(resident: SubjectChoice): Promise<Subjects> {
     this.#resident = resident;
-    const subjects = await this.#use(this.#resident);
+    const subjects = await this.#steps.add(() => this.#use(resident));
     await this.setOperator(true);
     return subjects;
   }
@@ -73,9 +74,9 @@ export class Installation implements AsyncDisposable {
       this.#lent = false;
       // The next run installs its subjects afresh, and reports anything that is wrong.
       this.#steps.add(endScenarios).catch(() => {});
-      if (this.#resident) this.#use(this.#resident, true).catch(() => {});
+      this.#steps.add(() => this.#restore()).catch(() => {});
     });
-    return this.#use(choice);
+    return this.#steps.add(() => this.#use(choice));
   }
 
   setOperator(running: boolean): Promise<void> {
@@ -92,19 +93,23 @@ export class Installation implements AsyncDisposable {
     await this.#objects[Symbol.asyncDispose]();
   }
 
-  #use(choice: SubjectChoice, start = false): Promise<Subjects> {
+  async #restore(): Promise<void> {
+    if (!this.#resident) return;
+    if (!isSame(this.#resident, this.#installed) || this.#startFailure) await this.#use(this.#resident);
+    await this.#start();
+  }
+
+  #use(choice: SubjectChoice): Promise<Subjects> {
     const { dir, env, signal, progress, ahead } = this.#options;
-    return this.#steps.add(() =>
-      progress("Installing the subjects", async () => {
-        signal.throwIfAborted();
-        const isAhead = this.#installations++ === 0 && JSON.stringify(choice) === JSON.stringify(ahead.choice);
-        const subjects = await this.#install(
-          await (isAhead ? ahead.prepared : prepareSubjects(choice, dir, env, signal)),
-        );
-        if (start) await this.#start();
-        return subjects;
-      }),
-    );
+    return progress("Installing the subjects", async () => {
+      signal.throwIfAborted();
+      const isAhead = this.#installations++ === 0 && isSame(choice, ahead.choice);
+      this.#installed = undefined;
+      const prepared = await (isAhead ? ahead.prepared : prepareSubjects(choice, dir, env, signal));
+      const subjects = await this.#install(prepared);
+      this.#installed = choice;
+      return subjects;
+    });
   }
 
   async #install(prepared: Prepared): Promise<Subjects> {
@@ -125,11 +130,12 @@ export class Installation implements AsyncDisposable {
     // Only the user's own servers can need the user's certificates, and loading them slows every Node process.
     if (info.kind === "existing") Object.assign(subjects.baseEnv, trustSettings(this.#options.env));
 
-    // A pod takes long to replace, and its image's tag shows whether it has to be.
-    const samePod =
-      subjects.operator.image && JSON.stringify(subjects.operator) === JSON.stringify(this.subjects?.operator);
-    const { operatorImage, operatorInstalled } = prepared.choice;
-    if (!operatorInstalled && (!samePod || operatorImage)) await this.#stop();
+    // The reference operator's settings name its image, whose tag shows any change. Nothing shows that of the user's.
+    const { operator, operatorCli, operatorImage, operatorInstalled } = prepared.choice;
+    const isUnchanged =
+      !(operator || operatorCli || operatorImage) &&
+      isSame([subjects.operator, subjects.operatorCli], [this.subjects?.operator, this.subjects?.operatorCli]);
+    if (!operatorInstalled && !isUnchanged) await this.#stop();
     this.#startFailure = undefined;
     if (subjects.operator.manifest) await this.#objects.replaceWith(subjects.operator.manifest.objects, signal);
     this.subjects = subjects;
@@ -197,6 +203,8 @@ export class Installation implements AsyncDisposable {
     return operator;
   }
 }
+
+const isSame = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
 
 async function installedFields(kube: KubeClient): Promise<string[]> {
   const crd = await kube.find(customResourceDefinitions, { name: FUNCTION_CRD });
