@@ -1,13 +1,16 @@
+import { lookup } from "node:dns";
 import http, { type RequestListener } from "node:http";
 import https from "node:https";
 import { buffer } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { createCertificateAuthority, type KeyPair } from "../process/certificates.ts";
 import { listen } from "../process/listen.ts";
 import { RegistryClient } from "./client.ts";
 import { connectionError } from "./errors.ts";
 import { readImage } from "./images.ts";
 import { blobOf, digestOf } from "./model.ts";
+
+vi.mock("node:dns", { spy: true });
 
 // Registries that misbehave. Those that behave are real ones, in images.test.ts and the gateway's tests.
 const blob = blobOf("application/octet-stream", Buffer.from("content"));
@@ -27,6 +30,22 @@ async function registry(handle: RequestListener, { tls, challenge }: { tls?: Key
   onTestFinished(() => listening[Symbol.asyncDispose]() as Promise<void>);
   return { host: `localhost:${listening.port}`, repository: "app", presented, connections: () => connections };
 }
+
+test.for(["127.0.0.1", "127.0.0.2"])("localhost is reached by name when it stands for %s", async (address, context) => {
+  const hosts: unknown[] = [];
+  const server = http.createServer(({ headers }, response) => {
+    hosts.push(headers.host);
+    response.end("{}");
+  });
+  // macOS has only the first of these addresses.
+  await using listening = await listen(server, address).catch(() => context.skip());
+  vi.mocked(lookup).mockImplementation((_name, _options, done) => done(null, [{ address, family: 4 }]));
+  onTestFinished(() => void vi.mocked(lookup).mockReset());
+  using client = new RegistryClient();
+  const host = `localhost:${listening.port}`;
+  await client.getManifest({ host, repository: "app" });
+  expect(hosts).toEqual([host, host]);
+});
 
 test("credentials follow neither a redirect nor an upload location to another host, even if it asks", async () => {
   const other = await registry((_, response) =>

@@ -46,6 +46,8 @@ const MAX_DOCUMENT_BYTES = 8 * 1024 * 1024;
 const lookupHost: LookupFunction = (name, options, done) =>
   lookup(isLoopbackHost(name) ? "localhost" : name, options, done);
 
+const isPlainLocalhost = ({ protocol, hostname }: URL): boolean => protocol === "http:" && hostname === "localhost";
+
 /** HTTP as registries need it. Idle connections are reused, and do not keep the process alive. */
 export class Transport implements Disposable {
   readonly #options: TransportOptions;
@@ -81,7 +83,9 @@ export class Transport implements Disposable {
     throw new RegistryError("content", from.host, `it refers to ${target}, which is not HTTPS`);
   }
 
-  async sendOnce({ method, url, headers, body, authorization }: Request): Promise<Response> {
+  /** `direct` tries 127.0.0.1 before any lookup, for Node spends a tenth of a short command on its first host name. */
+  async sendOnce(request: Request, direct = isPlainLocalhost(request.url)): Promise<Response> {
+    const { method, url, headers, body, authorization } = request;
     const { ca, signal, userAgent = "func-conformance", idleTimeoutMs = 60_000 } = this.#options;
     signal?.throwIfAborted();
     const content = typeof body === "function" ? await body() : body;
@@ -90,10 +94,12 @@ export class Transport implements Disposable {
       method,
       agent: secure ? this.#https : this.#http,
       lookup: lookupHost,
+      ...(direct && { hostname: "127.0.0.1", servername: "" }),
       timeout: idleTimeoutMs,
       rejectUnauthorized: !this.#isInsecure(url.host),
       ...(secure && ca ? { ca: [...rootCertificates, ca] } : {}),
       headers: {
+        host: url.host,
         "user-agent": userAgent,
         ...headers,
         ...(authorization?.origin === url.origin ? { authorization: authorization.value } : {}),
@@ -121,7 +127,8 @@ export class Transport implements Disposable {
     } catch (error) {
       // A server may close an idle connection just as it is taken up again.
       const stale = outgoing.reusedSocket && ["ECONNRESET", "EPIPE"].includes(codeOf(error) ?? "");
-      if (stale) return this.sendOnce({ method, url, headers, body, authorization });
+      if (stale) return this.sendOnce(request, direct);
+      if (direct && codeOf(error) === "ECONNREFUSED") return this.sendOnce(request, false);
       throw this.#failure(url, error);
     }
   }

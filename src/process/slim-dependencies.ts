@@ -1,5 +1,8 @@
 import type { Plugin } from "esbuild";
 
+const LAZY_CHILD_PROCESS = `exports.spawn = (...args) => require("node:child_process").spawn(...args);
+  exports.execSync = (...args) => require("node:child_process").execSync(...args);`;
+
 /** What stands in for an import, by the package that imports it. */
 const REPLACEMENTS: Record<string, Record<string, string>> = {
   // Only KubeConfig is used. Its generated API and its own HTTP client would be 1 MB that every process parses.
@@ -8,6 +11,7 @@ const REPLACEMENTS: Record<string, Record<string, string>> = {
       export { ServerConfiguration } from "./gen/servers.js";`,
     "node-fetch": "export default (...args) => fetch(...args); export class Headers extends Map {}",
     // These are evaluated only for a kubeconfig that needs them.
+    "node:child_process": LAZY_CHILD_PROCESS,
     "socks-proxy-agent": `export function SocksProxyAgent(...args) {
       return new (require("socks-proxy-agent").SocksProxyAgent)(...args);
     }`,
@@ -17,7 +21,7 @@ const REPLACEMENTS: Record<string, Record<string, string>> = {
   },
   // Only for commands that are programs of their own.
   "commander/lib": {
-    "node:child_process": 'exports.spawn = (...args) => require("node:child_process").spawn(...args);',
+    "node:child_process": LAZY_CHILD_PROCESS,
   },
   "zod/v4": { "../locales/index.js": 'export { default as en } from "../locales/en.js";' },
 };

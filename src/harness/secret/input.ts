@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { createReadStream } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import { decodeText, isRecord } from "../../credentials/encoding.ts";
 import { DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE, LEGACY_KEY, LEGACY_TYPE } from "../../credentials/secret.ts";
 import { codeOf, messageOf, UsageError } from "../../process/errors.ts";
@@ -26,7 +26,7 @@ export async function readInput(file: string, name?: string): Promise<Input> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
-    for await (const chunk of file === "-" ? process.stdin : createReadStream(file)) {
+    for await (const chunk of file === "-" ? process.stdin : chunksOf(file)) {
       chunks.push(chunk);
       size += chunk.length;
       if (size > MAX_INPUT_BYTES) break;
@@ -35,6 +35,19 @@ export async function readInput(file: string, name?: string): Promise<Input> {
     throw new UsageError(`cannot read ${source}: ${codeOf(error) === "ENOENT" ? "no such file" : messageOf(error)}`);
   }
   return parseInput(Buffer.concat(chunks), source, name);
+}
+
+/** Loading Node's file streams would take a tenth of the command's time. */
+function* chunksOf(file: string): Generator<Buffer> {
+  const descriptor = openSync(file, "r");
+  try {
+    const buffer = Buffer.alloc(65_536);
+    for (let size = readSync(descriptor, buffer); size > 0; size = readSync(descriptor, buffer)) {
+      yield Buffer.from(buffer.subarray(0, size));
+    }
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 export function parseInput(bytes: Buffer, source: string, name?: string): Input {
