@@ -4,14 +4,13 @@ import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { interruptSignal } from "../../src/harness/commands/interrupt.ts";
 import { messageOf, UsageError } from "../../src/process/errors.ts";
-import { bareStartSeconds } from "./bare.ts";
 import type { Bench } from "./bench.ts";
 import { measureCommands } from "./commands.ts";
-import { type Figure, formatFigure, isMet, medianOf } from "./figures.ts";
+import { type Figure, formatFigure, isMet } from "./figures.ts";
 import { measureCatalogue, measureKind, measureStart } from "./runs.ts";
 import { measureScale } from "./scale.ts";
 
-const parts = new Map<string, (bench: Bench, b: number) => Promise<Figure[]>>([
+const parts = new Map<string, (bench: Bench) => Promise<Figure[]>>([
   ["start", measureStart],
   ["commands", measureCommands],
   ["catalogue", measureCatalogue],
@@ -30,11 +29,9 @@ async function measure(named: string[]): Promise<boolean> {
   const bench = { dir: await mkdtemp(join(tmpdir(), "bench-")), env: process.env, signal: interrupt.signal };
   try {
     console.log(`Node ${process.version}, ${availableParallelism()} cores`);
-    const b = await medianOf(5, () => bareStartSeconds(bench));
-    console.log(formatFigure({ what: "B, a bare etcd and kube-apiserver", value: b, unit: "s" }));
     const figures: Figure[] = [];
     for (const [, part] of chosen) {
-      const measured = await part(bench, b);
+      const measured = await part(bench);
       console.log(measured.map(formatFigure).join("\n"));
       figures.push(...measured);
     }

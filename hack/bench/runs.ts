@@ -3,13 +3,16 @@ import { keptEnvironments } from "../../src/harness/host/records.ts";
 import { readCatalogue } from "../../src/harness/runner/catalogue.ts";
 import { UsageError } from "../../src/process/errors.ts";
 import { startProcess } from "../../src/process/group.ts";
+import { bareStartSeconds } from "./bare.ts";
 import { type Bench, binary, command, keepEnvironment } from "./bench.ts";
-import { type Figure, medianOf, seconds } from "./figures.ts";
+import { type Figure, median, medianOf, seconds } from "./figures.ts";
 import { usageOf } from "./usage.ts";
 
-const TIMES = 5;
+const ROUNDS = 5;
 const HANDOVER = ["run", "--scenario", "secret-handover"];
 const MAIN_SCENARIOS = ["deploy-from-git", "middleware-outdated-rebuild", "secret-handover"];
+
+const unitFigure = (b: number): Figure => ({ what: "B, a bare etcd and kube-apiserver", value: b, unit: "s" });
 
 const inB = (time: number, b: number): Pick<Figure, "value" | "unit" | "detail"> => ({
   value: time / b,
@@ -17,24 +20,33 @@ const inB = (time: number, b: number): Pick<Figure, "value" | "unit" | "detail">
   detail: `${time.toFixed(2)} s`,
 });
 
-export async function measureStart(bench: Bench, b: number): Promise<Figure[]> {
-  const ready = await medianOf(TIMES, async () => {
-    const started = performance.now();
-    await using _kept = await keepEnvironment(bench);
-    return (performance.now() - started) / 1000;
-  });
+export async function measureStart(bench: Bench): Promise<Figure[]> {
   const handover = (...args: string[]): Promise<number> =>
-    medianOf(TIMES, () => seconds(() => command(bench, "func-conformance", ...HANDOVER, ...args)));
-  const cold = await handover();
-  await using kept = await keepEnvironment(bench);
+    seconds(() => command(bench, "func-conformance", ...HANDOVER, ...args));
+  const times = { bare: [] as number[], ready: [] as number[], cold: [] as number[], kept: [] as number[] };
+  // In turns with B, so that a change in the machine's speed affects them alike.
+  for (let round = 0; round < ROUNDS; round++) {
+    times.bare.push(await bareStartSeconds(bench));
+    times.cold.push(await handover());
+    const started = performance.now();
+    await using kept = await keepEnvironment(bench);
+    times.ready.push((performance.now() - started) / 1000);
+    // The first run on an environment also unpacks its images, which the run from nothing has counted.
+    await handover("--name", kept.name);
+    times.kept.push(await handover("--name", kept.name));
+  }
+  const b = median(times.bare);
   return [
-    { what: "env up", ...inB(ready, b), atMost: 1.75 },
-    { what: "secret-handover from nothing running", ...inB(cold, b), atMost: 4 },
-    { what: "secret-handover on a kept environment", ...inB(await handover("--name", kept.name), b), atMost: 2 },
+    unitFigure(b),
+    { what: "env up", ...inB(median(times.ready), b), atMost: 1.75 },
+    { what: "secret-handover from nothing running", ...inB(median(times.cold), b), atMost: 4 },
+    { what: "secret-handover on a kept environment", ...inB(median(times.kept), b), atMost: 2 },
   ];
 }
 
-export async function measureCatalogue({ dir, env, signal }: Bench, b: number): Promise<Figure[]> {
+export async function measureCatalogue(bench: Bench): Promise<Figure[]> {
+  const { dir, env, signal } = bench;
+  const b = await medianOf(ROUNDS, () => bareStartSeconds(bench));
   const { length } = await readCatalogue();
   const started = performance.now();
   const run = startProcess(process.execPath, [binary("func-conformance"), "run"], { cwd: dir, env });
@@ -45,6 +57,7 @@ export async function measureCatalogue({ dir, env, signal }: Bench, b: number): 
   if ((await run.exited).code !== 0) throw new Error(`the catalogue did not pass:\n${run.tail()}`);
   const detail = `${length} scenarios in ${time.toFixed(0)} s`;
   return [
+    unitFigure(b),
     { what: "the catalogue, for each scenario", ...inB(time / length, b), detail, atMost: 0.4, profile: usage.cpu },
     { what: "the catalogue, peak memory", value: usage.peakMegabytes, unit: "MB", atMost: 2000, profile: usage.memory },
   ];
