@@ -39,8 +39,11 @@ export function refuse(problem: string, path: string): never {
   throw new Error(`${problem}: ${path}`);
 }
 
+/** For servers that the API server calls. It does not repeat a call that crosses with the close of an idle connection. */
+export const NEVER_HANGS_UP = { keepAliveTimeout: 0, headersTimeout: 0, requestTimeout: 0 };
+
 export function admissionServer(tls: Tls, admissions: Admission[]): Server {
-  return createServer(tls, (request, response) => {
+  return createServer({ ...tls, ...NEVER_HANGS_UP }, (request, response) => {
     json(request)
       .then((body) => {
         const verdict = review((body as { request: Review }).request, admissions);

@@ -33,6 +33,8 @@ export class Container extends EventEmitter {
   readonly status: ContainerStatus;
   log = "";
   previousLog = "";
+  /** Whether an `exit` is still to come. The status says `running` for a little longer. */
+  isWriting = false;
   readonly #context: ContainerContext;
   #portsDir: string | undefined;
 
@@ -88,6 +90,7 @@ export class Container extends EventEmitter {
       this.#record(`${messageOf(error)}\n`);
       ending = { exitCode: 128, reason: "StartError", message: messageOf(error) };
     }
+    this.isWriting = false;
     this.emit("exit");
     this.#context.signal.throwIfAborted();
     return { ...ending, startedAt, finishedAt: timestamp() };
@@ -101,6 +104,7 @@ export class Container extends EventEmitter {
     const stop = (): void => void running.stop();
     signal.addEventListener("abort", stop);
     this.#portsDir = launch.portsDir;
+    this.isWriting = true;
     cluster.event(pod, "Normal", "Started", `Started container ${this.spec.name}`);
     this.update({ state: { running: { startedAt } } });
 

@@ -1,12 +1,12 @@
 import type { ServerResponse } from "node:http";
 import { createServer, type Server } from "node:https";
-import type { Tls } from "../controllers/admission.ts";
+import { NEVER_HANGS_UP, type Tls } from "../controllers/admission.ts";
 import type { Container } from "./container.ts";
 import type { Kubelet } from "./kubelet.ts";
 
 /** The part of a kubelet's endpoint that `kubectl logs` needs. It answers only clients with the cluster's certificates. */
 export function logServer(tls: Tls, kubelet: Kubelet): Server {
-  return createServer({ ...tls, requestCert: true }, (request, response) => {
+  return createServer({ ...tls, ...NEVER_HANGS_UP, requestCert: true }, (request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? "/", "https://127.0.0.1");
     const [, verb, namespace, name = "", containerName] = pathname.split("/");
     if (verb !== "containerLogs") {
@@ -33,7 +33,7 @@ function sendLog(container: Container, query: URLSearchParams, response: ServerR
   const bytes = Buffer.from(tail.join(""));
   response.writeHead(200, { "content-type": "text/plain" }).flushHeaders();
   response.write(bytes.subarray(0, Number(query.get("limitBytes") ?? bytes.length)));
-  if (query.get("follow") !== "true" || previous || !running) return void response.end();
+  if (query.get("follow") !== "true" || previous || !container.isWriting) return void response.end();
 
   const write = (text: string): void => void response.write(text);
   const end = (): void => {
