@@ -84,7 +84,7 @@ export interface PipelineRun extends KubeObject {
     params?: Param[];
     workspaces?: WorkspaceBinding[];
     taskRunTemplate?: { serviceAccountName?: string; podTemplate?: Record<string, unknown> };
-    timeouts?: { pipeline?: string };
+    timeouts?: { pipeline?: string; tasks?: string };
     status?: string;
   };
   status?: RunStatus & {

@@ -1,3 +1,4 @@
+import { DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE, LEGACY_KEY, LEGACY_TYPE } from "../../../credentials/secret.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import { type Pod, type Secret, secretText, serviceAccounts } from "../../../kube/core.ts";
 import { findPullSecrets } from "../runtime/registry.ts";
@@ -40,8 +41,8 @@ function registryEntries(secret: Secret): [string, Entry][] {
       throw new Error(`the Secret ${secret.metadata.name} does not hold JSON in ${key}`);
     }
   };
-  if (secret.type === "kubernetes.io/dockerconfigjson") return Object.entries(parse(".dockerconfigjson").auths ?? {});
-  if (secret.type === "kubernetes.io/dockercfg") return Object.entries(parse(".dockercfg"));
+  if (secret.type === DOCKER_CONFIG_TYPE) return Object.entries(parse(DOCKER_CONFIG_KEY).auths ?? {});
+  if (secret.type === LEGACY_TYPE) return Object.entries(parse(LEGACY_KEY));
   return logins(secret, "docker").map(({ url, username, password }) => {
     return [
       url,

@@ -24,6 +24,7 @@ export function checkRun(run: PipelineRun, spec: PipelineSpec): void {
     [spec, run.spec, ...spec.tasks],
     ["finally", "when", "matrix", "retries", "onError", "taskRunSpecs"],
   );
+  rejectUnsupported([{ "timeouts.tasks": run.spec.timeouts?.tasks }], ["timeouts.tasks"]);
   rejectUnsupported(run.spec.workspaces ?? [], ["volumeClaimTemplate", "csi"]);
   const subject = `[User error] PipelineRun ${keyOf(run.metadata)}`;
   const pipeline = `Pipeline ${run.metadata.namespace}/${pipelineName(run)}`;

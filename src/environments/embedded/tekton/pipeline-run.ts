@@ -53,6 +53,7 @@ async function labelled(cluster: Cluster, run: PipelineRun): Promise<PipelineRun
 async function advance(cluster: Cluster, run: PipelineRun): Promise<PipelineRun["status"]> {
   const { name } = run.metadata;
   if (run.spec.status) {
+    rejectUnsupported([{ [run.spec.status]: true }], ["StoppedRunFinally"]);
     await cancelTasks(cluster, run, "has been cancelled");
     throw new RunFailure("Cancelled", `PipelineRun "${name}" was cancelled`);
   }

@@ -49,7 +49,8 @@ async function advance(cluster: Cluster, run: TaskRun): Promise<Status | undefin
   }
   const results = ordered.map(reportOf).findLast((report) => report.results)?.results ?? [];
   if (Buffer.byteLength(JSON.stringify(results)) > MAX_RESULT_BYTES) {
-    throw new RunFailure("Failed", "Termination message is above max allowed size 4096, caused by large task result.");
+    const message = "Termination message is above max allowed size 4096, caused by large task result.";
+    return runStatus(run, unmet("Failed", message), { podName: pod.metadata.name, steps: ordered.map(stepOf) });
   }
   const state = stateOf(pod, ordered);
   const typed = results.map((result) => ({ ...result, type: "string" }));
