@@ -16,8 +16,6 @@ export const serving = {
   progressDeadline: `${GROUP}/progress-deadline`,
 } as const;
 
-export const DEFAULT_PORT = 8080;
-
 /** A reference to another object in the same namespace. */
 export function sibling({ namespace }: ObjectMeta, name = ""): { namespace: string | undefined; name: string } {
   return { namespace, name };

@@ -1,13 +1,12 @@
-import type { V1Probe } from "@kubernetes/client-node";
 import { type Deployment, deployments, pods } from "../../../kube/core.ts";
 import { configurations, type Revision, revisions, routes } from "../../../kube/knative.ts";
-import { conditionOf, type Draft, type Resource } from "../../../kube/objects.ts";
+import { conditionOf, type Resource } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { conditionsOf, met, type State, unknown, unmet, worstOf } from "../controllers/conditions.ts";
-import { childName, parseDuration } from "../controllers/formats.ts";
-import { DEFAULT_PORT, serving, sibling } from "./names.ts";
+import { serving, sibling } from "./names.ts";
 import { TagResolver } from "./resolver.ts";
+import { deploymentFor } from "./revision-deployment.ts";
 
 interface Health {
   ContainerHealthy: State;
@@ -105,46 +104,4 @@ function healthOf(cluster: Cluster, revision: Revision, deployment: Deployment):
   const exit = cluster.children(pods, deployment)[0]?.status?.containerStatuses?.[0]?.lastState?.terminated;
   const crashed = exit && unmet(`ExitCode${exit.exitCode}`, `Container failed with: ${exit.message ?? ""}`);
   return health(crashed ?? deploying, missedDeadline);
-}
-
-function deploymentFor({ metadata, spec }: Revision, image: string): Draft<Deployment> {
-  const { containerConcurrency: _concurrency, timeoutSeconds: _timeout, containers, ...podSpec } = spec;
-  const [container = {}] = containers;
-  const port = container.ports?.[0]?.containerPort || DEFAULT_PORT;
-  const onPort = (probe: V1Probe | undefined): V1Probe | undefined =>
-    probe && {
-      ...probe,
-      httpGet: probe.httpGet && { ...probe.httpGet, port },
-      tcpSocket: probe.tcpSocket && { port },
-    };
-  const env = Object.entries({
-    PORT: String(port),
-    K_REVISION: metadata.name,
-    K_CONFIGURATION: metadata.labels?.[serving.configuration],
-    K_SERVICE: metadata.labels?.[serving.service],
-  }).map(([name, value]) => ({ name, value }));
-  const served = {
-    ...container,
-    name: container.name ?? "user-container",
-    image,
-    ports: [{ name: "user-port", containerPort: port }],
-    env: [...(container.env ?? []), ...env],
-    readinessProbe: onPort(container.readinessProbe),
-    livenessProbe: onPort(container.livenessProbe),
-    terminationMessagePolicy: "FallbackToLogsOnError",
-  };
-
-  const matchLabels = { [serving.revisionUid]: metadata.uid };
-  const labels = { app: metadata.name, ...metadata.labels, [serving.revision]: metadata.name, ...matchLabels };
-  const { annotations } = metadata;
-  const deadlineMs = parseDuration(annotations?.[serving.progressDeadline] ?? "600s") ?? 0;
-  return {
-    metadata: { name: childName(metadata.name, "-deployment"), labels, annotations },
-    spec: {
-      replicas: 1,
-      progressDeadlineSeconds: Math.ceil(deadlineMs / 1000),
-      selector: { matchLabels },
-      template: { metadata: { labels, annotations }, spec: { ...podSpec, containers: [served] } },
-    },
-  };
 }
