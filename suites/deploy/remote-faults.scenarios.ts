@@ -64,9 +64,9 @@ withFaults(
 
     const output = refusal(await cli.run(deploy, { cwd }), "a second build, which the registry refused");
 
-    const error = output.slice(output.indexOf("Error"));
-    expect(error, "the error").toContain(project.host);
-    expect(error, "the error").toMatch(/403|authori[sz]ed|denied|forbidden/i);
+    const error = /\berror\b.*/is.exec(output)?.[0] ?? "";
+    expect(error, `the error at the end of ${JSON.stringify(output.slice(-200))}`).toContain(project.host);
+    expect(error, "the error").toMatch(/\b403\b|authori[sz]ed|denied|forbidden/i);
     expect(await workload.invoke()).toMatchObject({ reply: "v1" });
   },
 );
@@ -81,6 +81,7 @@ withFaults(
 
     refusal(await cli.run([...deploy, "--env", "TEST_NEW=1"], { cwd }), "a build that the registry refused");
 
+    await project.sees("the push that it was to refuse", { ...IMAGE_PUSH, status: 403 });
     expect(await funcYamlText(cwd), "func.yaml after the failure").toBe(before);
   },
 );
@@ -133,15 +134,21 @@ withFaults(
 withFaults(
   "remote-rerun-adopts-build",
   { title: "A deploy that is killed and run again follows the same build", level: "should" },
-  async ({ cli, functions }) => {
+  async ({ cli, functions, cluster, timeline, own }) => {
     const hello = await fromGit({ cli, functions });
     const { started } = await heldBuild(cli, hello);
     started.kill("SIGKILL");
     await started.finished;
+
+    // The build is held until the CLI has looked, so that it always finds one that is running.
+    const proxy = own(await startApiProxy(cluster.kube));
+    const again = await cli.start(hello.deploy, { cwd: hello.cwd, access: proxy.access });
+    const looks = (): Promise<unknown> => proxy.sees(({ resource }) => resource === "pipelineruns");
+    await during(again, timeline.waitFor("a request about PipelineRuns", looks));
     await hello.project.setFaults([]);
 
-    await cli.succeeds(hello.deploy, { cwd: hello.cwd });
-
+    const { code, output } = await again.finished;
+    expect(code, `the exit code after ${JSON.stringify(output.slice(-200))}`).toBe(0);
     expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
     expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
   },

@@ -5,6 +5,7 @@ import {
   type Fixtures,
   FUNCTION_NAME_LABEL,
   functionResources,
+  type KubeObject,
   knativeServices,
   nodeFunction,
   pipelineRuns,
@@ -167,7 +168,10 @@ scenario(
 const KINDS: Resource[] = [knativeServices, functionResources, pipelineRuns, pipelines, volumeClaims, secrets];
 
 async function inventory(cluster: Fixtures["cluster"]): Promise<string[]> {
-  const objects = (await Promise.all(KINDS.map((kind) => cluster.list(kind)))).flat();
+  return namesOf((await Promise.all(KINDS.map((kind) => cluster.list(kind)))).flat());
+}
+
+function namesOf(objects: KubeObject[]): string[] {
   return objects.flatMap(({ kind, metadata }) => (metadata.deletionTimestamp ? [] : `${kind} ${metadata.name}`));
 }
 
@@ -184,6 +188,11 @@ scenario(
 
     await cli.succeeds(["delete"], { cwd });
 
+    // A CLI may leave some of it to the garbage collector.
+    for (const kind of KINDS) {
+      const onlyOld = (objects: KubeObject[]): boolean => namesOf(objects).every((name) => before.includes(name));
+      await cluster.untilList(kind, `every ${kind.kind} of the function go`, onlyOld);
+    }
     expect(await inventory(cluster), "what the namespace holds").toEqual(before);
   },
 );

@@ -29,6 +29,16 @@ async function readyToDeploy(cli: Fixtures["cli"], { project }: Published): Prom
   return deployImage((await project.pushFunction()).image);
 }
 
+/** The Secrets that hold the project's password, whatever they are called. */
+async function secretsWithLogin(cluster: Fixtures["cluster"], { project }: Published): Promise<string[]> {
+  const { username, password } = project.account;
+  const forms = [password, Buffer.from(`${username}:${password}`).toString("base64")];
+  return (await cluster.list(secrets)).flatMap((secret) => {
+    const texts = Object.keys(secret.data ?? {}).map((key) => secretText(secret, key));
+    return texts.some((text) => forms.some((form) => text?.includes(form))) ? secret.metadata.name : [];
+  });
+}
+
 scenario(
   "sync-creates-function",
   { title: "A deploy from a checkout creates a Function that names the repository and the branch", level: "must" },
@@ -48,13 +58,13 @@ scenario(
   { title: "With --management-disabled no Function is created, and no credentials are stored", level: "must" },
   async ({ cli, functions, cluster }) => {
     const hello = await functions.published();
+    const deploy = await readyToDeploy(cli, hello);
+    const before = await secretsWithLogin(cluster, hello);
 
-    await cli.succeeds([...(await readyToDeploy(cli, hello)), "--management-disabled"], {
-      cwd: await hello.repository.checkout(),
-    });
+    await cli.succeeds([...deploy, "--management-disabled"], { cwd: await hello.repository.checkout() });
 
     expect((await cluster.list(functionResources)).length, "the number of Functions").toBe(0);
-    expect(await cluster.find(secrets, "hello-registry-auth"), "the registry Secret").toBeUndefined();
+    expect(await secretsWithLogin(cluster, hello), "the Secrets that hold the login").toEqual(before);
   },
 );
 
@@ -159,13 +169,16 @@ scenario(
   async ({ cli, functions, cluster }) => {
     const hello = await functions.published();
     const cwd = await hello.repository.checkout();
-    await cli.succeeds(await readyToDeploy(cli, hello), { cwd });
+    const deploy = await readyToDeploy(cli, hello);
+    const before = await secretsWithLogin(cluster, hello);
+    await cli.succeeds(deploy, { cwd });
     const resource = functions.get();
-    const secret = (await resource.read()).spec.registry?.authSecretRef?.name;
+    await resource.read();
+    const made = (await secretsWithLogin(cluster, hello)).filter((name) => !before.includes(name));
 
     await cli.succeeds(["delete"], { cwd });
 
     await resource.gone();
-    if (secret) await cluster.gone(secrets, secret);
+    for (const name of made) await cluster.gone(secrets, name);
   },
 );

@@ -86,7 +86,9 @@ scenario(
     for (const name of ["none", "wrong", "opaque", "absent"]) {
       await createService(fixtures, name, image, { imagePullSecrets: name === "none" ? undefined : [{ name }] });
       const cause = causeOf(await failed(fixtures, name, "RevisionMissing"));
-      expect(cause, name).toMatch(/Unable to fetch image .* failed to resolve image to digest: .*(401|UNAUTHORIZED)/);
+      expect(cause, name).toMatch(
+        /Unable to fetch image .* failed to resolve image to digest: .*(\b401\b|UNAUTHORIZED)/,
+      );
     }
   },
 );

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import {
   conditionOf,
   type Fixtures,
@@ -82,8 +83,10 @@ export async function versionsUpTo({ cluster, timeline }: Fixtures, last: Knativ
       .history(knativeServices)
       .flatMap(({ object }) => (object.metadata.uid === last.metadata.uid ? [object] : []));
   // The history has a watch of its own, which may be a moment behind.
-  while (!versions().some(({ metadata }) => metadata.resourceVersion === last.metadata.resourceVersion)) {
-    await timeline.settled(0.1);
-  }
+  const caughtUp = (): boolean =>
+    versions().some(({ metadata }) => metadata.resourceVersion === last.metadata.resourceVersion);
+  await timeline.waitFor("the history catch up", async (signal) => {
+    while (!caughtUp()) await delay(10, undefined, { signal });
+  });
   return versions();
 }

@@ -1,4 +1,12 @@
-import { configMaps, expect, pipelineRuns, serviceAccounts, taskRuns, volumeClaims } from "../../src/harness/index.ts";
+import {
+  configMaps,
+  expect,
+  pipelineRuns,
+  serviceAccounts,
+  type TaskRun,
+  taskRuns,
+  volumeClaims,
+} from "../../src/harness/index.ts";
 import { answerOf, ended, evaluating, failedMount, outcomeOf, shellStep, startRun } from "./pipelines.ts";
 import { scenario } from "./platform.ts";
 
@@ -97,7 +105,9 @@ scenario(
     await startRun(fixtures, "run", evaluating(fixtures, filesIn("login")), { workspaces });
 
     await failedMount(fixtures, "run-main-pod", 'secret "late" not found');
-    const waiting = outcomeOf(await cluster.until(taskRuns, "run-main", "get a status", outcomeOf));
+    // Its first status is written before it has looked at the Pod.
+    const describesPod = (task: TaskRun): boolean => outcomeOf(task)?.message?.includes("pod status") ?? false;
+    const waiting = outcomeOf(await cluster.until(taskRuns, "run-main", "describe its Pod", describesPod));
     expect(waiting).toMatchObject({
       status: "Unknown",
       reason: "Pending",
