@@ -123,6 +123,7 @@ export class Host {
           this.#scenarios?.operatorDown(message);
         },
         onFailure: failed,
+        onReplaced: () => this.#scenarios?.forgetOperator(),
       }),
     );
     const removal = { sweep: keep || kind !== "embedded" };

@@ -85,7 +85,6 @@ export class Scenarios implements AsyncDisposable {
   async endAll(): Promise<void> {
     this.abort("the run has ended");
     await Promise.allSettled([...this.#active.keys()].map((scenario) => this.end(scenario)));
-    this.#operatorRequests.clear();
   }
 
   route(happening: Happening): void {
@@ -96,6 +95,11 @@ export class Scenarios implements AsyncDisposable {
     for (const scenario of this.#concerned(happening)) {
       this.#active.get(scenario)?.peer.notify({ type: "happened", scenario, happening });
     }
+  }
+
+  /** An operator that is left running for the next run still depends on the lists and watches that it began with. */
+  forgetOperator(): void {
+    this.#operatorRequests.clear();
   }
 
   operatorDown(message: string): void {

@@ -32,6 +32,8 @@ export interface InstallationOptions {
   onDown: (message: string) => void;
   /** The operator ended through no fault of its own. */
   onFailure: (error: Error) => void;
+  /** What the operator has done so far was done by another than the one that is now installed. */
+  onReplaced: () => void;
   signal: AbortSignal;
 }
 
@@ -135,7 +137,10 @@ export class Installation implements AsyncDisposable {
     const isUnchanged =
       !(operator || operatorCli || operatorImage) &&
       isSame([subjects.operator, subjects.operatorCli], [this.subjects?.operator, this.subjects?.operatorCli]);
-    if (!operatorInstalled && !isUnchanged) await this.#stop();
+    if (!operatorInstalled && !isUnchanged) {
+      await this.#stop();
+      this.#options.onReplaced();
+    }
     this.#startFailure = undefined;
     if (subjects.operator.manifest) await this.#objects.replaceWith(subjects.operator.manifest.objects, signal);
     this.subjects = subjects;
