@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { packagePath } from "../../process/package-root.ts";
+import { writeAtomically } from "./files.ts";
 import { annotationsOf, summaryOf } from "./github.ts";
 import { judge } from "./judge.ts";
 import { renderJunit } from "./junit.ts";
@@ -66,6 +67,16 @@ test("what is written fits the published schema, and reads back whole", async ()
   expect(schema.safeParse({ ...written, verdict: "fine" }).success).toBe(false);
   expect(await readReport(dir)).toEqual(mixed);
   expect((await readdir(dir)).sort()).toEqual(["junit.xml", "report.html", "report.json", "timelines.json"]);
+});
+
+test("no file is replaced unless all can be written", async () => {
+  const dir = await scratchDir();
+  await writeAtomically({ [join(dir, "first")]: "old" });
+  // The name fits, but that of its draft is too long.
+  const both = { [join(dir, "first")]: "new", [join(dir, "n".repeat(250))]: "new" };
+  await expect(writeAtomically(both)).rejects.toThrow(/cannot write .*nnn/);
+  expect(await readFile(join(dir, "first"), "utf8")).toBe("old");
+  expect(await readdir(dir)).toEqual(["first"]);
 });
 
 test("no verdict is left beside reports that could not be written", async () => {
