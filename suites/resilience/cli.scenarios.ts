@@ -1,7 +1,7 @@
 import { expect, functionResources, knativeServices, suite } from "../../src/harness/index.ts";
 import { deployImage } from "../images.ts";
 import { buildsEnded, expectOneBuildAtATime, midBuild } from "./builds.ts";
-import { exploreCrashPoints } from "./crash-points.ts";
+import { exploreCrashPoints, SIDE_BY_SIDE } from "./crash-points.ts";
 import { apiProxy, firstOfEachWrite } from "./proxied.ts";
 
 const scenario = suite("resilience", { operator: "none" });
@@ -42,6 +42,7 @@ scenario(
     operator: "own",
     needs: ["cli:sync", "operator:repository"],
     minutes: 10,
+    weight: SIDE_BY_SIDE,
   },
   (fixtures) =>
     exploreCrashPoints(fixtures, async (namespace, proxy) => {

@@ -24,7 +24,8 @@ export interface Trial {
 /** Sets a trial up in an empty namespace, with a subject that writes through the proxy. */
 export type Arrange = (namespace: string, proxy: ApiProxy) => Promise<Trial>;
 
-const SIDE_BY_SIDE = 3;
+/** Also the `weight` of a scenario that explores, because each trial is as much work as a whole scenario. */
+export const SIDE_BY_SIDE = 3;
 
 /**
  * Records a clean run. Then, for each of its writes, does the same work in a new namespace with a crash just after

@@ -1,8 +1,13 @@
 import { type ApiProxy, expect, type Fixtures, suite } from "../../src/harness/index.ts";
 import { rebuiltDespiteFailures } from "./builds.ts";
-import { exploreCrashPoints, type Trial } from "./crash-points.ts";
+import { exploreCrashPoints, SIDE_BY_SIDE, type Trial } from "./crash-points.ts";
 
-const scenario = suite("resilience", { operator: "own", needs: ["operator:builds"], minutes: 15 });
+const scenario = suite("resilience", {
+  operator: "own",
+  needs: ["operator:builds"],
+  minutes: 15,
+  weight: SIDE_BY_SIDE,
+});
 
 async function operatorIn(
   { operators }: Fixtures,

@@ -1,48 +1,9 @@
-import {
-  type ApiProxy,
-  expect,
-  type Fixtures,
-  type Lease,
-  leases,
-  type OwnOperator,
-  type ProxiedCall,
-  suite,
-} from "../../src/harness/index.ts";
+import { type ApiProxy, expect, type ProxiedCall, suite } from "../../src/harness/index.ts";
 import { buildsEnded, expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "./builds.ts";
-import { kindOf, proxiedOperator } from "./proxied.ts";
+import { kindOf } from "./proxied.ts";
+import { leaseHeld, TAKEOVER_SECONDS, withReplicas } from "./replicas.ts";
 
 const scenario = suite("resilience", { operator: "own", needs: ["operator:leader-election"] });
-
-/** Three times the 15 seconds that a Lease lasts by default. */
-const TAKEOVER_SECONDS = 45;
-
-interface Replica {
-  proxy: ApiProxy;
-  operator: OwnOperator;
-}
-
-/** A replica that loses its Lease is right to exit. */
-async function startReplica(fixtures: Fixtures): Promise<Replica> {
-  const replica = await proxiedOperator(fixtures, { args: ["--leader-elect"], mayExit: true });
-  await fixtures.timeline.waitFor("a replica ask for the Lease", () =>
-    replica.proxy.sees(({ resource }) => resource === "leases"),
-  );
-  return replica;
-}
-
-async function leaseHeld({ cluster, operators }: Fixtures, insteadOf?: Lease): Promise<Lease> {
-  const isHeld = ({ spec }: Lease): boolean =>
-    !!spec.holderIdentity && spec.holderIdentity !== insteadOf?.spec.holderIdentity;
-  const options = { namespace: await operators.systemNamespace(), silenceSeconds: TAKEOVER_SECONDS };
-  const wanted = insteadOf ? "the other replica take over the Lease" : "a replica take the Lease";
-  return (await cluster.untilList(leases, wanted, (all) => all.some(isHeld), options)).find(isHeld) as Lease;
-}
-
-async function twoReplicas(fixtures: Fixtures): Promise<{ leader: Replica; standby: Replica; lease: Lease }> {
-  const leader = await startReplica(fixtures);
-  const lease = await leaseHeld(fixtures);
-  return { leader, lease, standby: await startReplica(fixtures) };
-}
 
 /** Refused writes count too: it was luck that they changed nothing. */
 const attemptedWrites = (calls: readonly ProxiedCall[]): string[] => calls.filter(({ write }) => write).map(kindOf);
@@ -56,9 +17,9 @@ function beforeLeading({ calls }: ApiProxy): readonly ProxiedCall[] {
 scenario(
   "resilience-replicas-standby-idle",
   { title: "Of two replicas, only the leader writes", level: "should" },
-  async (fixtures) => {
+  withReplicas(async (fixtures, twoReplicas) => {
     const { functions, timeline } = fixtures;
-    const { leader, standby } = await twoReplicas(fixtures);
+    const { leader, standby } = await twoReplicas();
     // With the leader kept in the dark for a while, a standby that works cannot be outrun.
     leader.proxy.suspendWatches();
     const resource = await functions.manage(await functions.published());
@@ -68,7 +29,7 @@ scenario(
     await resource.reaches("SourceReady", { silenceSeconds: TAKEOVER_SECONDS });
 
     expect(attemptedWrites(beforeLeading(standby.proxy)), "the standby's writes").toEqual([]);
-  },
+  }),
 );
 
 scenario(
@@ -78,10 +39,10 @@ scenario(
     level: "should",
     needs: ["operator:builds", "env:registry-gateway"],
   },
-  async (fixtures) => {
+  withReplicas(async (fixtures, twoReplicas) => {
     const { functions, middleware, timeline, namespace } = fixtures;
     const hello = await functions.deployed({ middleware: middleware.previous });
-    const { leader, standby, lease } = await twoReplicas(fixtures);
+    const { leader, standby, lease } = await twoReplicas();
     const resource = await midBuild(hello, () => functions.manage(hello));
 
     await leader.operator.kill();
@@ -97,7 +58,7 @@ scenario(
     expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
     await buildsEnded(fixtures, namespace);
     expectOneBuildAtATime(fixtures, namespace);
-  },
+  }),
 );
 
 scenario(
@@ -106,9 +67,9 @@ scenario(
     title: "A leader that cannot renew its Lease has stopped writing when the other replica takes over",
     level: "should",
   },
-  async (fixtures) => {
+  withReplicas(async (fixtures, twoReplicas) => {
     const { functions, timeline } = fixtures;
-    const { leader, standby, lease } = await twoReplicas(fixtures);
+    const { leader, standby, lease } = await twoReplicas();
 
     timeline.step("Cut the leader off from its Lease");
     leader.proxy.inject({ when: ({ resource }) => resource === "leases", status: 500 });
@@ -120,5 +81,5 @@ scenario(
 
     await resource.reaches("SourceReady");
     expect(attemptedWrites(leader.proxy.calls), "the old leader's writes").toEqual([]);
-  },
+  }),
 );

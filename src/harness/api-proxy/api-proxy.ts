@@ -90,6 +90,7 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
 
     const answer = await forward(target.server, agent, request, gone.signal);
     call.status = answer.statusCode ?? 0;
+    call.answerMs = Date.now() - call.time;
     answers.emit("answer");
     const wrote = call.write && call.status < 300;
     if (wrote) writes.push(call);

@@ -180,7 +180,7 @@ export class Host {
         return subjects;
       },
       releaseSubjects: async () => release(),
-      begin: async (scenario, mode) => (await up()).scenarios.begin(peer, scenario, mode).finally(up),
+      begin: async (scenario, mode, weight) => (await up()).scenarios.begin(peer, scenario, mode, weight).finally(up),
       addNamespace: async (scenario, namespace) => (await up()).scenarios.addNamespace(scenario, namespace),
       relax: async (scenario) => (await up()).scenarios.relax(scenario),
       end: async (scenario) => (await this.#started).scenarios.end(scenario),

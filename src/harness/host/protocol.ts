@@ -49,7 +49,7 @@ export interface HostApi extends Prefixed<"registry", RegistryService>, Prefixed
   /** The host may notice a closed connection only after the next run has asked. */
   releaseSubjects(): Promise<void>;
   /** Waits for the scenario's turn, and creates its namespace. */
-  begin(scenario: string, mode: Mode): Promise<void>;
+  begin(scenario: string, mode: Mode, weight?: number): Promise<void>;
   addNamespace(scenario: string, namespace: string): Promise<void>;
   /** The scenario only watches from now on, so another may start beside it. */
   relax(scenario: string): Promise<void>;

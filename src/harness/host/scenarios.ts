@@ -46,11 +46,11 @@ export class Scenarios implements AsyncDisposable {
     this.#scheduler.refuseWaiting(this.#aborted);
   }
 
-  async begin(peer: Peer, scenario: string, mode: Mode): Promise<void> {
+  async begin(peer: Peer, scenario: string, mode: Mode, weight?: number): Promise<void> {
     if (this.#aborted) throw this.#aborted;
     let gone = false;
     const closed = peer.closed.then(() => (gone = true));
-    const turn = await this.#scheduler.acquire(mode);
+    const turn = await this.#scheduler.acquire(mode, weight);
     if (gone) return turn.release();
     this.#active.set(scenario, { peer, mode, turn, namespaces: [] });
     // If this fails, the environment's own removal still takes what is left.

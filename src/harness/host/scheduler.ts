@@ -15,6 +15,7 @@ export interface Turn {
 
 interface Waiter {
   mode: Mode;
+  weight: number;
   grant: (turn: Turn) => void;
   refuse: (error: Error) => void;
 }
@@ -24,16 +25,17 @@ const PHASES: Mode[] = ["shared", "own", "alone"];
 /** Lets scenarios run side by side, grouped by mode, so that the shared operator is stopped as seldom as possible. */
 export class Scheduler {
   readonly #capacity: number;
-  readonly #running = new Set<{ mode: Mode; busy: boolean }>();
+  readonly #running = new Set<{ mode: Mode; weight: number }>();
   #waiting: Waiter[] = [];
 
   constructor(capacity: number) {
     this.#capacity = capacity;
   }
 
-  acquire(mode: Mode): Promise<Turn> {
+  /** A turn starts while any capacity is free, so that a heavy one is never held back by the light ones after it. */
+  acquire(mode: Mode, weight = 1): Promise<Turn> {
     return new Promise((grant, refuse) => {
-      this.#waiting.push({ mode, grant, refuse });
+      this.#waiting.push({ mode, weight, grant, refuse });
       // Scenarios arrive in a burst. Seeing all of it first gives the best order.
       setImmediate(() => this.#dispatch());
     });
@@ -46,11 +48,11 @@ export class Scheduler {
   #dispatch(): void {
     for (let waiter = this.#next(); waiter; waiter = this.#next()) {
       this.#waiting = this.#waiting.filter((other) => other !== waiter);
-      const turn = { mode: waiter.mode, busy: true };
+      const turn = { mode: waiter.mode, weight: waiter.weight };
       this.#running.add(turn);
       waiter.grant({
         relax: () => {
-          turn.busy = false;
+          turn.weight = 0;
           this.#dispatch();
         },
         release: () => {
@@ -64,7 +66,8 @@ export class Scheduler {
   #next(): Waiter | undefined {
     const running = [...this.#running];
     const current = running.find(({ mode }) => mode !== "none")?.mode;
-    if (current === "alone" || running.filter(({ busy }) => busy).length >= this.#capacity) return undefined;
+    const load = running.reduce((sum, { weight }) => sum + weight, 0);
+    if (current === "alone" || load >= this.#capacity) return undefined;
     const waiter = (mode: Mode | undefined): Waiter | undefined => this.#waiting.find((other) => other.mode === mode);
     const phase = current ?? PHASES.find(waiter);
     // Those that need no operator fill the gaps while a phase drains.

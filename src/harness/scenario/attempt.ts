@@ -58,7 +58,7 @@ export async function attempt(definition: Definition, body: Body, { run, host, k
   let invariants: Attempt["invariants"] = [];
   let deadline: NodeJS.Timeout | undefined;
   try {
-    await host.call("begin", namespace, mode).finally(() => (journal.startedAt = Date.now()));
+    await host.call("begin", namespace, mode, definition.weight).finally(() => (journal.startedAt = Date.now()));
     const minutes = definition.minutes * run.patience;
     deadline = setTimeout(() => session.abort(new Failure("The scenario did not finish in time.")), minutes * 60_000);
     await session.history.follow(namespace);

@@ -15,6 +15,8 @@ export interface ScenarioOptions {
   waives?: Record<string, string>;
   /** The whole scenario's deadline. 5 by default. */
   minutes?: number;
+  /** How many scenarios it counts for, if it does the work of several at once. 1 by default. */
+  weight?: number;
 }
 
 /** A scenario as the catalogue lists it. */
@@ -22,9 +24,10 @@ export interface Definition extends ScenarioInfo, Required<Omit<ScenarioOptions,
 
 export function define(suite: string, id: string, options: ScenarioOptions): Definition {
   if (!/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(id)) throw new Error(`the scenario id "${id}" is not kebab-case`);
-  const { title, level, operator = "shared", judges = "subjects", waives = {}, minutes = 5 } = options;
+  const { title, level, operator = "shared", judges = "subjects", waives = {}, minutes = 5, weight = 1 } = options;
+  if (!Number.isInteger(weight) || weight < 1) throw new Error(`the weight of "${id}" must be a whole number from 1`);
   const implied: Feature[] =
     operator === "own" || operator === "alone" ? ["operator:process", "operator:stoppable"] : [];
   const needs = [...new Set([...(options.needs ?? []), ...implied])];
-  return { id, suite, title, level, needs, operator, judges, waives, minutes };
+  return { id, suite, title, level, needs, operator, judges, waives, minutes, weight };
 }
