@@ -8,8 +8,9 @@ import {
 } from "../../src/harness/index.ts";
 import { proxiedOperator } from "./proxied.ts";
 
-/** Three times the 15 seconds that a Lease lasts by default. */
-export const TAKEOVER_SECONDS = 45;
+/** How long a Lease lasts by default. */
+const LEASE_SECONDS = 15;
+export const TAKEOVER_SECONDS = 3 * LEASE_SECONDS;
 
 /** On a machine that keeps up, a request for the Lease takes a few milliseconds. */
 const SLOW_ANSWER_MS = 500;
@@ -50,10 +51,10 @@ export function withReplicas(
   body: (fixtures: Fixtures, twoReplicas: () => Promise<Replicas>) => Promise<void>,
 ): (fixtures: Fixtures) => Promise<void> {
   return async (fixtures) => {
-    const gone: Replica[] = [];
+    const exits: { proxy: ApiProxy; time: number }[] = [];
     const start = async (): Promise<Replica> => {
       const replica = await startReplica(fixtures);
-      void replica.operator.exited.then(() => gone.push(replica));
+      void replica.operator.exited.then(() => exits.push({ proxy: replica.proxy, time: Date.now() }));
       return replica;
     };
     const twoReplicas = async (): Promise<Replicas> => {
@@ -62,11 +63,15 @@ export function withReplicas(
       return { leader, lease, standby: await start() };
     };
     await body(fixtures, twoReplicas).catch((error: unknown) => {
-      const asked = gone.flatMap(({ proxy }) => proxy.calls).filter(({ resource }) => resource === "leases");
-      const slowest = Math.max(0, ...asked.map(({ answerMs = 0 }) => answerMs));
-      if (!(error instanceof Failure) || gone.length < 2 || slowest < SLOW_ANSWER_MS) throw error;
+      const [, last] = exits;
+      if (!(error instanceof Failure) || !last) throw error;
+      const waits = last.proxy.calls
+        .filter(({ resource, time }) => resource === "leases" && time > last.time - LEASE_SECONDS * 1000)
+        .map(({ waitedMs = 0 }) => waitedMs);
+      const slowest = Math.max(0, ...waits);
+      if (slowest < SLOW_ANSWER_MS) throw error;
       throw new Error(
-        `Both replicas have exited, on a machine so busy that a request for their Lease took ${slowest} ms. Run this scenario again with less beside it.`,
+        `The last replica exited on a machine so busy that a request for its Lease took ${slowest} ms. Run this scenario again with less beside it. ${error.message}`,
       );
     });
   };

@@ -88,6 +88,21 @@ test("a write is trapped after it is carried out and before it is answered", asy
   expect(await stored()).toEqual(["first", "second", "third"]);
 });
 
+test("a call says how long its client waited, also in vain", async () => {
+  const { proxy, kube, create, env } = await proxied();
+  await create(kube, "answered");
+  expect(proxy.calls[0]?.waitedMs).toBeGreaterThanOrEqual(0);
+
+  proxy.suspendWatches();
+  await using lister = startProcess(plane.kubectl, ["get", "configmaps"], { env });
+  const list = () => proxy.calls.find(({ verb }) => verb === "list");
+  await until(list);
+  expect(list()?.waitedMs).toBeUndefined();
+  lister.kill("SIGKILL");
+  await until(() => list()?.waitedMs);
+  expect(list()?.status).toBe(0);
+});
+
 test("an injected error hides a write that is applied, and prevents one that is not", async () => {
   const { proxy, kube, create, stored } = await proxied();
   for (const applied of [true, false]) {

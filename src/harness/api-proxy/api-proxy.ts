@@ -79,7 +79,11 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
     const url = new URL(`https://api${request.url}`);
     const call = describeCall(request.method, url);
     calls.push(call);
-    response.once("close", () => answers.emit("answer"));
+    const answered = (): void => {
+      call.waitedMs ??= Date.now() - call.time;
+      answers.emit("answer");
+    };
+    response.once("close", answered);
     const gone = new AbortController();
     // A write that has been sent is carried out even if its client dies, so its outcome is still awaited.
     response.once("close", () => (call.write && request.complete) || response.writableEnded || gone.abort());
@@ -90,8 +94,7 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
 
     const answer = await forward(target.server, agent, request, gone.signal);
     call.status = answer.statusCode ?? 0;
-    call.answerMs = Date.now() - call.time;
-    answers.emit("answer");
+    answered();
     const wrote = call.write && call.status < 300;
     if (wrote) writes.push(call);
     if (wrote && trap?.when(call)) {

@@ -10,8 +10,8 @@ export interface ProxiedCall {
   write: boolean;
   /** 0 until it is answered. */
   status: number;
-  /** How long the API server's answer took to reach the proxy. */
-  answerMs?: number;
+  /** How long the client waited for the answer, or until it gave up. */
+  waitedMs?: number;
   /** The proxy made up the answer. */
   injected?: boolean;
 }
