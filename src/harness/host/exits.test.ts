@@ -30,10 +30,12 @@ test.each([
   await using sandbox = await Sandbox.create(process.env);
   const run = await runUntil(sandbox, stage);
   process.kill(run.pid, signal);
-  // A parent such as npx passes the signal on, so that a second one follows at once.
+  // A parent such as npx passes the signal on, so that a second one follows at once. Two of a kind may be merged, and
+  // two kinds may be handled in either order.
   process.kill(run.pid, "SIGTERM");
   expect((await run.ended).code).toBe(3);
-  expect(await sandbox.report()).toMatchObject({ verdict: "error", error: `interrupted by ${signal}` });
+  const error = expect.stringMatching(`^interrupted by (${signal}|SIGTERM)$`);
+  expect(await sandbox.report()).toMatchObject({ verdict: "error", error });
   expect(await run.survivors()).toEqual([]);
   expect(await sandbox.environments()).toEqual([]);
 });
