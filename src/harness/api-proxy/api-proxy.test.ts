@@ -99,7 +99,7 @@ test("a call says how long its client waited, also in vain", async () => {
   await until(list);
   expect(list()?.waitedMs).toBeUndefined();
   lister.kill("SIGKILL");
-  await until(() => list()?.waitedMs);
+  await until(() => list()?.waitedMs !== undefined);
   expect(list()?.status).toBe(0);
 });
 

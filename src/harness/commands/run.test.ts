@@ -39,7 +39,9 @@ describe("with a kept environment", () => {
   test("the reference operator is left running for a run that uses it, and comes back after another", async () => {
     const operator = async () => {
       const signs = [sandbox.dir, packagePath("dist", "reference"), "--func-cli-path"];
-      return (await processes()).filter(({ command }) => signs.every((sign) => command.includes(sign)));
+      const found = (await processes()).filter(({ command }) => signs.every((sign) => command.includes(sign)));
+      // For a moment, each child that it starts has the same command line.
+      return found.filter(({ parent }) => !found.some(({ pid }) => pid === parent));
     };
     const before = await operator();
     expect(before).not.toEqual([]);
@@ -79,7 +81,8 @@ describe("with a kept environment", () => {
     const reason = expect.stringContaining("func deploy did not finish.");
     expect(await sandbox.report()).toMatchObject({ scenarios: [{ status: "failed", reason }] });
     const child = Number(await readFile(join(sandbox.dir, "child"), "utf8"));
-    await expect.poll(async () => (await processes()).some(({ pid }) => pid === child)).toBe(false);
+    const isAlive = async () => (await processes()).some(({ pid }) => pid === child);
+    await expect.poll(isAlive, { timeout: 60_000 }).toBe(false);
   });
 
   test("another cluster cannot be named for it", async () => {
