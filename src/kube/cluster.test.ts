@@ -117,6 +117,7 @@ items:
           served: true
           storage: true
           schema: { openAPIV3Schema: { type: object, x-kubernetes-preserve-unknown-fields: true } }
+        - { name: v0, served: false, storage: false, schema: { openAPIV3Schema: { type: object } } }
 `;
 
   test("are applied after the namespaces and CRDs that they need, and can be applied again", async ({ signal }) => {
@@ -124,6 +125,20 @@ items:
     await applyManifests(kube, parseManifests(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "test.yaml"), signal);
     const widget = await kube.get(resource("example.com/v1", "Widget", "widgets"), { namespace: "late", name: "w" });
     expect(widget).toMatchObject({ metadata: { generation: 1 }, spec: { mode: 420, since: "2020-01-02" } });
+  });
+
+  test.for([
+    ["group", () => Promise.reject(new ApiError(404, "", "404 page not found"))],
+    ["kind", () => Promise.resolve({ resources: [] })],
+  ])("wait until discovery has caught up with a CRD's %s", async ([late, stale], { signal }) => {
+    const group = `late-${late}.example.com`;
+    using lagging = KubeClient.fromFile(plane.kubeconfig);
+    let lag = 2;
+    vi.spyOn(lagging, "request").mockImplementation((call) =>
+      call.path === `/apis/${group}/v1` && lag-- > 0 ? stale() : kube.request(call),
+    );
+    await applyManifests(lagging, parseManifests(text.replaceAll("example.com", group), "test.yaml"), signal);
+    expect(await kube.list(resource(`${group}/v1`, "Widget", "widgets"))).toHaveLength(1);
   });
 
   test("of a kind that the cluster lacks are refused by name", async ({ signal }) => {

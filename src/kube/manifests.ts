@@ -1,5 +1,6 @@
 import { parseAllDocuments } from "yaml";
-import type { KubeClient } from "./client.ts";
+import { poll } from "../process/poll.ts";
+import { type KubeClient, unlessAbsent } from "./client.ts";
 import { customResourceDefinitions } from "./core.ts";
 import { watchUntil } from "./informer.ts";
 import { conditionOf, type KubeObject, type ObjectMeta, type Resource } from "./objects.ts";
@@ -10,6 +11,10 @@ export interface Manifest {
   metadata: Partial<ObjectMeta> & { name: string };
   [field: string]: unknown;
 }
+
+type ObjectType = Pick<Manifest, "apiVersion" | "kind">;
+
+const DISCOVERY_MS = 60_000;
 
 /** The objects in a YAML or JSON stream. Empty documents are passed over, and Lists are opened. */
 export function parseManifests(text: string, source: string): Manifest[] {
@@ -44,30 +49,44 @@ export async function applyManifests(kube: KubeClient, manifests: Manifest[], si
   await Promise.all(
     manifests.filter(goesFirst).map(async (manifest) => {
       await apply(manifest);
-      if (isCrd(manifest)) await established(kube, manifest.metadata.name, signal);
+      if (isCrd(manifest)) await served(kube, manifest.metadata.name, signal);
     }),
   );
   for (const manifest of manifests.filter((other) => !goesFirst(other))) await apply(manifest);
 }
 
-function established(kube: KubeClient, name: string, signal: AbortSignal): Promise<true> {
-  return watchUntil(
+async function served(kube: KubeClient, name: string, signal: AbortSignal): Promise<void> {
+  const { group, names, versions } = await watchUntil(
     kube,
     customResourceDefinitions,
     { name },
-    (crd) => conditionOf(crd, "Established")?.status === "True" || undefined,
+    (crd) => (conditionOf(crd, "Established")?.status === "True" ? crd?.spec : undefined),
     signal,
   );
+  // Discovery learns of a CRD only after it is Established, and cannot be watched.
+  for (const version of versions.filter((other) => other.served)) {
+    const type = { apiVersion: `${group}/${version.name}`, kind: names.kind };
+    const isListed = async (): Promise<boolean> => (await unlessAbsent(lookUp(kube, type))) !== undefined;
+    if (!(await poll(isListed, DISCOVERY_MS, signal))) throw notServed(type);
+  }
 }
 
 /** Asks the API server where a kind lives. */
-export async function discover(kube: KubeClient, type: { apiVersion: string; kind: string }): Promise<Resource> {
-  const { apiVersion, kind } = type;
-  const path = `${apiVersion.includes("/") ? "/apis" : "/api"}/${apiVersion}`;
-  const { resources } = await kube.request<{ resources: { name: string; kind: string }[] }>({ path }).catch((cause) => {
+export async function discover(kube: KubeClient, { apiVersion, kind }: ObjectType): Promise<Resource> {
+  const found = await lookUp(kube, { apiVersion, kind }).catch((cause) => {
     throw new Error(`cannot look up ${kind} in ${apiVersion}`, { cause });
   });
+  if (!found) throw notServed({ apiVersion, kind });
+  return found;
+}
+
+async function lookUp(kube: KubeClient, { apiVersion, kind }: ObjectType): Promise<Resource | undefined> {
+  const path = `${apiVersion.includes("/") ? "/apis" : "/api"}/${apiVersion}`;
+  const { resources } = await kube.request<{ resources: { name: string; kind: string }[] }>({ path });
   const plural = resources.find((entry) => entry.kind === kind && !entry.name.includes("/"))?.name;
-  if (!plural) throw new Error(`the cluster serves no ${kind} in ${apiVersion}`);
-  return { apiVersion, kind, plural };
+  return plural ? { apiVersion, kind, plural } : undefined;
+}
+
+function notServed({ apiVersion, kind }: ObjectType): Error {
+  return new Error(`the cluster serves no ${kind} in ${apiVersion}`);
 }

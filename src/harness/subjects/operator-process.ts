@@ -5,8 +5,8 @@ import { DisposableStack } from "@whatwg-node/disposablestack";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
 import { type Exit, type RunningProcess, startProcess } from "../../process/group.ts";
 import { reservePort } from "../../process/listen.ts";
+import { poll } from "../../process/poll.ts";
 import { subjectDown } from "../failure.ts";
-import { poll } from "../poll.ts";
 import { type Launcher, writeLauncher } from "./launcher.ts";
 import type { Subjects } from "./subjects.ts";
 

@@ -4,7 +4,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import type { RoleBinding } from "../../kube/core.ts";
 import type { Manifest } from "../../kube/manifests.ts";
 import type { ObjectRef } from "../../kube/objects.ts";
-import { poll } from "../poll.ts";
+import { poll } from "../../process/poll.ts";
 import type { OperatorManifest } from "./operator-manifest.ts";
 
 export type Binding = Manifest & Pick<RoleBinding, "roleRef" | "subjects">;
