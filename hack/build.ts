@@ -13,9 +13,7 @@ const harnessDir = packagePath("dist", "harness");
 const external = ["vitest", "esbuild", "testcontainers", "ssh2"];
 
 async function bundleHarness(): Promise<void> {
-  const files = (await readdir(packagePath("suites"), { recursive: true })).filter((file) =>
-    file.endsWith(".scenarios.ts"),
-  );
+  const files = (await readdir(packagePath("suites"), { recursive: true })).filter((file) => file.endsWith(".test.ts"));
   const suites = join(harnessDir, "suites.ts");
   await writeFile(
     suites,
@@ -30,7 +28,10 @@ async function bundleHarness(): Promise<void> {
     external,
   });
   await bundleExecutables({
-    entries: { "func-conformance": packagePath("src/harness/main.ts"), host: packagePath("src/harness/host/main.ts") },
+    entries: {
+      "func-conformance": packagePath("src/harness/main.ts"),
+      daemon: packagePath("src/harness/daemon/main.ts"),
+    },
     outDir: join(harnessDir, "bin"),
     external,
   });

@@ -1,5 +1,5 @@
 import { defaultCacheDir } from "../../src/environments/tools/index.ts";
-import { keptEnvironments } from "../../src/harness/host/records.ts";
+import { keptEnvironments } from "../../src/harness/daemon/records.ts";
 import { readCatalogue } from "../../src/harness/runner/catalogue.ts";
 import { UsageError } from "../../src/process/errors.ts";
 import { startProcess } from "../../src/process/group.ts";

@@ -12,7 +12,7 @@ const KINDS: [kind: string, command: RegExp][] = [
   ["kube-apiserver", /kube-apiserver --/],
   ["etcd", /etcd --/],
   ["kube-controller-manager", /kube-controller-manager --/],
-  ["host (stand-ins and gateways)", /bin.host\.js/],
+  ["daemon (stand-ins and gateways)", /bin.daemon\.js/],
   ["runner (vitest and scenarios)", /func-conformance\.js/],
   ["operators", /func-ref-operator\.js/],
   ["functions", /(start\.cjs|server\.js|bin.cli\.js)/],

@@ -150,4 +150,13 @@ export interface ContainerLog extends Observed {
   text: string;
 }
 
-export type Observation = RegistryRequest | GitRequest | ApiRequest | ContainerLog;
+/** A line that the operator logged, or the arguments of a CLI call that it made. */
+export interface OperatorOutput {
+  source: "operator";
+  time: number;
+  kind: "log" | "cli";
+  text: string;
+}
+
+/** Something that a subject or the environment was seen to do. */
+export type Observation = RegistryRequest | GitRequest | ApiRequest | ContainerLog | OperatorOutput;

@@ -18,9 +18,9 @@ export function conformanceSetup(options: SetupOptions = {}): GlobalSetup {
     const attachment = await target.attach(choice);
     const tearDown = async (): Promise<void> => attachment[Symbol.asyncDispose]();
     try {
-      const { host } = attachment;
-      const subjects = await host.call("useSubjects", choice);
-      project.provide("funcConformance", runContext(host, await host.call("status"), subjects, process.env));
+      const { daemon } = attachment;
+      const subjects = await daemon.call("useSubjects", choice);
+      project.provide("funcConformance", runContext(daemon, await daemon.call("status"), subjects, process.env));
     } catch (error) {
       await tearDown();
       throw error;

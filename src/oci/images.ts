@@ -6,10 +6,10 @@ import {
   blobOf,
   type Descriptor,
   digestOf,
-  hostPlatform,
   type ImageConfig,
   type Layer,
   type Manifest,
+  machinePlatform,
   mediaTypes,
   type Platform,
   type RawManifest,
@@ -58,7 +58,7 @@ const MAX_CONFIG_BYTES = 8 * 1024 * 1024;
 export async function readImage(
   client: RegistryClient,
   name: string | ImageReference,
-  platform: Platform = hostPlatform,
+  platform: Platform = machinePlatform,
 ): Promise<Image> {
   const reference = referenceOf(name);
   const invalid = (why: string): RegistryError =>
@@ -124,7 +124,7 @@ async function push(
 
 function configure(recipe: ImageRecipe, layers: Layer[]): ImageConfig {
   const { base, config = {} } = recipe;
-  const { os, architecture, variant } = base?.config ?? recipe.platform ?? hostPlatform;
+  const { os, architecture, variant } = base?.config ?? recipe.platform ?? machinePlatform;
   const created = (recipe.created ?? new Date(0)).toISOString();
   const inherited = base?.config.config ?? {};
   const env = [...(inherited.Env ?? []), ...(config.Env ?? [])];

@@ -19,7 +19,7 @@ export interface Platform {
 }
 
 /** Linux on this machine's CPU, in Go's spelling. */
-export const hostPlatform: Platform = {
+export const machinePlatform: Platform = {
   os: "linux",
   architecture:
     ({ x64: "amd64", ia32: "386", ppc64: "ppc64le" } as Record<string, string>)[process.arch] ?? process.arch,

@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { dirname, join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { pushImage } from "../../oci/images.ts";
-import { hostPlatform } from "../../oci/model.ts";
+import { machinePlatform } from "../../oci/model.ts";
 import type { Env } from "../../process/group.ts";
 import type { Environment, EnvironmentInfo, Finding, StartOptions } from "../environment.ts";
 import { startCraneRegistry, startGitService, startRegistryGateway } from "../services/index.ts";
@@ -73,7 +73,7 @@ async function startRegistry(file: string, owned: AsyncDisposableStack, options:
   const gateway = owned.use(await startRegistryGateway({ backend: crane.url, observe }));
   const system = await createSystemProject(gateway);
 
-  // Containers are host processes here, so empty images stand for the host's own node, git and npm.
+  // Containers are plain processes here, so empty images stand for the machine's own node, git and npm.
   const images = { node: `${system.prefix}/node:host`, tools: `${system.prefix}/tools:host` };
   using client = projectClient(system, signal);
   await Promise.all(Object.values(images).map((image) => pushImage(client, image, {})));
@@ -98,7 +98,7 @@ function describe(
       ...gatewayFeatures,
     ],
     whyMissing: {
-      "env:any-image": "embedded runs containers as host processes; use --env kind",
+      "env:any-image": "embedded runs containers as plain processes; use --env kind",
       ...(missing ? { "env:garbage-collection": missing } : {}),
     },
     versions: { kubernetes: plane.version, node: process.version },
@@ -106,7 +106,7 @@ function describe(
     kubeconfig: plane.kubeconfig,
     toolDirs: [...new Set([dirname(plane.kubectl), dirname(crane)])],
     images,
-    architecture: hostPlatform.architecture,
+    architecture: machinePlatform.architecture,
     patience: 1,
     // Scenarios spend much of their time waiting, and each function process takes about 80 MB.
     capacity: Math.min(2 * availableParallelism(), 12),

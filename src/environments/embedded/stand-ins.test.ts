@@ -133,9 +133,9 @@ test("a followed log goes on until the container ends", async () => {
   expect(logs.tail()).toMatch(/^before \d+\nafter\n$/);
 });
 
-test("a command that the host lacks fails with a message that says so", async () => {
+test("a command that the machine lacks fails with a message that says so", async () => {
   expect((await runStep("absent", { command: ["no-such-builder"] }))?.message).toMatch(
-    /exec: "no-such-builder": executable file not found in the image or on the host's PATH.*--env kind/,
+    /exec: "no-such-builder": executable file not found in the image or on the machine's PATH.*--env kind/,
   );
 });
 

@@ -56,7 +56,7 @@ export interface StandIns extends AsyncDisposable {
   readonly failure: Promise<Error>;
 }
 
-/** Starts a node that runs containers as host processes, and Tekton and Knative Serving on top of it. */
+/** Starts a node that runs containers as plain processes, and Tekton and Knative Serving on top of it. */
 export async function startStandIns({ kube, dir, env, tls, observe, signal }: StandInOptions): Promise<StandIns> {
   await using owned = new AsyncDisposableStack();
   // The controllers stop first, so that none starts anything while the rest is being removed.

@@ -11,7 +11,7 @@ import type { Environment, EnvironmentFeature, EnvironmentInfo, Finding, StartOp
 import { preflight } from "../preflight/preflight.ts";
 import { type RunningGitService, startGitService } from "../services/index.ts";
 import { createSystemProject } from "../system-project.ts";
-import { diagnoseTool, ensureTools, hostPlatform } from "../tools/index.ts";
+import { diagnoseTool, ensureTools, machinePlatform } from "../tools/index.ts";
 import { checkRequirements } from "./requirements.ts";
 import { addressBeside, userGit, userRegistry } from "./services.ts";
 import { type ExistingSettings, readSettings } from "./settings.ts";
@@ -34,7 +34,7 @@ export async function start(options: StartOptions): Promise<Environment> {
   });
   const members = await kube.list(nodes);
   // A cluster that scales from zero has no node to ask yet.
-  const architecture = members[0]?.status?.nodeInfo?.architecture || hostPlatform().arch;
+  const architecture = members[0]?.status?.nodeInfo?.architecture || machinePlatform().arch;
 
   const { gitServer } = settings;
   const { git, gitUrl } = gitServer

@@ -26,7 +26,7 @@ export interface Tool {
 
 export type Catalogue = Record<ToolName, Tool>;
 
-export function hostPlatform(): Platform {
+export function machinePlatform(): Platform {
   return { os: process.platform, arch: process.arch === "x64" ? "amd64" : process.arch };
 }
 

@@ -5,7 +5,7 @@ import { isDiskFull, messageOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import type { Finding, Progress } from "../environment.ts";
 import { commit, defaultCacheDir, inspect, stagingDir, unwritableCache } from "./cache.ts";
-import { type Catalogue, catalogue, hostPlatform, type Platform, type ToolName } from "./catalogue.ts";
+import { type Catalogue, catalogue, machinePlatform, type Platform, type ToolName } from "./catalogue.ts";
 import { findConda, forgetPrefix, installWithConda } from "./conda.ts";
 import { downloadRelease, mirrored } from "./download.ts";
 import { isExecutable } from "./executables.ts";
@@ -183,6 +183,6 @@ function settled(options: ToolOptions): { cacheDir: string; catalogue: Catalogue
   return {
     cacheDir: options.cacheDir ?? defaultCacheDir(options.env),
     catalogue: options.catalogue ?? catalogue,
-    platform: options.platform ?? hostPlatform(),
+    platform: options.platform ?? machinePlatform(),
   };
 }

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { defaultCacheDir } from "../../environments/tools/index.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
+import { DaemonClient } from "../daemon/client.ts";
+import type { DaemonStatus } from "../daemon/protocol.ts";
+import { type DaemonRecord, keptEnvironments } from "../daemon/records.ts";
 import { Display } from "../display.ts";
-import { HostClient } from "../host/client.ts";
-import type { HostStatus } from "../host/protocol.ts";
-import { type HostRecord, keptEnvironments } from "../host/records.ts";
 import { shellQuote } from "../subjects/launcher.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { findTarget, type TargetOptions } from "./target.ts";
@@ -21,9 +21,9 @@ export async function up(options: EnvOptions, env: Env): Promise<number> {
   interrupted.catch(() => {});
   using display = new Display(process.stderr, env);
   await using attachment = await target.attach({ operatorInstalled: options.operatorInstalled });
-  attachment.host.listen((notice) => notice.type === "progress" && display.step(notice.title, notice.state));
+  attachment.daemon.listen((notice) => notice.type === "progress" && display.step(notice.title, notice.state));
 
-  const current = await Promise.race([attachment.host.call("status"), interrupted]);
+  const current = await Promise.race([attachment.daemon.call("status"), interrupted]);
   if (current.failure)
     throw new Error(`${current.failure}\nRemove it with: func-conformance env down --name ${target.name}`);
   display.line(
@@ -40,8 +40,8 @@ export async function status(options: EnvOptions, env: Env): Promise<number> {
     console.log(options.json ? JSON.stringify({ running: false }) : `No environment${named(options)} is up.`);
     return 3;
   }
-  using host = await HostClient.connect(record);
-  const current = await host.call("status");
+  using daemon = await DaemonClient.connect(record);
+  const current = await daemon.call("status");
   const { kind, name, versions, standIns } = current.environment;
   const rows = [
     ...Object.entries(versions),
@@ -58,9 +58,9 @@ export async function down(options: EnvOptions, env: Env): Promise<number> {
   const record = await findKept(options, env);
   if (record) {
     using display = new Display(process.stderr, env);
-    using host = await HostClient.connect(record);
-    host.listen((notice) => notice.type === "progress" && display.step(notice.title, notice.state));
-    await host.call("shutDown");
+    using daemon = await DaemonClient.connect(record);
+    daemon.listen((notice) => notice.type === "progress" && display.step(notice.title, notice.state));
+    await daemon.call("shutDown");
   }
   const text = record
     ? `Removed the ${record.kind} environment "${record.name}".`
@@ -70,7 +70,7 @@ export async function down(options: EnvOptions, env: Env): Promise<number> {
 }
 
 /** The environment with that name, or else the only one of that kind. */
-async function findKept({ name, env: kind }: EnvOptions, env: Env): Promise<HostRecord | undefined> {
+async function findKept({ name, env: kind }: EnvOptions, env: Env): Promise<DaemonRecord | undefined> {
   const candidates = (await keptEnvironments(defaultCacheDir(env))).filter(
     (record) => kind === undefined || record.kind === kind,
   );
@@ -83,6 +83,10 @@ async function findKept({ name, env: kind }: EnvOptions, env: Env): Promise<Host
 
 const named = ({ name }: EnvOptions): string => (name === undefined ? "" : ` named "${name}"`);
 
-function describe({ environment: { name, kind, versions, standIns, features }, exports, failure }: HostStatus): string {
+function describe({
+  environment: { name, kind, versions, standIns, features },
+  exports,
+  failure,
+}: DaemonStatus): string {
   return JSON.stringify({ running: true, name, kind, versions, standIns, features, failure, env: exports }, null, 2);
 }

@@ -8,7 +8,7 @@ export function interruptSignal(): { signal: AbortSignal } & Disposable {
   let first: number | undefined;
   const interrupt = (name: string): void => {
     first ??= performance.now();
-    // The host process removes the environment when it sees this process go.
+    // The daemon removes the environment when it sees this process go.
     if (performance.now() - first > ECHO_MS) process.exit(3);
     controller.abort(new Error(`interrupted by ${name}`));
   };

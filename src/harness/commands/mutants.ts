@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Env } from "../../process/group.ts";
+import { attachDaemon } from "../daemon/launch.ts";
+import type { DaemonAddress } from "../daemon/protocol.ts";
 import { Display } from "../display.ts";
-import { attachHost } from "../host/launch.ts";
-import type { HostAddress } from "../host/protocol.ts";
 import { invariants } from "../invariants/invariants.ts";
 import {
   exitCodeOfMatrix,
@@ -39,10 +39,10 @@ export async function mutants(options: MutantsOptions, env: Env): Promise<number
 
   using interrupt = interruptSignal();
   using display = new Display(process.stderr, env);
-  const runOn = (address: HostAddress, those: Mutant[], mutant?: string): Promise<Execution> =>
+  const runOn = (address: DaemonAddress, those: Mutant[], mutant?: string): Promise<Execution> =>
     execute({
       environment: { kind: "embedded", name: "mutants" },
-      attach: () => attachHost(address),
+      attach: () => attachDaemon(address),
       choice: { mutant },
       selected: select(catalogue, {
         scenario: those.flatMap(({ killedBy }) => killedBy.map((id) => parseKiller(id).scenario)),
@@ -56,7 +56,7 @@ export async function mutants(options: MutantsOptions, env: Env): Promise<number
   // A scenario that fails anyway would seem to catch every mutant.
   if (options.control && chosen.length > 0) {
     await using attachment = await (await findTarget({}, env)).attach({});
-    requirePass(await runOn(attachment.host.address, chosen));
+    requirePass(await runOn(attachment.daemon.address, chosen));
   }
 
   const waiting = [...chosen];
@@ -66,7 +66,7 @@ export async function mutants(options: MutantsOptions, env: Env): Promise<number
     for (let mutant = waiting.shift(); mutant && !interrupt.signal.aborted; mutant = waiting.shift()) {
       const title = `Mutant ${mutant.name} (${chosen.length - waiting.length} of ${chosen.length})`;
       display.step(title, "started");
-      const { attempts, error, credentials } = await runOn(attachment.host.address, [mutant], mutant.name);
+      const { attempts, error, credentials } = await runOn(attachment.daemon.address, [mutant], mutant.name);
       const redact = createRedactor(credentials);
       const result = scoreMutant(mutant, attempts, error);
       for (const check of result.checks) check.reason &&= redact(check.reason);

@@ -4,8 +4,8 @@ import type { EnvironmentKind } from "../../environments/environment.ts";
 import { defaultCacheDir } from "../../environments/tools/index.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
-import { type Attachment, attachHost, launchHost } from "../host/launch.ts";
-import { keptEnvironments } from "../host/records.ts";
+import { type Attachment, attachDaemon, launchDaemon } from "../daemon/launch.ts";
+import { keptEnvironments } from "../daemon/records.ts";
 import type { SubjectChoice } from "../subjects/subjects.ts";
 
 export interface TargetOptions {
@@ -45,7 +45,7 @@ export async function findTarget(options: TargetOptions, env: Env): Promise<Targ
           "Leave out --context, --kubeconfig and --registry to use it, or give another --name",
       );
     }
-    return { kind: running.kind, name: running.name, running: true, attach: () => attachHost(running) };
+    return { kind: running.kind, name: running.name, running: true, attach: () => attachDaemon(running) };
   }
   if (options.name !== undefined && !keep) {
     const others = kept.length > 0 ? ` These are up: ${kept.map(({ name }) => name).join(", ")}.` : "";
@@ -64,7 +64,7 @@ export async function findTarget(options: TargetOptions, env: Env): Promise<Targ
   }
 
   const name = keep && wantedName ? wantedName : `run-${randomBytes(4).toString("hex")}`;
-  const hostEnv = {
+  const daemonEnv = {
     ...env,
     ...(context && { FUNC_CONFORMANCE_CONTEXT: context }),
     ...(kubeconfig && { FUNC_CONFORMANCE_KUBECONFIG: resolve(kubeconfig) }),
@@ -74,6 +74,6 @@ export async function findTarget(options: TargetOptions, env: Env): Promise<Targ
     kind: wantedKind,
     name,
     running: false,
-    attach: (choice) => launchHost({ kind: wantedKind, name, keep, choice }, hostEnv),
+    attach: (choice) => launchDaemon({ kind: wantedKind, name, keep, choice }, daemonEnv),
   };
 }

@@ -13,7 +13,7 @@ export async function checkInvariants(evidence: Evidence): Promise<Attempt["inva
   const unknown = Object.keys(definition.waives).find((id) => !invariants.some((invariant) => invariant.id === id));
   if (unknown) throw new Error(`the scenario waives "${unknown}", which is no invariant`);
 
-  await session.host.call("relax", session.namespace);
+  await session.daemon.call("relax", session.namespace);
   const results: Attempt["invariants"] = [];
   for (const invariant of invariants) {
     if (invariant.id in definition.waives || !invariant.applies(evidence)) continue;

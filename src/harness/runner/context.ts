@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Env } from "../../process/group.ts";
-import type { HostClient } from "../host/client.ts";
-import type { HostStatus } from "../host/protocol.ts";
+import type { DaemonClient } from "../daemon/client.ts";
+import type { DaemonStatus } from "../daemon/protocol.ts";
 import { patienceFactor } from "../patience.ts";
 import type { RunContext } from "../scenario/session.ts";
 import type { Subjects } from "../subjects/subjects.ts";
@@ -9,8 +9,8 @@ import type { Subjects } from "../subjects/subjects.ts";
 const PREFIX = "FUNC_CONFORMANCE_";
 
 export function runContext(
-  host: HostClient,
-  { environment, dir }: HostStatus,
+  daemon: DaemonClient,
+  { environment, dir }: DaemonStatus,
   subjects: Subjects,
   env: Env,
 ): RunContext {
@@ -18,7 +18,7 @@ export function runContext(
     name.startsWith(PREFIX) && value !== undefined ? [[name.slice(PREFIX.length), value]] : [],
   );
   return {
-    host: host.address,
+    daemon: daemon.address,
     environment,
     subjects,
     dir: join(dir, "scenarios"),

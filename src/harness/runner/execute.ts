@@ -1,9 +1,9 @@
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { messageOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
+import type { Attachment } from "../daemon/launch.ts";
 import type { Display } from "../display.ts";
 import { Failure } from "../failure.ts";
-import type { Attachment } from "../host/launch.ts";
 import { invariants } from "../invariants/invariants.ts";
 import type { Attempt, RunRecord, ScenarioInfo, SubjectInfo } from "../results.ts";
 import type { SubjectChoice } from "../subjects/subjects.ts";
@@ -61,16 +61,16 @@ export async function execute(plan: Plan): Promise<Execution> {
 async function fill(record: Execution, plan: Plan): Promise<void> {
   const { display, signal } = plan;
   await using owned = new AsyncDisposableStack();
-  const { host } = owned.use(await plan.attach());
+  const { daemon } = owned.use(await plan.attach());
   owned.use(
-    host.listen((notice) => {
+    daemon.listen((notice) => {
       if (notice.type === "progress") display.step(notice.title, notice.state);
       if (notice.type === "aborted") record.error ??= notice.message;
     }),
   );
   const interrupted = new Promise<never>((_, reject) => {
     const abort = (): void => {
-      host.call("abort", messageOf(signal.reason)).catch(() => {});
+      daemon.call("abort", messageOf(signal.reason)).catch(() => {});
       reject(signal.reason);
     };
     if (signal.aborted) abort();
@@ -79,12 +79,12 @@ async function fill(record: Execution, plan: Plan): Promise<void> {
   });
   interrupted.catch(() => {});
 
-  // The host installs the subjects as soon as it can, while vitest loads here.
-  const installing = host.call("useSubjects", plan.choice);
+  // The daemon installs the subjects as soon as it can, while vitest loads here.
+  const installing = daemon.call("useSubjects", plan.choice);
   installing.catch(() => {});
-  owned.defer(() => host.call("releaseSubjects").catch(() => {}));
+  owned.defer(() => daemon.call("releaseSubjects").catch(() => {}));
   const runner = owned.use(await openRunner());
-  const status = await Promise.race([host.call("status"), interrupted]);
+  const status = await Promise.race([daemon.call("status"), interrupted]);
   const { kind, name, versions, standIns } = status.environment;
   record.environment = { kind, name, versions, standIns };
   const subjects = await Promise.race([installing, interrupted]);
@@ -99,12 +99,12 @@ async function fill(record: Execution, plan: Plan): Promise<void> {
   const selected = plan.selected.map(({ id }) => id);
   if (selected.length === 0) return;
   display.scenarios(selected.length * plan.repeat);
-  await runner.run({ ...runContext(host, status, subjects, plan.env), selected, repeat: plan.repeat }, (outcome) => {
+  await runner.run({ ...runContext(daemon, status, subjects, plan.env), selected, repeat: plan.repeat }, (outcome) => {
     record.attempts.push(outcome.attempt);
     record.credentials.push(...outcome.credentials);
     display.result(outcome.attempt);
   });
-  if (!record.error) record.unusedRights = await host.call("unusedRights");
+  if (!record.error) record.unusedRights = await daemon.call("unusedRights");
 }
 
 function notStarted(scenario: ScenarioInfo, failure: Failure): Attempt {

@@ -3,9 +3,9 @@ import { inspect, stripVTControlCharacters } from "node:util";
 import type { KubeClient } from "../../kube/client.ts";
 import { firstError, messageOf } from "../../process/errors.ts";
 import { removeTree } from "../../process/remove.ts";
+import type { DaemonClient } from "../daemon/client.ts";
+import type { Notice } from "../daemon/protocol.ts";
 import { Failure } from "../failure.ts";
-import type { HostClient } from "../host/client.ts";
-import type { Notice } from "../host/protocol.ts";
 import { checkInvariants } from "../invariants/invariants.ts";
 import type { Attempt } from "../results.ts";
 import { skipReason } from "../subjects/features.ts";
@@ -18,7 +18,7 @@ export type Body = (fixtures: Fixtures) => Promise<void>;
 
 export interface Connection {
   run: RunContext;
-  host: HostClient;
+  daemon: DaemonClient;
   kube: KubeClient;
 }
 
@@ -31,7 +31,7 @@ export interface Outcome {
 type Verdict = Pick<Attempt, "status" | "reason" | "wanted" | "seen">;
 
 /** Runs one scenario from its turn to its clean-up, and says who is to blame if it does not pass. Never throws. */
-export async function attempt(definition: Definition, body: Body, { run, host, kube }: Connection): Promise<Outcome> {
+export async function attempt(definition: Definition, body: Body, { run, daemon, kube }: Connection): Promise<Outcome> {
   const { id, suite, title, level } = definition;
   const blank = {
     id,
@@ -50,15 +50,15 @@ export async function attempt(definition: Definition, body: Body, { run, host, k
   // An operator that cannot be told where to look would act on the other scenarios' Functions too.
   const isUnscoped = definition.operator === "own" && !run.subjects.features.includes("operator:watch-namespace");
   const mode = isUnscoped ? "alone" : definition.operator;
-  const session = new Session(run, host, kube, namespaceFor(id));
+  const session = new Session(run, daemon, kube, namespaceFor(id));
   const { namespace, journal } = session;
-  using _listening = host.listen((notice) => deliver(notice, session));
+  using _listening = daemon.listen((notice) => deliver(notice, session));
 
   let verdict: Verdict = { status: "passed" };
   let invariants: Attempt["invariants"] = [];
   let deadline: NodeJS.Timeout | undefined;
   try {
-    await host.call("begin", namespace, mode, definition.weight).finally(() => (journal.startedAt = Date.now()));
+    await daemon.call("begin", namespace, mode, definition.weight).finally(() => (journal.startedAt = Date.now()));
     const minutes = definition.minutes * run.patience;
     deadline = setTimeout(() => session.abort(new Failure("The scenario did not finish in time.")), minutes * 60_000);
     await session.history.follow(namespace);
@@ -93,7 +93,7 @@ export async function attempt(definition: Definition, body: Body, { run, host, k
 function deliver(notice: Notice, session: Session): void {
   if (notice.type === "aborted") session.abort(new Error(notice.message));
   if (!("scenario" in notice) || notice.scenario !== session.namespace) return;
-  if (notice.type === "happened") session.journal.record(notice.happening);
+  if (notice.type === "happened") session.journal.record(notice.observation);
   else session.abort(new Failure(notice.message));
 }
 
@@ -102,7 +102,7 @@ async function cleanUp(session: Session): Promise<string | undefined> {
   const problems: string[] = [];
   for (const step of [
     () => session[Symbol.asyncDispose](),
-    () => session.host.call("end", session.namespace),
+    () => session.daemon.call("end", session.namespace),
     () => removeTree(session.dir),
   ]) {
     await step().catch((error) => problems.push(messageOf(error)));

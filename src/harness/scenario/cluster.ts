@@ -142,7 +142,7 @@ export class Cluster {
   /** Needs `env:api-restart` and `operator: "alone"`. */
   async restartApiServer(): Promise<void> {
     this.#session.journal.note("step", "Restart the API server");
-    await this.#session.host.call("restartApiServer");
+    await this.#session.daemon.call("restartApiServer");
   }
 
   #watch<T extends KubeObject, R>(

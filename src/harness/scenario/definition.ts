@@ -1,4 +1,4 @@
-import type { Mode } from "../host/scheduler.ts";
+import type { Mode } from "../daemon/scheduler.ts";
 import type { Level, ScenarioInfo } from "../results.ts";
 import type { Feature } from "../subjects/features.ts";
 

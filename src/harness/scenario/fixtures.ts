@@ -1,4 +1,4 @@
-import type { Mode } from "../host/scheduler.ts";
+import type { Mode } from "../daemon/scheduler.ts";
 import { shippedMiddleware } from "../subjects/describe.ts";
 import type { Feature } from "../subjects/features.ts";
 import { Cli } from "./cli.ts";

@@ -24,12 +24,12 @@ export class Git {
 
   /** A repository with these files in its first commit. */
   async repository(files: Files, options: RepositoryOptions = {}): Promise<GitRepository> {
-    const { host, namespace, owned } = this.#session;
+    const { daemon, namespace, owned } = this.#session;
     const { ssh, defaultBranch = "main" } = options;
     const name = this.#session.nextName(`${namespace}-source`);
     const settings = { name, scope: namespace, public: !options.private, ssh, defaultBranch };
     const [created, work] = await Promise.all([
-      host.call("git.createRepository", settings),
+      daemon.call("git.createRepository", settings),
       this.#session.newDirectory("git"),
     ]);
     const repository = new GitRepository(this.#session, this.#cluster, {
@@ -126,27 +126,27 @@ export class GitRepository extends RequestLog<GitRequest> {
   }
 
   async addAccount(): Promise<Account> {
-    const account = await this.#session.host.call("git.addAccount", this.name);
+    const account = await this.#session.daemon.call("git.addAccount", this.name);
     this.#session.credentials.push(account.password);
     return account;
   }
 
   revoke({ username }: Account): Promise<void> {
     this.#session.journal.note("step", `Revoke git account ${username}`);
-    return this.#session.host.call("git.revokeAccount", this.name, username);
+    return this.#session.daemon.call("git.revokeAccount", this.name, username);
   }
 
   /** Replaces the faults. An empty list ends them, and lets held requests go on. */
   setFaults(faults: Fault<GitRequest>[]): Promise<void> {
     this.#session.journal.note("step", `Git faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`);
-    return this.#session.host.call("git.setFaults", this.name, faults);
+    return this.#session.daemon.call("git.setFaults", this.name, faults);
   }
 
   async remove(): Promise<void> {
     if (this.#removed) return;
     this.#removed = true;
     if (!this.#session.signal.aborted) this.#session.journal.note("step", "Remove the repository");
-    await this.#session.host.call("git.removeRepository", this.name);
+    await this.#session.daemon.call("git.removeRepository", this.name);
   }
 
   /** Runs git in the harness's own work tree, and resolves with its trimmed output. */

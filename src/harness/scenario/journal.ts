@@ -1,5 +1,4 @@
-import type { ApiRequest, GitRequest, RegistryRequest } from "../../environments/services.ts";
-import type { Happening } from "../host/protocol.ts";
+import type { ApiRequest, GitRequest, Observation, RegistryRequest } from "../../environments/services.ts";
 import type { TimelineEntry } from "../results.ts";
 
 const ENTRY_LIMIT = 3_000;
@@ -10,17 +9,17 @@ export const isWrite = ({ verb, resource }: ApiRequest): boolean =>
   !READS.includes(verb) && !resource.endsWith("reviews");
 
 /** A write, a clone or a push by a subject. Renewing a Lease is the one write that an idle operator makes. */
-export function isWork(happening: Happening): boolean {
-  if (happening.source === "api") return isWrite(happening) && happening.resource !== "leases";
-  if (happening.source === "git") return happening.action === "fetch";
-  return happening.source === "registry" && happening.action === "push";
+export function isWork(observation: Observation): boolean {
+  if (observation.source === "api") return isWrite(observation) && observation.resource !== "leases";
+  if (observation.source === "git") return observation.action === "fetch";
+  return observation.source === "registry" && observation.action === "push";
 }
 
 /** All that happened in one scenario, on one clock. */
 export class Journal {
   startedAt = Date.now();
   readonly entries: TimelineEntry[] = [];
-  readonly happenings: Happening[] = [];
+  readonly observations: Observation[] = [];
   /** Text that subjects produced, by where it was seen, for the search for credentials. */
   readonly texts: { where: string; text: string }[] = [];
   /** The last sign that something is moving. */
@@ -35,27 +34,27 @@ export class Journal {
     }
   }
 
-  record(happening: Happening): void {
-    this.happenings.push(happening);
-    const { source, summary, ...more } = entryOf(happening);
-    this.note(source, summary, { ...more, time: happening.time });
-    if (isWork(happening)) this.lastProgress = Date.now();
-    if (happening.source === "container")
-      this.texts.push({ where: `the log of ${happening.container}`, text: happening.text });
-    if (happening.source === "operator") {
-      const where = happening.kind === "log" ? "the operator's log" : "a command line of the operator";
-      this.texts.push({ where, text: happening.text });
+  record(observation: Observation): void {
+    this.observations.push(observation);
+    const { source, summary, ...more } = entryOf(observation);
+    this.note(source, summary, { ...more, time: observation.time });
+    if (isWork(observation)) this.lastProgress = Date.now();
+    if (observation.source === "container")
+      this.texts.push({ where: `the log of ${observation.container}`, text: observation.text });
+    if (observation.source === "operator") {
+      const where = observation.kind === "log" ? "the operator's log" : "a command line of the operator";
+      this.texts.push({ where, text: observation.text });
     }
     for (const listener of this.#listeners) listener();
   }
 
-  from<S extends Happening["source"]>(source: S): Extract<Happening, { source: S }>[] {
-    return this.happenings.filter(
-      (happening): happening is Extract<Happening, { source: S }> => happening.source === source,
+  from<S extends Observation["source"]>(source: S): Extract<Observation, { source: S }>[] {
+    return this.observations.filter(
+      (observation): observation is Extract<Observation, { source: S }> => observation.source === source,
     );
   }
 
-  /** Resolves with what `find` returns, asking now and after each happening. */
+  /** Resolves with what `find` returns, asking now and after each observation. */
   until<T>(find: () => T | undefined, signal: AbortSignal): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       signal.throwIfAborted();
@@ -74,14 +73,14 @@ export class Journal {
   }
 }
 
-export function summaries(happenings: Happening[]): string[] {
-  return happenings.map((happening) => entryOf(happening).summary);
+export function summaries(observations: Observation[]): string[] {
+  return observations.map((observation) => entryOf(observation).summary);
 }
 
-export function entryOf(happening: Happening): Omit<TimelineEntry, "time"> {
-  switch (happening.source) {
+export function entryOf(observation: Observation): Omit<TimelineEntry, "time"> {
+  switch (observation.source) {
     case "api": {
-      const { user, verb, resource, group, name, status } = happening;
+      const { user, verb, resource, group, name, status } = observation;
       const target = [[resource || "discovery", group].filter(Boolean).join("."), name].filter(Boolean).join(" ");
       const problem = status >= 400 && status !== 404;
       return { source: "api", summary: `${user.split(":").at(-1)}: ${verb} ${target} -> ${status}`, problem };
@@ -89,19 +88,19 @@ export function entryOf(happening: Happening): Omit<TimelineEntry, "time"> {
     case "git":
       return {
         source: "git",
-        ...served(`${happening.action} ${happening.repository} over ${happening.protocol}`, happening),
+        ...served(`${observation.action} ${observation.repository} over ${observation.protocol}`, observation),
       };
     case "registry": {
-      const { client, method, action, target, repository, reference } = happening;
+      const { client, method, action, target, repository, reference } = observation;
       const what = [client !== "other" && `${client}:`, action, method, target, repository, reference?.slice(0, 19)];
-      return { source: "registry", ...served(what.filter(Boolean).join(" "), happening) };
+      return { source: "registry", ...served(what.filter(Boolean).join(" "), observation) };
     }
     case "container":
-      return { source: "log", ...firstLine(`${happening.container}: ${happening.text.trimEnd()}`) };
+      return { source: "log", ...firstLine(`${observation.container}: ${observation.text.trimEnd()}`) };
     case "operator":
-      return happening.kind === "cli"
-        ? { source: "cli", ...firstLine(`operator: func ${happening.text}`) }
-        : { source: "log", ...firstLine(`operator: ${happening.text}`) };
+      return observation.kind === "cli"
+        ? { source: "cli", ...firstLine(`operator: func ${observation.text}`) }
+        : { source: "log", ...firstLine(`operator: ${observation.text}`) };
   }
 }
 

@@ -54,11 +54,11 @@ export class Registry {
   async project(
     options: { private?: boolean | undefined } & Pick<ProjectOptions, "ownHost"> = {},
   ): Promise<RegistryProject> {
-    const { host, namespace, owned } = this.#session;
+    const { daemon, namespace, owned } = this.#session;
     const name = this.#session.nextName(`${namespace}-images`);
     const settings = { name, scope: namespace, anonymousPull: !options.private, ownHost: options.ownHost };
-    const created = await host.call("registry.createProject", settings);
-    owned.defer(() => host.call("registry.removeProject", name));
+    const created = await daemon.call("registry.createProject", settings);
+    owned.defer(() => daemon.call("registry.removeProject", name));
     const project = new RegistryProject(this.#session, this.#cluster, name, created, options);
     this.projects.push(project);
     return project;
@@ -111,14 +111,14 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
   }
 
   async addAccount(access: "push" | "pull" = "push"): Promise<Account> {
-    const account = await this.#session.host.call("registry.addAccount", this.name, access);
+    const account = await this.#session.daemon.call("registry.addAccount", this.name, access);
     this.#session.credentials.push(account.password);
     return account;
   }
 
   revoke({ username }: Account): Promise<void> {
     this.#session.journal.note("step", `Revoke registry account ${username}`);
-    return this.#session.host.call("registry.revokeAccount", this.name, username);
+    return this.#session.daemon.call("registry.revokeAccount", this.name, username);
   }
 
   /** Replaces the faults. An empty list ends them, and lets held requests go on. */
@@ -127,7 +127,7 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
       "step",
       `Registry faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`,
     );
-    return this.#session.host.call("registry.setFaults", this.name, faults);
+    return this.#session.daemon.call("registry.setFaults", this.name, faults);
   }
 
   /** Pushes the environment's Node image with more files, such as `app/server.js`. `name` may end in a tag. */

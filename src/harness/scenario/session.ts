@@ -3,14 +3,14 @@ import { join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { EnvironmentInfo } from "../../environments/environment.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import type { HostClient } from "../host/client.ts";
+import type { DaemonClient } from "../daemon/client.ts";
 import type { Subjects } from "../subjects/subjects.ts";
 import { History } from "./history.ts";
 import { Journal } from "./journal.ts";
 
 /** What the process that starts a run hands to the scenarios. Plain JSON. */
 export interface RunContext {
-  host: HostClient["address"];
+  daemon: DaemonClient["address"];
   environment: EnvironmentInfo;
   subjects: Subjects;
   /** Scenarios make their directories in here. */
@@ -27,7 +27,7 @@ export interface RunContext {
 /** The state that one scenario's fixtures share. */
 export class Session implements AsyncDisposable {
   readonly run: RunContext;
-  readonly host: HostClient;
+  readonly daemon: DaemonClient;
   readonly kube: KubeClient;
   readonly namespace: string;
   readonly namespaces: string[];
@@ -42,9 +42,9 @@ export class Session implements AsyncDisposable {
   readonly #flushes: (() => void)[] = [];
   readonly #counts = new Map<string, number>();
 
-  constructor(run: RunContext, host: HostClient, kube: KubeClient, namespace: string) {
+  constructor(run: RunContext, daemon: DaemonClient, kube: KubeClient, namespace: string) {
     this.run = run;
-    this.host = host;
+    this.daemon = daemon;
     this.kube = kube;
     this.namespace = namespace;
     this.namespaces = [namespace];
@@ -77,7 +77,7 @@ export class Session implements AsyncDisposable {
   async newNamespace(suffix: string): Promise<string> {
     const name = this.nextName(`${this.namespace}-${suffix}`);
     this.namespaces.push(name);
-    await this.host.call("addNamespace", this.namespace, name);
+    await this.daemon.call("addNamespace", this.namespace, name);
     await this.history.follow(name);
     return name;
   }
@@ -89,7 +89,7 @@ export class Session implements AsyncDisposable {
   /** Brings the journal up to date with all that has happened so far. */
   async flush(): Promise<void> {
     for (const flush of this.#flushes) flush();
-    await this.host.call("flush");
+    await this.daemon.call("flush");
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

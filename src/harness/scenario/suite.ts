@@ -1,6 +1,6 @@
 import { inject, test as plainTest } from "vitest";
 import { KubeClient } from "../../kube/client.ts";
-import { HostClient } from "../host/client.ts";
+import { DaemonClient } from "../daemon/client.ts";
 import { attempt, type Body, type Connection, type Outcome } from "./attempt.ts";
 import { type Definition, define, type ScenarioOptions } from "./definition.ts";
 import type { RunContext } from "./session.ts";
@@ -21,9 +21,9 @@ const test = plainTest.extend<{ connection: Connection }>({
     async ({}, use): Promise<void> => {
       const run = inject("funcConformance");
       if (!run) throw new Error('scenarios need an environment: add "func-conformance/setup" to globalSetup');
-      using host = await HostClient.connect(run.host);
+      using daemon = await DaemonClient.connect(run.daemon);
       using kube = KubeClient.fromFile(run.environment.kubeconfig);
-      await use({ run, host, kube });
+      await use({ run, daemon, kube });
     },
     { scope: "worker" },
   ],
@@ -39,7 +39,7 @@ export function suite(name: string, defaults: Omit<ScenarioOptions, "title" | "l
     const { selected, repeat = 1 } = inject("funcConformance") ?? {};
     if (selected && !selected.includes(id)) return;
 
-    // All start at once and wait for their turn from the host, so the deadlines are the harness's own.
+    // All start at once and wait for their turn from the daemon, so the deadlines are the harness's own.
     const settings = { concurrent: true, timeout: 0, meta: { scenario } };
     for (let count = 0; count < repeat; count++) {
       test(`${id}: ${scenario.title}`, settings, async ({ connection, task, skip }) => {

@@ -1,7 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { ApiRequest } from "../../environments/services.ts";
+import type { ApiRequest, Observation } from "../../environments/services.ts";
 import type { Failure } from "../failure.ts";
-import type { Happening } from "../host/protocol.ts";
 import { isWork, summaries } from "./journal.ts";
 import { matches } from "./requests.ts";
 import type { Session } from "./session.ts";
@@ -37,10 +36,10 @@ export class Timeline {
     return summaries(this.#work(time));
   }
 
-  /** Waits for a happening, past or future. `wanted` completes "Did not see ...". */
-  sees(wanted: string, test: (happening: Happening) => unknown, options: WaitOptions = {}): Promise<Happening> {
+  /** Waits for a observation, past or future. `wanted` completes "Did not see ...". */
+  sees(wanted: string, test: (observation: Observation) => unknown, options: WaitOptions = {}): Promise<Observation> {
     const { journal } = this.#session;
-    return this.waitFor(wanted, (signal) => journal.until(() => journal.happenings.find(test), signal), options);
+    return this.waitFor(wanted, (signal) => journal.until(() => journal.observations.find(test), signal), options);
   }
 
   /** Gives any promise the deadline and the explanation of a wait. `wanted` completes "Did not see ...". */
@@ -81,7 +80,7 @@ export class Timeline {
     }
   }
 
-  #restless(work: Happening[], seconds: number, limit: number): Failure {
+  #restless(work: Observation[], seconds: number, limit: number): Failure {
     const description = {
       headline: () => "The subjects did not come to rest.",
       wanted: `no write, clone or push for ${seconds}s`,
@@ -90,7 +89,7 @@ export class Timeline {
     return explain(this.#session, description, `${work.length} in ${limit}s`);
   }
 
-  #work(since: number): Happening[] {
-    return this.#session.journal.happenings.filter((happening) => happening.time >= since && isWork(happening));
+  #work(since: number): Observation[] {
+    return this.#session.journal.observations.filter((observation) => observation.time >= since && isWork(observation));
   }
 }

@@ -1,13 +1,13 @@
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { Environment } from "../../environments/environment.ts";
 import { awaitRollout } from "../../environments/image-pull.ts";
+import type { OperatorOutput } from "../../environments/services.ts";
 import { type KubeClient, pathOf } from "../../kube/client.ts";
 import { deployments, type Pod, pods } from "../../kube/core.ts";
 import { Informer, watchUntil } from "../../kube/informer.ts";
 import { messageOf } from "../../process/errors.ts";
 import { subjectDown } from "../failure.ts";
 import type { OperatorManifest } from "./operator-manifest.ts";
-import type { OperatorOutput } from "./operator-process.ts";
 import { ownerLabels } from "./ownership.ts";
 
 export interface OperatorPodOptions {

@@ -2,6 +2,7 @@ import { readFileSync, watch } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DisposableStack } from "@whatwg-node/disposablestack";
+import type { OperatorOutput } from "../../environments/services.ts";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
 import { type Exit, type RunningProcess, startProcess } from "../../process/group.ts";
 import { reservePort } from "../../process/listen.ts";
@@ -9,14 +10,6 @@ import { poll } from "../../process/poll.ts";
 import { subjectDown } from "../failure.ts";
 import { type Launcher, writeLauncher } from "./launcher.ts";
 import type { Subjects } from "./subjects.ts";
-
-/** A line that the operator logged, or the arguments of a CLI call that it made. */
-export interface OperatorOutput {
-  source: "operator";
-  time: number;
-  kind: "log" | "cli";
-  text: string;
-}
 
 export interface OperatorProcessOptions {
   subjects: Subjects;

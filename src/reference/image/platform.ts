@@ -1,9 +1,9 @@
-import { hostPlatform, type Platform } from "../../oci/model.ts";
+import { machinePlatform, type Platform } from "../../oci/model.ts";
 import { UsageError } from "../../process/errors.ts";
 
 /** Reads `linux/arm64` or `linux/arm/v7`. Nothing means Linux on this machine's CPU. */
 export function parsePlatform(text: string | undefined): Platform {
-  if (!text) return hostPlatform;
+  if (!text) return machinePlatform;
   const [, architecture, variant] = /^linux\/(\w+)(?:\/(\w+))?$/.exec(text) ?? [];
   if (!architecture)
     throw new UsageError(`--platform takes one Linux platform, such as linux/arm64, and not "${text}"`);

@@ -78,7 +78,7 @@ export class Ingress implements AsyncDisposable {
       for (const { metadata } of this.#cluster.cache(pods).list()) {
         if (metadata.namespace !== namespace || metadata.labels?.[serving.revision] !== revision) continue;
         const container = metadata.deletionTimestamp ? undefined : this.#kubelet.sandbox(metadata)?.containers[0];
-        const port = container?.status.ready && container.hostPort(container.spec.ports?.[0]?.containerPort ?? 0);
+        const port = container?.status.ready && container.machinePort(container.spec.ports?.[0]?.containerPort ?? 0);
         if (port) return port;
       }
       const changed = new AbortController();

@@ -8,7 +8,7 @@ import type { Cluster } from "../controllers/cluster.ts";
 import { keepTrying } from "../controllers/retry.ts";
 import type { Image, ImageStore } from "./images.ts";
 import { findProgram, type Launch, prepareLaunch, type Recipe, type Surroundings } from "./launch.ts";
-import { hostPort } from "./loopback.ts";
+import { machinePort } from "./loopback.ts";
 import { probeContainer } from "./probes.ts";
 import { resolveVariables } from "./variables.ts";
 
@@ -46,8 +46,8 @@ export class Container extends EventEmitter {
     this.status = { name: spec.name, image: spec.image ?? "", imageID: "", ready: false, restartCount: 0, state };
   }
 
-  hostPort(containerPort: number): number | undefined {
-    return this.#portsDir === undefined ? undefined : hostPort(this.#portsDir, containerPort);
+  machinePort(containerPort: number): number | undefined {
+    return this.#portsDir === undefined ? undefined : machinePort(this.#portsDir, containerPort);
   }
 
   update(change: Partial<ContainerStatus>): void {
@@ -111,7 +111,7 @@ export class Container extends EventEmitter {
     const ended = new AbortController();
     void probeContainer({
       container: this.spec,
-      hostPort: (port) => this.hostPort(port),
+      machinePort: (port) => this.machinePort(port),
       onReady: (ready) => ready !== this.status.ready && this.update({ ready }),
       onDead: stop,
       signal: ended.signal,
@@ -156,7 +156,7 @@ export class Container extends EventEmitter {
   }
 }
 
-// The process runs as the host's user whatever the Pod asks for, but what a kubelet would refuse is refused.
+// The process runs as the machine's user whatever the Pod asks for, but what a kubelet would refuse is refused.
 function checkRunnable(container: V1Container, pod: Pod, { config }: Image): void {
   if ([container.readinessProbe, container.livenessProbe].some((probe) => probe?.exec ?? probe?.grpc)) {
     throw new Error("the embedded environment runs only HTTP and TCP probes");

@@ -18,7 +18,7 @@ const nodes = resource<KubeObject & { status: object }>("v1", "Node", "nodes");
 /** Chooses how a Pod's containers run, where that is not the usual way. */
 export type ProgramChooser = (pod: Pod) => PodProgram | undefined;
 
-/** The cluster's only node, and its scheduler. It runs every Pod's containers as host processes. */
+/** The cluster's only node, and its scheduler. It runs every Pod's containers as plain processes. */
 export class Kubelet implements AsyncDisposable {
   readonly #node: NodeContext;
   readonly #chooseProgram: ProgramChooser;
@@ -39,7 +39,7 @@ export class Kubelet implements AsyncDisposable {
       images: new ImageStore(cluster.kube, join(dir, "layers")),
       podsDir: join(dir, "pods"),
       claimsDir: join(dir, "claims"),
-      hostPath: [dirname(process.execPath), options.env.PATH ?? "/usr/bin:/bin"].join(delimiter),
+      machinePath: [dirname(process.execPath), options.env.PATH ?? "/usr/bin:/bin"].join(delimiter),
       preload,
     };
     return new Kubelet(node, options.choose);

@@ -20,14 +20,14 @@ export interface Surroundings {
   /** The container's own directory, which is emptied first. */
   dir: string;
   volumes: Map<string, string>;
-  /** The host's PATH, whose programs stand for those of the base image. */
-  hostPath: string;
+  /** The machine's PATH, whose programs stand for those of the base image. */
+  machinePath: string;
   preload: string;
   /** What the kubelet adds to every container's variables. */
   env: Env;
 }
 
-/** A container as a host process. Disposal takes its mounts out of the volumes that other containers share. */
+/** A container as a plain process. Disposal takes its mounts out of the volumes that other containers share. */
 export interface Launch extends AsyncDisposable {
   command: string[];
   cwd: string;
@@ -42,20 +42,20 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
   await assembleRoot(image.layers, root);
   const { paths, links } = await mountVolumes(root, container, around.volumes);
 
-  const env: Env = { HOME: paths.onHost("/root"), ...around.env };
+  const env: Env = { HOME: paths.onMachine("/root"), ...around.env };
   for (const [name = "", ...value] of (image.config.Env ?? []).map((pair) => pair.split("="))) {
     env[name] = paths.inText(value.join("="));
   }
   for (const [name, { value, verbatim }] of variables) env[name] = verbatim ? value : paths.inText(value);
-  // A HOME outside the container would be a directory of the host.
-  if (!env.HOME?.startsWith(dirname(around.dir))) env.HOME = paths.onHost(env.HOME || "/root");
-  env.TMPDIR ??= paths.onHost("/tmp");
+  // A HOME outside the container would be a directory of the machine.
+  if (!env.HOME?.startsWith(dirname(around.dir))) env.HOME = paths.onMachine(env.HOME || "/root");
+  env.TMPDIR ??= paths.onMachine("/tmp");
   const ownPath = (env.PATH ?? "").split(delimiter).filter((dir) => dir.startsWith(dirname(around.dir)));
-  env.PATH = [...ownPath, around.hostPath].join(delimiter);
+  env.PATH = [...ownPath, around.machinePath].join(delimiter);
   env.NODE_OPTIONS = `--require ${JSON.stringify(around.preload)} ${env.NODE_OPTIONS ?? ""}`.trim();
   env[PORTS_VARIABLE] = portsDir;
 
-  const cwd = paths.onHost(container.workingDir || image.config.WorkingDir || "/");
+  const cwd = paths.onMachine(container.workingDir || image.config.WorkingDir || "/");
   for (const dir of [cwd, portsDir, env.HOME]) await mkdir(dir, { recursive: true });
 
   const written = (words: string[] | undefined): string[] | undefined =>
@@ -69,22 +69,22 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
   return { command, cwd, env, paths, portsDir, [Symbol.asyncDispose]: unmount };
 }
 
-/** Finds the file that the command starts, or says why the host cannot run it. */
+/** Finds the file that the command starts, or says why the machine cannot run it. */
 export async function findProgram({ command: [name], cwd, env, paths }: Launch): Promise<string> {
   if (!name) throw new Error("no command specified");
   const onPath = (env.PATH ?? "").split(delimiter).map((dir) => join(dir, basename(name)));
-  // The host may keep the base image's programs elsewhere: /usr/local/bin/node is whichever node is on PATH.
+  // The machine may keep the base image's programs elsewhere: /usr/local/bin/node is whichever node is on PATH.
   const elsewhere = /\/s?bin$/.test(dirname(name)) ? onPath : [];
   const shown = name.replace(paths.root, "");
-  const hint = "the embedded environment runs containers as host processes; use --env kind for other images";
+  const hint = "the embedded environment runs containers as plain processes; use --env kind for other images";
   for (const file of name.includes("/") ? [resolve(cwd, name), ...elsewhere] : onPath) {
     if (!(await isExecutable(file))) continue;
     if (file.startsWith(paths.root) && (await isNative(file))) {
-      throw new Error(`exec: "${shown}": the host cannot run a native program from an image (${hint})`);
+      throw new Error(`exec: "${shown}": the machine cannot run a native program from an image (${hint})`);
     }
     return file;
   }
-  throw new Error(`exec: "${shown}": executable file not found in the image or on the host's PATH (${hint})`);
+  throw new Error(`exec: "${shown}": executable file not found in the image or on the machine's PATH (${hint})`);
 }
 
 async function mountVolumes(
@@ -100,7 +100,7 @@ async function mountVolumes(
     const mount = { path: posix.resolve("/", mountPath), source: join(volumes.get(name) ?? "", subPath) };
     if (!existsSync(mount.source)) await mkdir(mount.source, { recursive: true });
     // The link serves programs that reach the mount by a relative path.
-    const place = new PathMap(root, mounts).onHost(mount.path);
+    const place = new PathMap(root, mounts).onMachine(mount.path);
     await mkdir(dirname(place), { recursive: true });
     if (place.startsWith(`${root}/`)) await rm(place, { recursive: true, force: true });
     mounts.push(mount);

@@ -29,7 +29,7 @@ export async function unpackLayer(archive: Buffer, dir: string): Promise<Layer> 
   let bytes = 0;
   let count = 0;
   await eachEntry(archive, async (entry) => {
-    // The calls block, in batches: on a busy host, a trip to the thread pool for each of thousands of files takes minutes.
+    // The calls block, in batches: on a busy machine, a trip to the thread pool for each of thousands of files takes minutes.
     if (++count % ENTRIES_PER_TURN === 0) await nextTurn();
     const path = posix.resolve("/", entry.path);
     const file = join(dir, path);

@@ -29,8 +29,8 @@ Server.prototype.listen = function (...args) {
 };
 `;
 
-/** The host's port for one of the container's, once something listens on it. */
-export function hostPort(portsDir: string, containerPort: number): number | undefined {
+/** The machine's port for one of the container's, once something listens on it. */
+export function machinePort(portsDir: string, containerPort: number): number | undefined {
   try {
     return Number(readFileSync(join(portsDir, String(containerPort)), "utf8"));
   } catch {

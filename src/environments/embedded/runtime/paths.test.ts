@@ -46,7 +46,7 @@ test.each([
   "cat <<'END'\n/data/a\nEND",
   "cat <<END\n$(printf %s /data/a)\nEND",
   ": <<-END\n\tit's\n\tEND\nprintf %s /data/a",
-])("a shell reads the host's path as one word in %j", (script) => {
+])("a shell reads the machine's path as one word in %j", (script) => {
   const [shell, ...args] = new PathMap(root, [{ path: "/data", source: awkward }]).inCommand(["sh", "-ec", script]);
   expect(execFileSync(shell, args, { encoding: "utf8" }).trim()).toBe(`${awkward}/a`);
 });

@@ -5,14 +5,14 @@ import { escapeAfter, isShell } from "./shell.ts";
 export interface Mount {
   /** As the container names it. */
   path: string;
-  /** On the host. */
+  /** On the machine. */
   source: string;
 }
 
 // A slash that starts a word, so not one inside a URL, a relative path or base64.
 const ABSOLUTE_PATH = /(?<![\w./~+*)}\]\\-])(?:\/[\w.@+-]+)+/g;
 
-/** Translates a container's paths into the host's, which stands in for a mount namespace. */
+/** Translates a container's paths into the machine's, which stands in for a mount namespace. */
 export class PathMap {
   readonly root: string;
   readonly #mounts: Mount[];
@@ -23,7 +23,7 @@ export class PathMap {
   }
 
   /** Where a path of the container is, whether or not anything is there. */
-  onHost(containerPath: string): string {
+  onMachine(containerPath: string): string {
     const path = posix.resolve("/", containerPath);
     const mount = this.#mountOf(path);
     return mount ? join(mount.source, path.slice(mount.path.length)) : join(this.root, path);
@@ -37,14 +37,14 @@ export class PathMap {
 
   /** Rewrites each such path in an argument or a variable's value. */
   inText(text: string): string {
-    return text.replace(ABSOLUTE_PATH, (path) => (this.has(path) ? this.onHost(path) : path));
+    return text.replace(ABSOLUTE_PATH, (path) => (this.has(path) ? this.onMachine(path) : path));
   }
 
-  /** The same for a script. The host's path may hold spaces, at which a shell would split it. */
+  /** The same for a script. The machine's path may hold spaces, at which a shell would split it. */
   inScript(interpreter: string, script: string): string {
     if (!isShell(interpreter)) return this.inText(script);
     return script.replace(ABSOLUTE_PATH, (path, at: number) =>
-      this.has(path) ? escapeAfter(script.slice(0, at), this.onHost(path)) : path,
+      this.has(path) ? escapeAfter(script.slice(0, at), this.onMachine(path)) : path,
     );
   }
 

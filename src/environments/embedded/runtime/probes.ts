@@ -6,7 +6,7 @@ import { pause } from "../controllers/retry.ts";
 
 export interface Probing {
   container: V1Container;
-  hostPort: (containerPort: number) => number | undefined;
+  machinePort: (containerPort: number) => number | undefined;
   onReady: (ready: boolean) => void;
   /** The liveness probe has failed. */
   onDead: () => void;
@@ -15,7 +15,7 @@ export interface Probing {
 
 // Knative, too, probes a starting container far more often than a running one.
 const STARTING_PERIOD_MS = 50;
-// The usual second is too short on a host whose few cores run a whole cluster.
+// The usual second is too short on a machine whose few cores run a whole cluster.
 const MIN_TIMEOUT_MS = 10_000;
 
 /** Probes a container until the signal aborts. Liveness counts only from its first readiness. */
@@ -45,7 +45,7 @@ async function follow(probe: V1Probe, probing: Probing, onVerdict: (healthy: boo
 async function passes({ httpGet, tcpSocket, timeoutSeconds = 1 }: V1Probe, probing: Probing): Promise<boolean> {
   const named = (httpGet ?? tcpSocket)?.port;
   const declared = probing.container.ports?.find(({ name }) => name === named)?.containerPort;
-  const port = probing.hostPort(declared ?? Number(named));
+  const port = probing.machinePort(declared ?? Number(named));
   if (port === undefined || probing.signal.aborted) return false;
   const signal = AbortSignal.timeout(Math.max(timeoutSeconds * 1000, MIN_TIMEOUT_MS));
   const target = { host: "127.0.0.1", port, signal };

@@ -18,7 +18,7 @@ export interface NodeContext {
   images: ImageStore;
   podsDir: string;
   claimsDir: string;
-  hostPath: string;
+  machinePath: string;
   preload: string;
 }
 
@@ -127,7 +127,7 @@ export class Sandbox implements AsyncDisposable {
       },
     });
 
-    // Client libraries look for the token at a fixed path, which a host process lacks. They all read KUBECONFIG too.
+    // Client libraries look for the token at a fixed path, which a plain process lacks. They all read KUBECONFIG too.
     const kubeconfig = join(this.#dir, "kubeconfig");
     if (granted) await writeKubeconfig(kubeconfig, granted);
     this.#env = { HOSTNAME: name, KUBECONFIG: kubeconfig, GIT_CONFIG_NOSYSTEM: "1" };

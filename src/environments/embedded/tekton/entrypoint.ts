@@ -35,7 +35,7 @@ async function runSteps({ kube }: Cluster, sandbox: Sandbox, plan: StepPlan): Pr
     }
     const { script, continueOnError } = plan.steps[index] ?? {};
     const terminated = await container.run(recipe, async (launch) => {
-      for (const home of [launch.env.HOME ?? "", launch.paths.onHost(internalMounts["tekton-creds-init-home"])]) {
+      for (const home of [launch.env.HOME ?? "", launch.paths.onMachine(internalMounts["tekton-creds-init-home"])]) {
         for (const [path, content] of credentials) await place(join(home, path), content);
       }
       if (script) await placeScript(script, launch);
@@ -50,7 +50,7 @@ async function runSteps({ kube }: Cluster, sandbox: Sandbox, plan: StepPlan): Pr
 async function placeScript(script: string, launch: Launch): Promise<void> {
   const whole = script.trimStart().startsWith("#!") ? script.trimStart() : `#!/bin/sh\nset -e\n${script}`;
   const [shebang = "", ...body] = whole.split("\n");
-  // The interpreter is looked up like any command, as the host may keep it somewhere else.
+  // The interpreter is looked up like any command, as the machine may keep it somewhere else.
   const words = shebang.slice(2).trim().split(/\s+/);
   const interpreter = basename(words[0] ?? "") === "env" ? words.slice(1) : words;
   await place(launch.command[0] ?? "", `${shebang}\n${launch.paths.inScript(interpreter[0] ?? "", body.join("\n"))}`);

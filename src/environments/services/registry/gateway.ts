@@ -7,7 +7,7 @@ import { type Addresses, serve } from "../addresses.ts";
 import { createGatewayServer } from "../exchange.ts";
 import { Faults } from "../faults.ts";
 import { Backend } from "./backend.ts";
-import { RegistryHost, type Shared } from "./host.ts";
+import { RegistryListener, type Shared } from "./listener.ts";
 import type { ProjectState } from "./projects.ts";
 
 export interface RegistryGatewayOptions extends Addresses {
@@ -29,7 +29,7 @@ export async function startRegistryGateway(options: RegistryGatewayOptions): Pro
   const { accounts, projects } = shared;
   const ownHosts = new Map<ProjectState, AsyncDisposable>();
 
-  const main = new RegistryHost(shared);
+  const main = new RegistryListener(shared);
   const endpoint = await serve(options, () => createGatewayServer(main.handle.bind(main)));
   main.host = endpoint.host;
 
@@ -101,7 +101,7 @@ async function startOwnHost(shared: Shared, project: ProjectState, addresses: Ad
   const scheme = tls ? "https" : "http";
 
   await using owned = new AsyncDisposableStack();
-  const registry = new RegistryHost(shared, project);
+  const registry = new RegistryListener(shared, project);
   const { host, port } = owned.use(
     await serve(addresses, () => createGatewayServer(registry.handle.bind(registry), pair)),
   );

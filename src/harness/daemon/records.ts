@@ -6,26 +6,26 @@ import { unwritableCache } from "../../environments/tools/index.ts";
 import { codeOf, UsageError } from "../../process/errors.ts";
 import { hasEnded, type Owner, thisOwner } from "../../process/owner.ts";
 import { removeTree } from "../../process/remove.ts";
-import { HostClient } from "./client.ts";
-import type { HostAddress } from "./protocol.ts";
+import { DaemonClient } from "./client.ts";
+import type { DaemonAddress } from "./protocol.ts";
 
-/** How other commands find a running environment, and what to remove if its host was killed. */
-export interface HostRecord extends HostAddress {
+/** How other commands find a running environment, and what to remove if its daemon was killed. */
+export interface DaemonRecord extends DaemonAddress {
   name: string;
   kind: EnvironmentKind;
   keep: boolean;
   dir: string;
 }
 
-type StoredRecord = HostRecord & Owner;
+type StoredRecord = DaemonRecord & Owner;
 
 export const DIR_PREFIX = "func-conformance-";
 
 const recordsDir = (cacheDir: string): string => join(cacheDir, "environments");
 const fileOf = (cacheDir: string, name: string): string => join(recordsDir(cacheDir), `${name}.json`);
 
-/** Takes the name for this host. Of two hosts that try at once, one fails. */
-export async function claim(cacheDir: string, record: HostRecord): Promise<AsyncDisposable> {
+/** Takes the name for this daemon. Of two daemons that try at once, one fails. */
+export async function claim(cacheDir: string, record: DaemonRecord): Promise<AsyncDisposable> {
   const file = fileOf(cacheDir, record.name);
   const stored = JSON.stringify({ ...record, ...thisOwner() } satisfies StoredRecord);
   const draft = `${file}.${process.pid}`;
@@ -42,15 +42,15 @@ export async function claim(cacheDir: string, record: HostRecord): Promise<Async
   }
   return {
     [Symbol.asyncDispose]: async () => {
-      // If the cache was emptied meanwhile, another host may have the name by now.
+      // If the cache was emptied meanwhile, another daemon may have the name by now.
       const current = parse(await readFile(file, "utf8").catch(() => ""));
       if (!current || current.token === record.token) await rm(file, { force: true });
     },
   };
 }
 
-/** The environments that are kept up. What a killed host left is removed on the way. */
-export async function keptEnvironments(cacheDir: string): Promise<HostRecord[]> {
+/** The environments that are kept up. What a killed daemon left is removed on the way. */
+export async function keptEnvironments(cacheDir: string): Promise<DaemonRecord[]> {
   const files = await readdir(recordsDir(cacheDir)).catch(() => []);
   const records = await Promise.all(
     files.filter((file) => file.endsWith(".json")).map((file) => verify(join(recordsDir(cacheDir), file))),
@@ -58,7 +58,7 @@ export async function keptEnvironments(cacheDir: string): Promise<HostRecord[]> 
   return records.filter((record) => record !== undefined);
 }
 
-async function verify(file: string): Promise<HostRecord | undefined> {
+async function verify(file: string): Promise<DaemonRecord | undefined> {
   try {
     const record = parse(await readFile(file, "utf8"));
     // A record appears whole, so one that makes no sense was damaged since. It would hold its name for ever.
@@ -68,7 +68,7 @@ async function verify(file: string): Promise<HostRecord | undefined> {
       return undefined;
     }
     if (!record.keep) return undefined;
-    using _alive = await HostClient.connect(record);
+    using _alive = await DaemonClient.connect(record);
     return record;
   } catch {
     // Another run's trouble is not this one's. What could not be removed is tried again by the next command.

@@ -3,52 +3,52 @@ import { once } from "node:events";
 import { defaultCacheDir } from "../../environments/tools/index.ts";
 import type { Env } from "../../process/group.ts";
 import { packagePath } from "../../process/package-root.ts";
-import { HostClient } from "./client.ts";
-import type { HostAddress, HostLaunch } from "./protocol.ts";
+import { DaemonClient } from "./client.ts";
+import type { DaemonAddress, DaemonLaunch } from "./protocol.ts";
 import { keptEnvironments } from "./records.ts";
 import { fromWire, type WireError } from "./rpc.ts";
 
-export type Launched = { address: HostAddress } | { error: WireError };
+export type Launched = { address: DaemonAddress } | { error: WireError };
 
-/** A host and our hold on it. Disposal removes the environment unless it is one that is kept. */
+/** A daemon and our hold on it. Disposal removes the environment unless it is one that is kept. */
 export interface Attachment extends AsyncDisposable {
-  host: HostClient;
+  daemon: DaemonClient;
 }
 
 /**
  * Starts the process that owns an environment. It is a process apart so that it can outlive `env up`, and so that it
  * still cleans up when the command that started it is killed.
  */
-export async function launchHost(launch: HostLaunch, env: Env): Promise<Attachment> {
-  const child = spawn(process.execPath, [packagePath("dist", "harness", "bin", "host.js")], {
+export async function launchDaemon(launch: DaemonLaunch, env: Env): Promise<Attachment> {
+  const child = spawn(process.execPath, [packagePath("dist", "harness", "bin", "daemon.js")], {
     env,
     detached: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });
   const exited = once(child, "exit");
-  // If it cannot be sent, the host has exited, which is reported below.
+  // If it cannot be sent, the daemon has exited, which is reported below.
   child.send(launch, () => {});
   const [launched] = (await Promise.race([once(child, "message"), exited])) as [Launched | number | null];
-  if (typeof launched !== "object" || !launched) throw new Error(`the environment's host process exited (${launched})`);
+  if (typeof launched !== "object" || !launched) throw new Error(`the environment's daemon exited (${launched})`);
   if ("error" in launched) throw fromWire(launched.error);
 
-  const host = await HostClient.connect(launched.address);
+  const daemon = await DaemonClient.connect(launched.address);
   let kept = false;
   // A failure is for the caller to report; here it only means that there is nothing to keep.
-  host.call("status").then(
+  daemon.call("status").then(
     () => (kept = launch.keep),
     () => {},
   );
   return {
-    host,
+    daemon,
     [Symbol.asyncDispose]: async () => {
       try {
-        if (!kept && child.connected) await host.call("shutDown");
+        if (!kept && child.connected) await daemon.call("shutDown");
       } finally {
-        host[Symbol.dispose]();
+        daemon[Symbol.dispose]();
         if (child.connected) child.disconnect();
         if (kept) child.unref();
-        // A host that was killed has left its directory, which this look at the records removes.
+        // A daemon that was killed has left its directory, which this look at the records removes.
         else if ((await exited)[0] !== 0) await keptEnvironments(defaultCacheDir(env));
       }
     },
@@ -56,7 +56,7 @@ export async function launchHost(launch: HostLaunch, env: Env): Promise<Attachme
 }
 
 /** Joins an environment that is already up. */
-export async function attachHost(address: HostAddress): Promise<Attachment> {
-  const host = await HostClient.connect(address);
-  return { host, [Symbol.asyncDispose]: async () => host[Symbol.dispose]() };
+export async function attachDaemon(address: DaemonAddress): Promise<Attachment> {
+  const daemon = await DaemonClient.connect(address);
+  return { daemon, [Symbol.asyncDispose]: async () => daemon[Symbol.dispose]() };
 }

@@ -14,7 +14,7 @@ test.each([
   ["is on another machine", { pid: ended.pid, machine: "elsewhere" }, 1],
   ["has ended", { pid: ended.pid }, 0],
   ["started before the last boot", { startedAt: 0 }, 0],
-])("a directory goes only if its host is surely gone: one that %s", async (_name, changes, directoriesLeft) => {
+])("a directory goes only if its daemon is surely gone: one that %s", async (_name, changes, directoriesLeft) => {
   await using sandbox = await Sandbox.create({});
   const dir = join(sandbox.dir, "func-conformance-a");
   await mkdir(dir);

@@ -1,7 +1,7 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { createServer, type Socket } from "node:net";
 import { listen } from "../../process/listen.ts";
-import type { HostAddress, HostApi, Notice } from "./protocol.ts";
+import type { DaemonAddress, DaemonApi, Notice } from "./protocol.ts";
 import { receive, send, toWire } from "./rpc.ts";
 
 /** One client, from its greeting until it disconnects. */
@@ -10,19 +10,19 @@ export interface Peer {
   closed: Promise<void>;
 }
 
-export interface HostServer extends AsyncDisposable {
-  address: HostAddress;
+export interface DaemonServer extends AsyncDisposable {
+  address: DaemonAddress;
   broadcast(notice: Notice): void;
 }
 
 const GREETING_LIMIT = 1024;
 
-/** Serves the host's API on loopback, to clients that know the token. */
-export async function serve(apiFor: (peer: Peer) => HostApi): Promise<HostServer> {
+/** Serves the daemon's API on loopback, to clients that know the token. */
+export async function serve(apiFor: (peer: Peer) => DaemonApi): Promise<DaemonServer> {
   const token = randomBytes(24).toString("hex");
   const peers = new Set<Peer>();
 
-  const greet = (socket: Socket): HostApi => {
+  const greet = (socket: Socket): DaemonApi => {
     const peer: Peer = {
       notify: (notice) => send(socket, { notice }),
       closed: new Promise((resolve) => socket.once("close", () => resolve())),
@@ -33,7 +33,7 @@ export async function serve(apiFor: (peer: Peer) => HostApi): Promise<HostServer
   };
 
   const server = createServer((socket) => {
-    let api: HostApi | undefined;
+    let api: DaemonApi | undefined;
     receive<Notice>(socket, async (message) => {
       if (!("method" in message)) return void socket.destroy();
       const { id, method, args } = message;
@@ -43,7 +43,7 @@ export async function serve(apiFor: (peer: Peer) => HostApi): Promise<HostServer
         return send(socket, { id });
       }
       try {
-        send(socket, { id, result: await Reflect.apply(api[method as keyof HostApi], api, args) });
+        send(socket, { id, result: await Reflect.apply(api[method as keyof DaemonApi], api, args) });
       } catch (error) {
         send(socket, { id, error: toWire(error) });
       }

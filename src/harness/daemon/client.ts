@@ -1,19 +1,19 @@
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
-import type { HostAddress, HostApi, Notice } from "./protocol.ts";
+import type { DaemonAddress, DaemonApi, Notice } from "./protocol.ts";
 import { fromWire, receive, send } from "./rpc.ts";
 
-const HOST_GONE = "the environment's host process ended";
+const DAEMON_GONE = "the environment's daemon ended";
 
 /** A connection to the process that owns an environment. */
-export class HostClient implements Disposable {
-  readonly address: HostAddress;
+export class DaemonClient implements Disposable {
+  readonly address: DaemonAddress;
   readonly #socket: Socket;
   readonly #calls = new Map<number, { resolve: (result: unknown) => void; reject: (error: Error) => void }>();
   readonly #listeners = new Set<(notice: Notice) => void>();
   #nextId = 1;
 
-  private constructor(socket: Socket, address: HostAddress) {
+  private constructor(socket: Socket, address: DaemonAddress) {
     this.address = address;
     this.#socket = socket;
     receive<Notice>(socket, (message) => {
@@ -25,16 +25,16 @@ export class HostClient implements Disposable {
       else call?.resolve(message.result);
     });
     socket.once("close", () => {
-      this.#notify({ type: "aborted", message: HOST_GONE });
-      for (const call of this.#calls.values()) call.reject(new Error(HOST_GONE));
+      this.#notify({ type: "aborted", message: DAEMON_GONE });
+      for (const call of this.#calls.values()) call.reject(new Error(DAEMON_GONE));
     });
   }
 
-  /** Rejects unless the very host that wrote this address answers. */
-  static async connect(address: HostAddress): Promise<HostClient> {
+  /** Rejects unless the very daemon that wrote this address answers. */
+  static async connect(address: DaemonAddress): Promise<DaemonClient> {
     const socket = connect(address.port, "127.0.0.1");
     await once(socket, "connect");
-    const client = new HostClient(socket, address);
+    const client = new DaemonClient(socket, address);
     // Another program may have the port by now, and may never answer.
     socket.setTimeout(30_000, () => socket.destroy());
     await client.#request("hello", [address.token]);
@@ -42,8 +42,8 @@ export class HostClient implements Disposable {
     return client;
   }
 
-  call<M extends keyof HostApi>(method: M, ...args: Parameters<HostApi[M]>): ReturnType<HostApi[M]> {
-    return this.#request(method, args) as ReturnType<HostApi[M]>;
+  call<M extends keyof DaemonApi>(method: M, ...args: Parameters<DaemonApi[M]>): ReturnType<DaemonApi[M]> {
+    return this.#request(method, args) as ReturnType<DaemonApi[M]>;
   }
 
   listen(listener: (notice: Notice) => void): Disposable {
@@ -57,7 +57,7 @@ export class HostClient implements Disposable {
   }
 
   #request(method: string, args: unknown[]): Promise<unknown> {
-    if (this.#socket.destroyed) return Promise.reject(new Error(HOST_GONE));
+    if (this.#socket.destroyed) return Promise.reject(new Error(DAEMON_GONE));
     return new Promise((resolve, reject) => {
       const id = this.#nextId++;
       this.#calls.set(id, { resolve, reject });

@@ -13,10 +13,10 @@ import { Installation } from "../subjects/installation.ts";
 import { prepareSubjects } from "../subjects/prepare.ts";
 import { type DiskWatch, watchDisk } from "./disk.ts";
 import { openPlayground } from "./playground.ts";
-import type { HostAddress, HostApi, HostLaunch } from "./protocol.ts";
+import type { DaemonAddress, DaemonApi, DaemonLaunch } from "./protocol.ts";
 import { claim, DIR_PREFIX } from "./records.ts";
 import { Scenarios } from "./scenarios.ts";
-import { type HostServer, type Peer, serve } from "./server.ts";
+import { type DaemonServer, type Peer, serve } from "./server.ts";
 
 interface Started {
   environment: Environment;
@@ -27,28 +27,28 @@ interface Started {
 }
 
 /** Owns one environment with the subjects installed in it, and serves both to commands and scenarios. */
-export class Host {
+export class Daemon {
   /** True once the environment is up and is meant to outlive the command that started it. */
   kept = false;
-  readonly #launch: HostLaunch;
+  readonly #launch: DaemonLaunch;
   readonly #env: Env;
   readonly #stop = new AbortController();
   readonly #owned = new AsyncDisposableStack();
   readonly #underWay = new Set<string>();
-  #server: HostServer | undefined;
+  #server: DaemonServer | undefined;
   #disk: DiskWatch | undefined;
   #started!: Promise<Started>;
   #scenarios: Scenarios | undefined;
   #closed: Promise<void> | undefined;
   #failure: string | undefined;
 
-  constructor(launch: HostLaunch, env: Env) {
+  constructor(launch: DaemonLaunch, env: Env) {
     this.#launch = launch;
     this.#env = env;
   }
 
   /** Takes the name and begins to start the environment. `leave` ends this process. */
-  async open(leave: () => void): Promise<HostAddress> {
+  async open(leave: () => void): Promise<DaemonAddress> {
     const { name, kind, keep } = this.#launch;
     this.#server = await serve((peer) => this.#apiFor(peer, leave));
     const dir = await realpath(await mkdtemp(join(tmpdir(), DIR_PREFIX)));
@@ -156,7 +156,7 @@ export class Host {
     }
   };
 
-  #apiFor(peer: Peer, leave: () => void): HostApi {
+  #apiFor(peer: Peer, leave: () => void): DaemonApi {
     const up = async (): Promise<Started> => {
       const started = await this.#started;
       this.#requireSound();

@@ -1,16 +1,15 @@
 import type { EnvironmentInfo, EnvironmentKind } from "../../environments/environment.ts";
 import type { GitService, Observation, RegistryService } from "../../environments/services.ts";
-import type { OperatorOutput } from "../subjects/operator-process.ts";
 import type { SubjectChoice, Subjects } from "../subjects/subjects.ts";
 import type { Mode } from "./scheduler.ts";
 
-export interface HostAddress {
+export interface DaemonAddress {
   port: number;
   token: string;
 }
 
-/** What the command line tells a new host process. */
-export interface HostLaunch {
+/** What the command line tells a new daemon. */
+export interface DaemonLaunch {
   kind: EnvironmentKind;
   name: string;
   /** Whether the environment stays when the command ends. */
@@ -18,21 +17,18 @@ export interface HostLaunch {
   choice: SubjectChoice;
 }
 
-export interface HostStatus {
+export interface DaemonStatus {
   environment: EnvironmentInfo;
-  /** The host's private directory. */
+  /** The daemon's private directory. */
   dir: string;
   /** For a shell. Only an environment that is kept has them. */
   exports: Record<string, string>;
   failure?: string;
 }
 
-/** Something that a scenario's subjects or the environment did. */
-export type Happening = Observation | OperatorOutput;
-
 export type Notice =
   | { type: "progress"; title: string; state: "started" | "done" | "failed" }
-  | { type: "happened"; scenario: string; happening: Happening }
+  | { type: "happened"; scenario: string; observation: Observation }
   /** The shared operator ended while this scenario depended on it. */
   | { type: "operator-down"; scenario: string; message: string }
   /** No scenario can go on: the environment failed or the run was interrupted. */
@@ -40,13 +36,13 @@ export type Notice =
 
 type Prefixed<Prefix extends string, Service> = { [M in keyof Service as `${Prefix}.${M & string}`]: Service[M] };
 
-/** What the host does for other processes. A scenario is named by its first namespace. */
-export interface HostApi extends Prefixed<"registry", RegistryService>, Prefixed<"git", GitService> {
+/** What the daemon does for other processes. A scenario is named by its first namespace. */
+export interface DaemonApi extends Prefixed<"registry", RegistryService>, Prefixed<"git", GitService> {
   /** Resolves once the environment is up. */
-  status(): Promise<HostStatus>;
+  status(): Promise<DaemonStatus>;
   /** Installs the subjects of a run. They stay until they are released or this connection closes. */
   useSubjects(choice: SubjectChoice): Promise<Subjects>;
-  /** The host may notice a closed connection only after the next run has asked. */
+  /** The daemon may notice a closed connection only after the next run has asked. */
   releaseSubjects(): Promise<void>;
   /** Waits for the scenario's turn, and creates its namespace. */
   begin(scenario: string, mode: Mode, weight?: number): Promise<void>;

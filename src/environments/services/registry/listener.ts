@@ -24,7 +24,7 @@ interface Identity {
 const MAX_FORM_BYTES = 65_536;
 
 /** One registry as clients see it: the shared host, or that of a single project. */
-export class RegistryHost {
+export class RegistryListener {
   /** `hostname:port`, known once it listens. */
   host = "";
   /** The token service, for a host that challenges with Bearer. */

@@ -1,10 +1,9 @@
 import type { EnvironmentInfo } from "../../environments/environment.ts";
-import type { ApiRequest } from "../../environments/services.ts";
+import type { ApiRequest, Observation } from "../../environments/services.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Installation } from "../subjects/installation.ts";
 import { unusedRights } from "../subjects/rights.ts";
 import { createNamespace, type Removal, removeNamespace } from "./namespaces.ts";
-import type { Happening } from "./protocol.ts";
 import { type Mode, Scheduler, type Turn } from "./scheduler.ts";
 import type { Peer } from "./server.ts";
 
@@ -16,7 +15,7 @@ interface Active {
   ending?: Promise<void>;
 }
 
-/** The scenarios that are running: their turns, their namespaces, and which of them each happening concerns. */
+/** The scenarios that are running: their turns, their namespaces, and which of them each observation concerns. */
 export class Scenarios implements AsyncDisposable {
   readonly #environment: EnvironmentInfo;
   readonly #kube: KubeClient;
@@ -87,13 +86,13 @@ export class Scenarios implements AsyncDisposable {
     await Promise.allSettled([...this.#active.keys()].map((scenario) => this.end(scenario)));
   }
 
-  route(happening: Happening): void {
-    if (happening.source === "api" && this.#isOperator(happening.user)) {
-      const { verb, group, resource } = happening;
-      this.#operatorRequests.set(`${verb} ${group} ${resource}`, happening);
+  route(observation: Observation): void {
+    if (observation.source === "api" && this.#isOperator(observation.user)) {
+      const { verb, group, resource } = observation;
+      this.#operatorRequests.set(`${verb} ${group} ${resource}`, observation);
     }
-    for (const scenario of this.#concerned(happening)) {
-      this.#active.get(scenario)?.peer.notify({ type: "happened", scenario, happening });
+    for (const scenario of this.#concerned(observation)) {
+      this.#active.get(scenario)?.peer.notify({ type: "happened", scenario, observation });
     }
   }
 
@@ -118,22 +117,22 @@ export class Scenarios implements AsyncDisposable {
     return this.endAll();
   }
 
-  #concerned(happening: Happening): string[] {
-    if (happening.source === "operator") {
+  #concerned(observation: Observation): string[] {
+    if (observation.source === "operator") {
       const named = [...this.#active].filter(([, { namespaces }]) =>
-        namespaces.some((n) => happening.text.includes(n)),
+        namespaces.some((n) => observation.text.includes(n)),
       );
       if (named.length > 0) return named.map(([scenario]) => scenario);
       // A line that names no scenario may still hold the credentials of any.
-      return [...this.#owners.keys()].some((name) => happening.text.includes(name)) ? [] : this.#sharing();
+      return [...this.#owners.keys()].some((name) => observation.text.includes(name)) ? [] : this.#sharing();
     }
     // A scenario answers for its own accounts, wherever they act.
-    const actor = happening.source === "api" ? this.#owners.get(happening.user.split(":")[2] ?? "") : undefined;
-    const owner = actor ?? this.#owners.get(happening.scope);
+    const actor = observation.source === "api" ? this.#owners.get(observation.user.split(":")[2] ?? "") : undefined;
+    const owner = actor ?? this.#owners.get(observation.scope);
     if (owner) return [owner];
     // What the shared operator does outside any scenario cannot be pinned on one, so all of them see it.
-    const stray = happening.source === "api" && this.#isOperator(happening.user);
-    return stray && (happening.status === 403 || !["get", "list", "watch"].includes(happening.verb))
+    const stray = observation.source === "api" && this.#isOperator(observation.user);
+    return stray && (observation.status === 403 || !["get", "list", "watch"].includes(observation.verb))
       ? this.#sharing()
       : [];
   }

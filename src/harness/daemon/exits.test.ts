@@ -40,7 +40,7 @@ test.each([
   expect(await sandbox.environments()).toEqual([]);
 });
 
-test("after SIGKILL of the run, the host removes everything", async () => {
+test("after SIGKILL of the run, the daemon removes everything", async () => {
   await using sandbox = await Sandbox.create(process.env);
   const run = await runUntil(sandbox, "ok    Installing the subjects");
   process.kill(run.pid, "SIGKILL");
@@ -48,10 +48,10 @@ test("after SIGKILL of the run, the host removes everything", async () => {
   expect(await sandbox.environments()).toEqual([]);
 });
 
-test("after SIGKILL of the host too, the children exit and the next command removes the files", async () => {
+test("after SIGKILL of the daemon too, the children exit and the next command removes the files", async () => {
   await using sandbox = await Sandbox.create(process.env);
   const run = await runUntil(sandbox, "ok    Installing the subjects");
-  for (const pid of [run.pidOf("host.js"), run.pid]) process.kill(pid, "SIGKILL");
+  for (const pid of [run.pidOf("daemon.js"), run.pid]) process.kill(pid, "SIGKILL");
   await expect.poll(run.survivors, EVENTUALLY).toEqual([]);
   const afterNextCommand = () => sandbox.run(["env", "status"]).then(() => sandbox.environments());
   await expect.poll(afterNextCommand, EVENTUALLY).toEqual([]);
@@ -60,7 +60,7 @@ test("after SIGKILL of the host too, the children exit and the next command remo
 test.each([
   ["the registry", "registry serve"],
   ["etcd", "etcd --data-dir"],
-  ["host process", "host.js"],
+  ["daemon", "daemon.js"],
 ])("if %s dies mid-run, that gives exit 3 and the cause, and no subject is blamed", async (name, command) => {
   await using sandbox = await Sandbox.create(process.env);
   const run = await runUntil(sandbox, RUNNING);
@@ -71,12 +71,12 @@ test.each([
   expect(await sandbox.environments()).toEqual([]);
 });
 
-test("a host whose command ended while it was loading ends too", async ({ signal }) => {
+test("a daemon whose command ended while it was loading ends too", async ({ signal }) => {
   await using sandbox = await Sandbox.create(process.env);
   const env = { ...process.env, TMPDIR: sandbox.dir };
-  const host = fork(packagePath("dist", "harness", "bin", "host.js"), { env, execArgv: [], signal });
-  host.send({ kind: "embedded", name: `orphan-${process.pid}`, keep: true, choice: {} }, () => host.disconnect());
-  expect(await once(host, "exit")).toEqual([0, null]);
+  const daemon = fork(packagePath("dist", "harness", "bin", "daemon.js"), { env, execArgv: [], signal });
+  daemon.send({ kind: "embedded", name: `orphan-${process.pid}`, keep: true, choice: {} }, () => daemon.disconnect());
+  expect(await once(daemon, "exit")).toEqual([0, null]);
   expect(await sandbox.environments()).toEqual([]);
 });
 
