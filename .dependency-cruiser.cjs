@@ -8,6 +8,7 @@ const layers = [
   "src/harness",
   "src/environments",
   "src/reference",
+  "src/contract",
   "src/credentials",
   "src/(kube|oci)",
 ];

@@ -51,10 +51,7 @@ await Promise.all(
   [cataloguePath(), harnessDir, referenceDir()].map((path) => rm(path, { recursive: true, force: true })),
 );
 await mkdir(harnessDir, { recursive: true });
-await Promise.all([
-  packMiddleware(join(referenceDir(), "middleware")),
-  bundleReference(referenceDir()),
-  bundleHarness(),
-]);
+await packMiddleware(packagePath("dist", "middleware"));
+await Promise.all([bundleReference(referenceDir()), bundleHarness()]);
 await Promise.all([harnessDir, referenceDir()].map(precompile));
 await writeCatalogue();

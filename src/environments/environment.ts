@@ -15,6 +15,7 @@ export const environmentFeatures = {
   "env:api-restart": "an API server that the run may restart",
   "env:cluster-admin": "a cluster whose CRDs and cluster-wide settings the run may change",
   "env:any-image": "a container runtime that can run any image, such as buildah",
+  "env:builders": "buildah, an s2i builder image and a buildpacks builder, or stand-ins for them",
   "env:registry-gateway": "a registry whose accounts, log and faults the run controls",
   "env:registry-hosts": "extra registry hosts that the whole cluster can reach",
   "env:git-gateway": "a git server whose accounts, log and faults the run controls",
@@ -67,6 +68,8 @@ export interface Environment extends AsyncDisposable {
   flush(): Promise<void>;
   /** Present with `env:api-restart`. */
   restartApiServer?(): Promise<void>;
+  /** Present on embedded. From now on, Pods that ask for one of these repositories get the image given for it. */
+  replaceImages?(byRepository: Record<string, string>): void;
   /** Present where operators run as pods. Makes an image available on every node, or says why it is not. */
   provideImage?(image: string, signal: AbortSignal): Promise<void>;
 }

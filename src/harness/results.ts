@@ -1,12 +1,18 @@
 /** What a run hands to baselines and reports. */
 
-export type Level = "must" | "should";
+import type { Grounds, Level } from "../contract/requirement.ts";
 
-export interface ScenarioInfo {
+export type { Level };
+
+export interface ScenarioInfo extends Grounds {
   id: string;
   suite: string;
   title: string;
   level: Level;
+}
+
+export function infoOf({ id, suite, title, level, basis, source, judges }: ScenarioInfo): ScenarioInfo {
+  return { id, suite, title, level, basis, source, judges };
 }
 
 export interface TimelineEntry {

@@ -43,6 +43,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     system: registry.system,
     git,
     failure: Promise.race([plane.failure, registry.failure, standIns.failure]),
+    replaceImages: standIns.replaceImages,
     flush: plane.flush,
     restartApiServer: plane.restartApiServer,
     [Symbol.asyncDispose]: async () => running.disposeAsync(),
@@ -92,6 +93,7 @@ function describe(
     name,
     features: [
       ...(missing ? [] : (["env:garbage-collection"] as const)),
+      "env:builders",
       "env:audit-log",
       "env:api-restart",
       "env:cluster-admin",

@@ -54,6 +54,7 @@ export interface StandInOptions {
 export interface StandIns extends AsyncDisposable {
   /** Resolves with the cause if one of their servers dies. Never rejects. */
   readonly failure: Promise<Error>;
+  replaceImages(byRepository: Record<string, string>): void;
 }
 
 /** Starts a node that runs containers as plain processes, and Tekton and Knative Serving on top of it. */
@@ -84,6 +85,7 @@ export async function startStandIns({ kube, dir, env, tls, observe, signal }: St
 
   const running = owned.move();
   return {
+    replaceImages: (byRepository) => kubelet.images.replace(byRepository),
     failure: Promise.race([logs, webhooks].map((server) => once(server, "error"))).then(([error]) => error),
     [Symbol.asyncDispose]: () => running.disposeAsync(),
   };

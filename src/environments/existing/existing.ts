@@ -143,7 +143,7 @@ function featuresOf({
   gitServer,
   gitPort,
 }: ExistingSettings): Pick<EnvironmentInfo, "features" | "whyMissing"> {
-  const features: EnvironmentFeature[] = ["env:garbage-collection", "env:any-image"];
+  const features: EnvironmentFeature[] = ["env:garbage-collection", "env:any-image", "env:builders"];
   const whyMissing: EnvironmentInfo["whyMissing"] = {};
   const offer = (feature: EnvironmentFeature, obstacle: string | false | undefined): void => {
     if (obstacle) whyMissing[feature] = obstacle;

@@ -90,7 +90,14 @@ export async function start(options: StartOptions): Promise<Environment> {
   const info: EnvironmentInfo = {
     kind: "kind",
     name: options.name,
-    features: ["env:garbage-collection", "env:audit-log", "env:cluster-admin", "env:any-image", ...gatewayFeatures],
+    features: [
+      "env:garbage-collection",
+      "env:audit-log",
+      "env:cluster-admin",
+      "env:any-image",
+      "env:builders",
+      ...gatewayFeatures,
+    ],
     whyMissing: { "env:api-restart": "on kind a restart would disturb Tekton and Knative too; use --env embedded" },
     versions: { kubernetes, ...(await platformVersions(kube)), [engine.name]: engine.version },
     standIns: [],

@@ -1,12 +1,8 @@
+import { infoOf } from "../results.ts";
 import { readCatalogue, type Selection, select } from "../runner/catalogue.ts";
 
 export async function list(options: Selection & { json?: boolean }): Promise<number> {
-  const scenarios = select(await readCatalogue(), options).map(({ id, suite, title, level }) => ({
-    id,
-    suite,
-    title,
-    level,
-  }));
+  const scenarios = select(await readCatalogue(), options).map(infoOf);
   if (options.json) {
     console.log(JSON.stringify(scenarios, null, 2));
     return 0;

@@ -78,7 +78,9 @@ export async function mutants(options: MutantsOptions, env: Env): Promise<number
   for (const job of jobs) if (job.status === "rejected") throw job.reason;
   interrupt.signal.throwIfAborted();
 
-  const toProve = [...catalogue.filter(({ judges }) => judges === "subjects"), ...invariants].map(({ id }) => id);
+  const toProve = [...catalogue.filter(({ judges }) => !judges.includes("environment")), ...invariants].map(
+    ({ id }) => id,
+  );
   const matrix = matrixOf(results, all, toProve);
   await writeAtomically({ [join(options.reportDir, "mutants.json")]: `${JSON.stringify(matrix, null, 2)}\n` });
   console.log(`\n${formatMatrix(matrix)}`);

@@ -35,6 +35,7 @@ export function createProgram(env: Env): Command {
     .option("--operator-installed", "test the operator that the cluster already runs")
     .option("--operator-manifest <file>", "the operator's install manifest, with its CRD and RBAC")
     .option("--operator-cli <path>", "the func CLI that the operator drives, instead of func-ref")
+    .option("--func-util <path>", "upstream's func-util, which its pipelines and source upload run")
     .option("--config <file>", "declare what cannot be detected about the subjects")
     .option("--mutant <name>", "plant one defect in the reference pair")
     .option("--baseline <file>", "known failures, which do not fail the run")

@@ -91,6 +91,7 @@ function rerunCommand(options: RunOptions): string[] {
     "--operator-image": options.operatorImage,
     "--operator-manifest": options.operatorManifest,
     "--operator-cli": options.operatorCli,
+    "--func-util": options.funcUtil,
     "--config": options.config,
     "--mutant": options.mutant,
   };

@@ -56,7 +56,7 @@ test.each(await mutantNames())("mutant %s applies, and names what exists", async
 
 test("every scenario that judges a subject, and every invariant, is claimed by a mutant", async () => {
   const all = await Promise.all((await mutantNames()).map(readMutant));
-  const ids = [...(await readCatalogue()).filter(({ judges }) => judges === "subjects"), ...invariants].map(
+  const ids = [...(await readCatalogue()).filter(({ judges }) => !judges.includes("environment")), ...invariants].map(
     ({ id }) => id,
   );
   expect(matrixOf([], all, ids).unproven).toEqual([]);

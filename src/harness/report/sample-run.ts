@@ -4,7 +4,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import type { Attempt, RunRecord } from "../results.ts";
+import { type Attempt, infoOf, type RunRecord } from "../results.ts";
 
 export const START = Date.UTC(2030, 0, 2, 3, 4, 5);
 

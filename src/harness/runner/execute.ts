@@ -5,7 +5,7 @@ import type { Attachment } from "../daemon/launch.ts";
 import type { Display } from "../display.ts";
 import { Failure } from "../failure.ts";
 import { invariants } from "../invariants/invariants.ts";
-import type { Attempt, RunRecord, ScenarioInfo, SubjectInfo } from "../results.ts";
+import { type Attempt, infoOf, type RunRecord, type ScenarioInfo, type SubjectInfo } from "../results.ts";
 import type { SubjectChoice } from "../subjects/subjects.ts";
 import { runContext } from "./context.ts";
 import { openRunner } from "./vitest.ts";
@@ -42,7 +42,7 @@ export async function execute(plan: Plan): Promise<Execution> {
       operatorCli: unknown(choice.operatorCli, "func-ref"),
       mutant: choice.mutant,
     },
-    selected: plan.selected.map(({ id, suite, title, level }) => ({ id, suite, title, level })),
+    selected: plan.selected.map(infoOf),
     attempts: [],
     invariants: invariants.map(({ id, title, level }) => ({ id, title, level })),
     credentials: [],

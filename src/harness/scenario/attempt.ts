@@ -7,7 +7,7 @@ import type { DaemonClient } from "../daemon/client.ts";
 import type { Notice } from "../daemon/protocol.ts";
 import { Failure } from "../failure.ts";
 import { checkInvariants } from "../invariants/invariants.ts";
-import type { Attempt } from "../results.ts";
+import { type Attempt, infoOf } from "../results.ts";
 import { skipReason } from "../subjects/features.ts";
 import type { Definition } from "./definition.ts";
 import { createFixtures, type Fixtures } from "./fixtures.ts";
@@ -32,12 +32,9 @@ type Verdict = Pick<Attempt, "status" | "reason" | "wanted" | "seen">;
 
 /** Runs one scenario from its turn to its clean-up, and says who is to blame if it does not pass. Never throws. */
 export async function attempt(definition: Definition, body: Body, { run, daemon, kube }: Connection): Promise<Outcome> {
-  const { id, suite, title, level } = definition;
+  const { id } = definition;
   const blank = {
-    id,
-    suite,
-    title,
-    level,
+    ...infoOf(definition),
     startedAt: Date.now(),
     durationMs: 0,
     timeline: [],
@@ -71,7 +68,7 @@ export async function attempt(definition: Definition, body: Body, { run, daemon,
     // This also throws if the environment has failed, which no subject is then blamed for.
     await session.flush();
     if (verdict.status === "passed") session.signal.throwIfAborted();
-    if (definition.judges === "subjects" && !session.signal.aborted) {
+    if (!definition.judges.includes("environment") && !session.signal.aborted) {
       invariants = await checkInvariants({ session, fixtures, definition, passed: verdict.status === "passed" });
     }
   } catch (error) {
@@ -112,7 +109,7 @@ async function cleanUp(session: Session): Promise<string | undefined> {
 
 function verdictOf(thrown: unknown, { judges }: Definition): Verdict {
   const error = firstError(thrown);
-  const status = judges === "subjects" ? "failed" : "error";
+  const status = judges.includes("environment") ? "error" : "failed";
   if (error instanceof Failure) return { status, reason: error.message, wanted: error.wanted, seen: error.seen };
   if (error instanceof Error && (error.name === "AssertionError" || "matcherResult" in error)) {
     const { expected, actual } = error as { expected?: unknown; actual?: unknown };

@@ -1,3 +1,4 @@
+import type { Basis, Role } from "../../contract/requirement.ts";
 import type { Mode } from "../daemon/scheduler.ts";
 import type { Level, ScenarioInfo } from "../results.ts";
 import type { Feature } from "../subjects/features.ts";
@@ -9,8 +10,15 @@ export interface ScenarioOptions {
   needs?: Feature[];
   /** `shared` by default. */
   operator?: Mode;
-  /** For a scenario that tests no subject, so that its failure blames the environment. */
-  judges?: "subjects" | "environment";
+  /** `expected` by default. */
+  basis?: Basis;
+  /** Where upstream promises it, the convention or fix that it follows, or why it is better. */
+  source?: string;
+  /**
+   * Whose requirement it is. It passes only if each of them is seen to take part, and a failure of one that judges the
+   * `environment` blames no subject. `subjects`, the default, stands for whichever of them take part.
+   */
+  judges?: Role[] | "subjects" | "environment";
   /** Invariants that this scenario breaks on purpose, each with the reason. */
   waives?: Record<string, string>;
   /** The whole scenario's deadline. 5 by default. */
@@ -20,14 +28,25 @@ export interface ScenarioOptions {
 }
 
 /** A scenario as the catalogue lists it. */
-export interface Definition extends ScenarioInfo, Required<Omit<ScenarioOptions, "title" | "level">> {}
+export interface Definition extends ScenarioInfo, Required<Omit<ScenarioOptions, keyof ScenarioInfo>> {}
 
 export function define(suite: string, id: string, options: ScenarioOptions): Definition {
   if (!/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(id)) throw new Error(`the scenario id "${id}" is not kebab-case`);
-  const { title, level, operator = "shared", judges = "subjects", waives = {}, minutes = 5, weight = 1 } = options;
+  const {
+    title,
+    level,
+    operator = "shared",
+    basis = "expected",
+    source = "",
+    waives = {},
+    minutes = 5,
+    weight = 1,
+  } = options;
   if (!Number.isInteger(weight) || weight < 1) throw new Error(`the weight of "${id}" must be a whole number from 1`);
   const implied: Feature[] =
     operator === "own" || operator === "alone" ? ["operator:process", "operator:stoppable"] : [];
   const needs = [...new Set([...(options.needs ?? []), ...implied])];
-  return { id, suite, title, level, needs, operator, judges, waives, minutes, weight };
+  const judges =
+    typeof options.judges === "object" ? options.judges : options.judges === "environment" ? [options.judges] : [];
+  return { id, suite, title, level, basis, source, needs, operator, judges, waives, minutes, weight };
 }

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import type { Account, Fault, Project, ProjectOptions, RegistryRequest } from "../../environments/services.ts";
 import { projectClient } from "../../environments/system-project.ts";
 import type { RegistryClient } from "../../oci/client.ts";
@@ -6,9 +5,9 @@ import { RegistryError } from "../../oci/errors.ts";
 import { type Image, pushImage, readImage } from "../../oci/images.ts";
 import { type LayerFile, layerFromArchive, layerFromFiles } from "../../oci/layers.ts";
 import type { Layer, RunConfig } from "../../oci/model.ts";
+import { packagePath } from "../../process/package-root.ts";
 import { Failure } from "../failure.ts";
 import { shippedMiddleware } from "../subjects/describe.ts";
-import { referenceDir } from "../subjects/reference.ts";
 import type { Cluster, SecretOptions } from "./cluster.ts";
 import { dockerConfig } from "./docker-config.ts";
 import { RequestLog } from "./requests.ts";
@@ -37,7 +36,7 @@ export interface PushedImage {
 
 export function middlewareLayer(version: string): Promise<Layer> {
   if (!Object.values(shippedMiddleware).includes(version)) throw new Error(`faas-js-runtime ${version} is not shipped`);
-  return layerFromArchive(join(referenceDir(), "middleware", `${version}.tar.gz`));
+  return layerFromArchive(packagePath("dist", "middleware", `${version}.tar.gz`));
 }
 
 export class Registry {

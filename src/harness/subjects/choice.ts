@@ -32,6 +32,7 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
     cli: await executable("--cli", given.cli, env),
     operator: await executable("--operator", operator, env),
     operatorCli: await executable("--operator-cli", operatorCli, env),
+    funcUtil: await executable("--func-util", given.funcUtil, env),
     operatorManifest: given.operatorManifest && resolve(given.operatorManifest),
     config: given.config && resolve(given.config),
     operatorImage,

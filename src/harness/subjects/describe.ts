@@ -36,7 +36,7 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
     deployHelp: prepared.deployHelp,
     fields,
     operator: { process: operator.command !== undefined, stoppable: manifest !== undefined, electsOnlyInPod },
-    anyImage: info.features.includes("env:any-image"),
+    anyImage: info.features.includes("env:any-image") || choice.funcUtil !== undefined,
   });
   return {
     cli: program(cli, config.cli.env),

@@ -12,6 +12,7 @@ import { subjectDown } from "../failure.ts";
 import { patienceFactor } from "../patience.ts";
 import { ClusterObjects, unservedAmong } from "./cluster-objects.ts";
 import { describeSubjects } from "./describe.ts";
+import { FUNC_UTILS, provideFuncUtil } from "./func-util.ts";
 import { FUNCTION_CRD, fieldsOf } from "./function-api.ts";
 import type { OperatorManifest } from "./operator-manifest.ts";
 import { startOperatorPod } from "./operator-pod.ts";
@@ -121,6 +122,7 @@ export class Installation implements AsyncDisposable {
     const [referenceImage, fields] = await Promise.all([
       pushReferenceImage(environment.system, info, prepared.referenceLayer, signal),
       prepared.manifest?.fields ?? installedFields(kube),
+      provideFuncUtil(environment, prepared.choice.funcUtil, [FUNC_UTILS], signal),
     ]);
     if (prepared.manifest) await this.#leaveOutUnserved(prepared.manifest);
     const subjects = describeSubjects(prepared, {

@@ -17,6 +17,5 @@ export async function bundleReference(outDir: string, plugins: Plugin[] = []): P
   ]);
   await bundleExecutables({ entries: Object.fromEntries(entries), outDir, plugins });
   await writeFile(join(outDir, "func"), '#!/usr/bin/env node\nrequire("./func-ref.js");\n', { mode: 0o755 });
-  if (outDir !== referenceDir())
-    await cp(join(referenceDir(), "middleware"), join(outDir, "middleware"), { recursive: true });
+  await cp(packagePath("dist", "middleware"), join(outDir, "middleware"), { recursive: true });
 }

@@ -10,6 +10,8 @@ export interface SubjectChoice {
   operatorInstalled?: boolean | undefined;
   operatorManifest?: string | undefined;
   operatorCli?: string | undefined;
+  /** Upstream's `cmd/func-util`, for the Pods that ask for its image. */
+  funcUtil?: string | undefined;
   /** A file that declares what cannot be detected. */
   config?: string | undefined;
   mutant?: string | undefined;

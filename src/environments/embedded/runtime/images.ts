@@ -24,15 +24,21 @@ export class ImageStore {
   readonly #dir: string;
   readonly #images = new Map<string, Image>();
   readonly #layers = new Map<string, Promise<Layer>>();
+  #replacements: Record<string, string> = {};
 
   constructor(kube: KubeClient, dir: string) {
     this.#kube = kube;
     this.#dir = dir;
   }
 
+  replace(byRepository: Record<string, string>): void {
+    this.#replacements = byRepository;
+  }
+
   /** Pulls as the container's policy says. As on a real node, an image that is already there needs no credentials. */
   async ensure(pod: Pod, { image = "", imagePullPolicy }: V1Container, signal: AbortSignal): Promise<Image> {
-    const reference = parseImageReference(image);
+    const asked = parseImageReference(image);
+    const reference = parseImageReference(this.#replacements[`${asked.host}/${asked.repository}`] ?? image);
     const name = reference.digest ? pinnedReference(reference, reference.digest) : formatImageReference(reference);
     const present = this.#images.get(name);
     if (present && imagePullPolicy !== "Always") return present;

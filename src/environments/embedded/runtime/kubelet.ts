@@ -70,6 +70,10 @@ export class Kubelet implements AsyncDisposable {
     });
   }
 
+  get images(): ImageStore {
+    return this.#node.images;
+  }
+
   /** Tells the API server where to ask for logs. */
   async register(port: number): Promise<void> {
     await this.#node.cluster.kube.create(nodes, {
