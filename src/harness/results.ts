@@ -1,6 +1,7 @@
 /** What a run hands to baselines and reports. */
 
-import type { Grounds, Level } from "../contract/requirement.ts";
+import type { SubjectFeature } from "../contract/features.ts";
+import type { Grounds, Level, SubjectRole } from "../contract/requirement.ts";
 
 export type { Level };
 
@@ -36,14 +37,24 @@ export interface Attempt extends ScenarioInfo {
   reason?: string;
   wanted?: string;
   seen?: string;
+  /** What went wrong, as data or in the subject's own words, with none of our prose. Signatures are made from it. */
+  cause?: string;
+  /** Where the scenario failed, or else where it is declared, such as `suites/secrets/handover.test.ts:26`. */
+  location?: string;
+  /** The subjects that were seen to take part. */
+  tookPart?: SubjectRole[];
+  /** After a failure: the Function, func.yaml and the Secrets' shapes as they were. */
+  state?: { title: string; text: string }[];
+  /** After a failure: what the scenario did, as shell commands that need no harness. */
+  steps?: string[];
   timeline: TimelineEntry[];
-  /** The invariants that could be checked, with the violation if there was one. */
-  invariants: { id: string; violation?: string }[];
+  /** The invariants that applied. `unread` says why the evidence could not be read, which is no pass. */
+  invariants: { id: string; violation?: string; cause?: string; unread?: string }[];
   /** Generated names, such as namespaces, that differ from run to run and so have no place in a signature. */
   volatile: string[];
 }
 
-export interface InvariantInfo {
+export interface InvariantInfo extends Partial<Grounds> {
   id: string;
   title: string;
   level: Level;
@@ -55,11 +66,25 @@ export interface SubjectInfo {
   version: string;
 }
 
+/** What the subjects of a run can do, and what their descriptors say of that. */
+export interface FeatureRecord {
+  present: SubjectFeature[];
+  promised: SubjectFeature[];
+  /** Those that a descriptor records as lacking. */
+  disclaimed: SubjectFeature[];
+  /** Those that the subject may well have, but that this environment or command line cannot exercise. */
+  unavailable: SubjectFeature[];
+}
+
 export interface RunRecord {
   startedAt: number;
   durationMs: number;
   environment: { kind: string; name: string; versions: Record<string, string>; standIns: string[] };
   subjects: { cli: SubjectInfo; operator: SubjectInfo; operatorCli: SubjectInfo; mutant?: string };
+  /** The subjects that the user named. The others are the reference. */
+  named?: SubjectRole[];
+  /** Absent if the subjects could not be installed. */
+  features?: FeatureRecord;
   /** The scenarios that this shard was to run. One with no attempt was cut short. */
   selected: ScenarioInfo[];
   /** The ids that all shards together were to run. */

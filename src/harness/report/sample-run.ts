@@ -12,6 +12,9 @@ export function attempt(id: string, fields: Partial<Attempt> = {}): Attempt {
   const info = { id, suite: "secrets", title: `${id} holds`, level: "must" as const };
   return {
     ...info,
+    basis: "expected",
+    source: "A sample",
+    judges: ["cli"],
     status: "passed",
     startedAt: START,
     durationMs: 1500,
@@ -32,9 +35,7 @@ export function checked(id: string, violation?: string): Attempt {
 }
 
 export function record(attempts: Attempt[], fields: Partial<RunRecord> = {}): RunRecord {
-  const selected = [
-    ...new Map(attempts.map(({ id, suite, title, level }) => [id, { id, suite, title, level }])).values(),
-  ];
+  const selected = [...new Map(attempts.map((attempt) => [attempt.id, infoOf(attempt)])).values()];
   const cli = { name: "func-ref", version: "v1.0.0" };
   return {
     startedAt: START,

@@ -6,7 +6,7 @@ import type { Display } from "../display.ts";
 import { Failure } from "../failure.ts";
 import { invariants } from "../invariants/invariants.ts";
 import { type Attempt, infoOf, type RunRecord, type ScenarioInfo, type SubjectInfo } from "../results.ts";
-import type { SubjectChoice } from "../subjects/subjects.ts";
+import { namedRoles, type SubjectChoice } from "../subjects/subjects.ts";
 import { runContext } from "./context.ts";
 import { openRunner } from "./vitest.ts";
 
@@ -42,9 +42,10 @@ export async function execute(plan: Plan): Promise<Execution> {
       operatorCli: unknown(choice.operatorCli, "func-ref"),
       mutant: choice.mutant,
     },
+    named: namedRoles(choice),
     selected: plan.selected.map(infoOf),
     attempts: [],
-    invariants: invariants.map(({ id, title, level }) => ({ id, title, level })),
+    invariants: invariants.map(({ applies: _applies, check: _check, ...info }) => info),
     credentials: [],
   };
   try {
@@ -95,6 +96,7 @@ async function fill(record: Execution, plan: Plan): Promise<void> {
     operator: info(subjects.operator),
     operatorCli: info(subjects.operatorCli),
   };
+  record.features = subjects.features;
 
   const selected = plan.selected.map(({ id }) => id);
   if (selected.length === 0) return;

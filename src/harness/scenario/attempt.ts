@@ -41,11 +41,12 @@ export async function attempt(definition: Definition, body: Body, { run, daemon,
     invariants: [],
     volatile: [],
   };
-  const reason = skipReason(definition.needs, run.subjects.features, run.environment);
+  const reason = skipReason(definition.needs, run.subjects.features.present, run.environment);
   if (reason) return { attempt: { ...blank, status: "skipped", reason }, credentials: [] };
 
   // An operator that cannot be told where to look would act on the other scenarios' Functions too.
-  const isUnscoped = definition.operator === "own" && !run.subjects.features.includes("operator:watch-namespace");
+  const isUnscoped =
+    definition.operator === "own" && !run.subjects.features.present.includes("operator:watch-namespace");
   const mode = isUnscoped ? "alone" : definition.operator;
   const session = new Session(run, daemon, kube, namespaceFor(id));
   const { namespace, journal } = session;

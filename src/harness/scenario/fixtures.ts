@@ -59,7 +59,7 @@ export function createFixtures(session: Session, mode: Mode): Fixtures {
     git: new Git(session, cluster),
     workloads: new Workloads(session, cluster),
   };
-  const features: Feature[] = [...environment.features, ...subjects.features];
+  const features: Feature[] = [...environment.features, ...subjects.features.present];
   return {
     ...parts,
     namespace: session.namespace,

@@ -48,7 +48,7 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
       manifest,
     },
     mutant: choice.mutant,
-    features: applyDeclared(detected, config.features),
+    features: { present: applyDeclared(detected, config.features), promised: [], disclaimed: [], unavailable: [] },
     fields,
     latestMiddleware: {
       cli: cli.latestMiddleware ?? shippedMiddleware.latest,

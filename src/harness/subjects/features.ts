@@ -1,32 +1,7 @@
+import { type SubjectFeature, subjectFeatures } from "../../contract/features.ts";
 import { type EnvironmentFeature, type EnvironmentInfo, environmentFeatures } from "../../environments/environment.ts";
 
-/** What subjects may lack. Each text completes "needs ..." in the reason for a skip. */
-export const subjectFeatures = {
-  "cli:build": "a CLI that builds Node functions without a container engine",
-  "cli:remote-build": "a CLI whose pipeline can run in this environment",
-  "cli:git-secret": "a CLI that takes git credentials from a Secret",
-  "cli:older-middleware": "a CLI that can be set to an older middleware",
-  "cli:sync": "a CLI that creates Functions",
-  "operator:source": "an operator whose Functions have spec.source",
-  "operator:first-deploy": "an operator that deploys and removes the Functions that have spec.source",
-  "operator:repository": "an operator whose Functions have spec.repository",
-  "operator:subdirectory": "an operator that takes a subdirectory",
-  "operator:revision": "an operator that takes tags and commits",
-  "operator:ssh": "an operator that clones over SSH",
-  "operator:auto-update": "an operator with the autoUpdateMiddleware setting",
-  "operator:status-details": "an operator that reports status.git, status.deployment and status.middleware",
-  "operator:service-status": "an operator that reports status.service",
-  "operator:history": "an operator that reports status.history",
-  "operator:watch-namespace": "an operator that reads WATCH_NAMESPACE",
-  "operator:global-credential": "an operator with a global registry credential",
-  "operator:builds": "an operator whose CLI's pipeline can run in this environment",
-  "operator:older-middleware": "an operator whose CLI can be set to an older middleware",
-  "operator:process": "an operator that the run can start as a process",
-  "operator:leader-election": "an operator that can hold a Lease when it runs as a process",
-  "operator:stoppable": "an operator that the run may stop",
-} as const;
-
-export type SubjectFeature = keyof typeof subjectFeatures;
+export { type SubjectFeature, subjectFeatures };
 export type Feature = SubjectFeature | EnvironmentFeature;
 
 export const featureDescriptions: Record<Feature, string> = { ...subjectFeatures, ...environmentFeatures };

@@ -1,5 +1,5 @@
-import type { SubjectInfo } from "../results.ts";
-import type { SubjectFeature } from "./features.ts";
+import { type SubjectRole, subjectRoles } from "../../contract/requirement.ts";
+import type { FeatureRecord, SubjectInfo } from "../results.ts";
 import type { OperatorManifest } from "./operator-manifest.ts";
 
 /** What the user asked to test. Whatever is absent is the reference. Paths are absolute. */
@@ -15,6 +15,17 @@ export interface SubjectChoice {
   /** A file that declares what cannot be detected. */
   config?: string | undefined;
   mutant?: string | undefined;
+}
+
+export function namedRoles({
+  cli,
+  operator,
+  operatorImage,
+  operatorInstalled,
+  operatorCli,
+}: SubjectChoice): SubjectRole[] {
+  const named = { cli, operator: operator ?? operatorImage ?? operatorInstalled, operatorCli };
+  return subjectRoles.filter((role) => named[role]);
 }
 
 export interface Program extends SubjectInfo {
@@ -39,7 +50,7 @@ export interface Subjects {
   operator: OperatorSubject;
   operatorCli: Program;
   mutant?: string | undefined;
-  features: SubjectFeature[];
+  features: FeatureRecord;
   /** The fields that the installed Function CRD keeps. */
   fields: string[];
   /** The version of faas-js-runtime that each CLI calls the latest. */
