@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import { Document, isMap, isNode, isSeq, parseAllDocuments, visit, YAMLSeq } from "yaml";
 import { messageOf, UsageError } from "../../process/errors.ts";
 import { readInput, refuseDeepNesting } from "../input-file.ts";
+import { featuresToPin } from "./features.ts";
 import { validate, writeAtomically } from "./files.ts";
 import { entriesFor, isDisproved } from "./judge.ts";
 import { type Baseline, type BaselineEntry, baselineSchema, type Results, type Status } from "./schema.ts";
@@ -19,8 +21,11 @@ export async function readBaseline(file: string): Promise<Baseline> {
 
 export function parseBaseline(text: string, file: string): { baseline: Baseline; document: Document } {
   const { document, value } = parseYaml(text.replace(/\r\n?/g, "\n"), file);
-  const { scenarios, invariants } = validate(baselineSchema, value, file, "a baseline");
-  return { baseline: { file, scenarios: scenarios ?? [], invariants: invariants ?? [] }, document };
+  const { features, scenarios, invariants } = validate(baselineSchema, value, file, "a baseline");
+  return {
+    baseline: { file, features: features ?? undefined, scenarios: scenarios ?? [], invariants: invariants ?? [] },
+    document,
+  };
 }
 
 function parseYaml(text: string, file: string): { document: Document; value: unknown } {
@@ -68,6 +73,11 @@ export async function writeBaseline(file: string, report: Results, previous?: Ba
     }),
   }));
 
+  const pinned = replaced?.baseline.features ?? previous?.features;
+  const features = report.features ? featuresToPin(report.features, pinned) : pinned;
+  if (features && !isDeepStrictEqual(features, replaced?.baseline.features)) {
+    document.set("features", document.createNode(features));
+  }
   setEntries(document, "scenarios", update(earlier("scenarios"), scenarios));
   setEntries(document, "invariants", update(earlier("invariants"), invariants));
   await writeAtomically({ [file]: document.toString({ lineWidth: 0, flowCollectionPadding: false }) });

@@ -1,11 +1,19 @@
-import type { Attempt, RunRecord, ScenarioInfo, SubjectInfo, TimelineEntry } from "../results.ts";
+import type { Attempt, InvariantInfo, RunRecord, ScenarioInfo, SubjectInfo, TimelineEntry } from "../results.ts";
 import { createRedactor } from "./redact.ts";
 import type { AttemptResult, Findings, InvariantResult, ScenarioResult, Timeline } from "./schema.ts";
 import { signatureOf } from "./signature.ts";
 import { cut, groupBy, printable, shellCommand } from "./text.ts";
 
 /** In characters, but for `entries`. */
-const LIMITS = { line: 600, text: 16_000, entries: 3000, passedDetails: 200_000, otherDetails: 1_000_000 };
+const LIMITS = {
+  line: 600,
+  text: 16_000,
+  entries: 3000,
+  states: 20,
+  steps: 200,
+  passedDetails: 200_000,
+  otherDetails: 1_000_000,
+};
 
 type Clean = (text: string) => string;
 
@@ -34,6 +42,8 @@ export function findingsOf(record: RunRecord): Findings {
       operatorCli: subject(subjects.operatorCli),
       mutant: subjects.mutant,
     },
+    named: record.named,
+    features: record.features,
     scenarios: [...scenarios.values()].map((info) => {
       const results = (attempts.get(info.id) ?? []).map((attempt) => attemptResult(attempt, clean));
       return scenarioResult(
@@ -69,7 +79,20 @@ function attemptResult(attempt: Attempt, clean: Clean): AttemptResult {
     signature: attempt.status === "failed" ? signatureOf(reason ?? "", attempt.volatile) : undefined,
     wanted: wanted && cut(wanted, LIMITS.text),
     seen: seen && cut(seen, LIMITS.text),
+    location: attempt.location && cut(clean(attempt.location), LIMITS.line),
+    tookPart: attempt.tookPart,
+    state: attempt.state?.slice(0, LIMITS.states).map(({ title, text }) => ({
+      title: cut(clean(title).replaceAll("\n", " "), LIMITS.line),
+      text: cut(clean(text), LIMITS.text),
+    })),
+    steps: attempt.steps && fewSteps(attempt.steps).map((step) => cut(clean(step), LIMITS.text)),
   };
+}
+
+function fewSteps(steps: string[]): string[] {
+  if (steps.length <= LIMITS.steps) return steps;
+  const half = LIMITS.steps / 2;
+  return [...steps.slice(0, half), `# [… ${steps.length - LIMITS.steps} steps cut …]`, ...steps.slice(-half)];
 }
 
 function scenarioResult(info: ScenarioInfo, attempts: AttemptResult[], rerun: string[]): ScenarioResult {
@@ -81,6 +104,9 @@ function scenarioResult(info: ScenarioInfo, attempts: AttemptResult[], rerun: st
     suite: info.suite,
     title: info.title,
     level: info.level,
+    basis: info.basis,
+    source: info.source,
+    judges: info.judges,
     status: decisive?.status ?? "error",
     durationMs: attempts.reduce((sum, attempt) => sum + attempt.durationMs, 0),
     reason: decisive ? decisive.reason : "The run ended before this scenario had a result.",
@@ -98,11 +124,11 @@ function invariantResults(record: RunRecord, clean: Clean): InvariantResult[] {
     .flatMap(({ id: scenario, volatile, invariants }) => invariants.map((check) => ({ ...check, scenario, volatile })));
   const checksById = groupBy(checks, ({ id }) => id);
   // An invariant that was checked but not described still gates.
-  const undescribed = [...checksById.keys()]
+  const undescribed: InvariantInfo[] = [...checksById.keys()]
     .filter((id) => !record.invariants.some((info) => info.id === id))
     .map((id) => ({ id, title: id, level: "must" as const }));
 
-  return [...record.invariants, ...undescribed].map(({ id, title, level }) => {
+  return [...record.invariants, ...undescribed].map(({ id, title, level, basis, source, judges }) => {
     const own = checksById.get(id) ?? [];
     const violations = new Map<string, InvariantResult["violations"][number]>();
     for (const { violation, scenario, volatile } of own) {
@@ -116,8 +142,17 @@ function invariantResults(record: RunRecord, clean: Clean): InvariantResult[] {
         known: false,
       });
     }
-    const checkedIn = [...new Set(own.map(({ scenario }) => scenario))];
-    return { id, title, level, status: "skipped", checkedIn, violations: [...violations.values()] };
+    const read = own.filter(({ unread, violation }) => unread === undefined || violation !== undefined);
+    const unread = own.flatMap(({ scenario, unread }) =>
+      unread === undefined ? [] : { scenario, reason: cut(clean(unread), LIMITS.line) },
+    );
+    return {
+      ...{ id, title, level, basis, source, judges },
+      status: "skipped",
+      checkedIn: [...new Set(read.map(({ scenario }) => scenario))],
+      unread: unread.length > 0 ? unread : undefined,
+      violations: [...violations.values()],
+    };
   });
 }
 

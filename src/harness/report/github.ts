@@ -14,7 +14,7 @@ export async function publishToGitHub(report: Results, env: Env): Promise<void> 
   for (const annotation of annotationsOf(report)) console.log(annotation);
   if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, summaryOf(report));
   if (env.GITHUB_OUTPUT) {
-    const outputs = Object.entries({ verdict: report.verdict, ...report.counts });
+    const outputs = Object.entries({ verdict: report.verdict, partial: say.gapsOf(report) !== "", ...report.counts });
     await appendFile(env.GITHUB_OUTPUT, outputs.map(([name, value]) => `${name}=${value}\n`).join(""));
   }
 }

@@ -1,4 +1,6 @@
+import { type Basis, inProfile, type Profile, type SubjectRole } from "../../contract/requirement.ts";
 import type { Level, RunRecord } from "../results.ts";
+import { missingFeatures } from "./features.ts";
 import { findingsOf } from "./findings.ts";
 import type { Baseline, BaselineEntry, Findings, InvariantResult, Report, Results, ScenarioResult } from "./schema.ts";
 import { covers } from "./signature.ts";
@@ -7,6 +9,10 @@ export interface Gate {
   baseline?: Baseline;
   /** With `must`, failures at the level `should` are reported and do not change the verdict. */
   level?: Level;
+  /** With `contract`, advice does not change the verdict, and the core features are demanded. */
+  profile?: Profile;
+  /** Features that the subjects must have. */
+  require?: readonly string[];
 }
 
 /** Decides what a run means. The report holds no credential, and is all that the writers need. */
@@ -14,28 +20,35 @@ export function judge(record: RunRecord, gate: Gate = {}): Report {
   return applyGate(findingsOf(record), gate);
 }
 
-export function applyGate(findings: Findings, { baseline, level = "should" }: Gate): Report {
+export function applyGate(findings: Findings, gate: Gate): Report {
+  const { baseline, level = "should", profile = "all" } = gate;
   const scenarios = findings.scenarios.map((s) => judgeScenario(s, entriesFor(s, baseline?.scenarios)));
   const invariants = findings.invariants.map((i) => judgeInvariant(i, entriesFor(i, baseline?.invariants)));
   const counts = { passed: 0, failed: 0, "known-failure": 0, skipped: 0, error: 0 };
   for (const { status } of scenarios) counts[status]++;
 
-  // One shard of several cannot know that an invariant held everywhere. The merge can.
+  // One shard of several cannot know that an invariant held everywhere, or that a subject was never used. The merge can.
   const whole = (findings.shard?.count ?? 1) === 1;
   const stale = [
     ...scenarios
       .filter((scenario) => isStale(scenario, baseline?.scenarios, []))
-      .map(({ id, level }) => ({ kind: "scenario" as const, id, level })),
+      .map(({ id, level, basis }) => ({ kind: "scenario" as const, id, level, basis })),
     ...invariants
       .filter((invariant) => whole && isStale(invariant, baseline?.invariants, invariant.checkedIn))
-      .map(({ id, level }) => ({ kind: "invariant" as const, id, level })),
+      .map(({ id, level, basis }) => ({ kind: "invariant" as const, id, level, basis })),
   ];
 
-  const { error, startedAt, durationMs, environment, subjects, unusedRights, shard, timelines } = findings;
-  const run = { error, startedAt, durationMs, environment, subjects };
-  const judged = { counts, level, baseline, stale, scenarios, invariants };
-  const verdict = verdictOf({ ...run, ...judged });
-  return { schemaVersion: 1, verdict, ...run, ...judged, unusedRights, shard, timelines };
+  const { error, startedAt, durationMs, environment, subjects, named, features } = findings;
+  const judged = {
+    partial: counts.skipped > 0 || invariants.some(({ unread }) => unread?.length),
+    ...{ error, startedAt, durationMs, environment, subjects, named },
+    notTested: whole ? notTested(findings) : undefined,
+    features,
+    missingFeatures: missingFeatures(features, gate),
+    ...{ counts, level, profile, require: [...new Set(gate.require)].sort(), baseline, stale, scenarios, invariants },
+  };
+  const { unusedRights, shard, timelines } = findings;
+  return { schemaVersion: 1, verdict: verdictOf(judged), ...judged, unusedRights, shard, timelines };
 }
 
 export function exitCodeOf({ verdict }: Results): 0 | 1 | 2 | 3 {
@@ -43,8 +56,9 @@ export function exitCodeOf({ verdict }: Results): 0 | 1 | 2 | 3 {
 }
 
 /** Whether a scenario, an invariant or a stale entry counts towards the verdict. */
-export function gates(report: { level: Level }, item: { level: Level }): boolean {
-  return report.level === "should" || item.level === "must";
+export function gates(report: Pick<Results, "level" | "profile">, item: { level: Level; basis?: Basis }): boolean {
+  const atLevel = report.level === "should" || item.level === "must";
+  return atLevel && inProfile(report.profile ?? "all", item.basis ?? "expected");
 }
 
 export function entriesFor({ id }: { id: string }, entries: BaselineEntry[] = []): BaselineEntry[] {
@@ -56,7 +70,27 @@ function verdictOf(report: Omit<Results, "schemaVersion" | "verdict">): Results[
   if (report.error !== undefined || report.counts.error > 0) return "error";
   const failures = [...report.scenarios, ...report.invariants].filter(({ status }) => status === "failed");
   if ([...failures, ...report.stale].some((item) => gates(report, item))) return "failed";
+  if (report.missingFeatures?.length) return "failed";
+  if (testedNoneNamed(report)) return "nothing-ran";
   return report.scenarios.some((s) => s.status !== "skipped" && gates(report, s)) ? "passed" : "nothing-ran";
+}
+
+export function testedNoneNamed({ named = [], notTested = [] }: Pick<Results, "named" | "notTested">): boolean {
+  return named.length > 0 && named.every((role) => notTested.includes(role));
+}
+
+/** The named subjects that took part in nothing. Where an attempt does not say who did, those that it judges count. */
+function notTested({ named, scenarios, error }: Findings): SubjectRole[] | undefined {
+  const ran = scenarios.flatMap(({ attempts, judges }) =>
+    attempts.filter(({ status }) => status !== "skipped").map((attempt) => ({ ...attempt, judges })),
+  );
+  // Then the failure or the error is what a reader needs to hear.
+  if (error !== undefined || ran.some(didNotStart)) return undefined;
+  return named?.filter((role) => !ran.some(({ tookPart, judges }) => (tookPart ?? judges)?.includes(role) ?? true));
+}
+
+export function didNotStart({ reason = "" }: { reason?: string }): boolean {
+  return /^The (operator|operator's CLI|CLI) did not start/.test(reason);
 }
 
 function judgeScenario(scenario: ScenarioResult, entries: BaselineEntry[]): ScenarioResult {
@@ -75,7 +109,8 @@ function judgeInvariant(invariant: InvariantResult, entries: BaselineEntry[]): I
     ...violation,
     known: entries.some(({ signature }) => covers(signature, violation.signature)),
   }));
-  if (violations.length === 0) return { ...invariant, status: invariant.checkedIn.length > 0 ? "passed" : "skipped" };
+  const checked = invariant.checkedIn.length > 0 && !invariant.unread?.length;
+  if (violations.length === 0) return { ...invariant, status: checked ? "passed" : "skipped" };
   return { ...invariant, status: violations.every(({ known }) => known) ? "known-failure" : "failed", violations };
 }
 

@@ -1,7 +1,7 @@
 import { type Markup, markup } from "./markup.ts";
 import type { InvariantResult, Results, ScenarioResult } from "./schema.ts";
 import { firstLine, groupBy } from "./text.ts";
-import { explain, factsOf, isStale, STALE } from "./wording.ts";
+import { explain, factsOf, groundsOf, isStale, STALE, VERDICTS } from "./wording.ts";
 
 interface TestCase {
   suite: string;
@@ -14,10 +14,13 @@ interface TestCase {
 /** One test case for each scenario and each invariant, and one more for a run that did not finish. */
 export function renderJunit(report: Results): string {
   const cases = [...report.scenarios, ...report.invariants].map((item) => testCaseOf(report, item));
+  for (const { feature, reason } of report.missingFeatures ?? []) {
+    cases.push({ suite: "features", name: feature, durationMs: 0, outcome: "failure", text: reason });
+  }
   if (report.error !== undefined) {
     cases.push({ suite: "run", name: "run", durationMs: 0, outcome: "error", text: report.error });
   }
-  const properties = factsOf(report).map(
+  const properties = [["Verdict", `${VERDICTS[report.verdict]}. ${groundsOf(report)}`], ...factsOf(report)].map(
     ([name, value]) => markup`
       <property name="${name}" value="${value}"/>`,
   );

@@ -14,6 +14,7 @@ export function mergeShards(shards: Shard[], gate: Gate = {}): Report {
   const [first] = shards;
   if (!first) throw new UsageError("there are no reports to merge");
   for (const shard of shards) refuseForeign(first, shard, gate);
+  refuseOtherFeatures(shards);
   refuseIncomplete(shards, first.report.shard?.count ?? 1);
 
   const reports = shards.map(({ report }) => report).sort((a, b) => indexOf(a) - indexOf(b));
@@ -27,7 +28,7 @@ export function mergeShards(shards: Shard[], gate: Gate = {}): Report {
 
   const start = Math.min(...reports.map(({ startedAt }) => Date.parse(startedAt)));
   const errors = reports.flatMap((r) => (r.error === undefined ? [] : `shard ${indexOf(r)}: ${r.error}`));
-  const { environment, subjects } = reports.find(({ error }) => error === undefined) ?? first.report;
+  const { environment, subjects, named } = reports.find(({ error }) => error === undefined) ?? first.report;
   return applyGate(
     {
       error: errors.length > 0 ? errors.join("\n") : undefined,
@@ -35,12 +36,19 @@ export function mergeShards(shards: Shard[], gate: Gate = {}): Report {
       durationMs: Math.max(...reports.map((r) => Date.parse(r.startedAt) + r.durationMs)) - start,
       environment: { ...environment, versions: mergeVersions(reports) },
       subjects,
+      named,
+      features: reports.find(({ features }) => features)?.features,
       scenarios,
       invariants: mergeInvariants(reports),
       unusedRights: mergeUnusedRights(reports),
       timelines: reports.flatMap(({ timelines }) => timelines),
     },
-    { baseline: gate.baseline ?? first.report.baseline, level: gate.level ?? first.report.level },
+    {
+      baseline: gate.baseline ?? first.report.baseline,
+      level: gate.level ?? first.report.level,
+      profile: gate.profile ?? first.report.profile,
+      require: [...(gate.require ?? []), ...reports.flatMap(({ require = [] }) => require)],
+    },
   );
 }
 
@@ -61,7 +69,10 @@ function identityOf(report: Report, gate: Gate, started: boolean): Record<string
     environment: environment.kind,
     mutant: subjects.mutant,
     level: gate.level ?? report.level,
-    baseline: gate.baseline ? undefined : baseline && [...baseline.scenarios, ...baseline.invariants],
+    profile: gate.profile ?? report.profile ?? "all",
+    baseline: gate.baseline
+      ? undefined
+      : baseline && [...baseline.scenarios, ...baseline.invariants, baseline.features],
     ...(started && {
       "CLI version": subjects.cli.version,
       "operator version": subjects.operator.version,
@@ -79,6 +90,21 @@ function refuseForeign(first: Shard, other: Shard, gate: Gate): void {
     if (isDeepStrictEqual(value, theirs[what])) continue;
     const difference = `another ${what}, ${show(theirs[what])} against ${show(value)}`;
     throw new UsageError(`${other.dir} is not from the same run as ${first.dir}: it has ${difference}`);
+  }
+}
+
+/** Otherwise the shard whose subject lost a feature would only add skips. One that did not start has no features. */
+function refuseOtherFeatures(shards: Shard[]): void {
+  const [first, ...others] = shards.flatMap(({ dir, report: { features } }) => (features ? { dir, features } : []));
+  if (!first) return;
+  for (const other of others) {
+    for (const kind of ["present", "promised", "disclaimed", "unavailable"] as const) {
+      const [ours, theirs] = [first.features[kind], other.features[kind]];
+      const odd = [...ours, ...theirs].find((feature) => ours.includes(feature) !== theirs.includes(feature));
+      if (odd === undefined) continue;
+      const where = `${cut(printable(odd), 160)} is ${kind} only in ${ours.includes(odd) ? first.dir : other.dir}`;
+      throw new UsageError(`${other.dir} has other features than ${first.dir}: ${where}`);
+    }
   }
 }
 
@@ -102,7 +128,9 @@ function mergeInvariants(reports: Report[]): InvariantResult[] {
   return [...byId.values()].map((invariant) => {
     const parts = all.filter(({ id }) => id === invariant.id);
     const violations = parts.flatMap((part) => part.violations);
-    return { ...invariant, checkedIn: parts.flatMap((part) => part.checkedIn), violations };
+    const unread = parts.flatMap((part) => part.unread ?? []);
+    const checkedIn = parts.flatMap((part) => part.checkedIn);
+    return { ...invariant, checkedIn, unread: unread.length > 0 ? unread : undefined, violations };
   });
 }
 

@@ -134,7 +134,7 @@ test("the terminal explains each problem and ends with the counts", () => {
     Stood in for    Tekton Pipelines
     Baseline        known.yaml
 
-    Failed. 2 scenarios failed, 1 invariant was violated, and 1 baseline entry is stale.
+    Failed. 2 scenarios failed, 1 invariant was violated, and 1 baseline entry is stale. The run is partial: 2 scenarios were skipped.
     2 passed, 2 failed, 2 skipped, 1 known failure"
   `);
   expect(formatVerdict(mixed, { colour: true })).toContain("\u001b[31mFailed.");

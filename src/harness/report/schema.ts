@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { bases, profiles, roles, subjectRoles } from "../../contract/requirement.ts";
 
 const level = z.enum(["must", "should"]);
 const count = z.int().nonnegative();
@@ -7,6 +8,33 @@ const id = z.string().min(1);
 const signature = z.string().describe("The first line of a reason, less what differs from run to run");
 const subject = z.object({ name: z.string(), version: z.string() });
 const status = z.enum(["passed", "failed", "known-failure", "skipped", "error"]);
+const featureList = z.array(id);
+const subjectList = z.array(z.enum(subjectRoles));
+
+/** Optional, as is every field that a later release added to version 1. */
+const grounds = {
+  basis: z.enum(bases).optional().describe("`documented` and `expected` are the contract"),
+  source: z.string().optional().describe("Where it is promised, or why it is better"),
+  judges: z.array(z.enum(roles)).optional(),
+};
+
+const features = z.object({
+  present: featureList,
+  promised: featureList.describe("By a descriptor"),
+  disclaimed: featureList.describe("A descriptor records them as lacking"),
+  unavailable: featureList.describe("This environment or command line cannot exercise them"),
+});
+
+const pinnedFeatures = z.strictObject({
+  present: featureList.default([]).describe("A subject that lacks one of these fails"),
+  lacking: featureList.default([]).describe("The core features that the profile `contract` does not demand"),
+});
+
+const missingFeature = z.object({
+  feature: id,
+  promisedBy: z.enum(["require", "descriptor", "baseline", "core"]),
+  reason: z.string(),
+});
 
 const knownFailure = z.strictObject({
   id,
@@ -31,6 +59,7 @@ const knownViolation = knownFailure.extend({
 export const baselineSchema = z
   .strictObject({
     schemaVersion: z.literal(1),
+    features: pinnedFeatures.nullish(),
     scenarios: z.array(knownFailure).nullish(),
     invariants: z.array(knownViolation).nullish(),
   })
@@ -44,6 +73,13 @@ const attempt = z.object({
   signature: signature.optional(),
   wanted: z.string().optional(),
   seen: z.string().optional(),
+  location: z.string().optional().describe("The file and line at which it failed, or else of its declaration"),
+  tookPart: subjectList.optional().describe("The subjects that were seen to take part"),
+  state: z
+    .array(z.object({ title: z.string(), text: z.string() }))
+    .optional()
+    .describe("After a failure: the Function, func.yaml and the Secrets' shapes"),
+  steps: z.array(z.string()).optional().describe("After a failure: what the scenario did, as shell commands"),
 });
 
 const scenario = z.object({
@@ -51,6 +87,7 @@ const scenario = z.object({
   suite: z.string(),
   title: z.string(),
   level,
+  ...grounds,
   status,
   durationMs: milliseconds.describe("Of all attempts together"),
   reason: z.string().optional().describe("The first line states the cause"),
@@ -64,8 +101,13 @@ const invariant = z.object({
   id,
   title: z.string(),
   level,
-  status: status.exclude(["error"]).describe("`skipped` when no scenario could check it"),
+  ...grounds,
+  status: status.exclude(["error"]).describe("`skipped` when no scenario could check it, or some evidence was unread"),
   checkedIn: z.array(id),
+  unread: z
+    .array(z.object({ scenario: id, reason: z.string() }))
+    .optional()
+    .describe("Where its evidence could not be read"),
   violations: z.array(z.object({ scenario: id, reason: z.string(), signature, known: z.boolean() })),
 });
 
@@ -73,6 +115,7 @@ export const reportSchema = z
   .object({
     schemaVersion: z.literal(1),
     verdict: z.enum(["passed", "failed", "nothing-ran", "error"]).describe("Exit status 0, 1, 2 and 3, in this order"),
+    partial: z.boolean().optional().describe("A scenario was skipped, or the evidence for an invariant was unread"),
     error: z.string().optional().describe("What ended the run early"),
     startedAt: z.iso.datetime(),
     durationMs: milliseconds,
@@ -83,13 +126,24 @@ export const reportSchema = z
       standIns: z.array(z.string()).describe("The parts that were not the real thing"),
     }),
     subjects: z.object({ cli: subject, operator: subject, operatorCli: subject, mutant: z.string().optional() }),
+    named: subjectList.optional().describe("The subjects that the user named. The others are the reference"),
+    notTested: subjectList.optional().describe("Those of them that took part in no scenario"),
+    features: features.optional(),
+    missingFeatures: z.array(missingFeature).optional().describe("Promised and lacking. Each fails the run"),
     counts: z.record(status, count).describe("Of scenarios, by status"),
     level: level.describe("`must`: only that level gates. `should`: both do"),
+    profile: z.enum(profiles).optional().describe("`contract`: advice does not gate"),
+    require: featureList.optional(),
     baseline: z
-      .object({ file: z.string(), scenarios: z.array(knownFailure), invariants: z.array(knownViolation) })
+      .object({
+        file: z.string(),
+        features: pinnedFeatures.optional(),
+        scenarios: z.array(knownFailure),
+        invariants: z.array(knownViolation),
+      })
       .optional(),
     stale: z
-      .array(z.object({ kind: z.enum(["scenario", "invariant"]), id, level }))
+      .array(z.object({ kind: z.enum(["scenario", "invariant"]), id, level, basis: grounds.basis }))
       .describe("What the baseline lists and now passes"),
     scenarios: z.array(scenario),
     invariants: z.array(invariant),
@@ -141,12 +195,29 @@ export type AttemptResult = z.infer<typeof attempt>;
 export type ScenarioResult = z.infer<typeof scenario>;
 export type InvariantResult = z.infer<typeof invariant>;
 export type BaselineEntry = z.infer<typeof knownViolation>;
+export type Features = z.infer<typeof features>;
+export type PinnedFeatures = z.infer<typeof pinnedFeatures>;
+export type MissingFeature = z.infer<typeof missingFeature>;
 
 export interface Baseline {
   file: string;
+  features?: PinnedFeatures;
   scenarios: BaselineEntry[];
   invariants: BaselineEntry[];
 }
 
-/** A run's results before a baseline and a level are applied. A report is one too, so it can be judged again. */
-export type Findings = Omit<Report, "schemaVersion" | "verdict" | "counts" | "level" | "baseline" | "stale">;
+/** A run's results before a gate is applied. A report is one too, so it can be judged again. */
+export type Findings = Omit<
+  Report,
+  | "schemaVersion"
+  | "verdict"
+  | "partial"
+  | "counts"
+  | "notTested"
+  | "missingFeatures"
+  | "stale"
+  | "level"
+  | "profile"
+  | "require"
+  | "baseline"
+>;

@@ -1,6 +1,6 @@
 // What the terminal, the page, JUnit and the job summary all say, so that they cannot disagree.
 
-import { entriesFor, gates } from "./judge.ts";
+import { entriesFor, gates, testedNoneNamed } from "./judge.ts";
 import type { AttemptResult, InvariantResult, Results, ScenarioResult } from "./schema.ts";
 import { covers } from "./signature.ts";
 import { firstLine, groupBy, plural } from "./text.ts";
@@ -8,23 +8,57 @@ import { firstLine, groupBy, plural } from "./text.ts";
 export const VERDICTS = { passed: "Passed", failed: "Failed", "nothing-ran": "Nothing ran", error: "No verdict" };
 export const STALE = "The baseline lists this as a known failure, and it now passes. Remove its entry.";
 
-/** One sentence that gives the grounds for the verdict. */
+export const SUBJECTS = { cli: "CLI", operator: "operator", operatorCli: "operator's CLI" };
+
+/** The grounds for the verdict, and what the run left out. */
 export function groundsOf(report: Results): string {
+  const untested = (report.notTested ?? []).map((role) => `the ${SUBJECTS[role]}`);
+  const gaps = gapsOf(report);
+  return [
+    decidingFact(report),
+    ...(untested.length > 0 ? [`Not tested: ${listOf(untested)}.`] : []),
+    ...(gaps ? [`The run is partial: ${gaps}.`] : []),
+  ].join(" ");
+}
+
+/** What makes a run partial, or nothing. */
+export function gapsOf({ counts, invariants }: Results): string {
+  return counted([
+    [counts.skipped, "scenario was skipped", "scenarios were skipped"],
+    [
+      invariants.filter(({ unread }) => unread?.length).length,
+      "invariant was not checked in full",
+      "invariants were not checked in full",
+    ],
+  ]);
+}
+
+function counted(parts: [count: number, one: string, many: string][]): string {
+  return listOf(parts.filter(([count]) => count > 0).map(([count, one, many]) => plural(count, one, many)));
+}
+
+function listOf(items: string[]): string {
+  return new Intl.ListFormat("en").format(items);
+}
+
+function decidingFact(report: Results): string {
   const { counts, verdict } = report;
   if (report.error !== undefined) return `The run did not finish: ${firstLine(report.error)}`;
   if (verdict === "error") return `The environment or the harness failed in ${plural(counts.error, "scenario")}.`;
-  const scope = report.level === "must" ? " at the level must" : "";
+  const scope =
+    (report.profile === "contract" ? " in the contract" : "") + (report.level === "must" ? " at the level must" : "");
+  if (verdict === "nothing-ran" && testedNoneNamed(report)) return "No scenario used a subject that you named.";
   if (verdict === "nothing-ran") return `No scenario${scope} could run, and a skip is not a pass.`;
 
-  const gating = (items: { level: Results["level"]; status?: string }[]): number =>
+  const gating = (items: (Pick<ScenarioResult, "level" | "basis"> & { status?: string })[]): number =>
     items.filter((item) => (item.status ?? "failed") === "failed" && gates(report, item)).length;
-  const faults = [
+  const faults = counted([
+    [report.missingFeatures?.length ?? 0, "feature is missing", "features are missing"],
     [gating(report.scenarios), "scenario failed", "scenarios failed"],
     [gating(report.invariants), "invariant was violated", "invariants were violated"],
     [gating(report.stale), "baseline entry is stale", "baseline entries are stale"],
-  ] as const;
-  const found = faults.filter(([count]) => count > 0).map(([count, one, many]) => plural(count, one, many));
-  if (found.length > 0) return `${new Intl.ListFormat("en").format(found)}${scope}.`;
+  ]);
+  if (faults) return `${faults}${scope}.`;
 
   const known = [...report.scenarios, ...report.invariants].filter(({ status }) => status === "known-failure").length;
   if (known > 0) return `Nothing failed${scope} but ${plural(known, "known failure")} that the baseline lists.`;
@@ -40,17 +74,22 @@ export function countsOf({ counts }: Results): string {
 }
 
 /** What was tested, where, and under which gate, as labels and values. */
-export function factsOf({ subjects, environment, baseline, level, shard }: Results): [string, string][] {
-  const named = ({ name, version }: { name: string; version: string }): string => `${name} ${version}`.trim();
+export function factsOf(report: Results): [string, string][] {
+  const { subjects, environment, baseline, level, profile, shard } = report;
+  const named = (role: keyof typeof SUBJECTS): string =>
+    `${subjects[role].name} ${subjects[role].version}`.trim() +
+    (report.notTested?.includes(role) ? " (not tested)" : "");
   const versions = Object.entries(environment.versions).map((pair) => pair.join(" "));
   const facts: [string, string | false | undefined][] = [
-    ["CLI", named(subjects.cli)],
-    ["Operator", named(subjects.operator)],
-    ["Operator's CLI", named(subjects.operatorCli)],
+    ["CLI", named("cli")],
+    ["Operator", named("operator")],
+    ["Operator's CLI", named("operatorCli")],
     ["Mutant", subjects.mutant],
     ["Environment", environment.kind + (versions.length > 0 ? ` (${versions.join(", ")})` : "")],
     ["Stood in for", environment.standIns.join(", ")],
     ["Baseline", baseline?.file],
+    ["Profile", profile === "contract" && profile],
+    ["Required", report.require?.join(", ")],
     ["Gate", level === "must" && "level must only"],
     ["Shard", shard && `${shard.index}/${shard.count}`],
   ];
@@ -70,7 +109,8 @@ export function remarksOn(report: Results, item: ScenarioResult | InvariantResul
   }
   if (isStale(report, item)) remarks.push(STALE);
   const matters = item.status === "failed" || isStale(report, item);
-  if (matters && !gates(report, item)) remarks.push("Its level is should, so it does not gate this run.");
+  const why = report.profile === "contract" && item.basis === "advice" ? "It is advice" : "Its level is should";
+  if (matters && !gates(report, item)) remarks.push(`${why}, so it does not gate this run.`);
   return remarks;
 }
 
@@ -87,7 +127,7 @@ export function decisiveAttempt({ attempts, status, reason }: ScenarioResult): A
 
 /** Something that a reader has to act on. */
 export interface Problem {
-  kind: "failed" | "flaky" | "violated" | "stale" | "error";
+  kind: "missing" | "failed" | "flaky" | "violated" | "stale" | "error";
   id: string;
   title: string;
   gates: boolean;
@@ -99,7 +139,10 @@ export interface Problem {
 /** Scenarios that were cut short are left out: the run's own error speaks for them. */
 export function problemsOf(report: Results): Problem[] {
   const items = [...report.scenarios.filter(({ attempts }) => attempts.length > 0), ...report.invariants];
-  return items.flatMap((item): Problem | [] => {
+  const missing = (report.missingFeatures ?? []).map(({ feature, reason }): Problem => {
+    return { kind: "missing", id: feature, title: "A feature is missing", gates: true, text: reason };
+  });
+  const others = items.flatMap((item): Problem | [] => {
     const { id, title, status } = item;
     const common = { id, title, gates: status === "error" || gates(report, item) };
     if (isStale(report, item)) return { ...common, kind: "stale", text: remarksOn(report, item).join("\n") };
@@ -111,6 +154,7 @@ export function problemsOf(report: Results): Problem[] {
     const where = item.violations.find(({ known }) => !known)?.scenario;
     return { ...common, kind: "violated", text, rerun: report.scenarios.find((s) => s.id === where)?.rerun };
   });
+  return [...missing, ...others];
 }
 
 /** Tells an identical failure once: a subject that does not start fails every scenario in the same words. */
