@@ -1,5 +1,5 @@
 // How images get into the registry and the cluster, for every suite.
-import type { RegistryProject } from "../src/harness/index.ts";
+import type { RegistryProject } from "func-conformance";
 
 /** The request with which a build ends. */
 export const IMAGE_PUSH = { action: "push", target: "manifest", method: "PUT" } as const;

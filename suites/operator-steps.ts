@@ -9,7 +9,7 @@ import {
   type FunctionObject,
   type FunctionResource,
   knativeServices,
-} from "../src/harness/index.ts";
+} from "func-conformance";
 import { IMAGE_PUSH } from "./images.ts";
 
 /** For a wait that starts from a failure. */

@@ -1,15 +1,7 @@
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
-import {
-  expect,
-  type Files,
-  type Fixtures,
-  knativeServices,
-  nodeFunction,
-  suite,
-  writeFiles,
-} from "../../src/harness/index.ts";
+import { expect, type Files, type Fixtures, knativeServices, nodeFunction, suite, writeFiles } from "func-conformance";
 import { COMMIT_LABEL, labelsOf, MIDDLEWARE_LABEL } from "./developer.ts";
 
 const scenario = suite("deploy", { operator: "none", needs: ["cli:build"] });

@@ -1,6 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type CliResult, expect, nodeFunction, suite } from "../../src/harness/index.ts";
+import { type CliResult, expect, nodeFunction, suite } from "func-conformance";
 import { funcYamlText, refusal } from "./developer.ts";
 
 const scenario = suite("deploy", { operator: "none" });

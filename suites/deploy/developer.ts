@@ -8,7 +8,7 @@ import {
   nodeFunction,
   type RegistryProject,
   type Workload,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { deployImage } from "../images.ts";
 
 export interface Prebuilt {

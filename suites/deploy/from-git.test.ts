@@ -1,4 +1,4 @@
-import { expect, suite } from "../../src/harness/index.ts";
+import { expect, suite } from "func-conformance";
 
 const scenario = suite("deploy");
 

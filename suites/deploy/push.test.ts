@@ -1,6 +1,6 @@
 import { chmod } from "node:fs/promises";
 import { delimiter, dirname, join } from "node:path";
-import { expect, nodeFunction, type RegistryProject, suite, writeFiles } from "../../src/harness/index.ts";
+import { expect, nodeFunction, type RegistryProject, suite, writeFiles } from "func-conformance";
 import { pushers } from "../images.ts";
 import { refusal } from "./developer.ts";
 

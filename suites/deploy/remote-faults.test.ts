@@ -9,7 +9,7 @@ import {
   pipelines,
   startApiProxy,
   suite,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { IMAGE_PUSH } from "../images.ts";
 import { funcYamlText, refusal } from "./developer.ts";
 

@@ -16,7 +16,7 @@ import {
   suite,
   volumeClaims,
   writeFiles,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { COMMIT_LABEL, labelsOf, MIDDLEWARE_LABEL } from "./developer.ts";
 
 const scenario = suite("deploy", { operator: "none", needs: ["cli:remote-build"] });

@@ -1,11 +1,4 @@
-import {
-  configMaps,
-  expect,
-  FUNCTION_NAME_LABEL,
-  knativeServices,
-  suite,
-  writeFiles,
-} from "../../src/harness/index.ts";
+import { configMaps, expect, FUNCTION_NAME_LABEL, knativeServices, suite, writeFiles } from "func-conformance";
 import { deployImage } from "../images.ts";
 import { funcYamlText, prebuilt, refusal } from "./developer.ts";
 

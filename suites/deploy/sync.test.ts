@@ -9,7 +9,7 @@ import {
   secretText,
   suite,
   writeFiles,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { deployImage } from "../images.ts";
 
 const scenario = suite("deploy", { operator: "none", needs: ["cli:sync", "operator:repository"] });

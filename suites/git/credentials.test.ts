@@ -1,4 +1,4 @@
-import { expect, secrets, suite } from "../../src/harness/index.ts";
+import { expect, secrets, suite } from "func-conformance";
 import { complainsOf, HEALS, rebuilt, warnsOf } from "../operator-steps.ts";
 
 const scenario = suite("git", { needs: ["env:git-gateway"] });

@@ -1,4 +1,4 @@
-import { expect, functionResources, hasStatus, suite } from "../../src/harness/index.ts";
+import { expect, functionResources, hasStatus, suite } from "func-conformance";
 import { rebuilt } from "../operator-steps.ts";
 
 const scenario = suite("git");

@@ -1,4 +1,4 @@
-import { expect, suite } from "../../src/harness/index.ts";
+import { expect, suite } from "func-conformance";
 
 const scenario = suite("git", { needs: ["operator:ssh", "env:git-ssh"] });
 const PRIVATE = { git: { private: true, ssh: true } };

@@ -8,7 +8,7 @@ import {
   pipelineRuns,
   secrets,
   suite,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { holdBuilds, untouched } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle");

@@ -1,4 +1,4 @@
-import { currentCondition, expect, knativeServices, suite } from "../../src/harness/index.ts";
+import { currentCondition, expect, knativeServices, suite } from "func-conformance";
 import { complains, HEALS } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { needs: ["operator:first-deploy", "operator:builds"] });

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { expect, type Fixtures, type OwnOperator, suite } from "../../src/harness/index.ts";
+import { expect, type Fixtures, type OwnOperator, suite } from "func-conformance";
 import { untouched } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { operator: "own" });

@@ -1,4 +1,4 @@
-import { expect, knativeServices, secrets, suite } from "../../src/harness/index.ts";
+import { expect, knativeServices, secrets, suite } from "func-conformance";
 import { pushers } from "../images.ts";
 import { complainsOf, HEALS, rebuilt, warnsOf } from "../operator-steps.ts";
 

@@ -8,7 +8,7 @@ import {
   hasStatus,
   knativeServices,
   suite,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { HEALS, touch } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle");

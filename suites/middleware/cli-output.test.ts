@@ -1,4 +1,4 @@
-import { expect, suite } from "../../src/harness/index.ts";
+import { expect, suite } from "func-conformance";
 import { HEALS, untouched } from "../operator-steps.ts";
 
 const scenario = suite("middleware", { operator: "own" });

@@ -1,4 +1,4 @@
-import { conditionOf, expect, suite } from "../../src/harness/index.ts";
+import { conditionOf, expect, suite } from "func-conformance";
 
 const scenario = suite("middleware");
 

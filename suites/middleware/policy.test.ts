@@ -1,4 +1,4 @@
-import { suite } from "../../src/harness/index.ts";
+import { suite } from "func-conformance";
 import { configure, rebuilt, untouched } from "../operator-steps.ts";
 
 const scenario = suite("middleware", { needs: ["operator:auto-update", "operator:builds"], operator: "own" });

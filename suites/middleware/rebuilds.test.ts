@@ -1,4 +1,4 @@
-import { configMaps, expect, suite } from "../../src/harness/index.ts";
+import { configMaps, expect, suite } from "func-conformance";
 import { IMAGE_PUSH, pushers } from "../images.ts";
 import { holdBuilds, rebuilt, redeploy } from "../operator-steps.ts";
 

@@ -1,4 +1,4 @@
-import { currentCondition, expect, suite } from "../../src/harness/index.ts";
+import { currentCondition, expect, suite } from "func-conformance";
 import { HEALS, rebuilt, redeploy, touch, untouched } from "../operator-steps.ts";
 
 const scenario = suite("middleware", { needs: ["operator:builds"] });

@@ -1,4 +1,4 @@
-import { conditionOf, expect, type Fixtures, revisions, serviceAccounts } from "../../src/harness/index.ts";
+import { conditionOf, expect, type Fixtures, revisions, serviceAccounts } from "func-conformance";
 import { scenario } from "./platform.ts";
 import {
   ask,

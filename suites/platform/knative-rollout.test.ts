@@ -10,7 +10,7 @@ import {
   pods,
   revisions,
   routes,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { scenario } from "./platform.ts";
 import { ask, createService, pushServer, serviceSpec, setImage, versionsUpTo } from "./services.ts";
 

@@ -1,4 +1,4 @@
-import { type ContainerState, expect, type Fixtures, type Pod, pods } from "../../src/harness/index.ts";
+import { type ContainerState, expect, type Fixtures, type Pod, pods } from "func-conformance";
 import { scenario } from "./platform.ts";
 import { createService, failed } from "./services.ts";
 

@@ -9,7 +9,7 @@ import {
   type TaskRun,
   type TaskSpec,
   taskRuns,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 
 type RunSpec = PipelineRun["spec"];
 

@@ -1,4 +1,4 @@
-import { suite } from "../../src/harness/index.ts";
+import { suite } from "func-conformance";
 
 /** These scenarios test no subject. They hold the environment, real or stood in for, to what the others rely on. */
 export const scenario = suite("platform", { judges: "environment", operator: "none" });

@@ -6,7 +6,7 @@ import {
   knativeServices,
   type RegistryProject,
   type RevisionSpec,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 
 // Answers with its version, its variables and the file that FILE names. /unready answers 503.
 const SERVER = `const fs = require("fs");

@@ -6,7 +6,7 @@ import {
   type TaskRun,
   taskRuns,
   volumeClaims,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { answerOf, ended, evaluating, failedMount, outcomeOf, shellStep, startRun } from "./pipelines.ts";
 import { scenario } from "./platform.ts";
 

@@ -1,4 +1,4 @@
-import { expect, pathOf, pipelineRuns, pipelines, pods, taskRuns, tasks } from "../../src/harness/index.ts";
+import { expect, pathOf, pipelineRuns, pipelines, pods, taskRuns, tasks } from "func-conformance";
 import { ended, endless, outcomeOf, shellStep, startRun, taskEnded, taskRunning } from "./pipelines.ts";
 import { scenario } from "./platform.ts";
 

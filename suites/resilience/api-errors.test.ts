@@ -1,4 +1,4 @@
-import { type ApiProxy, expect, type Fixtures, suite } from "../../src/harness/index.ts";
+import { type ApiProxy, expect, type Fixtures, suite } from "func-conformance";
 import { buildsEnded, expectOneBuildAtATime, rebuiltDespiteFailures } from "./builds.ts";
 import { firstOfEachWrite, proxiedOperator } from "./proxied.ts";
 

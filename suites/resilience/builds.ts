@@ -6,7 +6,7 @@ import {
   type PipelineRun,
   type Published,
   pipelineRuns,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 
 const isRunning = (run: PipelineRun): boolean =>
   (conditionOf(run, "Succeeded")?.status ?? "Unknown") === "Unknown" && !run.metadata.deletionTimestamp;

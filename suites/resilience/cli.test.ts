@@ -1,4 +1,4 @@
-import { expect, functionResources, knativeServices, suite } from "../../src/harness/index.ts";
+import { expect, functionResources, knativeServices, suite } from "func-conformance";
 import { deployImage } from "../images.ts";
 import { buildsEnded, expectOneBuildAtATime, midBuild } from "./builds.ts";
 import { exploreCrashPoints, SIDE_BY_SIDE } from "./crash-points.ts";

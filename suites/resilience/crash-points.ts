@@ -5,7 +5,7 @@ import {
   knativeServices,
   type ProxiedCall,
   type Published,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { buildsEnded, expectOneBuildAtATime } from "./builds.ts";
 import { type EndState, endState, expectSameEnd } from "./end-state.ts";
 import { apiProxy, kindOf } from "./proxied.ts";

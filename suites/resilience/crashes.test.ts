@@ -1,4 +1,4 @@
-import { type ApiProxy, expect, type Fixtures, suite } from "../../src/harness/index.ts";
+import { type ApiProxy, expect, type Fixtures, suite } from "func-conformance";
 import { rebuiltDespiteFailures } from "./builds.ts";
 import { exploreCrashPoints, SIDE_BY_SIDE, type Trial } from "./crash-points.ts";
 

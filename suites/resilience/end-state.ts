@@ -11,7 +11,7 @@ import {
   roleBindings,
   secrets,
   volumeClaims,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 
 /** What a run left, a line for each fact, without the names, times and digests in which two clean runs differ. */
 export type EndState = Record<string, string | number>;

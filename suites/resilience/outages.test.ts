@@ -1,4 +1,4 @@
-import { conditionOf, expect, pipelineRuns, suite } from "../../src/harness/index.ts";
+import { conditionOf, expect, pipelineRuns, suite } from "func-conformance";
 import { expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "./builds.ts";
 
 const scenario = suite("resilience");

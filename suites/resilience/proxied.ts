@@ -1,10 +1,4 @@
-import {
-  type ApiProxy,
-  type Fixtures,
-  type OwnOperator,
-  type ProxiedCall,
-  startApiProxy,
-} from "../../src/harness/index.ts";
+import { type ApiProxy, type Fixtures, type OwnOperator, type ProxiedCall, startApiProxy } from "func-conformance";
 
 type OperatorOptions = NonNullable<Parameters<Fixtures["operators"]["start"]>[0]>;
 

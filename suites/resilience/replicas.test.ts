@@ -1,4 +1,4 @@
-import { type ApiProxy, expect, type ProxiedCall, suite } from "../../src/harness/index.ts";
+import { type ApiProxy, expect, type ProxiedCall, suite } from "func-conformance";
 import { buildsEnded, expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "./builds.ts";
 import { kindOf } from "./proxied.ts";
 import { leaseHeld, TAKEOVER_SECONDS, withReplicas } from "./replicas.ts";

@@ -1,11 +1,4 @@
-import {
-  type ApiProxy,
-  Failure,
-  type Fixtures,
-  type Lease,
-  leases,
-  type OwnOperator,
-} from "../../src/harness/index.ts";
+import { type ApiProxy, Failure, type Fixtures, type Lease, leases, type OwnOperator } from "func-conformance";
 import { proxiedOperator } from "./proxied.ts";
 
 /** How long a Lease lasts by default. */

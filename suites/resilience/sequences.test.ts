@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, Failure, type Fixtures, knativeServices, type OwnOperator, suite } from "../../src/harness/index.ts";
+import { expect, Failure, type Fixtures, knativeServices, type OwnOperator, suite } from "func-conformance";
 import { deployImage } from "../images.ts";
 import { allowedReplies, type Model, next, START, STEPS, type Step } from "./model.ts";
 

@@ -1,4 +1,4 @@
-import { expect, type Fixtures, type FunctionResource, suite } from "../../src/harness/index.ts";
+import { expect, type Fixtures, type FunctionResource, suite } from "func-conformance";
 import { proxiedOperator, watching } from "./proxied.ts";
 
 const scenario = suite("resilience", { operator: "own" });

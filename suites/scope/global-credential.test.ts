@@ -9,7 +9,7 @@ import {
   secrets,
   secretText,
   suite,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { pushers } from "../images.ts";
 import { complainsOf, configure, HEALS, rebuilt } from "../operator-steps.ts";
 

@@ -1,4 +1,4 @@
-import { expect, type Fixtures, type FunctionResource, knativeServices, suite } from "../../src/harness/index.ts";
+import { expect, type Fixtures, type FunctionResource, knativeServices, suite } from "func-conformance";
 import { complainsOf, HEALS, rebuilt } from "../operator-steps.ts";
 
 const scenario = suite("scope");

@@ -7,7 +7,7 @@ import {
   secrets,
   secretText,
   suite,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { expectPushedAndPulled, expectResolves } from "./evidence.ts";
 
 const scenario = suite("secrets", { needs: ["cli:remote-build", "env:registry-gateway"], operator: "none" });

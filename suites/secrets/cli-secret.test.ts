@@ -9,7 +9,7 @@ import {
   type Secret,
   secrets,
   suite,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { deployImage } from "../images.ts";
 import { authOf, DOCKER_CONFIG_TYPE, expectPulled, expectResolves } from "./evidence.ts";
 

@@ -10,7 +10,7 @@ import {
   knativeServices,
   type RegistryProject,
   type RegistryRequest,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { IMAGE_PUSH } from "../images.ts";
 
 export const DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson";

@@ -1,11 +1,4 @@
-import {
-  currentCondition,
-  events,
-  expect,
-  type Fixtures,
-  type RegistryProject,
-  suite,
-} from "../../src/harness/index.ts";
+import { currentCondition, events, expect, type Fixtures, type RegistryProject, suite } from "func-conformance";
 import { authOf, complaints, pullSecret } from "./evidence.ts";
 
 const scenario = suite("secrets", { needs: ["env:registry-gateway"] });

@@ -7,7 +7,7 @@ import {
   type RegistryProject,
   secrets,
   suite,
-} from "../../src/harness/index.ts";
+} from "func-conformance";
 import { authOf, expectPushedAndPulled, expectResolves, pullSecret } from "./evidence.ts";
 
 const scenario = suite("secrets", { needs: ["operator:builds", "env:registry-gateway"] });

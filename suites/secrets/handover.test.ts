@@ -1,4 +1,4 @@
-import { expect, Failure, type Secret, secrets, suite } from "../../src/harness/index.ts";
+import { expect, Failure, type Secret, secrets, suite } from "func-conformance";
 import { deployImage, pushers } from "../images.ts";
 
 const scenario = suite("secrets");
