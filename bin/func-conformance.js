@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require("../dist/harness/bin/func-conformance.js");
+import "../dist/harness/bin/func-conformance.js";

@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require("../dist/reference/func-ref.js");
+import "../dist/reference/func-ref.js";

@@ -5,7 +5,6 @@ import { openRunner } from "../src/harness/runner/vitest.ts";
 import { bundleReference, referenceDir } from "../src/harness/subjects/reference.ts";
 import { bundleExecutables, bundleModules } from "../src/process/bundle.ts";
 import { packagePath } from "../src/process/package-root.ts";
-import { precompile } from "../src/process/precompile.ts";
 import { packMiddleware } from "./middleware.ts";
 
 const harnessDir = packagePath("dist", "harness");
@@ -53,5 +52,4 @@ await Promise.all(
 await mkdir(harnessDir, { recursive: true });
 await packMiddleware(packagePath("dist", "middleware"));
 await Promise.all([bundleReference(referenceDir()), bundleHarness()]);
-await Promise.all([harnessDir, referenceDir()].map(precompile));
 await writeCatalogue();

@@ -37,7 +37,7 @@ docker-build: build ## Build the reference operator's image as IMG
 docker-push: ## Push IMG
 	$(CONTAINER_TOOL) push '$(IMG)'
 
-docker-build-debugger: build ## Build an image with readable code and source maps as DEBUG_IMG
+docker-build-debugger: build ## Build an image with source maps as DEBUG_IMG
 	@$(BIN)/tsx hack/build-debug.ts
 	$(CONTAINER_TOOL) build --target debugger --tag '$(DEBUG_IMG)' $(BUILD_ARGS) .
 

@@ -1,18 +1,16 @@
-// `make bench ARGS="start commands"`. docs/performance.md has the method.
+// `make bench ARGS="start catalogue"`. docs/performance.md has the method.
 import { mkdtemp, rm } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { interruptSignal } from "../../src/harness/commands/interrupt.ts";
 import { messageOf, UsageError } from "../../src/process/errors.ts";
 import type { Bench } from "./bench.ts";
-import { measureCommands } from "./commands.ts";
 import { type Figure, formatFigure, isMet } from "./figures.ts";
 import { measureCatalogue, measureKind, measureStart } from "./runs.ts";
 import { measureScale } from "./scale.ts";
 
 const parts = new Map<string, (bench: Bench) => Promise<Figure[]>>([
   ["start", measureStart],
-  ["commands", measureCommands],
   ["catalogue", measureCatalogue],
   ["scale", measureScale],
   ["kind", measureKind],

@@ -39,8 +39,8 @@ export async function measureStart(bench: Bench): Promise<Figure[]> {
   return [
     unitFigure(b),
     { what: "env up", ...inB(median(times.ready), b), atMost: 1.75 },
-    { what: "secret-handover from nothing running", ...inB(median(times.cold), b), atMost: 4 },
-    { what: "secret-handover on a kept environment", ...inB(median(times.kept), b), atMost: 2 },
+    { what: "secret-handover from nothing running", ...inB(median(times.cold), b), atMost: 5 },
+    { what: "secret-handover on a kept environment", ...inB(median(times.kept), b), atMost: 3 },
   ];
 }
 

@@ -1,8 +1,6 @@
-import { mkdir, writeFile } from "node:fs/promises";
-import { basename, join } from "node:path";
-import { type BuildOptions, build, type Plugin } from "esbuild";
-import { writeScript } from "./precompile.ts";
-import { slimDependencies } from "./slim-dependencies.ts";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { build, type Plugin } from "esbuild";
 
 export interface BundleOptions {
   /** Output names, without `.js`, and the source file of each. */
@@ -10,6 +8,8 @@ export interface BundleOptions {
   outDir: string;
   external?: string[];
   plugins?: Plugin[];
+  /** Writes source maps, for a debugger. */
+  sourcemap?: boolean;
 }
 
 // Bundled CommonJS dependencies still call require() for Node's own modules.
@@ -17,31 +17,9 @@ const REQUIRE =
   'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);';
 
 /** Bundles ES modules. What is loaded with `import()` goes into chunks, so that nothing else ever parses it. */
-export async function bundleModules(options: BundleOptions): Promise<void> {
-  await build({ ...settingsFor(options), banner: { js: REQUIRE } });
-}
-
-/** Bundles executables that start quickly. They cannot have a top-level `await`. */
-export async function bundleExecutables(options: BundleOptions): Promise<void> {
-  const { outputFiles } = await build({ ...settingsFor(options), write: false });
-  const { entries, outDir } = options;
-  await mkdir(join(outDir, "chunks"), { recursive: true });
-  await writeFile(join(outDir, "package.json"), '{ "type": "commonjs" }\n');
-  await Promise.all(outputFiles.map(({ path, text }) => writeScript(path, text, basename(path, ".js") in entries)));
-}
-
-/** Bundles each executable into one readable file with a source map, which can replace the quick one. */
-export async function bundleForDebugger(options: BundleOptions): Promise<void> {
+export async function bundleModules({ entries, outDir, ...options }: BundleOptions): Promise<void> {
   await build({
-    ...settingsFor(options),
-    ...{ format: "cjs", splitting: false, minifyWhitespace: false, minifySyntax: false, sourcemap: "inline" },
-    define: { "import.meta.url": "__url" },
-    banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
-  });
-}
-
-function settingsFor({ entries, outDir, external = [], plugins = [] }: BundleOptions): BuildOptions {
-  return {
+    ...options,
     entryPoints: entries,
     outdir: outDir,
     chunkNames: "chunks/[name]-[hash]",
@@ -50,11 +28,16 @@ function settingsFor({ entries, outDir, external = [], plugins = [] }: BundleOpt
     format: "esm",
     platform: "node",
     target: "node20",
+    banner: { js: REQUIRE },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
-    external,
-    plugins: [...plugins, slimDependencies],
     logLevel: "silent",
-  };
+  });
+}
+
+/** Bundles programs into a directory that also works outside this package, as in an image. */
+export async function bundleExecutables(options: BundleOptions): Promise<void> {
+  await bundleModules(options);
+  await writeFile(join(options.outDir, "package.json"), '{ "type": "module" }\n');
 }

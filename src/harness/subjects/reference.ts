@@ -16,6 +16,6 @@ export async function bundleReference(outDir: string, plugins: Plugin[] = []): P
     packagePath("src", "reference", part, "main.ts"),
   ]);
   await bundleExecutables({ entries: Object.fromEntries(entries), outDir, plugins });
-  await writeFile(join(outDir, "func"), '#!/usr/bin/env node\nrequire("./func-ref.js");\n', { mode: 0o755 });
+  await writeFile(join(outDir, "func"), '#!/usr/bin/env node\nimport "./func-ref.js";\n', { mode: 0o755 });
   await cp(packagePath("dist", "middleware"), join(outDir, "middleware"), { recursive: true });
 }
