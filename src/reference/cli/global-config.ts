@@ -18,7 +18,7 @@ export function configHome(env: Env): string {
 export async function readGlobalConfig(env: Env): Promise<GlobalConfig> {
   const file = env.FUNC_CONFIG_FILE || join(configHome(env), "func", "config.yaml");
   if (!existsSync(file)) return {};
-  const { parse } = await import("yaml");
+  const { parse } = (await import("yaml")).default;
   try {
     const config = parse(readFileSync(file, "utf8"), { version: "1.1", logLevel: "error" }) ?? {};
     const text = (key: string): string | undefined => (config[key] ? String(config[key]) : undefined);

@@ -9,6 +9,6 @@ export function table(rows: string[][]): string {
 }
 
 export async function toYaml(value: unknown): Promise<string> {
-  const { stringify } = await import("yaml");
+  const { stringify } = (await import("yaml")).default;
   return stringify(value, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
 }
