@@ -19,6 +19,22 @@ export interface Step extends Partial<V1Container> {
   script?: string;
   onError?: string;
   workspaces?: { name: string }[];
+  /** The step runs only if all of these hold. */
+  when?: When[];
+  /** A StepAction, which gets `params`. */
+  ref?: { name?: string; resolver?: string; params?: Param[] };
+  params?: Param[];
+  results?: { name: string; type?: string }[];
+}
+
+export interface When {
+  input?: string;
+  operator?: string;
+  values?: string[];
+}
+
+export interface StepActionSpec extends Omit<Step, "name" | "onError" | "workspaces" | "when" | "ref" | "params"> {
+  params?: ParamSpec[];
 }
 
 export interface WorkspaceDeclaration {
@@ -30,7 +46,7 @@ export interface WorkspaceDeclaration {
 export interface TaskSpec {
   params?: ParamSpec[];
   workspaces?: WorkspaceDeclaration[];
-  results?: { name: string; type?: string }[];
+  results?: { name: string; type?: string; value?: string }[];
   volumes?: V1Volume[];
   stepTemplate?: Step;
   steps: Step[];
@@ -77,6 +93,10 @@ export interface Task extends KubeObject {
   spec: TaskSpec;
 }
 
+export interface StepAction extends KubeObject {
+  spec: StepActionSpec;
+}
+
 export interface PipelineRun extends KubeObject {
   spec: {
     pipelineRef?: { name: string };
@@ -109,7 +129,13 @@ export interface TaskRun extends KubeObject {
   status?: RunStatus & {
     podName?: string;
     taskSpec?: TaskSpec;
-    steps?: ({ name: string; container: string; imageID?: string; terminationReason?: string } & ContainerState)[];
+    steps?: ({
+      name: string;
+      container: string;
+      imageID?: string;
+      terminationReason?: string;
+      results?: RunStatus["results"];
+    } & ContainerState)[];
   };
 }
 
@@ -117,5 +143,6 @@ const TEKTON = "tekton.dev/v1";
 
 export const pipelines = resource<Pipeline>(TEKTON, "Pipeline", "pipelines");
 export const tasks = resource<Task>(TEKTON, "Task", "tasks");
+export const stepActions = resource<StepAction>("tekton.dev/v1beta1", "StepAction", "stepactions");
 export const pipelineRuns = resource<PipelineRun>(TEKTON, "PipelineRun", "pipelineruns");
 export const taskRuns = resource<TaskRun>(TEKTON, "TaskRun", "taskruns");

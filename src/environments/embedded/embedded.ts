@@ -33,7 +33,15 @@ export async function start(options: StartOptions): Promise<Environment> {
   ]);
   const { kube, tls } = plane;
   const standIns = owned.use(
-    await startStandIns({ kube, tls, dir: join(dir, "node"), env, observe, signal: options.signal }),
+    await startStandIns({
+      kube,
+      tls,
+      toolsImage: registry.images.tools,
+      dir: join(dir, "node"),
+      env,
+      observe,
+      signal: options.signal,
+    }),
   );
 
   const running = owned.move();

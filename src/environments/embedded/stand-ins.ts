@@ -3,7 +3,7 @@ import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { KubeClient } from "../../kube/client.ts";
 import { configurations, knativeServices, revisions, routes } from "../../kube/knative.ts";
 import type { Manifest } from "../../kube/manifests.ts";
-import { pipelineRuns, pipelines, taskRuns, tasks } from "../../kube/tekton.ts";
+import { pipelineRuns, pipelines, stepActions, taskRuns, tasks } from "../../kube/tekton.ts";
 import type { Env } from "../../process/group.ts";
 import { listen } from "../../process/listen.ts";
 import type { Observation } from "../services.ts";
@@ -25,12 +25,18 @@ import { controlPipelineRuns } from "./tekton/pipeline-run.ts";
 import { controlTaskRuns } from "./tekton/task-run.ts";
 
 /** What the report says was stood in for. */
-export const standInNames = ["Tekton Pipelines", "Knative Serving", "the kubelet and container runtime"];
+export const standInNames = [
+  "Tekton Pipelines",
+  "Tekton's git-clone StepAction",
+  "Knative Serving",
+  "the kubelet and container runtime",
+];
 
 /** To be served before the stand-ins start. */
 export const standInCrds: Manifest[] = [
   openCrd(pipelines),
   openCrd(tasks),
+  openCrd(stepActions),
   openCrd(pipelineRuns, { shortNames: ["pr", "prs"], condition: "Succeeded" }),
   openCrd(taskRuns, { shortNames: ["tr", "trs"], condition: "Succeeded" }),
   openCrd(knativeServices, { shortNames: ["ksvc", "kservice"], condition: "Ready", columns: { URL: ".status.url" } }),
@@ -46,6 +52,8 @@ export interface StandInOptions {
   dir: string;
   /** Containers find the base image's programs on its PATH. */
   env: Env;
+  /** Stands for the image of Tekton's git-clone. */
+  toolsImage: string;
   tls: Tls;
   observe: (observation: Observation) => void;
   signal: AbortSignal;
@@ -58,7 +66,8 @@ export interface StandIns extends AsyncDisposable {
 }
 
 /** Starts a node that runs containers as plain processes, and Tekton and Knative Serving on top of it. */
-export async function startStandIns({ kube, dir, env, tls, observe, signal }: StandInOptions): Promise<StandIns> {
+export async function startStandIns(options: StandInOptions): Promise<StandIns> {
+  const { kube, dir, env, tls, observe, signal } = options;
   await using owned = new AsyncDisposableStack();
   // The controllers stop first, so that none starts anything while the rest is being removed.
   const parts = owned.use(new AsyncDisposableStack());
@@ -66,7 +75,7 @@ export async function startStandIns({ kube, dir, env, tls, observe, signal }: St
 
   const kubelet = parts.use(await Kubelet.start(cluster, { dir, env, choose: (pod) => stepProgram(cluster, pod) }));
   controlPipelineRuns(cluster);
-  controlTaskRuns(cluster);
+  controlTaskRuns(cluster, options.toolsImage);
   controlServices(cluster);
   controlConfigurations(cluster);
   parts.use(controlRevisions(cluster));

@@ -6,6 +6,8 @@ import {
   type PipelineSpec,
   pipelineRuns,
   pipelines,
+  type Step,
+  stepActions,
   type TaskRun,
   type TaskSpec,
   taskRuns,
@@ -39,6 +41,14 @@ export const tektonAdmissions: Admission[] = [
     checkParamsDeclared(spec);
   }),
   admission(tasks, ({ spec }) => admitTask(spec, "spec")),
+  admission(stepActions, ({ spec }) => {
+    if (!spec.image) refuse("missing field(s)", "spec.Image");
+    if (spec.script && spec.command?.length) refuse("script cannot be used with command", "spec.script");
+    if (referencesIn(spec.script).some((name) => name.startsWith("params."))) {
+      refuse("param substitution in scripts is not allowed.", "spec.script");
+    }
+    admitDeclarations(spec.params);
+  }),
 ];
 
 function admitPipelineRun(run: PipelineRun, old: PipelineRun | undefined): void {
@@ -132,11 +142,33 @@ function admitTask(spec: TaskSpec, path: string): void {
   admitDeclarations(spec.params);
   for (const [index, step] of spec.steps.entries()) {
     const at = `${path}.steps[${index}]`;
-    if (!step.image && !spec.stepTemplate?.image && !("ref" in step)) refuse("missing field(s)", `${at}.Image`);
+    if (!step.image && !spec.stepTemplate?.image && !step.ref) refuse("missing field(s)", `${at}.Image`);
+    admitReference(step, at);
+    for (const [place, when] of (step.when ?? []).entries()) {
+      if ("cel" in when) continue;
+      if (when.operator !== "in" && when.operator !== "notin") {
+        refuse(
+          `invalid value: operator "${when.operator ?? ""}" is not recognized. valid operators: in,notin`,
+          `${at}.when[${place}]`,
+        );
+      }
+      if (!when.values?.length) refuse("invalid value: expecting non-empty values field", `${at}.when[${place}]`);
+    }
     if (step.script && step.command?.length) refuse("script cannot be used with command", `${at}.script`);
     // A step is not quite a container: in tekton.dev/v1 this field is computeResources.
     if (step.resources) refuse('unknown field "resources"', at);
   }
+}
+
+function admitReference(step: Step, path: string): void {
+  if (!step.ref) {
+    if (step.params?.length) refuse("params cannot be used without Ref", `${path}.params`);
+    return;
+  }
+  for (const field of ["image", "command", "args", "script", "workingDir", "env", "volumeMounts", "results"] as const) {
+    if (step[field]?.length) refuse(`${field} cannot be used with Ref`, `${path}.${field}`);
+  }
+  admitParams(step.params ?? [], `${path}.params`);
 }
 
 function admitDeclarations(declared: ParamSpec[] = []): void {

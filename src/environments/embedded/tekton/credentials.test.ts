@@ -14,7 +14,7 @@ test("a basic-auth Secret counts for the URLs in its annotations, and for no oth
   };
   const kube = { find: async (_kind, { name }) => objects[name] };
 
-  const files = await credentialFiles(kube, { metadata: { namespace: "team" }, spec: {} });
+  const files = await credentialFiles(kube, { metadata: { namespace: "team" }, spec: {} }, "/creds");
 
   expect(files.get(".git-credentials")).toBe("https://both:p%40ss%2Fword@git.invalid/\n");
   expect(JSON.parse(files.get(".docker/config.json")).auths).toEqual({

@@ -2,15 +2,24 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { Pod } from "../../../kube/core.ts";
 import { timestamp } from "../../../kube/objects.ts";
+import type { When } from "../../../kube/tekton.ts";
 import type { Cluster } from "../controllers/cluster.ts";
-import type { Launch } from "../runtime/launch.ts";
+import type { Launch, Recipe } from "../runtime/launch.ts";
 import type { PodProgram, Sandbox } from "../runtime/sandbox.ts";
 import { credentialFiles } from "./credentials.ts";
-import { internalMounts, PLAN_ANNOTATION, type StepPlan } from "./task-pod.ts";
+import { type internalMounts, PLAN_ANNOTATION, type StepPlan } from "./task-pod.ts";
+import { referencesIn, substitute, type Variables } from "./variables.ts";
+
+interface Result {
+  name: string;
+  value: string;
+}
 
 /** What a step leaves in its container's termination message. */
 export interface StepReport {
-  results?: { name: string; value: string }[];
+  /** The task's, so far. */
+  results?: Result[];
+  stepResults?: Result[];
   skipped?: boolean;
 }
 
@@ -25,36 +34,56 @@ async function runSteps({ kube }: Cluster, sandbox: Sandbox, plan: StepPlan): Pr
   const steps = await Promise.all(
     sandbox.containers.map(async (container) => ({ container, recipe: await container.gather() })),
   );
-  const credentials = await credentialFiles(kube, sandbox.pod);
+  const volume = (name: keyof typeof internalMounts): string => sandbox.volumes.get(name) ?? "";
+  const credentials = await credentialFiles(kube, sandbox.pod, volume("tekton-creds-init-home"));
+  const earlier: Variables = new Map();
   let failed = false;
   for (const [index, { container, recipe }] of steps.entries()) {
-    if (failed) {
+    const { script, continueOnError, when = [], results: ownResults = [] } = plan.steps[index] ?? {};
+    if (failed || !substitute(when, earlier).every(holds)) {
       const message = JSON.stringify({ skipped: true } satisfies StepReport);
-      container.update({ state: { terminated: { exitCode: 1, reason: "Error", message, finishedAt: timestamp() } } });
+      const ending = failed ? { exitCode: 1, reason: "Error" } : { exitCode: 0, reason: "Completed" };
+      const terminated = { ...ending, message, startedAt: timestamp(), finishedAt: timestamp() };
+      container.update({ imageID: recipe.image.id, state: { terminated } });
       continue;
     }
-    const { script, continueOnError } = plan.steps[index] ?? {};
-    const terminated = await container.run(recipe, async (launch) => {
-      for (const home of [launch.env.HOME ?? "", launch.paths.onMachine(internalMounts["tekton-creds-init-home"])]) {
+    const resultsDir = join(volume("tekton-internal-steps"), container.spec.name, "results");
+    await mkdir(resultsDir, { recursive: true });
+    const terminated = await container.run(withResults(recipe, earlier), async (launch) => {
+      for (const home of [launch.env.HOME ?? "", volume("tekton-creds-init-home")]) {
         for (const [path, content] of credentials) await place(join(home, path), content);
       }
       if (script) await placeScript(script, launch);
     });
-    const message = terminated.message ?? JSON.stringify(await readResults(sandbox, plan.results));
+
+    const stepResults = await readResults(resultsDir, ownResults);
+    const stepName = container.spec.name.replace(/^step-/, "");
+    for (const { name, value } of stepResults) earlier.set(`steps.${stepName}.results.${name}`, value);
+    const results = await taskResults(volume("tekton-internal-results"), plan, earlier);
+    const message = terminated.message ?? JSON.stringify({ results, stepResults } satisfies StepReport);
     const exitCode = continueOnError ? 0 : terminated.exitCode;
     failed = exitCode !== 0;
     container.update({ state: { terminated: { ...terminated, exitCode, message } } });
   }
 }
 
+function holds({ input = "", operator, values = [] }: When): boolean {
+  return values.includes(input) === (operator === "in");
+}
+
+/** Puts the results of earlier steps into the command, the arguments and the variables. */
+function withResults({ container, image, variables }: Recipe, earlier: Variables): Recipe {
+  return { image, container: substitute(container, earlier), variables: new Map(substitute([...variables], earlier)) };
+}
+
 async function placeScript(script: string, launch: Launch): Promise<void> {
   const whole = script.trimStart().startsWith("#!") ? script.trimStart() : `#!/bin/sh\nset -e\n${script}`;
   const [shebang = "", ...body] = whole.split("\n");
-  // The interpreter is looked up like any command, as the machine may keep it somewhere else.
+  // The interpreter is looked up like any command: in the image, and then wherever the machine keeps it.
   const words = shebang.slice(2).trim().split(/\s+/);
-  const interpreter = basename(words[0] ?? "") === "env" ? words.slice(1) : words;
-  await place(launch.command[0] ?? "", `${shebang}\n${launch.paths.inScript(interpreter[0] ?? "", body.join("\n"))}`);
-  launch.command.unshift(...interpreter);
+  const [program = "", ...flags] = basename(words[0] ?? "") === "env" ? words.slice(1) : words;
+  await place(launch.command[0] ?? "", `${shebang}\n${launch.paths.inScript(program, body.join("\n"))}`);
+  launch.command.unshift(program.startsWith("/") ? launch.paths.onMachine(program) : program, ...flags);
 }
 
 async function place(file: string, content: string): Promise<void> {
@@ -62,12 +91,24 @@ async function place(file: string, content: string): Promise<void> {
   await writeFile(file, content, { mode: 0o600 });
 }
 
-async function readResults(sandbox: Sandbox, names: string[]): Promise<StepReport> {
+async function taskResults(dir: string, { results }: StepPlan, earlier: Variables): Promise<Result[]> {
+  const written = await readResults(
+    dir,
+    results.map(({ name }) => name),
+  );
+  const passedOn = results.flatMap(({ name, value }) =>
+    value && referencesIn(value).every((used) => earlier.has(used))
+      ? [{ name, value: substitute(value, earlier) }]
+      : [],
+  );
+  return [...written, ...passedOn];
+}
+
+async function readResults(dir: string, names: string[]): Promise<Result[]> {
   const results = [];
   for (const name of names) {
-    const file = join(sandbox.volumes.get("tekton-internal-results") ?? "", name);
-    const value = await readFile(file, "utf8").catch(() => undefined);
+    const value = await readFile(join(dir, name), "utf8").catch(() => undefined);
     if (value !== undefined) results.push({ name, value });
   }
-  return { results };
+  return results;
 }

@@ -42,9 +42,12 @@ export function timeLeft(run: Run, timeout = "1h"): number {
 export function rejectUnsupported(parts: (object | undefined)[], fields: string[]): void {
   const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
   const field = fields.find((name) => parts.some((part) => part && isSet(Reflect.get(part, name))));
-  if (!field) return;
-  const message = `the embedded environment's Tekton stand-in does not support "${field}"; use --env kind`;
-  throw new RunFailure("UnsupportedByStandIn", message);
+  if (field) throw unsupported(`"${field}"`);
+}
+
+export function unsupported(what: string): RunFailure {
+  const message = `the embedded environment's Tekton stand-in does not support ${what}; use --env kind`;
+  return new RunFailure("UnsupportedByStandIn", message);
 }
 
 /** What a child takes over from its parent. */

@@ -3,18 +3,20 @@ import { posix } from "node:path";
 import type { V1Container, V1Volume, V1VolumeMount } from "@kubernetes/client-node";
 import type { Pod } from "../../../kube/core.ts";
 import type { Draft } from "../../../kube/objects.ts";
-import type { Step, TaskRun, TaskSpec, WorkspaceBinding } from "../../../kube/tekton.ts";
+import type { Step, TaskRun, TaskSpec, When, WorkspaceBinding } from "../../../kube/tekton.ts";
 import { childName } from "../controllers/formats.ts";
 import { NODE_NAME } from "../runtime/kubelet.ts";
-import { inherited, RunFailure, rejectUnsupported } from "./runs.ts";
+import { inherited, RunFailure, rejectUnsupported, unsupported } from "./runs.ts";
+import { type ActionSources, withAction } from "./step-actions.ts";
 import { missingParams, mistypedParams, paramVariables, substitute, type Variables } from "./variables.ts";
 
 /** On a task's Pod. It holds a `StepPlan`, which real Tekton passes to its entrypoint as flags. */
 export const PLAN_ANNOTATION = "stand-in.tekton.dev/plan";
 
 export interface StepPlan {
-  results: string[];
-  steps: { script?: string; continueOnError?: boolean }[];
+  /** A result with a value takes it from a step's result. */
+  results: { name: string; value?: string }[];
+  steps: { script?: string; continueOnError?: boolean; when?: When[]; results?: string[] }[];
 }
 
 /** Where each of Tekton's own volumes is mounted. */
@@ -22,6 +24,7 @@ export const internalMounts = {
   "tekton-internal-workspace": "/workspace",
   "tekton-internal-home": "/tekton/home",
   "tekton-internal-results": "/tekton/results",
+  "tekton-internal-steps": "/tekton/steps",
   "tekton-internal-scripts": "/tekton/scripts",
   "tekton-creds-init-home": "/tekton/creds",
 } as const;
@@ -31,9 +34,13 @@ export function podNameOf(run: TaskRun): string {
 }
 
 /** The task with every variable replaced and every step named. Throws if the run does not supply what it needs. */
-export function resolveTask(run: TaskRun, task: TaskSpec): TaskSpec {
+export async function resolveTask(run: TaskRun, task: TaskSpec, sources: ActionSources): Promise<TaskSpec> {
   rejectUnsupported([task], ["sidecars"]);
-  rejectUnsupported(task.steps, ["ref", "when", "timeout", "results"]);
+  rejectUnsupported(task.steps, ["timeout"]);
+  rejectUnsupported(
+    task.steps.flatMap(({ when = [] }) => when),
+    ["cel"],
+  );
   const { params, workspaces = [] } = run.spec;
   const invalid = (problem: string): RunFailure => new RunFailure("TaskRunValidationFailed", `[User error] ${problem}`);
   const missing = missingParams(task.params, params).join(" ");
@@ -43,17 +50,23 @@ export function resolveTask(run: TaskRun, task: TaskSpec): TaskSpec {
   const unbound = task.workspaces?.find(({ name, optional }) => !optional && !workspaces.some((w) => w.name === name));
   if (unbound) throw invalid(`declared workspace "${unbound.name}" is required but has not been bound`);
 
-  const steps = task.steps.map((step, index): Step => {
-    const { env = [], volumeMounts = [] } = task.stepTemplate ?? {};
-    const merged = {
-      env: [...env, ...(step.env ?? [])],
-      volumeMounts: [...volumeMounts, ...(step.volumeMounts ?? [])],
-    };
-    return { ...task.stepTemplate, ...step, ...merged, name: step.name || `unnamed-${index}` };
-  });
-  // Params go first, so that one may hold a workspace's path.
-  const withParams = substitute({ ...task, steps }, paramVariables(task.params, params));
-  return substitute(withParams, placeVariables(run, withParams));
+  // Params go first, so that one may hold a workspace's path, and so that a StepAction sees only its own.
+  const withParams = substitute(task, paramVariables(task.params, params));
+  const steps = await Promise.all(withParams.steps.map((step, index) => withAction(step, index, sources)));
+  const whole = steps.map((step, index) => completeStep(step, index, withParams.stepTemplate));
+  return substitute({ ...withParams, steps: whole }, placeVariables(run, withParams));
+}
+
+function completeStep(step: Step, index: number, template: Step = {}): Step {
+  const name = step.name || `unnamed-${index}`;
+  const paths: Variables = new Map();
+  for (const { name: result, type = "string" } of step.results ?? []) {
+    if (type !== "string") throw unsupported(`a step's result of the type "${type}"`);
+    paths.set(`step.results.${result}.path`, `/tekton/steps/step-${name}/results/${result}`);
+  }
+  const env = [...(template.env ?? []), ...(step.env ?? [])];
+  const volumeMounts = [...(template.volumeMounts ?? []), ...(step.volumeMounts ?? [])];
+  return substitute({ ...template, ...step, env, volumeMounts, name }, paths);
 }
 
 export function podFor(run: TaskRun, task: TaskSpec): Draft<Pod> {
@@ -72,8 +85,10 @@ export function podFor(run: TaskRun, task: TaskSpec): Draft<Pod> {
       .map(({ name, subPath }) => ({ name: volumeName(name), mountPath: workspacePath(task, name), subPath })),
   ];
   const plan: StepPlan = {
-    results: (task.results ?? []).map(({ name }) => name),
-    steps: task.steps.map(({ script, onError }) => ({ script, continueOnError: onError === "continue" })),
+    results: (task.results ?? []).map(({ name, value }) => ({ name, value })),
+    steps: task.steps.map(({ script, onError, when, results }) => {
+      return { script, continueOnError: onError === "continue", when, results: results?.map(({ name }) => name) };
+    }),
   };
   const { labels, annotations } = inherited(run, {
     "tekton.dev/taskRun": run.metadata.name,

@@ -13,13 +13,13 @@ type Status = NonNullable<TaskRun["status"]>;
 // Results travel in a container's termination message, which is this small.
 const MAX_RESULT_BYTES = 4096;
 
-/** Gives each TaskRun a Pod, and reports what becomes of it. */
-export function controlTaskRuns(cluster: Cluster): void {
+/** Gives each TaskRun a Pod, and reports what becomes of it. `toolsImage` has git and ssh. */
+export function controlTaskRuns(cluster: Cluster, toolsImage: string): void {
   const controller = cluster.control(taskRuns, {
     owns: [pods],
     reconcile: async (run) => {
       if (succeeded(run) !== undefined) return;
-      const status = await advance(cluster, run).catch((error) => {
+      const status = await advance(cluster, run, toolsImage).catch((error) => {
         if (error instanceof RunFailure) return abandon(cluster, run, error);
         throw error;
       });
@@ -29,7 +29,7 @@ export function controlTaskRuns(cluster: Cluster): void {
   });
 }
 
-async function advance(cluster: Cluster, run: TaskRun): Promise<Status | undefined> {
+async function advance(cluster: Cluster, run: TaskRun, toolsImage: string): Promise<Status | undefined> {
   const { name } = run.metadata;
   if (run.spec.status) {
     throw new RunFailure("TaskRunCancelled", `TaskRun "${name}" was cancelled. ${run.spec.statusMessage ?? ""}`.trim());
@@ -38,7 +38,7 @@ async function advance(cluster: Cluster, run: TaskRun): Promise<Status | undefin
     throw new RunFailure("TaskRunTimeout", `TaskRun "${name}" failed to finish within "${run.spec.timeout}"`);
   }
   const [pod] = cluster.children(pods, run);
-  if (!pod) return createPod(cluster, run);
+  if (!pod) return createPod(cluster, run, toolsImage);
 
   const containers = pod.status?.containerStatuses ?? [];
   const ordered = pod.spec.containers.flatMap((spec) => containers.filter((status) => status.name === spec.name));
@@ -61,14 +61,14 @@ async function advance(cluster: Cluster, run: TaskRun): Promise<Status | undefin
   });
 }
 
-async function createPod(cluster: Cluster, run: TaskRun): Promise<Status | undefined> {
+async function createPod(cluster: Cluster, run: TaskRun, toolsImage: string): Promise<Status | undefined> {
   const { kube } = cluster;
   const { name, namespace } = run.metadata;
   const { taskRef, taskSpec: embedded, serviceAccountName = "default" } = run.spec;
   rejectUnsupported([taskRef], ["resolver"]);
   const task = embedded ?? (await kube.find(tasks, { namespace, name: taskRef?.name ?? name }))?.spec;
   if (!task) throw new RunFailure("TaskRunResolutionFailed", `tasks.tekton.dev "${taskRef?.name}" not found`);
-  const taskSpec = resolveTask(run, task);
+  const taskSpec = await resolveTask(run, task, { kube, namespace, toolsImage });
 
   const failure = (cause: string): RunFailure =>
     new RunFailure("PodCreationFailed", `failed to create task run pod "${name}": ${cause}. Maybe invalid TaskSpec`);
@@ -124,7 +124,9 @@ function stepOf(container: ContainerStatus): NonNullable<Status["steps"]>[number
   if (!state?.terminated) return step;
   const { reason, message } = state.terminated;
   const terminated = { ...state.terminated, message: reason === "StartError" ? message : undefined };
-  return { ...step, terminated, terminationReason: reportOf(container).skipped ? "Skipped" : reason };
+  const { skipped, stepResults = [] } = reportOf(container);
+  const results = stepResults.length > 0 ? stepResults.map((result) => ({ ...result, type: "string" })) : undefined;
+  return { ...step, terminated, results, terminationReason: skipped ? "Skipped" : reason };
 }
 
 function reportOf({ state }: ContainerStatus): StepReport {
