@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { constants } from "node:os";
+import { Readable } from "node:stream";
 
 export type Env = Record<string, string | undefined>;
 
@@ -8,7 +9,7 @@ export interface ProcessOptions {
   env: Env;
   cwd?: string | undefined;
   /** Written to stdin, which is then closed. Without it, stdin is empty. */
-  input?: string | Buffer | undefined;
+  input?: string | Buffer | Readable | undefined;
   onOutput?: ((text: string, stream: "stdout" | "stderr") => void) | undefined;
 }
 
@@ -47,7 +48,9 @@ export function startProcess(file: string, args: readonly string[], options: Pro
     detached: true,
   });
   // It may exit without reading. Its pipes are absent if this process has run out of file descriptors.
-  child.stdin?.on("error", () => {}).end(options.input);
+  const stdin = child.stdin?.on("error", () => {});
+  if (!(options.input instanceof Readable)) stdin?.end(options.input);
+  else if (stdin) options.input.pipe(stdin);
   child.stdio?.[3]?.on("error", () => {});
 
   let tail = "";

@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { PassThrough } from "node:stream";
 import type { V1Container } from "@kubernetes/client-node";
 import type { ContainerState, ContainerStatus, Pod } from "../../../kube/core.ts";
 import { timestamp } from "../../../kube/objects.ts";
@@ -27,7 +28,7 @@ export interface ContainerContext {
 const LOG_LENGTH = 1024 * 1024;
 const MESSAGE_LENGTH = 2048;
 
-/** One container of a Pod, through all its restarts. It emits `output` with text, and `exit`. */
+/** One container of a Pod, through all its restarts. It emits `output` with text and the name of its stream, and `exit`. */
 export class Container extends EventEmitter {
   readonly spec: V1Container;
   readonly status: ContainerStatus;
@@ -35,6 +36,8 @@ export class Container extends EventEmitter {
   previousLog = "";
   /** Whether an `exit` is still to come. The status says `running` for a little longer. */
   isWriting = false;
+  /** While it runs, if its spec asks for `stdin`. */
+  stdin: PassThrough | undefined;
   readonly #context: ContainerContext;
   #portsDir: string | undefined;
 
@@ -100,7 +103,9 @@ export class Container extends EventEmitter {
     const { cluster, pod, signal } = this.#context;
     signal.throwIfAborted();
     const { cwd, env, command } = launch;
-    const running = startProcess(program, command.slice(1), { cwd, env, onOutput: (text) => this.#record(text) });
+    this.stdin = this.spec.stdin ? new PassThrough() : undefined;
+    const onOutput = (text: string, stream: string): void => this.#record(text, stream);
+    const running = startProcess(program, command.slice(1), { cwd, env, input: this.stdin, onOutput });
     const stop = (): void => void running.stop();
     signal.addEventListener("abort", stop);
     this.#portsDir = launch.portsDir;
@@ -118,6 +123,7 @@ export class Container extends EventEmitter {
     });
     const { code } = await running.exited;
     ended.abort();
+    this.stdin?.destroy();
     signal.removeEventListener("abort", stop);
     this.#portsDir = undefined;
     this.status.ready = false;
@@ -146,11 +152,11 @@ export class Container extends EventEmitter {
     this.update({ state: { waiting: { reason, message } } });
   }
 
-  #record(text: string): void {
+  #record(text: string, stream = "stderr"): void {
     const { cluster, pod } = this.#context;
     const { name, namespace = "" } = pod.metadata;
     this.log = (this.log + text).slice(-LOG_LENGTH);
-    this.emit("output", text);
+    this.emit("output", text, stream);
     const container = `${name}/${this.spec.name}`;
     cluster.observe({ source: "container", time: Date.now(), scope: namespace, container, text });
   }

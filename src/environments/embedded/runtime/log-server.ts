@@ -1,27 +1,52 @@
-import type { ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer, type Server } from "node:https";
+import type { Duplex } from "node:stream";
 import { NEVER_HANGS_UP, type Tls } from "../controllers/admission.ts";
+import { attach, attachRefusal } from "./attach.ts";
 import type { Container } from "./container.ts";
 import type { Kubelet } from "./kubelet.ts";
 
-/** The part of a kubelet's endpoint that `kubectl logs` needs. It answers only clients with the cluster's certificates. */
+const NOT_SERVED = "the embedded environment serves logs and attach, but no exec or port-forward";
+
+/** The part of a kubelet's endpoint that serves logs and attach. It answers only clients with the cluster's certificates. */
 export function logServer(tls: Tls, kubelet: Kubelet): Server {
-  return createServer({ ...tls, ...NEVER_HANGS_UP, requestCert: true }, (request, response) => {
-    const { pathname, searchParams } = new URL(request.url ?? "/", "https://127.0.0.1");
-    const [, verb, namespace, name = "", containerName] = pathname.split("/");
-    if (verb !== "containerLogs") {
-      return void response
-        .writeHead(400)
-        .end("the embedded environment serves logs, but no exec, attach or port-forward");
-    }
-    const sandbox = kubelet.sandbox({ namespace, name });
-    const containers = [...(sandbox?.initContainers ?? []), ...(sandbox?.containers ?? [])];
-    const container = containers.find(({ spec }) => spec.name === containerName);
+  const server = createServer({ ...tls, ...NEVER_HANGS_UP, requestCert: true }, (request, response) => {
+    const { verb, label, container, query } = targetOf(request, kubelet);
+    if (verb !== "containerLogs") return void response.writeHead(400).end(NOT_SERVED);
     const { state, lastState } = container?.status ?? {};
-    if (container && (!state?.waiting || lastState)) return sendLog(container, searchParams, response);
-    const reason = state?.waiting?.reason ?? "ContainerCreating";
-    response.writeHead(400).end(`container "${containerName}" in pod "${name}" is waiting to start: ${reason}`);
+    if (container && (!state?.waiting || lastState)) return sendLog(container, query, response);
+    response.writeHead(400).end(`${label} is waiting to start: ${state?.waiting?.reason ?? "ContainerCreating"}`);
   });
+  return server.on("upgrade", (request, socket, head) => {
+    socket.on("error", () => {});
+    const { verb, label, container, query } = targetOf(request, kubelet);
+    const refusal = verb === "attach" ? attachRefusal(request, query) : NOT_SERVED;
+    if (refusal || !container?.isWriting) return refuse(socket, refusal ?? `${label} is not running`);
+    socket.unshift(head);
+    attach(container, query, socket).catch(() => socket.destroy());
+  });
+}
+
+interface Target {
+  verb: string | undefined;
+  /** How a message names the container. */
+  label: string;
+  container: Container | undefined;
+  query: URLSearchParams;
+}
+
+function targetOf(request: IncomingMessage, kubelet: Kubelet): Target {
+  const { pathname, searchParams: query } = new URL(request.url ?? "/", "https://127.0.0.1");
+  const [, verb, namespace, name = "", containerName] = pathname.split("/");
+  const sandbox = kubelet.sandbox({ namespace, name });
+  const containers = [...(sandbox?.initContainers ?? []), ...(sandbox?.containers ?? [])];
+  const container = containers.find(({ spec }) => spec.name === containerName);
+  return { verb, label: `container "${containerName}" in pod "${name}"`, container, query };
+}
+
+function refuse(socket: Duplex, reason: string): void {
+  const headers = `Connection: close\r\nContent-Length: ${Buffer.byteLength(reason)}`;
+  socket.resume().end(`HTTP/1.1 400 Bad Request\r\n${headers}\r\n\r\n${reason}`);
 }
 
 function sendLog(container: Container, query: URLSearchParams, response: ServerResponse): void {

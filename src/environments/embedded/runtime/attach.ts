@@ -1,0 +1,104 @@
+import type { IncomingMessage } from "node:http";
+import type { Duplex, Writable } from "node:stream";
+import type { Container } from "./container.ts";
+import { dataFrame, type Frame, pingFrame, readFrames, replyFrame } from "./spdy.ts";
+
+const PROTOCOL = "v4.channel.k8s.io";
+/** Each kind of stream, and the query parameter that announces it. The client always opens `error` too. */
+const ANNOUNCED = { stdin: "input", stdout: "output", stderr: "error" };
+/** A client that is this far behind the container's output is cut off. */
+const MAX_UNSENT_BYTES = 16 * 1024 * 1024;
+
+/** Why this request cannot attach, if it cannot. The API server translates kubectl's WebSocket into SPDY. */
+export function attachRefusal({ headers }: IncomingMessage, query: URLSearchParams): string | undefined {
+  const offered = String(headers["x-stream-protocol-version"]).split(/\s*,\s*/);
+  if (headers.upgrade?.toUpperCase() !== "SPDY/3.1" || !offered.includes(PROTOCOL)) {
+    return `the embedded environment attaches only over SPDY/3.1 with ${PROTOCOL}, or WebSocket with v5.channel.k8s.io`;
+  }
+  return query.get("tty") === "1" ? "the embedded environment gives a container no terminal" : undefined;
+}
+
+/** Joins an upgraded connection to a running container, until one of them ends. */
+export async function attach(container: Container, query: URLSearchParams, socket: Duplex): Promise<void> {
+  const upgrade = ["Connection: Upgrade", "Upgrade: SPDY/3.1", `X-Stream-Protocol-Version: ${PROTOCOL}`];
+  socket.write(`HTTP/1.1 101 Switching Protocols\r\n${upgrade.join("\r\n")}\r\n\r\n`);
+  const announced = Object.entries(ANNOUNCED).flatMap(([kind, param]) => (query.get(param) === "1" ? [kind] : []));
+  using attachment = new Attachment(container, socket, ["error", ...announced]);
+  // Reading goes on after the end, as a close with input still unread would reset the connection and lose the output.
+  for await (const frame of readFrames(socket)) await attachment.receive(frame);
+}
+
+class Attachment implements Disposable {
+  readonly #container: Container;
+  readonly #socket: Duplex;
+  readonly #expected: string[];
+  readonly #stdin: Writable | undefined;
+  /** Each open stream's id, by its kind. */
+  readonly #streams = new Map<string, number>();
+  #isOver = false;
+
+  constructor(container: Container, socket: Duplex, expected: string[]) {
+    this.#container = container;
+    this.#socket = socket;
+    this.#expected = expected;
+    this.#stdin = expected.includes("stdin") ? container.stdin : undefined;
+    container.on("output", this.#forward).on("exit", this.#finish);
+  }
+
+  /** Resolves when there is room for more. */
+  async receive(frame: Frame): Promise<void> {
+    if (frame.type === "ping") return this.#send(pingFrame(frame.id));
+    if (frame.type === "open") return this.#open(frame.stream, frame.headers.get("streamtype") ?? "");
+    if (frame.stream !== this.#streams.get("stdin")) return;
+    const stdin = this.#stdin;
+    if (frame.type === "data" && stdin?.writable && !stdin.write(frame.data)) await roomIn(stdin);
+    if (frame.type === "data" && !frame.last) return;
+    // As in containerd, the end of the input either reaches the container, or detaches the client.
+    if (this.#container.spec.stdinOnce) stdin?.end();
+    else if (stdin) this.#finish();
+  }
+
+  [Symbol.dispose](): void {
+    this.#container.off("output", this.#forward).off("exit", this.#finish);
+    if (this.#container.spec.stdinOnce) this.#stdin?.end();
+  }
+
+  #open(id: number, kind: string): void {
+    if (!this.#expected.includes(kind) || this.#streams.has(kind)) throw new Error(`unexpected stream "${kind}"`);
+    this.#send(replyFrame(id, this.#streams.size === 0));
+    this.#streams.set(kind, id);
+    if (this.#isOver) this.#finish();
+  }
+
+  readonly #forward = (text: string, kind: string): void => {
+    const id = this.#streams.get(kind);
+    if (id !== undefined) this.#send(dataFrame(id, Buffer.from(text)));
+  };
+
+  /** An attach succeeds whatever the container's exit code, which only the Pod's status tells. */
+  readonly #finish = (): void => {
+    this.#isOver = true;
+    if (this.#streams.size < this.#expected.length) return;
+    for (const [kind, id] of this.#streams) {
+      const status = kind === "error" ? JSON.stringify({ metadata: {}, status: "Success" }) : "";
+      if (status) this.#send(dataFrame(id, Buffer.from(status)));
+      this.#send(dataFrame(id, Buffer.alloc(0), true));
+    }
+    this.#socket.end();
+  };
+
+  #send(frame: Buffer): void {
+    if (this.#socket.writableLength > MAX_UNSENT_BYTES) this.#socket.destroy();
+    if (this.#socket.writable) this.#socket.write(frame);
+  }
+}
+
+function roomIn(stream: Writable): Promise<void> {
+  return new Promise((resolve) => {
+    const done = (): void => {
+      stream.off("drain", done).off("close", done);
+      resolve();
+    };
+    stream.on("drain", done).on("close", done);
+  });
+}
