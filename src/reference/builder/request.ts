@@ -9,6 +9,8 @@ export const requestVariables = {
   baseImage: "BUILD_BASE_IMAGE",
   platform: "BUILD_PLATFORM",
   middlewareVersion: "BUILD_MIDDLEWARE_VERSION",
+  /** What the image is labelled with, where that is not the version in it. */
+  middlewareLabel: "BUILD_MIDDLEWARE_LABEL",
   commit: "BUILD_COMMIT_LABEL",
   tlsVerify: "BUILD_TLS_VERIFY",
   timestamp: "BUILD_TIMESTAMP",

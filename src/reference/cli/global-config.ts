@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { parse } from "yaml";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 
@@ -8,6 +9,7 @@ export interface GlobalConfig {
   registryInsecure?: boolean | undefined;
   namespace?: string | undefined;
   language?: string | undefined;
+  builder?: string | undefined;
 }
 
 export function configHome(env: Env): string {
@@ -18,12 +20,17 @@ export function configHome(env: Env): string {
 export async function readGlobalConfig(env: Env): Promise<GlobalConfig> {
   const file = env.FUNC_CONFIG_FILE || join(configHome(env), "func", "config.yaml");
   if (!existsSync(file)) return {};
-  const { parse } = (await import("yaml")).default;
   try {
     const config = parse(readFileSync(file, "utf8"), { version: "1.1", logLevel: "error" }) ?? {};
     const text = (key: string): string | undefined => (config[key] ? String(config[key]) : undefined);
     const registryInsecure = config.registryInsecure === true;
-    return { registry: text("registry"), namespace: text("namespace"), language: text("language"), registryInsecure };
+    return {
+      registry: text("registry"),
+      namespace: text("namespace"),
+      language: text("language"),
+      builder: text("builder"),
+      registryInsecure,
+    };
   } catch (error) {
     throw new UsageError(`cannot read ${file}: ${(error as Error).message.split("\n")[0]}`);
   }

@@ -24,6 +24,10 @@ export async function readWorkTree(dir: string, context: Context): Promise<WorkT
   return { commit: header("oid"), branch: header("head"), dir: prefix.replace(/\/$/, "") || ".", changes };
 }
 
+export async function isShallow(dir: string, context: Context): Promise<boolean> {
+  return (await git(dir, context, "rev-parse", "--is-shallow-repository")) === "true";
+}
+
 /** Upstream's form of the commit label. func.yaml is not in the image, so a change to it does not count. */
 export function commitLabel(tree: Pick<WorkTree, "commit" | "changes"> | undefined): string | undefined {
   const dirty = tree?.changes.some((line) => !/[ /]func\.yaml$/.test(line));

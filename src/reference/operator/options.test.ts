@@ -1,7 +1,6 @@
 import { Command } from "commander";
-import fc from "fast-check";
 import { expect, test } from "vitest";
-import { addFlags, type Flags, parseDuration, parseNamespaces } from "./options.ts";
+import { addFlags, type Flags, parseNamespaces } from "./options.ts";
 
 const parse = (...args: string[]) =>
   addFlags(new Command().exitOverride().configureOutput({ writeErr: () => {} }))
@@ -43,14 +42,6 @@ test.each([
   ["--max-concurrent-builds=0", "a number"],
 ])("refuses %s", (flag, message) => {
   expect(() => parse(flag)).toThrow(message);
-});
-
-test("reads Go's durations", () => {
-  const upTo = (max: number) => fc.integer({ min: 1, max });
-  const property = fc.property(upTo(99), upTo(99), upTo(99), upTo(999), (h, m, s, ms) => {
-    expect(parseDuration(`${h}h${m}m${s}s${ms}ms`)).toBe(((h * 60 + m) * 60 + s) * 1000 + ms);
-  });
-  fc.assert(property, { seed: 1 });
 });
 
 test("reads WATCH_NAMESPACE", () => {

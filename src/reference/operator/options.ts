@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { UsageError } from "../../process/errors.ts";
-import { goDuration } from "../duration.ts";
+import { goBoolean, goDuration } from "../../process/go-formats.ts";
 
 export interface Address {
   /** Every interface when absent. */
@@ -65,12 +65,6 @@ export function addFlags(command: Command): Command {
   return command;
 }
 
-/** A boolean as Go reads it, or undefined. */
-export function goBool(text: string): boolean | undefined {
-  if (["1", "t", "T", "true", "True", "TRUE"].includes(text)) return true;
-  return ["0", "f", "F", "false", "False", "FALSE"].includes(text) ? false : undefined;
-}
-
 export function parseDuration(text: string): number {
   const ms = goDuration(text);
   // Node's timers fire at once beyond 2^31 ms.
@@ -92,7 +86,7 @@ export function parseNamespace(name: string): string {
 }
 
 function parseBool(text: string): boolean {
-  return goBool(text) ?? refuse("true or false");
+  return goBoolean(text) ?? refuse("true or false");
 }
 
 function parseCount(text: string): number {

@@ -12,12 +12,4 @@ export function childName(parent: string, suffix: string): string {
   return (parent.slice(0, room) + md5(parent + suffix) + suffix).slice(0, MAX_NAME).replace(/-+$/, "");
 }
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000 };
-
-/** Reads a Go duration, such as `1h30m`, in milliseconds. */
-export function parseDuration(text: string): number | undefined {
-  if (text === "0") return 0;
-  if (!/^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text)) return undefined;
-  const parts = [...text.matchAll(/([\d.]+)(ms|s|m|h)/g)];
-  return parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
-}
+export { goDuration as parseDuration } from "../../../process/go-formats.ts";

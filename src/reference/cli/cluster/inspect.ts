@@ -5,6 +5,8 @@ import { type KnativeService, knativeServices, type RevisionSpec } from "../../.
 import { conditionOf } from "../../../kube/objects.ts";
 import { readImage } from "../../../oci/images.ts";
 import { parseImageReference, type Repository } from "../../../oci/reference.ts";
+import { messageOf } from "../../../process/errors.ts";
+import { goBoolean } from "../../../process/go-formats.ts";
 import { clientFor } from "../../image/login.ts";
 import type { Context } from "../context.ts";
 import { type FunctionRef, INSECURE_ANNOTATION } from "../names.ts";
@@ -12,7 +14,14 @@ import { connectionTo } from "../registry/connection.ts";
 import { type Candidate, NO_LOGIN, savedLogins, withFirstAccepted } from "../registry/logins.ts";
 import { unlessUnavailable } from "./tolerate.ts";
 
-export interface Running {
+export interface Inspected {
+  image: string;
+  labels: Record<string, string>;
+  ready: string;
+  error?: string;
+}
+
+interface Running {
   image: string;
   spec: RevisionSpec;
 }
@@ -34,7 +43,7 @@ export function readiness(service: KnativeService): "True" | "False" | "Unknown"
  * The revision that answers requests. After a failed update that is still the old one. It is read from its Deployment,
  * because upstream's operators may not read Revisions.
  */
-export async function runningRevision(kube: KubeClient, service: KnativeService): Promise<Running> {
+async function runningRevision(kube: KubeClient, service: KnativeService): Promise<Running> {
   const name = service.status?.latestReadyRevisionName || service.status?.latestCreatedRevisionName;
   const { namespace } = service.metadata;
   const labelSelector = `serving.knative.dev/revision=${name}`;
@@ -43,20 +52,42 @@ export async function runningRevision(kube: KubeClient, service: KnativeService)
   return { spec, image: spec.containers.find((container) => container.name !== "queue-proxy")?.image ?? "" };
 }
 
+/** What upstream's func sees: the newest revision, serving or not, and only an image that anybody may read. */
+export async function inspectAsUpstream(
+  kube: KubeClient,
+  service: KnativeService,
+  context: Context,
+): Promise<Inspected> {
+  const { name, namespace } = service.metadata;
+  const labelSelector = `serving.knative.dev/revision=${service.status?.latestCreatedRevisionName ?? ""}`;
+  const [deployment] = await kube.list(deployments, { namespace, labelSelector });
+  if (!deployment) throw new Error(`no deployments found for service ${name}`);
+  const image = deployment.spec.template.spec.containers.find(({ name }) => name === "user-container")?.image ?? "";
+  const labels = await labelsOf(image, NO_LOGIN, false, context).catch(() => ({}));
+  return { image, labels, ready: conditionOf(service, "Ready")?.status ?? "Unknown" };
+}
+
+/** The revision that serves, with the reason if its image cannot be read. */
+export async function inspect(kube: KubeClient, service: KnativeService, context: Context): Promise<Inspected> {
+  const running = await runningRevision(kube, service);
+  const read = await imageLabels(kube, service, running, context).then(
+    (labels) => ({ labels }),
+    (cause) => ({ labels: {}, error: `cannot read the image: ${messageOf(cause)}` }),
+  );
+  return { image: running.image, ready: readiness(service), ...read };
+}
+
 /** Reads the image's labels with what the cluster pulls it with, then anonymously, then with the user's own logins. */
-export async function imageLabels(
+async function imageLabels(
   kube: KubeClient,
   service: KnativeService,
   { image, spec }: Running,
   context: Context,
 ): Promise<Record<string, string>> {
   const reference = parseImageReference(image);
-  const insecure = service.metadata.annotations?.[INSECURE_ANNOTATION] === reference.host;
-  const connection = connectionTo(
-    reference.host,
-    insecure || /^(1|t|true)$/i.test(context.env.FUNC_REGISTRY_INSECURE ?? ""),
-    context,
-  );
+  const insecure =
+    service.metadata.annotations?.[INSECURE_ANNOTATION] === reference.host ||
+    goBoolean(context.env.FUNC_REGISTRY_INSECURE ?? "") === true;
   async function* candidates(): AsyncGenerator<Candidate> {
     const { namespace } = service.metadata;
     yield* pullLogins(kube, namespace, spec.imagePullSecrets, reference);
@@ -67,10 +98,18 @@ export async function imageLabels(
     yield* pullLogins(kube, namespace, account?.imagePullSecrets, reference);
     yield* savedLogins(reference, context);
   }
-  return withFirstAccepted(candidates(), async ({ login }) => {
-    using client = clientFor(reference, login, connection);
-    return (await readImage(client, reference)).config.config?.Labels ?? {};
-  });
+  return withFirstAccepted(candidates(), (candidate) => labelsOf(image, candidate, insecure, context));
+}
+
+async function labelsOf(
+  image: string,
+  { login }: Candidate,
+  insecure: boolean,
+  context: Context,
+): Promise<Record<string, string>> {
+  const reference = parseImageReference(image);
+  using client = clientFor(reference, login, connectionTo(reference.host, insecure, context));
+  return (await readImage(client, reference)).config.config?.Labels ?? {};
 }
 
 async function* pullLogins(

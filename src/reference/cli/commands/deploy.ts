@@ -5,6 +5,7 @@ import { knativeServices } from "../../../kube/knative.ts";
 import { messageOf, UsageError } from "../../../process/errors.ts";
 import { type Edits, type FuncYaml, saveFuncYaml } from "../../func-yaml/index.ts";
 import type { Login } from "../../image/login.ts";
+import { asUpstream, refuseAsUpstream } from "../as-upstream.ts";
 import { checkReferences } from "../cluster/references.ts";
 import { removeFunction } from "../cluster/remove.ts";
 import { waitForRollout, writeService } from "../cluster/rollout.ts";
@@ -62,7 +63,10 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   refuseUndeployable(config);
   if (origin !== "registry") refuseUnbuildable(flags, config);
   const timeoutMs = parseDuration(config.run.startTimeout ?? "0s", "run.startTimeout") || ROLLOUT_TIMEOUT_MS;
-  const image = chooseImage(flags, config, await readGlobalConfig(context.env));
+  const global = await readGlobalConfig(context.env);
+  const upstream = asUpstream(context) && remote;
+  if (upstream) refuseAsUpstream(flags, config, global);
+  const image = chooseImage(flags, config, global);
   const deployment = {
     config,
     namespace,
@@ -96,10 +100,11 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     // What a remote deploy reads may be a committed file, which records somebody else's deploy.
     if (!remote) await leaveOldNamespace(kube, local.config, ref, context);
   }
+  if (upstream) return;
   if (config.deploy.managementDisabled) return;
   const login = async (): Promise<Login> =>
     (obtained.access ?? (await findPushAccess(flags, image, "cluster", context))).login;
-  await syncFunction(kube, { source, namespace, image, login }, context);
+  await syncFunction(kube, { source, namespace, image, login, remoteFrom: remote ? local?.dir : undefined }, context);
 }
 
 /** The edits that depend on what the user's own file says, which need not be the file that was deployed. */

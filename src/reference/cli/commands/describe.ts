@@ -1,7 +1,7 @@
 import { ambientClient } from "../../../kube/ambient.ts";
-import { messageOf } from "../../../process/errors.ts";
 import { COMMIT_LABEL, MIDDLEWARE_LABEL } from "../../image/labels.ts";
-import { deployedService, imageLabels, readiness, runningRevision } from "../cluster/inspect.ts";
+import { asUpstream } from "../as-upstream.ts";
+import { deployedService, inspect, inspectAsUpstream } from "../cluster/inspect.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
 import { FORMATS, toYaml } from "../output.ts";
@@ -17,26 +17,26 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   const route = service.status?.url ?? "";
   if (format === "url") return context.print(route && `${route}\n`);
 
-  const running = await runningRevision(kube, service);
-  const { labels, error } = await imageLabels(kube, service, running, context).then(
-    (labels) => ({ labels, error: undefined }),
-    (cause) => ({ labels: {} as Record<string, string>, error: `cannot read the image: ${messageOf(cause)}` }),
+  const { image, labels, ready, error } = await (asUpstream(context) ? inspectAsUpstream : inspect)(
+    kube,
+    service,
+    context,
   );
   context.signal.throwIfAborted();
   const info = {
     routes: route ? [route] : [],
     ...ref,
-    image: running.image,
+    image,
     deployer: "knative",
     subscriptions: null,
     labels: service.metadata.labels ?? {},
     middleware: { version: labels[MIDDLEWARE_LABEL] ?? "", error },
     revision: labels[COMMIT_LABEL],
     generation: service.metadata.generation,
-    ready: readiness(service).toLowerCase(),
+    ready: ready.toLowerCase(),
   };
   if (format === "json") return context.print(`${JSON.stringify({ Route: route, ...info })}\n`);
-  if (format === "yaml") return context.print(await toYaml({ route, ...info }));
+  if (format === "yaml") return context.print(toYaml({ route, ...info }));
 
   const sections: [plain: string, human: string, values: string[]][] = [
     ["Name", "Function name", [info.name]],

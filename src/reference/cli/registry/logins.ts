@@ -1,9 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { funcCredentials } from "../../../credentials/consumers/func.ts";
 import { ANONYMOUS } from "../../../credentials/credentials.ts";
 import { decodeText, isRecord, parseJson } from "../../../credentials/encoding.ts";
 import { readDockerConfig } from "../../../credentials/reader.ts";
 import { keysCovering } from "../../../credentials/scope.ts";
+import { BUILD_KEY } from "../../../credentials/secret.ts";
 import { RegistryError } from "../../../oci/errors.ts";
 import type { Repository } from "../../../oci/reference.ts";
 import { messageOf, UsageError } from "../../../process/errors.ts";
@@ -18,12 +20,37 @@ export interface Candidate {
   source: string;
 }
 
+export class AllRefused extends Error {
+  override name = "AllRefused";
+}
+
 export const NO_LOGIN: Candidate = { login: ANONYMOUS, source: "no credentials" };
 
 /** The logins to push with, best first. One that was given explicitly is the only one: no saved login hides its fault. */
 export async function* pushLogins(flags: Flags, image: Repository, context: Context): AsyncGenerator<Candidate> {
   const explicit = fromFlags(flags) ?? fromAuthFile(flags, image, context);
   if (explicit) return yield explicit;
+  yield* savedLogins(image, context);
+  yield NO_LOGIN;
+}
+
+/** Upstream's func reads only the `auth` of the host's entry, and goes on to other logins when one is refused. */
+export async function* upstreamPushLogins(
+  flags: Flags,
+  image: Repository,
+  context: Context,
+): AsyncGenerator<Candidate> {
+  const explicit = fromFlags(flags);
+  if (explicit) yield explicit;
+  const file = resolve(
+    context.cwd,
+    flags.text("registry-authfile") || join(configHome(context.env), "func", "auth.json"),
+  );
+  if (existsSync(file)) {
+    const found = funcCredentials({ data: { [BUILD_KEY]: readFileSync(file, "base64") } }, image);
+    if (found.outcome === "error") throw new UsageError(found.reason);
+    if (found.outcome === "found") yield { login: found.credentials[0], source: "--registry-authfile" };
+  }
   yield* savedLogins(image, context);
   yield NO_LOGIN;
 }
@@ -67,7 +94,7 @@ export async function withFirstAccepted<T>(
       tried.push(describeLogin(candidate));
     }
   }
-  throw new Error(`${messageOf(refusal)}; tried ${tried.join(", then ")}`);
+  throw new AllRefused(`${messageOf(refusal)}; tried ${tried.join(", then ")}`);
 }
 
 export function describeLogin({ login, source }: Candidate): string {

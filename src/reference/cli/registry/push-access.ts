@@ -1,10 +1,11 @@
 import { RegistryError } from "../../../oci/errors.ts";
 import type { Repository } from "../../../oci/reference.ts";
 import { type Connection, clientFor } from "../../image/login.ts";
+import { asUpstream } from "../as-upstream.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
 import { connectionTo } from "./connection.ts";
-import { type Candidate, pushLogins, withFirstAccepted } from "./logins.ts";
+import { AllRefused, type Candidate, pushLogins, upstreamPushLogins, withFirstAccepted } from "./logins.ts";
 
 export interface PushAccess extends Candidate {
   connection: Connection;
@@ -21,7 +22,9 @@ export function findPushAccess(
   context: Context,
 ): Promise<PushAccess> {
   const connection = connectionTo(reference.host, insecure, context);
-  return withFirstAccepted(pushLogins(flags, reference, context), async (candidate) => {
+  const upstream = asUpstream(context);
+  const logins = (upstream ? upstreamPushLogins : pushLogins)(flags, reference, context);
+  return withFirstAccepted(logins, async (candidate) => {
     using client = clientFor(reference, candidate.login, connection);
     try {
       await client.checkPushAccess(reference);
@@ -34,5 +37,12 @@ export function findPushAccess(
       context.say(`Warning: ${reference.host} cannot be resolved from here, so its credentials were not checked`);
     }
     return { ...candidate, connection };
+  }).catch((error) => {
+    if (!upstream || !(error instanceof AllRefused)) throw error;
+    // Upstream's func never says what was refused. It asks for a login, and an operator's empty stdin ends that.
+    context.print(
+      `Please provide credentials for image repository '${reference.host}/${reference.repository}'.\nUsername: `,
+    );
+    throw new Error("EOF");
   });
 }

@@ -13,6 +13,7 @@ import { shippedMiddleware } from "../../image/middleware.ts";
 import { parsePlatform } from "../../image/platform.ts";
 import { needsNpm, readPackageJson } from "../../image/project.ts";
 import { stageSource } from "../../image/stage.ts";
+import { asUpstream, middlewareAskedFor } from "../as-upstream.ts";
 import type { Context } from "../context.ts";
 import { parseDuration } from "../duration.ts";
 import type { Flags } from "../flags.ts";
@@ -44,7 +45,10 @@ export async function planBuild(
   if (timeoutMs === 0) throw new UsageError("--build-timeout must be more than 0s");
   parsePlatform(flags.text("platform"));
 
-  const installs = needsNpm(await readPackageJson(dir));
+  const manifest = await readPackageJson(dir);
+  const installs = needsNpm(manifest);
+  const latest = shippedMiddleware(context.home, context.env.FUNC_REF_MIDDLEWARE_VERSION).version;
+  const middlewareVersion = asUpstream(context) ? middlewareAskedFor(manifest, latest, context.home) : latest;
   const data = {
     [BUILD_KEY]: dockerConfigFor(image.reference.host, access.login),
     ...(installs ? { [INSTALL_KEY]: JSON.stringify(await installSettingsOf(source, context)) } : {}),
@@ -57,7 +61,8 @@ export async function planBuild(
     imageName: pushName(image.reference),
     baseImage: baseImageOf(flags, config, context),
     platform: flags.text("platform") ?? "",
-    middlewareVersion: shippedMiddleware(context.home, context.env.FUNC_REF_MIDDLEWARE_VERSION).version,
+    middlewareVersion,
+    middlewareLabel: middlewareVersion === latest ? "" : latest,
     commit: commitLabel(git ? { commit: git.commit, changes: [] } : await readWorkTree(dir, context)) ?? "",
     tlsVerify: String(!image.insecure),
     timestamp: String(flags.boolean("build-timestamp") ?? false),

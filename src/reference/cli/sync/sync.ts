@@ -7,7 +7,7 @@ import { serverOf, transportOf, withoutUserInfo } from "../../git/index.ts";
 import type { Login } from "../../image/login.ts";
 import { againOnConflict } from "../cluster/tolerate.ts";
 import type { Context } from "../context.ts";
-import { readOrigin, readWorkTree } from "../local-git.ts";
+import { isShallow, readOrigin, readWorkTree } from "../local-git.ts";
 import { functionLabels, NAME_LABEL } from "../names.ts";
 import type { ImageChoice } from "../settings.ts";
 import type { GitSettings, Source } from "../source.ts";
@@ -20,6 +20,8 @@ export interface Deployed {
   image: ImageChoice;
   /** The login that may push the image. It is looked for only when a Function needs it. */
   login(): Promise<Login>;
+  /** The directory that a remote deploy was run in. */
+  remoteFrom?: string | undefined;
 }
 
 /** Tells the operator, if there is one, about a deploy. The deploy stands whatever happens here. */
@@ -43,6 +45,9 @@ async function sync(kube: KubeClient, deployed: Deployed, git: GitSettings, cont
     all.find(({ status }) => status?.name === name) ?? all.find(({ metadata }) => metadata.name === name);
   if (existing?.status?.name && existing.status.name !== name) {
     throw new Error(`the Function "${name}" is about another function, "${existing.status.name}"`);
+  }
+  if (existing && (await isOperatorsRebuild(existing, deployed, context))) {
+    return context.say(`Function CR "${existing.metadata.name}" is left to the operator, whose rebuild this is`);
   }
   const annotations = { [LAST_DEPLOYED]: timestamp() };
   // With spec.source the operator deploys, and the spec is its owner's order and not a record of this deploy.
@@ -70,6 +75,20 @@ async function sync(kube: KubeClient, deployed: Deployed, git: GitSettings, cont
     return context.say(`Function CR "${existing?.metadata.name ?? name}" ${outcome} in namespace "${namespace}"`);
   }
   throw new Error("the installed Function CRD has no fields for this function's repository, directory and image");
+}
+
+/**
+ * Upstream's operator up to v0.3 rebuilds without --management-disabled. A sync would wake it, and it might rebuild for
+ * ever. It shows itself by announcing a rebuild, and deploying from a shallow clone of the commit that it announced.
+ */
+async function isOperatorsRebuild(
+  { status }: FunctionObject,
+  { remoteFrom }: Deployed,
+  context: Context,
+): Promise<boolean> {
+  if (!remoteFrom || !status?.middleware?.pendingRebuild) return false;
+  const tree = await readWorkTree(remoteFrom, context);
+  return tree?.commit === status.git?.observedCommit && (await isShallow(remoteFrom, context));
 }
 
 /** A Function's git Secret is meant for one server, and would follow its URL to any other. */

@@ -1,9 +1,9 @@
 import { configMaps } from "../../../kube/core.ts";
 import { hasStatus } from "../../../kube/transport.ts";
+import { goBoolean } from "../../../process/go-formats.ts";
 import type { FunctionSpec } from "../../api/function.ts";
 import type { Pass } from "../context.ts";
 import { CONFIG_MAP } from "../names.ts";
-import { goBool } from "../options.ts";
 import { Problem } from "../problem.ts";
 import type { Policy, Source } from "./observed.ts";
 
@@ -30,7 +30,7 @@ export async function readConfig(pass: Pass): Promise<Config | Problem> {
 export function policyOf({ autoUpdateMiddleware }: FunctionSpec, config: Config | Problem): Policy | Problem {
   if (autoUpdateMiddleware !== undefined) return { enabled: autoUpdateMiddleware, source: "function" };
   if (config instanceof Problem) return config;
-  const enabled = goBool(config.autoUpdateMiddleware?.trim() ?? "true");
+  const enabled = goBoolean(config.autoUpdateMiddleware?.trim() ?? "true");
   if (enabled !== undefined) return { enabled, source: "operator" };
   return checkFailed(`autoUpdateMiddleware in ConfigMap ${CONFIG_MAP} must be true or false`);
 }

@@ -1,0 +1,18 @@
+// Values as Go's standard library reads them, which is how Kubernetes, Knative, Tekton and upstream's programs take them.
+
+const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, μs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 };
+
+/** Milliseconds from a duration such as `1m30s` or `0`. Any other text, and a negative duration, gives undefined. */
+export function goDuration(text: string): number | undefined {
+  const unsigned = text.replace(/^\+/, "");
+  if (unsigned === "0") return 0;
+  const parts = [...unsigned.matchAll(/(\d+(?:\.\d*)?|\.\d+)([nuµμm]?s|m|h)/gy)];
+  if (!unsigned || parts.map(([part]) => part).join("") !== unsigned) return undefined;
+  return parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
+}
+
+/** One of Go's twelve spellings of a boolean. Any other text gives undefined. */
+export function goBoolean(text: string): boolean | undefined {
+  if (["1", "t", "T", "true", "True", "TRUE"].includes(text)) return true;
+  return ["0", "f", "F", "false", "False", "FALSE"].includes(text) ? false : undefined;
+}
