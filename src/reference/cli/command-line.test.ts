@@ -5,9 +5,9 @@ import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { UsageError } from "../../process/errors.ts";
 import { parseFuncYaml } from "../func-yaml/index.ts";
-import { dispatch } from "./dispatch.ts";
+import { dispatch, readCommandLine } from "./dispatch.ts";
 import { parseDuration } from "./duration.ts";
-import { Flags } from "./flags.ts";
+import type { Flags } from "./flags.ts";
 import { chooseOrigin } from "./obtain-image.ts";
 import { chooseImage, pushName } from "./settings.ts";
 import { gitSettingsOf } from "./source.ts";
@@ -16,7 +16,8 @@ import { containerVariables } from "./variables.ts";
 
 const HEAD = "specVersion: 0.36.0\nname: hello\nruntime: node\n";
 const specs = commands.deploy?.flags ?? {};
-const deploy = (line: string, env = {}) => new Flags(line ? line.split(" ") : [], specs, env);
+const read = (args: string[], env = {}) => readCommandLine(args, { env, print: () => {} })?.flags as Flags;
+const deploy = (line: string, env = {}) => read(["deploy", ...(line ? line.split(" ") : [])], env);
 
 test("switches, values and variables are read as upstream reads them", () => {
   const flags = deploy("-R --push=false -n=team -eA=b --env B- --registry-authfile  --insecure-registry", {
@@ -32,6 +33,26 @@ test("switches, values and variables are read as upstream reads them", () => {
   expect(flags.all("env")).toEqual(["A=b", "B-"]);
 });
 
+test("a switch takes no operand, the last value wins, and a value that looks like a flag stays as it is", () => {
+  expect(read(["describe", "-v", "hello"]).operands).toEqual(["hello"]);
+  expect(read(["-v", "info", "--", "-v=0"]).operands).toEqual(["-v=0"]);
+  expect(read(["-v", "version"]).boolean("verbose")).toBe(true);
+  expect(deploy("--push=false --push").boolean("push")).toBe(true);
+  expect(deploy("-Ru -R=0").boolean("remote")).toBe(false);
+  expect(deploy("-Rn team").text("namespace")).toBe("team");
+  expect(deploy("--git-url= --password --push=false").all("password")).toEqual(["--push=false"]);
+  expect(deploy("--git-url= -c=false").text("git-url")).toBe("");
+});
+
+test.each([
+  ["--pasword=hunter2", "unknown flag: --pasword"],
+  ["-xhunter2", "unknown flag: -x"],
+  ["--registry", "flag needs an argument: --registry"],
+  ["-c", "--confirm is not supported: func-ref never prompts"],
+])("%s is refused by its name alone", (line, message) => {
+  expect(() => deploy(line)).toThrow(new UsageError(message));
+});
+
 test("any command line is read, or refused as bad usage", () => {
   const known = fc.constantFrom(
     "--",
@@ -44,7 +65,7 @@ test("any command line is read, or refused as bad usage", () => {
   fc.assert(
     fc.property(fc.array(fc.oneof(known, fc.string())), (args) => {
       try {
-        return new Flags(args, specs, {}).operands.length <= args.length;
+        return (read(["deploy", ...args])?.operands.length ?? 0) === 0;
       } catch (error) {
         return error instanceof UsageError;
       }

@@ -1,5 +1,5 @@
-import { parseArgs } from "node:util";
 import { UsageError } from "../../process/errors.ts";
+import { goBoolean } from "../../process/go-formats.ts";
 import type { Env } from "../../process/group.ts";
 
 export interface FlagSpec {
@@ -13,49 +13,35 @@ export interface FlagSpec {
   unsupported?: string;
 }
 
-/** A command line as upstream reads it: a flag wins over its FUNC_* variable, and `--push=false` is a switch. */
+/** A flag on the command line, by the long name that it was given under. */
+export interface Given {
+  name: string;
+  value: string;
+}
+
+/** What a command was given. A flag wins over its FUNC_* variable. */
 export class Flags {
-  readonly operands: string[] = [];
-  readonly #given = new Map<string, string[]>();
+  readonly operands: string[];
+  readonly #given: Given[];
   readonly #specs: Record<string, FlagSpec>;
   readonly #env: Env;
 
-  constructor(args: string[], specs: Record<string, FlagSpec>, env: Env) {
+  constructor(given: Given[], operands: string[], specs: Record<string, FlagSpec>, env: Env) {
+    this.operands = operands;
+    this.#given = given;
     this.#specs = specs;
     this.#env = env;
-    const options = Object.fromEntries(
-      Object.entries(specs).map(([name, { short, value }]) => [
-        name,
-        { type: value ? ("string" as const) : ("boolean" as const), ...(short ? { short } : {}) },
-      ]),
-    );
-    const long = (arg: string): string => {
-      const name = Object.keys(specs).find((candidate) => arg.startsWith(`-${specs[candidate]?.short ?? ""}=`));
-      return name && arg[2] === "=" ? `--${name}${arg.slice(2)}` : arg;
-    };
-    for (const token of parseArgs({ args: args.map(long), options, strict: false, tokens: true }).tokens) {
-      if (token.kind === "positional") this.operands.push(token.value);
-      if (token.kind !== "option") continue;
-      const spec = Object.hasOwn(specs, token.name) ? specs[token.name] : undefined;
-      if (!spec) throw new UsageError(`unknown flag: ${token.rawName}`);
-      if (spec.value && token.value === undefined) throw new UsageError(`flag needs an argument: ${token.rawName}`);
-      const value = token.value ?? "true";
-      if (spec.unsupported && value && parseBoolean(value) !== false) {
-        throw new UsageError(`--${token.name} is not supported: ${spec.unsupported}`);
-      }
-      const name = spec.aliasOf ?? token.name;
-      this.#given.set(name, [...this.all(name), value]);
-    }
   }
 
   /** Whether it is on the command line itself. */
   has(name: string): boolean {
-    return this.#given.has(name);
+    return this.all(name).length > 0;
   }
 
   /** Every value on the command line. */
   all(name: string): string[] {
-    return this.#given.get(name) ?? [];
+    const spells = (flag: Given): boolean => flag.name === name || this.#specs[flag.name]?.aliasOf === name;
+    return this.#given.filter(spells).map(({ value }) => value);
   }
 
   /** An empty value on the command line stays "", which clears a saved setting. */
@@ -66,7 +52,7 @@ export class Flags {
 
   boolean(name: string): boolean | undefined {
     const text = this.text(name);
-    const value = text === undefined ? undefined : parseBoolean(text);
+    const value = text === undefined ? undefined : goBoolean(text);
     if (text !== undefined && value === undefined)
       throw new UsageError(`--${name} takes true or false, and not "${text}"`);
     return value;
@@ -79,10 +65,4 @@ export class Flags {
       throw new UsageError(`--${name} "${text}" is not supported; use ${choices.join(", ")}`);
     return text;
   }
-}
-
-/** Go's spellings. */
-export function parseBoolean(text: string): boolean | undefined {
-  if (/^(1|t|true)$/i.test(text)) return true;
-  return /^(0|f|false)$/i.test(text) ? false : undefined;
 }

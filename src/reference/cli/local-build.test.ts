@@ -10,7 +10,6 @@ import { keepBuild, keptBuild } from "./kept-build.ts";
 import { buildLocally } from "./local-build.ts";
 import { loadLocalFunction, rememberRemote } from "./local-function.ts";
 import { templateFiles } from "./templates.ts";
-import { commands } from "./usage.ts";
 
 const require = createRequire(import.meta.url);
 
@@ -41,7 +40,7 @@ test("a new TypeScript function compiles to a handler that answers", async () =>
   });
   const env: Context["env"] = { PATH: process.env.PATH, HOME: await directory() };
   const context = { env, cwd: dir, home: dir, signal: new AbortController().signal, print: () => {}, say: () => {} };
-  const [flags, local] = [new Flags([], commands.build?.flags ?? {}, {}), await loadLocalFunction(dir)];
+  const [flags, local] = [new Flags([], [], {}, {}), await loadLocalFunction(dir)];
 
   const built = await keepBuild(dir, undefined, (into) => buildLocally(flags, local, into, context));
 

@@ -10,10 +10,7 @@ export interface Command {
   load(): Promise<{ run(flags: Flags, context: Context): Promise<void> }>;
 }
 
-const everywhere = {
-  verbose: { short: "v", help: "Say more" },
-  help: { short: "h", help: "Show this help" },
-};
+const everywhere = { verbose: { short: "v", help: "Say more" } };
 const path = { short: "p", value: "DIR", help: "The function's directory (default: the current one)" };
 const namespace = { short: "n", value: "NAME", help: "The namespace" };
 const confirm = { short: "c", unsupported: "func-ref never prompts" };
@@ -39,7 +36,6 @@ const building = {
   "builder-image": { value: "REF", unsupported: "there is no pack or s2i builder image; see --base-image" },
 };
 
-/** Each command is loaded only when it is run, which keeps `version` and `describe` quick. */
 export const commands: Record<string, Command> = {
   create: {
     summary: "Create a function in a new or empty directory",
