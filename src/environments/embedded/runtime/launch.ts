@@ -1,10 +1,11 @@
 import { constants, existsSync } from "node:fs";
-import { access, mkdir, open, rm, stat, symlink } from "node:fs/promises";
+import { access, mkdir, rm, stat, symlink } from "node:fs/promises";
 import { basename, delimiter, dirname, join, posix, resolve } from "node:path";
 import type { V1Container } from "@kubernetes/client-node";
 import type { Env } from "../../../process/group.ts";
 import type { Image } from "./images.ts";
-import { PORTS_VARIABLE } from "./loopback.ts";
+import { ADDRESS_VARIABLE, moveAddress, PORTS_VARIABLE } from "./loopback.ts";
+import { ownPlatform, platformOf } from "./native.ts";
 import { type Mount, PathMap } from "./paths.ts";
 import { assembleRoot } from "./root.ts";
 import { expand, type Variables } from "./variables.ts";
@@ -34,6 +35,8 @@ export interface Launch extends AsyncDisposable {
   env: Env;
   paths: PathMap;
   portsDir: string;
+  /** Whether the container declares a port or is probed. */
+  serves: boolean;
 }
 
 export async function prepareLaunch({ container, image, variables }: Recipe, around: Surroundings): Promise<Launch> {
@@ -43,15 +46,16 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
   const { paths, links } = await mountVolumes(root, container, around.volumes);
 
   const env: Env = { HOME: paths.onMachine("/root"), ...around.env };
+  const declared: Variables = new Map();
   for (const [name = "", ...value] of (image.config.Env ?? []).map((pair) => pair.split("="))) {
-    env[name] = paths.inText(value.join("="));
+    declared.set(name, { value: value.join("=") });
   }
-  for (const [name, { value, verbatim }] of variables) env[name] = verbatim ? value : paths.inText(value);
+  for (const [name, variable] of variables) declared.set(name, variable);
+  for (const [name, { value, verbatim }] of declared) env[name] = verbatim ? value : paths.inText(value);
   // A HOME outside the container would be a directory of the machine.
   if (!env.HOME?.startsWith(dirname(around.dir))) env.HOME = paths.onMachine(env.HOME || "/root");
   env.TMPDIR ??= paths.onMachine("/tmp");
-  const ownPath = (env.PATH ?? "").split(delimiter).filter((dir) => dir.startsWith(dirname(around.dir)));
-  env.PATH = [...ownPath, around.machinePath].join(delimiter);
+  env.PATH = paths.searchPath(declared.get("PATH")?.value, around.machinePath);
   env.NODE_OPTIONS = `--require ${JSON.stringify(around.preload)} ${env.NODE_OPTIONS ?? ""}`.trim();
   env[PORTS_VARIABLE] = portsDir;
 
@@ -63,28 +67,39 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
   const program = written(container.command) ?? image.config.Entrypoint ?? [];
   const args = written(container.args) ?? (container.command?.length ? [] : (image.config.Cmd ?? []));
   const command = paths.inCommand([...program, ...args]);
-  const unmount = async (): Promise<void> => {
+  const reserved = await moveAddress(env, portsDir);
+  const release = async (): Promise<void> => {
+    reserved?.[Symbol.dispose]();
     for (const link of links) await rm(link, { force: true });
   };
-  return { command, cwd, env, paths, portsDir, [Symbol.asyncDispose]: unmount };
+  const serves = Boolean(container.ports?.length || container.readinessProbe || container.livenessProbe);
+  return { command, cwd, env, paths, portsDir, serves, [Symbol.asyncDispose]: release };
 }
 
-/** Finds the file that the command starts, or says why the machine cannot run it. */
-export async function findProgram({ command: [name], cwd, env, paths }: Launch): Promise<string> {
+/** Finds the file that the command starts, or says why the machine cannot run it. A link keeps its own name. */
+export async function findProgram({ command: [name], cwd, env, paths, serves }: Launch): Promise<string> {
   if (!name) throw new Error("no command specified");
   const onPath = (env.PATH ?? "").split(delimiter).map((dir) => join(dir, basename(name)));
+  // A script's interpreter arrives unmapped, and the image's own comes before the machine's.
+  const named = [...(name.startsWith("/") ? [paths.onMachine(name)] : []), resolve(cwd, name)];
   // The machine may keep the base image's programs elsewhere: /usr/local/bin/node is whichever node is on PATH.
   const elsewhere = /\/s?bin$/.test(dirname(name)) ? onPath : [];
-  const shown = name.replace(paths.root, "");
-  const hint = "the embedded environment runs containers as plain processes; use --env kind for other images";
-  for (const file of name.includes("/") ? [resolve(cwd, name), ...elsewhere] : onPath) {
+  const refusal = (cause: string): Error =>
+    new Error(
+      `exec: "${name.replace(paths.root, "")}": ${cause} (the embedded environment runs containers as plain processes; use --env kind for other images)`,
+    );
+  for (const file of name.includes("/") ? [...named, ...elsewhere] : onPath) {
     if (!(await isExecutable(file))) continue;
-    if (file.startsWith(paths.root) && (await isNative(file))) {
-      throw new Error(`exec: "${shown}": the machine cannot run a native program from an image (${hint})`);
+    const platform = file.startsWith(paths.root) ? await platformOf(file) : undefined;
+    if (platform && platform !== ownPlatform) {
+      throw refusal(`exec format error: the program is built for ${platform}, and this machine is ${ownPlatform}`);
+    }
+    if (platform && serves && !env[ADDRESS_VARIABLE]) {
+      throw refusal(`a native server is kept on loopback only through ${ADDRESS_VARIABLE}, which is not set`);
     }
     return file;
   }
-  throw new Error(`exec: "${shown}": executable file not found in the image or on the machine's PATH (${hint})`);
+  throw refusal("executable file not found in the image or on the machine's PATH");
 }
 
 async function mountVolumes(
@@ -118,10 +133,4 @@ async function isExecutable(file: string): Promise<boolean> {
   } catch {
     return false;
   }
-}
-
-async function isNative(file: string): Promise<boolean> {
-  const handle = await open(file);
-  const { buffer } = await handle.read(Buffer.alloc(4), 0, 4, 0).finally(() => handle.close());
-  return buffer.toString("latin1") === "\x7fELF";
 }

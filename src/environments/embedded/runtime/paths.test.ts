@@ -56,3 +56,13 @@ test("only a shell's script is escaped", () => {
   expect(spaced.inCommand(["wc", "-c", "/data/a"])).toEqual(["wc", "-c", "/my files/a"]);
   expect(spaced.inCommand(["sh", "-c", ":", "/data/a"])).toEqual(["sh", "-c", ":", "/my files/a"]);
 });
+
+test("an image's /usr hides only what it holds", () => {
+  mkdirSync(join(root, "usr/libexec/s2i"), { recursive: true });
+  expect(paths.inText("/usr/bin/env /usr/libexec/s2i/run")).toBe(`/usr/bin/env ${root}/usr/libexec/s2i/run`);
+  expect(paths.inText("image:///usr/libexec/s2i")).toBe("image:///usr/libexec/s2i");
+});
+
+test("every directory of PATH is the container's own, even /", () => {
+  expect(paths.searchPath("/:/workspace/bin:relative", "/machine")).toBe(`${root}/:/host/outer/bin:/machine`);
+});

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join, posix } from "node:path";
+import { delimiter, join, posix } from "node:path";
 import { escapeAfter, isShell } from "./shell.ts";
 
 export interface Mount {
@@ -11,6 +11,9 @@ export interface Mount {
 
 // A slash that starts a word, so not one inside a URL, a relative path or base64.
 const ABSOLUTE_PATH = /(?<![\w./~+*)}\]\\-])(?:\/[\w.@+-]+)+/g;
+
+// Where the machine's programs stand for those of the base image.
+const SYSTEM_PATH = /^\/(usr|s?bin|lib(64)?)(\/|$)/;
 
 /** Translates a container's paths into the machine's, which stands in for a mount namespace. */
 export class PathMap {
@@ -29,10 +32,21 @@ export class PathMap {
     return mount ? join(mount.source, path.slice(mount.path.length)) : join(this.root, path);
   }
 
-  /** Whether the path lies in a mount or under one of the image's top directories. `/dev/null` does not. */
+  /**
+   * Whether the path lies in a mount or under one of the image's top directories. `/dev/null` does not, and nor does
+   * `/usr/bin/env` in an image that only adds something else to `/usr`.
+   */
   has(path: string): boolean {
+    if (this.#mountOf(path)) return true;
+    if (SYSTEM_PATH.test(path) && existsSync(path)) return existsSync(this.onMachine(path));
     const top = posix.resolve("/", path).split("/")[1];
-    return Boolean(this.#mountOf(path) ?? (top && existsSync(join(this.root, top))));
+    return Boolean(top && existsSync(join(this.root, top)));
+  }
+
+  /** The container's PATH, in which even `/` is a directory of its own, and then the machine's. */
+  searchPath(containerPath: string | undefined, machinePath: string): string {
+    const own = (containerPath ?? "").split(":").filter((dir) => dir.startsWith("/"));
+    return [...own.map((dir) => this.onMachine(dir)), machinePath].join(delimiter);
   }
 
   /** Rewrites each such path in an argument or a variable's value. */

@@ -1,10 +1,11 @@
 import { constants, type Dirent } from "node:fs";
-import { copyFile, mkdir, readdir, readlink, symlink } from "node:fs/promises";
+import { copyFile, link, mkdir, readdir, readlink, stat, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import type { Layer } from "./layers.ts";
 
 const WHITEOUT = ".wh.";
 const OPAQUE = ".wh..wh..opq";
+const LARGE_PROGRAM_BYTES = 1024 ** 2;
 
 /**
  * Stacks layers, lowest first, into a container's own root. Files are copied, because Node resolves modules from a
@@ -28,8 +29,15 @@ export async function assembleRoot(layers: Layer[], root: string): Promise<void>
     const target = join(root, name);
     const top = from.at(-1) as Layer;
     if (entry.isSymbolicLink()) await symlink(await readlink(top.dir), target);
-    else if (!entry.isDirectory()) await copyFile(top.dir, target, constants.COPYFILE_FICLONE);
+    else if (!entry.isDirectory()) await placeFile(top.dir, target);
     else if (name === "node_modules" && from.length === 1 && top.selfContained) await symlink(top.dir, target);
     else await assembleRoot(from, target);
   }
+}
+
+/** A large program is shared with its layer. Nothing writes into one, and each step of a build would copy 100 MB. */
+async function placeFile(source: string, target: string): Promise<void> {
+  const { size, mode } = await stat(source);
+  if (size >= LARGE_PROGRAM_BYTES && mode & 0o100) await link(source, target);
+  else await copyFile(source, target, constants.COPYFILE_FICLONE);
 }
