@@ -1,5 +1,6 @@
 import { styleText } from "node:util";
 import type { Env } from "../process/group.ts";
+import { defused } from "./report/text.ts";
 import type { Attempt } from "./results.ts";
 
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -59,7 +60,7 @@ export class Display implements Disposable {
   }
 
   line(text: string): void {
-    this.#stream.write(`${this.#live ? "\r\x1b[K" : ""}${text}\n`);
+    this.#stream.write(`${this.#live ? "\r\x1b[K" : ""}${defused(text)}\n`);
   }
 
   [Symbol.dispose](): void {

@@ -2,6 +2,7 @@ import { CommanderError } from "commander";
 import { codeOf, firstError, messageOf, UsageError } from "../process/errors.ts";
 import { runMain } from "../process/run-main.ts";
 import { createProgram } from "./commands/program.ts";
+import { defused } from "./report/text.ts";
 
 function crash(error: unknown): never {
   console.error(`func-conformance: ${error instanceof Error ? error.stack : error}`);
@@ -17,7 +18,7 @@ runMain(createProgram(process.env).parseAsync(), (thrown: unknown) => {
   const error = firstError(thrown);
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
-    console.error(`func-conformance: ${messageOf(error)}`);
+    console.error(`func-conformance: ${defused(messageOf(error))}`);
     process.exitCode = error instanceof UsageError ? 2 : 3;
   }
 });

@@ -80,6 +80,7 @@ test("rewriting keeps what still holds or was not run, with its links, notes and
   const file = await fileWith(`# Ours.
 
 schemaVersion: 1
+signatureVersion: 2
 scenarios:
   # About fixed.
   - { id: fixed, signature: old, link: &bug "https://example.com/1" }
@@ -96,6 +97,7 @@ scenarios:
   expect(await readFile(file, "utf8")).toBe(`# Ours.
 
 schemaVersion: 1
+signatureVersion: 2
 scenarios:
   - id: changed
     signature: new
@@ -111,18 +113,39 @@ invariants:
 `);
 });
 
-test("rewriting leaves an entry that names no cause as it is", async () => {
-  const text = `${ONE}    note: ours\ninvariants: []\n`;
-  const file = await fileWith(text);
-  await writeBaseline(file, judge(record([failed("a", "refusé\nCause: panic: nil")])));
-  expect(await readFile(file, "utf8")).toBe(text);
+test("rewriting gives old entries the signatures of today, and marks those of which the run says nothing", async () => {
+  const file = await fileWith(`${ONE}    note: ours
+  # About b.
+  - id: b
+    signature: wording that is gone
+    intermittent: true
+  - id: not-run
+    signature: old
+`);
+  const run = record([failed("a", "refusé\nCause: panic: nil"), failed("b", "reworded", { cause: "exit 2" })]);
+  await writeBaseline(file, judge(run));
+  expect(await readFile(file, "utf8")).toBe(`schemaVersion: 1
+signatureVersion: 2
+scenarios:
+  - id: a
+    signature: "refusé | Cause: panic: nil"
+    note: ours
+  # About b.
+  - id: b
+    signature: exit 2
+    intermittent: true
+  - id: not-run
+    signature: old
+    signatureVersion: 1
+invariants: []
+`);
 });
 
 test("a new file takes links from the previous baseline", async () => {
   const file = join(await scratchDir(), "new.yaml");
   const scenarios = [{ id: "a", signature: "no", link: "https://example.com/1" }];
   await writeBaseline(file, judge(record([failed("a", "no")])), { file: "old.yaml", scenarios, invariants: [] });
-  expect((await readBaseline(file)).scenarios).toEqual(scenarios);
+  expect((await readBaseline(file)).scenarios).toMatchObject(scenarios);
 });
 
 test("neither an unfinished run nor a mistaken path costs a file", async () => {

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { Document, isMap, isNode, isSeq, parseAllDocuments, visit, YAMLSeq } from "yaml";
+import { Document, isMap, isNode, isSeq, parseAllDocuments, visit, type YAMLMap, YAMLSeq } from "yaml";
 import { messageOf, UsageError } from "../../process/errors.ts";
 import { readInput, refuseDeepNesting } from "../input-file.ts";
+import { didNotStart, excusesFor, type Signed } from "./excuses.ts";
 import { featuresToPin } from "./features.ts";
 import { validate, writeAtomically } from "./files.ts";
 import { entriesFor, isDisproved } from "./judge.ts";
-import { type Baseline, type BaselineEntry, baselineSchema, type Results, type Status } from "./schema.ts";
-import { covers } from "./signature.ts";
+import { type Baseline, type BaselineEntry, baselineSchema, type Results } from "./schema.ts";
 import { cut, groupBy, printable } from "./text.ts";
 
 const LIMIT_KIB = 1024;
@@ -21,9 +21,16 @@ export async function readBaseline(file: string): Promise<Baseline> {
 
 export function parseBaseline(text: string, file: string): { baseline: Baseline; document: Document } {
   const { document, value } = parseYaml(text.replace(/\r\n?/g, "\n"), file);
-  const { features, scenarios, invariants } = validate(baselineSchema, value, file, "a baseline");
+  const { signatureVersion = 1, features, ...lists } = validate(baselineSchema, value, file, "a baseline");
+  const entries = (key: "scenarios" | "invariants"): BaselineEntry[] =>
+    (lists[key] ?? []).map((entry) => ({ ...entry, signatureVersion: entry.signatureVersion ?? signatureVersion }));
   return {
-    baseline: { file, features: features ?? undefined, scenarios: scenarios ?? [], invariants: invariants ?? [] },
+    baseline: {
+      file,
+      features: features ?? undefined,
+      scenarios: entries("scenarios"),
+      invariants: entries("invariants"),
+    },
     document,
   };
 }
@@ -57,27 +64,20 @@ export async function writeBaseline(file: string, report: Results, previous?: Ba
     ...(previous?.[key] ?? []),
   ];
 
-  const scenarios = report.scenarios.map(({ id, status, attempts }) => ({
-    id,
-    status,
-    checkedIn: [],
-    failures: attempts.flatMap(({ signature }) => (signature && status !== "error" ? { id, signature } : [])),
-  }));
-  const invariants = report.invariants.map(({ id, status, checkedIn, violations }) => ({
-    id,
-    status,
-    checkedIn,
-    failures: [...groupBy(violations, ({ signature }) => signature)].map(([signature, group]) => {
-      const seenIn = group.map(({ scenario }) => scenario).sort();
-      return { id, signature, seenIn: seenIn.slice(0, SEEN_IN) };
-    }),
-  }));
+  // A subject that does not start says nothing about any entry.
+  const scenarios = report.scenarios
+    .filter(({ status, attempts }) => status !== "skipped" && status !== "error" && !attempts.some(didNotStart))
+    .map(({ id, attempts }) => ({ id, checkedIn: [], failures: attempts.filter(({ status }) => status === "failed") }));
+  const invariants = report.invariants
+    .filter(({ status }) => status !== "skipped")
+    .map(({ id, checkedIn, violations }) => ({ id, checkedIn, failures: violations }));
 
   const pinned = replaced?.baseline.features ?? previous?.features;
   const features = report.features ? featuresToPin(report.features, pinned) : pinned;
   if (features && !isDeepStrictEqual(features, replaced?.baseline.features)) {
-    document.set("features", document.createNode(features));
+    setNearTop(document, "features", features);
   }
+  setNearTop(document, "signatureVersion", 2);
   setEntries(document, "scenarios", update(earlier("scenarios"), scenarios));
   setEntries(document, "invariants", update(earlier("invariants"), invariants));
   await writeAtomically({ [file]: document.toString({ lineWidth: 0, flowCollectionPadding: false }) });
@@ -85,33 +85,51 @@ export async function writeBaseline(file: string, report: Results, previous?: Ba
 
 interface Outcome {
   id: string;
-  status: Status;
   checkedIn: string[];
-  failures: BaselineEntry[];
+  failures: (Signed & { scenario?: string })[];
 }
 
-function update(earlier: BaselineEntry[], outcomes: Outcome[]): BaselineEntry[] {
-  const obsolete = outcomes
-    .filter(({ status }) => status !== "skipped" && status !== "error")
-    .flatMap(({ id, checkedIn, failures }) =>
-      entriesFor({ id }, earlier).filter(
-        (entry) =>
-          isDisproved(entry, checkedIn) && !failures.some(({ signature }) => covers(entry.signature, signature)),
-      ),
-    );
-  const asListed = (failure: BaselineEntry): BaselineEntry => {
-    const listed = entriesFor(failure, earlier).find(({ signature }) => covers(signature, failure.signature));
-    return { ...failure, signature: (listed ?? failure).signature };
-  };
-  const failures = outcomes.flatMap((outcome) => outcome.failures).map(asListed);
-  const wanted = [...earlier.filter((entry) => !obsolete.includes(entry)), ...failures];
-  return [...groupBy(wanted, keyOf)]
+/** An entry to write, and the one whose place and comments it takes. */
+interface Listing {
+  entry: BaselineEntry;
+  was: BaselineEntry;
+}
+
+function update(earlier: BaselineEntry[], outcomes: Outcome[]): Listing[] {
+  const obsolete = new Set<BaselineEntry>();
+  const listings = outcomes.flatMap(({ id, checkedIn, failures }) => {
+    const entries = entriesFor({ id }, earlier);
+    const excuses = excusesFor(failures, entries);
+    const used = new Set([...excuses.values()].map(({ entry }) => keyOf(entry)));
+    for (const entry of entries) {
+      // One that was used is listed again below, with the signature of this run.
+      const intermittent = entry.intermittent && !used.has(keyOf(entry));
+      if (isDisproved({ ...entry, intermittent }, checkedIn)) obsolete.add(entry);
+    }
+    return [...groupBy(failures, ({ signature = "" }) => signature)].flatMap(([signature, same]): Listing[] => {
+      const [failure] = same;
+      if (!failure || !signature) return [];
+      const seenIn = same
+        .flatMap(({ scenario }) => scenario ?? [])
+        .sort()
+        .slice(0, SEEN_IN);
+      const signed: BaselineEntry = { id, signature, signatureVersion: failure.wording === undefined ? 1 : 2 };
+      const was = excuses.get(failure)?.entry ?? signed;
+      const notes = entries.filter((entry) => keyOf(entry) === keyOf(was)).toReversed();
+      return [{ entry: Object.assign(seenIn.length > 0 ? { seenIn } : {}, ...notes, signed), was }];
+    });
+  });
+  const kept = earlier.filter((entry) => !obsolete.has(entry)).map((entry) => ({ entry, was: entry }));
+  return [...groupBy([...listings, ...kept], ({ entry }) => keyOf(entry))]
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([, same]) => Object.assign({}, ...same.toReversed()));
+    .flatMap(([, same]) => {
+      const entry = Object.assign({}, ...same.map((each) => each.entry).toReversed());
+      return same[0] ? { entry, was: same[0].was } : [];
+    });
 }
 
 function keyOf({ id, signature }: BaselineEntry): string {
-  return `${id} ${signature}`;
+  return `${id} ${signature.replace(/\s+/g, " ").trim()}`;
 }
 
 function emptyBaseline(): Document {
@@ -121,8 +139,14 @@ function emptyBaseline(): Document {
   return document;
 }
 
+/** A new key goes under the first, above the long lists. */
+function setNearTop(document: Document, key: string, value: unknown): void {
+  if (document.has(key) || !isMap(document.contents)) document.set(key, document.createNode(value));
+  else document.contents.items.splice(1, 0, document.createPair(key, value));
+}
+
 /** Reuses the nodes of entries that stay, because comments hang on them. */
-function setEntries(document: Document, key: string, entries: BaselineEntry[]): void {
+function setEntries(document: Document, key: string, listings: Listing[]): void {
   // An alias would be left dangling if the entry with its anchor went or moved.
   visit(document, { Alias: (_, alias) => document.createNode(alias.toJS(document)) });
   const old = document.get(key);
@@ -132,10 +156,13 @@ function setEntries(document: Document, key: string, entries: BaselineEntry[]): 
   if (isNode(first) && list.commentBefore) [first.commentBefore, list.commentBefore] = [list.commentBefore, undefined];
   const nodes = new Map(list.items.filter(isMap).map((node) => [keyOf(node.toJSON()), node]));
 
-  list.flow = entries.length === 0;
-  list.items = entries.map((entry) => {
-    const node = nodes.get(keyOf(entry)) ?? document.createNode({ id: entry.id, signature: entry.signature });
-    for (const [field, value] of Object.entries(entry)) {
+  list.flow = listings.length === 0;
+  list.items = listings.map(({ entry: { id, signature, signatureVersion = 1, ...rest }, was }) => {
+    const node = (nodes.get(keyOf(was))?.clone() as YAMLMap | undefined) ?? document.createNode({ id, signature });
+    if (signature !== was.signature) node.set("signature", document.createNode(signature));
+    if (signatureVersion === 1) node.set("signatureVersion", 1);
+    else node.delete("signatureVersion");
+    for (const [field, value] of Object.entries(rest)) {
       if (!node.has(field)) node.set(field, document.createNode(value, { flow: true }));
     }
     return node;

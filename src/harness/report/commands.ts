@@ -25,6 +25,16 @@ export function addReportCommands(program: Command, env: Env): void {
     .action((dirs: string[], options: MergeOptions) => merge(dirs, options, env));
 
   report
+    .command("issue")
+    .description("Print a failure as a bug report in Markdown")
+    .argument("<dir>", "the --report-dir of a run or a merge")
+    .requiredOption("--scenario <id>", "the scenario that failed, or the invariant that was violated")
+    .action(async (dir: string, { scenario }: { scenario: string }) => {
+      const [{ readResults }, { issueOf }] = await Promise.all([import("./store.ts"), import("./issue.ts")]);
+      process.stdout.write(issueOf(await readResults(dir), scenario));
+    });
+
+  report
     .command("github")
     .description("Show a report in a GitHub Actions job, as annotations, a summary and step outputs")
     .argument("<dir>", "the --report-dir of a run or a merge")
@@ -43,7 +53,7 @@ async function merge(dirs: string[], options: MergeOptions, env: Env): Promise<v
   const shards = await Promise.all(dirs.map(async (dir) => ({ dir, report: await readReport(dir) })));
   const merged = mergeShards(shards, { baseline, level: options.level });
   await writeReports(merged, options.reportDir);
-  console.log(formatVerdict(merged, { colour: usesColour(process.stdout, env) }));
+  console.log(formatVerdict(merged, { colour: usesColour(process.stdout, env), reportDir: options.reportDir }));
   if (options.writeBaseline !== undefined) await writeBaseline(options.writeBaseline, merged, merged.baseline);
   process.exitCode = exitCodeOf(merged);
 }

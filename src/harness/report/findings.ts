@@ -1,8 +1,9 @@
 import type { Attempt, InvariantInfo, RunRecord, ScenarioInfo, SubjectInfo, TimelineEntry } from "../results.ts";
 import { createRedactor } from "./redact.ts";
 import type { AttemptResult, Findings, InvariantResult, ScenarioResult, Timeline } from "./schema.ts";
-import { signatureOf } from "./signature.ts";
+import { signatureOf, wordingOf } from "./signature.ts";
 import { cut, groupBy, printable, shellCommand } from "./text.ts";
+import { thinOut } from "./timelines.ts";
 
 /** In characters, but for `entries`. */
 const LIMITS = {
@@ -59,7 +60,7 @@ export function findingsOf(record: RunRecord): Findings {
   };
 }
 
-function cleaner(credentials: string[]): Clean {
+export function cleaner(credentials: string[]): Clean {
   const redact = createRedactor(credentials);
   return (text) => {
     const redacted = redact(text);
@@ -69,14 +70,17 @@ function cleaner(credentials: string[]): Clean {
   };
 }
 
-function attemptResult(attempt: Attempt, clean: Clean): AttemptResult {
-  const [reason, wanted, seen] = [attempt.reason, attempt.wanted, attempt.seen].map((text) => text && clean(text));
+export function attemptResult(attempt: Attempt, clean: Clean): AttemptResult {
+  const texts = [attempt.reason, attempt.cause, attempt.wanted, attempt.seen];
+  const [reason, cause, wanted, seen] = texts.map((text) => text && clean(text));
+  const failed = attempt.status === "failed";
   return {
     status: attempt.status,
     startedAt: new Date(attempt.startedAt).toISOString(),
     durationMs: Math.max(0, Math.round(attempt.durationMs)),
     reason: reason && cut(reason, LIMITS.text),
-    signature: attempt.status === "failed" ? signatureOf(reason ?? "", attempt.volatile) : undefined,
+    signature: failed ? signatureOf({ reason, cause, seen }, attempt.volatile) : undefined,
+    wording: failed ? wordingOf(reason ?? "", attempt.volatile) : undefined,
     wanted: wanted && cut(wanted, LIMITS.text),
     seen: seen && cut(seen, LIMITS.text),
     location: attempt.location && cut(clean(attempt.location), LIMITS.line),
@@ -131,14 +135,15 @@ function invariantResults(record: RunRecord, clean: Clean): InvariantResult[] {
   return [...record.invariants, ...undescribed].map(({ id, title, level, basis, source, judges }) => {
     const own = checksById.get(id) ?? [];
     const violations = new Map<string, InvariantResult["violations"][number]>();
-    for (const { violation, scenario, volatile } of own) {
+    for (const { violation, cause, scenario, volatile } of own) {
       if (violation === undefined) continue;
       const reason = clean(violation);
-      const signature = signatureOf(reason, volatile);
+      const signature = signatureOf({ reason, cause: cause && clean(cause) }, volatile);
       violations.set(`${scenario} ${signature}`, {
         scenario,
         reason: cut(reason, LIMITS.text),
         signature,
+        wording: wordingOf(reason, volatile),
         known: false,
       });
     }
@@ -158,9 +163,9 @@ function invariantResults(record: RunRecord, clean: Clean): InvariantResult[] {
 
 /** Of one scenario's attempts, the first with each outcome keeps its timeline. */
 function timelinesOf(repeats: Attempt[], clean: Clean): Timeline[] {
-  const outcomes = repeats.map(({ status, reason = "", volatile, invariants }) => {
+  const outcomes = repeats.map(({ status, reason = "", cause = "", volatile, invariants }) => {
     const violated = invariants.filter(({ violation }) => violation !== undefined).map(({ id }) => id);
-    return [status, signatureOf(clean(reason), volatile), ...violated].join("\n");
+    return [status, signatureOf({ reason: clean(reason), cause: clean(cause) }, volatile), ...violated].join("\n");
   });
   return repeats.flatMap((attempt, index) => {
     if (attempt.timeline.length === 0 || outcomes.indexOf(outcomes[index] ?? "") < index) return [];
@@ -169,7 +174,10 @@ function timelinesOf(repeats: Attempt[], clean: Clean): Timeline[] {
 }
 
 function entriesOf({ timeline, status }: Attempt, clean: Clean): TimelineEntry[] {
-  const entries = thinOut(timeline.toSorted((a, b) => a.time - b.time));
+  const entries = thinOut(
+    timeline.toSorted((a, b) => a.time - b.time),
+    LIMITS.entries,
+  );
   const budget = status === "passed" ? LIMITS.passedDetails : LIMITS.otherDetails;
   let limit = LIMITS.text;
   while (entries.reduce((sum, { detail = "" }) => sum + Math.min(detail.length, limit), 0) > budget) limit >>= 1;
@@ -180,19 +188,4 @@ function entriesOf({ timeline, status }: Attempt, clean: Clean): TimelineEntry[]
     detail: detail ? cut(clean(detail), limit) : undefined,
     problem: problem || undefined,
   }));
-}
-
-/** Takes the excess from the middle of the busiest sources, so that a chatty log cannot push out the steps. */
-function thinOut(entries: TimelineEntry[]): TimelineEntry[] {
-  const groups = [...groupBy(entries, ({ source }) => source).values()];
-  let half = LIMITS.entries / 2;
-  while (groups.reduce((sum, group) => sum + Math.min(group.length, half * 2), 0) > LIMITS.entries) half--;
-  const dropped = groups.map((group) => group.slice(half, -half));
-  const notes = new Map(dropped.map((group) => [group[0], `[… ${group.length} entries from this source cut …]`]));
-  const gone = new Set(dropped.flat());
-  return entries.flatMap((entry) => {
-    const summary = notes.get(entry);
-    if (summary) return { time: entry.time, source: entry.source, summary };
-    return gone.has(entry) ? [] : entry;
-  });
 }

@@ -1,12 +1,14 @@
 import { appendFile } from "node:fs/promises";
 import type { Env } from "../../process/group.ts";
+import { code, fenced } from "./markdown.ts";
+import { type Cause, groupsOf } from "./problems.ts";
 import type { Results } from "./schema.ts";
-import { cut, firstLine, printable } from "./text.ts";
+import { cut, defused, printable } from "./text.ts";
 import * as say from "./wording.ts";
 
 /** GitHub drops a summary over 1 MiB. These keep it under that even in three-byte characters. */
-const MOST_PROBLEMS = 40;
-const MOST_LINES = 100;
+const MOST_PROBLEMS = 20;
+const MOST_LINES = 50;
 const LONGEST_TEXT = 2000;
 
 /** Prints annotations, and adds to the job's summary and the step's outputs where GitHub names files for them. */
@@ -20,9 +22,12 @@ export async function publishToGitHub(report: Results, env: Env): Promise<void> 
 }
 
 export function annotationsOf(report: Results): string[] {
-  const annotations = say.distinctProblemsOf(report).map(({ kind, id, text, rerun, gates }) => {
+  const causes = groupsOf(report).flatMap((group) => group.causes);
+  const annotations = causes.map(({ kind, id, basis, text, rerun, gates, alike }) => {
+    const same = alike.length > 0 ? `\n\nThe same cause: ${say.someOf(alike.map((other) => other.id))}` : "";
     const again = rerun ? `\n\nRun again: ${rerun}` : "";
-    return annotation(gates ? "error" : "warning", `${id} (${kind})`, cut(text, LONGEST_TEXT) + again);
+    const title = `${id} (${basis ? `${kind}; ${basis}` : kind})`;
+    return annotation(gates ? "error" : "warning", title, cut(text, LONGEST_TEXT) + same + again);
   });
   if (report.verdict === "passed" || report.verdict === "failed") return annotations;
   // First, because GitHub shows only ten errors of a step.
@@ -31,49 +36,61 @@ export function annotationsOf(report: Results): string[] {
 }
 
 function annotation(severity: string, title: string, message: string): string {
-  const encode = (text: string, special: RegExp): string => printable(text).replace(special, encodeURIComponent);
+  const encode = (text: string, special: RegExp): string =>
+    defused(printable(text)).replace(special, encodeURIComponent);
   return `::${severity} title=${encode(title, /[%\n:,]/g)}::${encode(message, /[%\n]/g)}`;
 }
 
 export function summaryOf(report: Results): string {
-  const problems = say.distinctProblemsOf(report);
+  const groups = groupsOf(report);
+  const shown = groups.flatMap(({ causes }) => causes).slice(0, MOST_PROBLEMS);
+  const notice = say.baselineNotice(report);
+  const unchecked = say.uncheckedOf(report).map(({ id, text }) => `${code(id)}: ${code(text)}`);
   const known = say.knownFailuresOf(report).map(({ id, reason, link }) => {
     return `${code(id)}: ${code(reason)}${link ? ` ([link](<${link.replace(/[<>\\]/g, encodeURIComponent)}>))` : ""}`;
   });
   const skips = say.skipsOf(report).map(([reason, ids]) => `${code(reason)} (${ids.length}): ${code(say.someOf(ids))}`);
   const blocks = [
     `## func-conformance: ${say.VERDICTS[report.verdict]}`,
-    report.error === undefined ? say.groundsOf(report) : `The run did not finish:\n\n${fenced(report.error)}`,
+    report.error === undefined
+      ? say.groundsOf(report)
+      : `The run did not finish:\n\n${fenced(report.error, LONGEST_TEXT)}`,
     `**${say.countsOf(report)}**`,
     list(say.factsOf(report).map(([label, value]) => `${label}: ${code(value)}`)),
-    ...problems.slice(0, MOST_PROBLEMS).flatMap(({ kind, id, title, text, rerun }) => {
-      return [`### ${code(id)} (${kind})`, code(title), fenced(text), rerun ? fenced(rerun, "sh") : ""];
-    }),
-    problems.length > MOST_PROBLEMS ? `${problems.length - MOST_PROBLEMS} more are in report.html.` : "",
+    ...groups.flatMap(({ title, causes }) => [
+      `### ${title}`,
+      ...causes.filter((cause) => shown.includes(cause)).flatMap(causeBlocks),
+      more(causes.filter((cause) => !shown.includes(cause)).length),
+    ]),
+    notice ? `### The baseline needs rewriting\n\n${fenced(notice, LONGEST_TEXT)}` : "",
+    unchecked.length > 0 ? `### Not checked\n\n${list(unchecked)}` : "",
     known.length > 0 ? `### Known failures\n\n${list(known)}` : "",
     skips.length > 0 ? `### Skipped\n\n${list(skips)}` : "",
   ];
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
 }
 
+function causeBlocks({ kind, id, title, text, promise, location, rerun, attempt, alike }: Cause): string[] {
+  const { state = [], steps = [] } = attempt ?? {};
+  const folded = (summary: string, body: string, language: string): string =>
+    body && `<details><summary>${summary}</summary>\n\n${fenced(body, LONGEST_TEXT, language)}\n\n</details>`;
+  const facts = { Promise: promise, At: location, "The same cause": say.someOf(alike.map((other) => other.id)) };
+  return [
+    `#### ${code(id)} (${kind})`,
+    code(title),
+    fenced(text, LONGEST_TEXT),
+    list(Object.entries(facts).flatMap(([label, value]) => (value ? `${label}: ${code(value)}` : []))),
+    folded("State", state.map((each) => `# ${each.title}\n${each.text.trimEnd()}`).join("\n\n"), "text"),
+    folded("Steps", steps.join("\n"), "sh"),
+    rerun ? fenced(rerun, 600, "sh") : "",
+  ];
+}
+
 function list(items: string[]): string {
-  const rest = items.length > MOST_LINES ? [`${items.length - MOST_LINES} more are in report.html.`] : [];
-  return [...items.slice(0, MOST_LINES), ...rest].map((item) => `- ${item}`).join("\n");
+  const lines = [...items.slice(0, MOST_LINES), more(items.length - MOST_LINES)];
+  return lines.flatMap((line) => (line ? `- ${line}` : [])).join("\n");
 }
 
-/** Only inside code is text safe from all of Markdown, HTML, mentions and automatic links. */
-function code(text: string): string {
-  const line = cut(firstLine(printable(text)), 300) || "-";
-  const ticks = fenceFor(line, 1);
-  return line.includes("`") ? `${ticks} ${line} ${ticks}` : ticks + line + ticks;
-}
-
-function fenced(text: string, language = "text"): string {
-  const body = cut(printable(text), LONGEST_TEXT);
-  const fence = fenceFor(body, 3);
-  return `${fence}${language}\n${body}\n${fence}`;
-}
-
-function fenceFor(text: string, shortest: number): string {
-  return "`".repeat(Math.max(shortest, ...(text.match(/`+/g) ?? []).map((run) => run.length + 1)));
+function more(count: number): string {
+  return count > 0 ? `${count} more ${count === 1 ? "is" : "are"} in report.html.` : "";
 }

@@ -1,13 +1,21 @@
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import { bases } from "../../contract/requirement.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { icon, invariantRow, LABELS, scenarioRow } from "./html-rows.ts";
 import { type Content, Markup, markup } from "./markup.ts";
+import { type Group, groupsOf, type Problem } from "./problems.ts";
 import type { Report, ScenarioResult, Status } from "./schema.ts";
-import { formatDuration, groupBy, plural } from "./text.ts";
-import { countsOf, factsOf, groundsOf, problemsOf, VERDICTS } from "./wording.ts";
+import { firstLine, formatDuration, groupBy, plural } from "./text.ts";
+import { baselineNotice, countsOf, factsOf, groundsOf, VERDICTS } from "./wording.ts";
 
 const WORST_FIRST: Status[] = ["failed", "error", "known-failure", "passed", "skipped"];
+const WELL = rankOf({ status: "known-failure" });
+
+/** The worst first, and among failures those that break the contract. */
+function rankOf({ status, basis }: Pick<ScenarioResult, "status" | "basis">): number {
+  return WORST_FIRST.indexOf(status) * bases.length + (status === "failed" && basis ? bases.indexOf(basis) : 0);
+}
 
 /** One page that needs no server and no network. Without scripts it lacks only filters and timelines. */
 export async function renderHtml(report: Report): Promise<string> {
@@ -16,9 +24,8 @@ export async function renderHtml(report: Report): Promise<string> {
   // Should a subject's text ever get through as markup, the browser still runs and fetches nothing for it.
   const policy = `default-src 'none'; style-src ${hash(style)}; script-src ${hash(filters)} ${hash(timeline)}`;
   const suites = [...groupBy(report.scenarios, ({ suite }) => suite)];
-  const isBroken = ([, scenarios]: [string, ScenarioResult[]]): number =>
-    Number(scenarios.some(({ status }) => status === "failed" || status === "error"));
-  const brokenFirst = suites.toSorted((a, b) => isBroken(b) - isBroken(a));
+  const worstOf = ([, scenarios]: [string, ScenarioResult[]]): number => Math.min(WELL, ...scenarios.map(rankOf));
+  const brokenFirst = suites.toSorted((a, b) => worstOf(a) - worstOf(b));
 
   return markup`<!doctype html>
 <html lang="en">
@@ -60,10 +67,7 @@ function header(report: Report): Markup {
   const status = ({ passed: "passed", failed: "failed", "nothing-ran": "error", error: "error" } as const)[
     report.verdict
   ];
-  const problems = problemsOf(report).map(({ id, kind }) => {
-    const anchor = report.scenarios.some((scenario) => scenario.id === id) ? id : `invariant:${id}`;
-    return markup`<li><a href="#${anchor}">${id}</a>${kind !== "failed" && markup` <small>${kind}</small>`}</li>`;
-  });
+  const notice = baselineNotice(report);
   const started = `${report.startedAt.slice(0, 16).replace("T", " ")} UTC`;
   return markup`<header>
 <p class="masthead"><strong>func-conformance</strong> <span>${started} · ${formatDuration(report.durationMs)}</span>
@@ -72,10 +76,24 @@ function header(report: Report): Markup {
 <h1>${icon(status)} ${VERDICTS[report.verdict]}</h1>
 <p>${groundsOf(report)}</p>
 ${report.error?.trim().includes("\n") && markup`<pre>${report.error}</pre>`}
-${problems.length > 0 && markup`<ul class="problems">${problems.slice(0, 12)}${problems.length > 12 && markup`<li>and ${problems.length - 12} more</li>`}</ul>`}
+${notice && markup`<p class="remark">${notice}</p>`}
 </div>
 <dl class="facts">${factsOf(report).map(([label, value]) => markup`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>
+${groupsOf(report).map(problemGroup)}
 </header>`;
+}
+
+/** One line for each cause, with links to all that it explains. */
+function problemGroup({ title, causes }: Group): Markup {
+  const link = ({ id, kind, anchor }: Problem): Markup =>
+    markup`<span>${anchor ? markup`<a href="#${anchor}">${id}</a>` : id}${kind !== "failed" && markup` <small>${kind}</small>`}</span> `;
+  const lines = causes.map(
+    (cause) => markup`<li><span class="ids">${[cause, ...cause.alike].map(link)}</span>
+<span class="why">${firstLine(cause.text)}</span></li>`,
+  );
+  const count = causes.reduce((sum, { alike }) => sum + 1 + alike.length, 0);
+  const tone = causes.some(({ gates, kind }) => gates && kind !== "error") ? "failed" : "error";
+  return markup`<details class="problems ${tone}" open><summary><h2>${title} <small>${count}</small></h2></summary><ul>${lines}</ul></details>`;
 }
 
 function toolbar({ counts, scenarios }: Report, suites: [string, ScenarioResult[]][]): Markup {
@@ -86,6 +104,7 @@ function toolbar({ counts, scenarios }: Report, suites: [string, ScenarioResult[
 <input type="search" id="page:search" placeholder="Search ids, titles and reasons" aria-label="Search scenarios">
 <select id="page:suite" aria-label="Suite"><option value="">All suites</option>${suites.map(([name]) => markup`<option>${name}</option>`)}</select>
 <select id="page:level" aria-label="Level"><option value="">Both levels</option><option>must</option><option>should</option></select>
+<select id="page:basis" aria-label="Basis"><option value="">Any basis</option>${bases.map((basis) => markup`<option>${basis}</option>`)}</select>
 <div class="chips" role="group" aria-label="Status">
 ${chip("", "All", scenarios.length)}
 ${WORST_FIRST.filter((status) => counts[status] > 0).map((status) => chip(status, [icon(status), LABELS[status]], counts[status]))}
@@ -95,7 +114,7 @@ ${flaky > 0 && chip("flaky", "Flaky", flaky)}
 }
 
 function suiteSection(report: Report, name: string, scenarios: ScenarioResult[]): Markup {
-  const sorted = scenarios.toSorted((a, b) => WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status));
+  const sorted = scenarios.toSorted((a, b) => rankOf(a) - rankOf(b));
   return markup`<section class="suite" data-suite="${name}">
 <h2>${name} ${tally(scenarios)}</h2>
 ${sorted.map((scenario) => scenarioRow(report, scenario))}

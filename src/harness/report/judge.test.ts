@@ -4,8 +4,9 @@ import { exitCodeOf, judge } from "./judge.ts";
 import { attempt, checked, failed, record, START } from "./sample-run.ts";
 import type { BaselineEntry } from "./schema.ts";
 
+const current = (entry: BaselineEntry): BaselineEntry => ({ ...entry, signatureVersion: 2 });
 const listing = (scenarios: BaselineEntry[], invariants: BaselineEntry[] = []) => ({
-  baseline: { file: "known.yaml", scenarios, invariants },
+  baseline: { file: "known.yaml", scenarios: scenarios.map(current), invariants: invariants.map(current) },
 });
 const skipped = attempt("s", { status: "skipped", reason: "needs kind" });
 const broken = attempt("e", { status: "error", reason: "etcd died" });
@@ -50,10 +51,10 @@ describe("a baseline", () => {
     });
   });
 
-  test("excuses any cause if it names none, and otherwise only its own", () => {
+  test("excuses one cause with one entry", () => {
     const verdict = (signature: string, reason: string) =>
       judge(record([failed("a", reason)]), listing([{ id: "a", signature }])).verdict;
-    expect(verdict("exited", "exited\nCause: panic: nil")).toBe("passed");
+    expect(verdict("exited", "exited\nCause: panic: nil")).toBe("failed");
     expect(verdict("exit", "exited\nCause: panic: nil")).toBe("failed");
     expect(verdict("exited | Cause: panic: nil", "exited\nCause: panic: nil")).toBe("passed");
     expect(verdict("exited | Cause: panic: nil", "exited\nCause: panic: nil map")).toBe("failed");

@@ -1,9 +1,9 @@
 import { type Basis, inProfile, type Profile, type SubjectRole } from "../../contract/requirement.ts";
-import type { Level, RunRecord } from "../results.ts";
+import type { Attempt, Level, RunRecord } from "../results.ts";
+import { didNotStart, excusesFor } from "./excuses.ts";
 import { missingFeatures } from "./features.ts";
-import { findingsOf } from "./findings.ts";
+import { attemptResult, cleaner, findingsOf } from "./findings.ts";
 import type { Baseline, BaselineEntry, Findings, InvariantResult, Report, Results, ScenarioResult } from "./schema.ts";
-import { covers } from "./signature.ts";
 
 export interface Gate {
   baseline?: Baseline;
@@ -51,6 +51,13 @@ export function applyGate(findings: Findings, gate: Gate): Report {
   return { schemaVersion: 1, verdict: verdictOf(judged), ...judged, unusedRights, shard, timelines };
 }
 
+/** Whether the baseline excuses an attempt, for showing it while the run goes on. The verdict needs all attempts. */
+export function isKnownFailure(attempt: Attempt, credentials: string[], baseline?: Baseline): boolean {
+  const entries = entriesFor(attempt, baseline?.scenarios);
+  if (attempt.status !== "failed" || entries.length === 0) return false;
+  return excusesFor([attemptResult(attempt, cleaner(credentials))], entries).size > 0;
+}
+
 export function exitCodeOf({ verdict }: Results): 0 | 1 | 2 | 3 {
   return ({ passed: 0, failed: 1, "nothing-ran": 2, error: 3 } as const)[verdict];
 }
@@ -89,26 +96,19 @@ function notTested({ named, scenarios, error }: Findings): SubjectRole[] | undef
   return named?.filter((role) => !ran.some(({ tookPart, judges }) => (tookPart ?? judges)?.includes(role) ?? true));
 }
 
-export function didNotStart({ reason = "" }: { reason?: string }): boolean {
-  return /^The (operator|operator's CLI|CLI) did not start/.test(reason);
-}
-
 function judgeScenario(scenario: ScenarioResult, entries: BaselineEntry[]): ScenarioResult {
   if (scenario.status !== "failed" && scenario.status !== "known-failure") return scenario;
-  const excuses = scenario.flaky ? entries.filter(({ intermittent }) => intermittent) : entries;
-  const unexcused = scenario.attempts.find(
-    ({ status, signature }) => status === "failed" && !excuses.some((entry) => covers(entry.signature, signature)),
-  );
-  if (!unexcused && excuses.length > 0) return { ...scenario, status: "known-failure" };
+  const failures = scenario.attempts.filter(({ status }) => status === "failed");
+  const excuses = excusesFor(failures, scenario.flaky ? entries.filter(({ intermittent }) => intermittent) : entries);
+  const unexcused = failures.find((failure) => !excuses.has(failure));
+  if (!unexcused && excuses.size > 0) return { ...scenario, status: "known-failure" };
   const { reason, signature } = unexcused ?? scenario;
   return { ...scenario, status: "failed", reason, signature };
 }
 
 function judgeInvariant(invariant: InvariantResult, entries: BaselineEntry[]): InvariantResult {
-  const violations = invariant.violations.map((violation) => ({
-    ...violation,
-    known: entries.some(({ signature }) => covers(signature, violation.signature)),
-  }));
+  const excuses = excusesFor(invariant.violations, entries);
+  const violations = invariant.violations.map((violation) => ({ ...violation, known: excuses.has(violation) }));
   const checked = invariant.checkedIn.length > 0 && !invariant.unread?.length;
   if (violations.length === 0) return { ...invariant, status: checked ? "passed" : "skipped" };
   return { ...invariant, status: violations.every(({ known }) => known) ? "known-failure" : "failed", violations };

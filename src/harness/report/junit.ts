@@ -1,11 +1,23 @@
 import { type Markup, markup } from "./markup.ts";
-import type { InvariantResult, Results, ScenarioResult } from "./schema.ts";
+import { groupsOf } from "./problems.ts";
+import type { Item, Results } from "./schema.ts";
 import { firstLine, groupBy } from "./text.ts";
-import { explain, factsOf, groundsOf, isStale, STALE, VERDICTS } from "./wording.ts";
+import {
+  decisiveAttempt,
+  explain,
+  factsOf,
+  groundsOf,
+  isStale,
+  promiseOf,
+  STALE,
+  VERDICTS,
+  whyUnchecked,
+} from "./wording.ts";
 
 interface TestCase {
   suite: string;
   name: string;
+  basis?: string;
   durationMs: number;
   outcome?: "failure" | "error" | "skipped";
   text: string;
@@ -17,9 +29,18 @@ export function renderJunit(report: Results): string {
   for (const { feature, reason } of report.missingFeatures ?? []) {
     cases.push({ suite: "features", name: feature, durationMs: 0, outcome: "failure", text: reason });
   }
+  if (report.notTested?.length && report.verdict === "nothing-ran") {
+    cases.push({ suite: "run", name: "subjects", durationMs: 0, outcome: "error", text: groundsOf(report) });
+  }
   if (report.error !== undefined) {
     cases.push({ suite: "run", name: "run", durationMs: 0, outcome: "error", text: report.error });
   }
+  // JUnit has no groups but its suites, so the order has to say what breaks the contract.
+  const order = groupsOf(report)
+    .flatMap(({ causes }) => causes.flatMap((cause) => [cause, ...cause.alike]))
+    .map(({ id }) => id);
+  const rank = ({ name }: TestCase): number => (order.includes(name) ? order.indexOf(name) : order.length);
+  cases.sort((a, b) => rank(a) - rank(b));
   const properties = [["Verdict", `${VERDICTS[report.verdict]}. ${groundsOf(report)}`], ...factsOf(report)].map(
     ([name, value]) => markup`
       <property name="${name}" value="${value}"/>`,
@@ -38,10 +59,19 @@ export function renderJunit(report: Results): string {
 `.source;
 }
 
-function testCaseOf(report: Results, item: ScenarioResult | InvariantResult): TestCase {
+function testCaseOf(report: Results, item: Item): TestCase {
   const isScenario = "attempts" in item;
-  const common = { name: item.id, ...(isScenario ? item : { suite: "invariants", durationMs: 0 }) };
-  const text = `${explain(report, item)}\n\n${item.title}${isScenario ? `\nRun again: ${item.rerun}` : ""}`;
+  const common = { name: item.id, basis: item.basis, ...(isScenario ? item : { suite: "invariants", durationMs: 0 }) };
+  const { location, state = [], steps = [] } = (isScenario && decisiveAttempt(item)) || {};
+  const facts = { Promise: promiseOf(item), At: location, "Run again": isScenario && item.rerun };
+  const text = [
+    explain(report, item),
+    [item.title, ...Object.entries(facts).flatMap(([label, value]) => (value ? `${label}: ${value}` : []))].join("\n"),
+    ...state.map(({ title, text }) => `${title}:\n${text.trimEnd()}`),
+    ...(steps.length > 0 ? [`Steps:\n${steps.join("\n")}`] : []),
+  ].join("\n\n");
+  const unchecked =
+    !isScenario && item.unread?.length ? whyUnchecked(item.unread) : "No scenario that ran could check it.";
   switch (item.status) {
     case "passed":
       return { ...common, outcome: isStale(report, item) ? "failure" : undefined, text: STALE };
@@ -53,7 +83,7 @@ function testCaseOf(report: Results, item: ScenarioResult | InvariantResult): Te
       // JUnit has no word for an expected failure. Like pytest, call it a skip, which is neither red nor a pass.
       return { ...common, outcome: "skipped", text: `Known failure: ${text}` };
     case "skipped":
-      return { ...common, outcome: "skipped", text: isScenario ? text : "No scenario that ran could check it." };
+      return { ...common, outcome: "skipped", text: isScenario ? text : unchecked };
   }
 }
 
@@ -65,11 +95,11 @@ function totals(cases: TestCase[], durationMs: number): Markup {
   return markup`tests="${cases.length}" failures="${failures}" errors="${errors}" skipped="${skipped}" time="${time}"`;
 }
 
-function renderCase({ suite, name, durationMs, outcome, text }: TestCase): Markup {
+function renderCase({ suite, name, basis, durationMs, outcome, text }: TestCase): Markup {
   const attributes = markup`classname="${suite}" name="${name}" time="${(durationMs / 1000).toFixed(3)}"`;
   if (!outcome) return markup`\n    <testcase ${attributes}/>`;
   return markup`
     <testcase ${attributes}>
-      <${outcome} message="${firstLine(text)}">${text}</${outcome}>
+      <${outcome} message="${firstLine(text)}"${outcome === "failure" && basis && markup` type="${basis}"`}>${text}</${outcome}>
     </testcase>`;
 }

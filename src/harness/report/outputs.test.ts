@@ -6,6 +6,7 @@ import * as z from "zod";
 import { packagePath } from "../../process/package-root.ts";
 import { writeAtomically } from "./files.ts";
 import { annotationsOf, summaryOf } from "./github.ts";
+import { issueOf } from "./issue.ts";
 import { judge } from "./judge.ts";
 import { renderJunit } from "./junit.ts";
 import { attempt, checked, failed, record, START, scratchDir } from "./sample-run.ts";
@@ -19,7 +20,19 @@ const readJson = async (...parts: string[]) => JSON.parse(await readFile(join(..
 function runSaying(text: string, credentials: string[] = []) {
   const timeline = [{ time: START, source: "cli" as const, summary: text, detail: text }];
   const subject = { name: text, version: text };
-  const attempts = [failed("a", text, { wanted: text, seen: text, timeline }), checked("b", text)];
+  const attempts = [
+    failed("a", text, {
+      wanted: text,
+      seen: text,
+      cause: text,
+      location: text,
+      state: [{ title: text, text }],
+      steps: [text],
+      timeline,
+    }),
+    checked("b", text),
+  ];
+  attempts.push(attempt("d", { invariants: [{ id: "no-leak", unread: text }] }));
   return record([...attempts, attempt("c", { status: "skipped", reason: text })], {
     subjects: { cli: subject, operator: subject, operatorCli: subject },
     error: text,
@@ -45,6 +58,7 @@ const mixed = judge(
       scenarios: ["fixed", "changed", "known"].map((id) => ({
         id,
         signature: "refused",
+        signatureVersion: 2 as const,
         link: "https://example.com/1",
       })),
       invariants: [],
@@ -92,7 +106,13 @@ test("no output holds a credential, even one split by a colour code", async () =
   const dir = await scratchDir();
   await writeReports(report, dir);
   const files = await Promise.all((await readdir(dir)).map((name) => readFile(join(dir, name), "utf8")));
-  for (const output of [...files, formatVerdict(report), summaryOf(report), annotationsOf(report).join()]) {
+  for (const output of [
+    ...files,
+    formatVerdict(report),
+    summaryOf(report),
+    issueOf(report, "a"),
+    annotationsOf(report).join(),
+  ]) {
     expect(output).toContain("[redacted] [redacted] [redacted] [redacted]");
     expect(output).not.toMatch(new RegExp(`sword|${encoded}`));
   }
@@ -100,26 +120,34 @@ test("no output holds a credential, even one split by a colour code", async () =
 
 test("the terminal explains each problem and ends with the counts", () => {
   expect(formatVerdict(mixed)).toMatchInlineSnapshot(`
-    "STALE fixed: fixed holds
-      │ The baseline lists this as a known failure, and it now passes. Remove its entry.
+    "── Breaks the contract: expected
 
     FAILED changed: changed holds
       │ crashed
       │ at line 3
       │ Wanted  Ready=True
       │ Seen    Ready=False
-      │ The baseline lists another reason: refused
+      │ The baseline lists another cause: refused
+      Promise: expected: A sample
       Run again: func-conformance run --cli 'my bin/func' --scenario changed
 
     FLAKY flaky: flaky holds
       │ late
       │ Flaky: failed 1 of 2 attempts.
+      Promise: expected: A sample
       Run again: func-conformance run --cli 'my bin/func' --scenario flaky --repeat 2
+
+    ── Violated invariants
 
     VIOLATED no-leak: No credential leaks
       │ a password is in a log
       │ In leaky.
       Run again: func-conformance run --cli 'my bin/func' --scenario leaky
+
+    ── Stale baseline entries
+
+    STALE fixed: fixed holds
+      │ The baseline lists this as a known failure, and it now passes. Remove its entry.
 
     Known failures
       known: refused (https://example.com/1)
@@ -142,9 +170,8 @@ test("the terminal explains each problem and ends with the counts", () => {
 
 test("a subject that does not start is reported once, however many scenarios it fails", () => {
   const report = judge(record([..."abcdefgh"].map((id) => failed(id, "The operator did not start.\nbad flag"))));
-  expect(formatVerdict(report).match(/bad flag.*\n.*/g)).toEqual([
-    "bad flag\n  │ The same in b, c, d, e, f and 2 more.",
-  ]);
+  expect(formatVerdict(report).match(/bad flag.*\n.*/g)).toEqual([expect.stringContaining("Run again")]);
+  expect(formatVerdict(report)).toContain("The same cause: b, c, d, e, f, g, h\n");
   expect(annotationsOf(report)).toHaveLength(1);
 });
 
@@ -162,6 +189,8 @@ test("any text leaves the terminal, the XML and the annotations with their own s
     "&",
     '"',
     "\n::error::x",
+    "##[error]x",
+    "\n  ::other::",
     "\r",
     "%0A",
     "\0",
@@ -178,7 +207,7 @@ test("any text leaves the terminal, the XML and the annotations with their own s
       expect(tagsOf(xml)).toEqual(tags);
       expect(xml).toMatch(/^[\t\n -\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]*$/u);
       expect(xml).not.toMatch(/&(?!amp;|lt;|gt;|quot;|#39;)/);
-      expect(formatVerdict(report)).not.toMatch(/(?![\t\n])\p{Cc}|^\s*::/mu);
+      expect(formatVerdict(report)).not.toMatch(/(?![\t\n])\p{Cc}|^\s*::|##\[|::error::/mu);
       for (const line of annotationsOf(report)) expect(line).toMatch(/^::error title=[^:,]+::[^\r\n]*$/);
     }),
     { seed: 1, numRuns: 60 },
@@ -188,8 +217,8 @@ test("any text leaves the terminal, the XML and the annotations with their own s
 test("an annotation is an error only if it gates", () => {
   const report = judge(record([failed("a", "100%\nwrong"), failed("b", "no", { level: "should" })]), { level: "must" });
   expect(annotationsOf(report)).toEqual([
-    expect.stringMatching(/^::error title=a \(failed\)::100%25%0Awrong%0A%0ARun again: /),
-    expect.stringMatching(/^::warning title=b \(failed\)::no%0AIts level is should/),
+    expect.stringMatching(/^::error title=a \(failed; expected\)::100%25%0Awrong%0A%0ARun again: /),
+    expect.stringMatching(/^::warning title=b \(failed; expected\)::no%0AIts level is should/),
   ]);
 });
 
@@ -198,8 +227,11 @@ test("the job summary keeps a subject's text inside code, and stays within GitHu
   expect(summary).toContain("- CLI: ```` ``` <img src=x> @team ``` <img src=x> @team ````\n");
   expect(summary.replace(/^````\w+\n.*?\n````$/gms, "").replace(/```` .* ````/g, "")).not.toContain("<img");
 
-  const many = Array.from({ length: 150 }, (_, n) => failed(`s${n}`, n + "€".repeat(10_000)));
+  const many = Array.from({ length: 150 }, (_, n) => {
+    const text = n + "€".repeat(3000);
+    return failed(`s${n}`, text, { state: [{ title: "t", text }], steps: [text], source: text, location: text });
+  });
   const long = summaryOf(judge(record(many)));
-  expect(long).toContain("110 more are in report.html.");
+  expect(long).toContain("130 more are in report.html.");
   expect(Buffer.byteLength(long)).toBeLessThan(2 ** 20);
 });

@@ -5,7 +5,12 @@ const level = z.enum(["must", "should"]);
 const count = z.int().nonnegative();
 const milliseconds = z.number().nonnegative();
 const id = z.string().min(1);
-const signature = z.string().describe("The first line of a reason, less what differs from run to run");
+const signature = z.string().describe("The cause, less what differs between runs and machines");
+const wording = z
+  .string()
+  .optional()
+  .describe("The signature of version 1. Absent where `signature` is of that version");
+const signatureVersion = z.literal([1, 2]).optional();
 const subject = z.object({ name: z.string(), version: z.string() });
 const status = z.enum(["passed", "failed", "known-failure", "skipped", "error"]);
 const featureList = z.array(id);
@@ -44,6 +49,7 @@ const knownFailure = z.strictObject({
     .overwrite((text) => text.replace(/\s+/g, " ").trim())
     .min(1)
     .describe("The failure's signature, as report.json gives it"),
+  signatureVersion: signatureVersion.describe("In a baseline, the default is that of the file"),
   link: z
     .string()
     .regex(/^https?:\/\/\S+$/, "expected an http or https URL")
@@ -59,6 +65,9 @@ const knownViolation = knownFailure.extend({
 export const baselineSchema = z
   .strictObject({
     schemaVersion: z.literal(1),
+    signatureVersion: signatureVersion.describe(
+      "1, the default, is made from the wording of a reason, and 2 from the cause",
+    ),
     features: pinnedFeatures.nullish(),
     scenarios: z.array(knownFailure).nullish(),
     invariants: z.array(knownViolation).nullish(),
@@ -71,6 +80,7 @@ const attempt = z.object({
   durationMs: milliseconds,
   reason: z.string().optional(),
   signature: signature.optional(),
+  wording,
   wanted: z.string().optional(),
   seen: z.string().optional(),
   location: z.string().optional().describe("The file and line at which it failed, or else of its declaration"),
@@ -108,7 +118,7 @@ const invariant = z.object({
     .array(z.object({ scenario: id, reason: z.string() }))
     .optional()
     .describe("Where its evidence could not be read"),
-  violations: z.array(z.object({ scenario: id, reason: z.string(), signature, known: z.boolean() })),
+  violations: z.array(z.object({ scenario: id, reason: z.string(), signature, wording, known: z.boolean() })),
 });
 
 export const reportSchema = z
@@ -194,6 +204,8 @@ export type Status = z.infer<typeof status>;
 export type AttemptResult = z.infer<typeof attempt>;
 export type ScenarioResult = z.infer<typeof scenario>;
 export type InvariantResult = z.infer<typeof invariant>;
+/** What has a status of its own. */
+export type Item = ScenarioResult | InvariantResult;
 export type BaselineEntry = z.infer<typeof knownViolation>;
 export type Features = z.infer<typeof features>;
 export type PinnedFeatures = z.infer<typeof pinnedFeatures>;

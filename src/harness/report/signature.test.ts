@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { signatureOf } from "./signature.ts";
+import { signatureOf, wordingOf } from "./signature.ts";
 
 test.each([
   ["dial tcp 127.0.0.1:41233: refused", "dial tcp <ip>:<port>: refused"],
@@ -21,21 +21,25 @@ test.each([
   ["pod hello-2cf24d-1-build-0d865c-pod", "pod hello-<hash>-1-build-<hash>-pod"],
   ["", "no reason given"],
 ])("masks %j", (reason, signature) => {
-  expect(signatureOf(reason)).toBe(signature);
+  expect(wordingOf(reason)).toBe(signature);
+  expect(signatureOf({ reason })).toBe(signature.replace("<tmp>", "<path>"));
 });
 
 test.each([
   "got 401, wanted 200",
   "status:403 from git-https",
   "runs 2.4.0; the latest is 3.0.2",
+  "GET /v2/team/hello/manifests/latest and /apis/serving.knative.dev/v1 gave 403",
+  "a message matching /outside|inside/i in /git-repos/neighbour/func.yaml",
+  "high memory usage: over the limit",
   "image node:20 of k8s has 2 builds",
   "secret does not contain key .dockerconfigjson",
 ])("keeps %j, which tells causes apart", (reason) => {
-  expect(signatureOf(reason)).toBe(reason);
+  expect(signatureOf({ reason })).toBe(reason);
 });
 
 test("masks the longest generated name first, and takes names literally", () => {
-  expect(signatureOf("ns-a.b-2/fn in ns-a.b, not ns-aXb", ["ns-a.b", "ns-a.b-2", ""])).toBe(
+  expect(signatureOf({ cause: "ns-a.b-2/fn in ns-a.b, not ns-aXb" }, ["ns-a.b", "ns-a.b-2", ""])).toBe(
     "<name>/fn in <name>, not ns-aXb",
   );
 });
@@ -50,10 +54,35 @@ test("is the same whatever the names, ports, commits and times of a run", () => 
   fc.assert(
     fc.property(run, ({ name, port, commit, at }) => {
       const reason = `${at.toISOString()} ${name}/fn: clone http://127.0.0.1:${port}/${name}.git at ${commit} into /tmp/${name}: 403`;
-      expect(signatureOf(reason, [name])).toBe(
-        "<time> <name>/fn: clone http://<ip>:<port>/<name>.git at <hash> into <tmp>: 403",
+      expect(signatureOf({ reason }, [name])).toBe(
+        "<time> <name>/fn: clone http://<ip>:<port>/<name>.git at <hash> into <path>: 403",
       );
     }),
     { seed: 1 },
   );
+});
+
+test("is made from the cause, so that no rewording changes it", () => {
+  const cause = "SourceReady=False GitCloneFailed";
+  expect(signatureOf({ cause, reason: "Function hello was never ready" })).toBe(cause);
+  expect(signatureOf({ cause: " \n", reason: "no cause" })).toBe("no cause");
+});
+
+test.each([
+  ["error: unknown flag: --output\nRun func --help for usage.", "error: unknown flag: --output"],
+  ["Error: no such runtime. See 'func create --help'", "Error: no such runtime."],
+  ["Error: too many arguments\nUsage:\n  func list [flags]\n\nFlags:\n  -o", "Error: too many arguments"],
+  ["panic: nil map\n\ngoroutine 1 [running]:\nmain.main()\n\t/src/main.go:6 +0xf", "panic: nil map"],
+  ["TypeError: x is null\n    at main (/opt/a/b.js:1:2)\n\nNode.js v20.19.0", "TypeError: x is null"],
+  ["fault at pc=0x2c95715 in /home/ann/go/func/cmd/root.go:305 +0x775", "fault at pc=<address> in <source>"],
+  ["fork/exec /home/ann/bin/func: denied", "fork/exec <path>: denied"],
+  ["open /Users/bo/work/func.yaml: no such file", "open <path>/func.yaml: no such file"],
+])("keeps of the cause %j only what names it", (cause, signature) => {
+  expect(signatureOf({ cause })).toBe(signature);
+});
+
+test("a long cause is cut, and still tells apart two that differ only at the end", () => {
+  const [one, other] = ["one", "other"].map((end) => signatureOf({ cause: `${"word ".repeat(300)}${end}` }));
+  expect(one?.length).toBeLessThan(520);
+  expect(one).not.toBe(other);
 });

@@ -1,60 +1,66 @@
-import { tmpdir } from "node:os";
+import { createHash } from "node:crypto";
+import { mask, maskAsVersion1 } from "./masks.ts";
 import { firstLine } from "./text.ts";
 
-/** Masking is quadratic at worst, and a longer line is no use in a baseline. */
-const LONGEST = 2000;
-const CAUSE = " | Cause: ";
-const PATH_REST = String.raw`/[^\s"'\x60:,;)\]]*`;
+export const CAUSE = " | Cause: ";
+const NO_REASON = "no reason given";
+/** In characters. The rest of a longer signature is stood for by its digest. */
+const LONGEST = 500;
+const MOST_LINES = 200;
 
-/** In order: a later mask must not eat part of what an earlier one recognises. */
-const MASKS: [RegExp, string][] = [
-  [/\b\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z| ?[+-]\d\d:?\d\d(?: [A-Z]{3,4}\b)?)?/g, "<time>"],
-  [/(?:\b[IWEF]\d{4} |(?<![\w:]))\d\d:\d\d:\d\d(?:\.\d+)?(?!:?\d)/g, "<time>"],
-  [/\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g, "<uid>"],
-  [/\bsha(?:256|512):[\da-f]+/g, "<digest>"],
-  [/\b(?:\d{1,3}\.){3}\d{1,3}\b|\[[\da-f]*:[\da-f:]+\]/g, "<ip>"],
-  [/(?<=localhost|<ip>|\.[a-z]{2,63}|\/\/[\w-]{1,63}|\s):\d{2,5}\b(?!\.\d)/g, ":<port>"],
-  [/\bport \d+/g, "port <port>"],
-  [/\b[\da-f]{7,64}\b|(?<=-)[\da-f]{6}\b/g, "<hash>"],
-  [/(?<![\w.-])(?:\d+(?:\.\d+)?(?:ns|µs|ms|s|m|h))+\b|\b\d+(?:\.\d+)? (?:ms|s|seconds?|minutes?)\b/g, "<duration>"],
-  [/\b\d+ times\b/g, "<n> times"],
-  [/\b(pid|resourceVersion)([ =:"]+)\d+/g, "$1$2<n>"],
-  // What Kubernetes appends for generateName has no vowels.
-  [/-(?!https\b)[bcdfghjklmnpqrstvwxz24-9]{5}\b/g, "-<suffix>"],
-];
+/** What a program prints after any mistake: its usage, or a pointer to it. */
+const USAGE = /(?:\b(?:run|see|try|use|for)\b[^:\n]{0,120}?(?:--help|[ '"`]help\b)|(?<![\w-] )\busage:).*$/im;
+/** From here on, a crash or a usage text only differs by build. */
+const TRAILER = /^(?:goroutine \d+ \[|\s+at .*:\d+|Usage:|Node\.js v\d)/m;
+/** The last line of a crash. */
+const STACK_END = /\.go:\d+(?: \+0x[\da-f]+)?$|Node\.js v[\d.]+$/;
+/** How an assertion's message abbreviates a value. */
+export const ELIDED = /Array\(\d+\)|…\(\d+\)|…['"]|Object \(/;
 
-/**
- * The first line of a reason, and the second if it starts with "Cause: ", less all that differs between two runs that
- * fail for the same cause.
- */
-export function signatureOf(reason: string, volatile: readonly string[] = []): string {
-  const headline = mask(firstLine(reason), volatile) || "no reason given";
-  const cause = /^[^\n]*\nCause: ([^\n]*\S)/.exec(reason.trimStart())?.[1];
-  return cause ? headline + CAUSE + mask(cause, volatile) : headline;
+/** What tells one failure from another, and is the same for one cause on any machine. */
+export function signatureOf(
+  { cause, reason = "", seen }: { cause?: string; reason?: string; seen?: string },
+  volatile: readonly string[] = [],
+): string {
+  const masked = (text: string): string => {
+    const lines = text.split("\n", MOST_LINES).map((line) => mask(line, volatile));
+    return lines.filter(Boolean).join(" ");
+  };
+  let signature = masked(essenceOf(cause ?? "")) || masked(causeIn(reason)) || NO_REASON;
+  if (seen && ELIDED.test(signature)) signature += ` | Seen: ${masked(seen)}`.trimEnd();
+  if (signature.length <= LONGEST) return signature;
+  const start = signature.slice(0, LONGEST).replace(/\p{Cs}$/u, "");
+  return `${start}… #${createHash("sha256").update(signature).digest("hex").slice(0, 8)}`;
 }
 
-/** Whether a baseline's signature stands for a failure's. One that names no cause stands for any. */
-export function covers(listed: string, signature: string | undefined): boolean {
-  return signature === listed || (signature?.startsWith(listed + CAUSE) ?? false);
+/** Whether a line would be the same for any mistake or any crash. */
+export function saysNothing(line: string): boolean {
+  return USAGE.test(line) || STACK_END.test(line);
 }
 
-function mask(line: string, volatile: readonly string[]): string {
-  // The end of a long line is kept, and nothing says how much went, which would vary.
-  const short = line.length > LONGEST ? `${line.slice(0, LONGEST / 2)} … ${line.slice(-LONGEST / 2)}` : line;
-  const tempDirs = [tmpdir(), "/tmp", "/var/tmp", "/var/folders"].map(literal).join("|");
-  const names = volatile.filter(Boolean).toSorted((a, b) => b.length - a.length);
-
-  let masked = short.replace(new RegExp(`(?<![\\w.-])(?:/private)?(?:${tempDirs})${PATH_REST}`, "g"), maskTempPath);
-  if (names.length > 0) masked = masked.replace(new RegExp(names.map(literal).join("|"), "g"), "<name>");
-  for (const [pattern, placeholder] of MASKS) masked = masked.replace(pattern, placeholder);
-  return masked.replace(/\s+/g, " ").trim();
+function essenceOf(output: string): string {
+  const lines = (output.trimStart().split(TRAILER, 1)[0] ?? "").split("\n", MOST_LINES);
+  return lines.map((line) => line.replace(USAGE, "")).join("\n");
 }
 
-/** Which file was missing or unreadable is part of the cause. The directories above it are not. */
-function maskTempPath(path: string): string {
-  return `<tmp>${/\/[a-z_-]+\.[a-z]{2,4}$/i.exec(path)?.[0] ?? ""}`;
+/** For a failure that gives no cause: the first line of its reason, or the subject's error where that line has none. */
+function causeIn(reason: string): string {
+  const headline = firstLine(reason);
+  const stated = statedCause(reason);
+  if (!saysNothing(headline)) return stated ? headline + CAUSE + stated : headline;
+  const output = essenceOf(reason.trimStart().slice(headline.length).replace(/^ {2}/gm, ""));
+  const lines = output.split("\n").filter((line) => line.trim() && !line.startsWith("$ "));
+  const error = stated ?? lines.find((line) => /^(?:error|panic|fatal)/i.test(line)) ?? lines.at(-1) ?? "";
+  return `${headline.replace(USAGE, "").replace(/(?<!\S)\S*\.go:\d+.*$|Node\.js v[\d.]+$/, "")} ${error}`;
 }
 
-function literal(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+function statedCause(reason: string): string | undefined {
+  return /^[^\n]*\nCause: ([^\n]*\S)/.exec(reason.trimStart())?.[1];
+}
+
+/** The signature of version 1: the first line of a reason, and the second if it starts with "Cause: ". */
+export function wordingOf(reason: string, volatile: readonly string[] = []): string {
+  const headline = maskAsVersion1(firstLine(reason), volatile) || NO_REASON;
+  const cause = statedCause(reason);
+  return cause ? headline + CAUSE + maskAsVersion1(cause, volatile) : headline;
 }

@@ -1,5 +1,6 @@
+import { type Cause, groupsOf, isFileable } from "./problems.ts";
 import type { Results } from "./schema.ts";
-import { cut, plural, printable } from "./text.ts";
+import { cut, defused, plural, printable, shellCommand } from "./text.ts";
 import * as say from "./wording.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
@@ -7,7 +8,10 @@ const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 const LONGEST_TEXT = 3000;
 
 /** The end of a run's output. Its last line is the counts, and has no line break after it. */
-export function formatVerdict(report: Results, { colour = false }: { colour?: boolean } = {}): string {
+export function formatVerdict(
+  report: Results,
+  { colour = false, reportDir }: { colour?: boolean; reportDir?: string } = {},
+): string {
   const paint = (style: keyof typeof CODES, text: string): string =>
     colour ? `\u001b[${CODES[style]}m${printable(text)}\u001b[0m` : printable(text);
   // With a bar before it, no line of a subject's can pass for one of ours.
@@ -18,11 +22,20 @@ export function formatVerdict(report: Results, { colour = false }: { colour?: bo
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [paint("bold", title), ...lines.map((line) => `  ${printable(line)}`)] : [];
 
-  const problems = say.distinctProblemsOf(report).map(({ kind, id, title, text, rerun, gates }) => {
-    const label = paint(gates && kind !== "error" ? "red" : "yellow", kind.toUpperCase());
-    const again = rerun ? [`  ${paint("dim", "Run again:")} ${printable(rerun)}`] : [];
-    return [`${label} ${paint("bold", id)}: ${printable(title)}`, ...quote(text), ...again];
-  });
+  const label = (name: string, text?: string): string[] =>
+    text ? [`  ${paint("dim", `${name}:`)} ${printable(text).replaceAll("\n", " ")}`] : [];
+  const problem = ({ kind, id, title, text, promise, location, rerun, gates, alike }: Cause): string[] => [
+    `${paint(gates && kind !== "error" ? "red" : "yellow", kind.toUpperCase())} ${paint("bold", id)}: ${printable(title)}`,
+    ...quote(text),
+    ...label("Promise", promise),
+    ...label("At", location),
+    ...label("Run again", rerun),
+    ...label("The same cause", alike.map((other) => other.id).join(", ")),
+  ];
+  const groups = groupsOf(report);
+  const problems = groups.flatMap(({ title, causes }) => [[paint("bold", `── ${title}`)], ...causes.map(problem)]);
+  const fileable = groups.flatMap(({ causes }) => causes).find(({ kind }) => isFileable(kind));
+  const issue = fileable && reportDir !== undefined && ["report", "issue", reportDir, "--scenario", fileable.id];
   const known = say.knownFailuresOf(report).map(({ id, reason, link }) => {
     return `${id}: ${cut(reason, 200)}${link ? ` (${link})` : ""}`;
   });
@@ -30,10 +43,19 @@ export function formatVerdict(report: Results, { colour = false }: { colour?: bo
   const unfinished = report.scenarios.filter(({ attempts }) => attempts.length === 0).map(({ id }) => id);
   const tone = ({ passed: "green", failed: "red", "nothing-ran": "yellow", error: "yellow" } as const)[report.verdict];
 
-  return [
+  const text = [
     ...problems,
     report.error?.trim().includes("\n") ? [`${paint("yellow", "ERROR")} in the run`, ...quote(report.error)] : [],
+    section(
+      "A bug report, with the state and the steps to reproduce it",
+      issue ? [shellCommand(["npx", "func-conformance", ...issue])] : [],
+    ),
     section("Known failures", known),
+    section("The baseline needs rewriting", say.baselineNotice(report)?.split("\n") ?? []),
+    section(
+      "Not checked",
+      say.uncheckedOf(report).map(({ id, text }) => `${id}: ${text}`),
+    ),
     section("Skipped", skips),
     section(
       `${plural(unfinished.length, "scenario")} cut short`,
@@ -45,4 +67,5 @@ export function formatVerdict(report: Results, { colour = false }: { colour?: bo
     .filter((block) => block.length > 0)
     .map((block) => block.join("\n"))
     .join("\n\n");
+  return defused(text);
 }

@@ -9,6 +9,15 @@ export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/\r\n?/g, "\n").replace(UNPRINTABLE, "\ufffd");
 }
 
+/** GitHub's and Azure's runners obey these anywhere in a line, or at its start, and also where a later step prints it. */
+const WORKFLOW_COMMAND =
+  /##(?=(?:vso)?\[)|(?<=^[^\S\n]*):(?=:)|(?<![\w:]):(?=:(?:error|warning|notice|debug|(?:end)?group|echo|(?:add|set|save|stop|remove)-[a-z]+)\b)/gim;
+
+/** Puts a space into each workflow command, so that a CI system that reads the terminal sees only text. */
+export function defused(text: string): string {
+  return text.replace(WORKFLOW_COMMAND, "$& ");
+}
+
 /** Keeps the start and the end, where causes are found, and says how much is missing between them. */
 export function cut(text: string, limit: number): string {
   if (text.length <= limit) return text;

@@ -1,12 +1,14 @@
 // What the terminal, the page, JUnit and the job summary all say, so that they cannot disagree.
 
+import { didNotStart, type Excuse, excusesFor, type Signed } from "./excuses.ts";
 import { entriesFor, gates, testedNoneNamed } from "./judge.ts";
-import type { AttemptResult, InvariantResult, Results, ScenarioResult } from "./schema.ts";
-import { covers } from "./signature.ts";
-import { firstLine, groupBy, plural } from "./text.ts";
+import type { AttemptResult, BaselineEntry, InvariantResult, Item, Results, ScenarioResult } from "./schema.ts";
+import { firstLine, groupBy, plural, shellCommand } from "./text.ts";
 
 export const VERDICTS = { passed: "Passed", failed: "Failed", "nothing-ran": "Nothing ran", error: "No verdict" };
 export const STALE = "The baseline lists this as a known failure, and it now passes. Remove its entry.";
+const BY_ID =
+  "The baseline's entry has wording that is gone, so it was matched by id alone. --write-baseline rewrites it.";
 
 export const SUBJECTS = { cli: "CLI", operator: "operator", operatorCli: "operator's CLI" };
 
@@ -97,16 +99,17 @@ export function factsOf(report: Results): [string, string][] {
 }
 
 /** What a reader needs to know about a result beyond its reason. */
-export function remarksOn(report: Results, item: ScenarioResult | InvariantResult): string[] {
-  const isScenario = "attempts" in item;
-  const entries = entriesFor(item, isScenario ? report.baseline?.scenarios : report.baseline?.invariants);
-  const signatures = (isScenario ? item.attempts : item.violations).flatMap(({ signature }) => signature ?? []);
-  const isNew = signatures.some((signature) => !entries.some((entry) => covers(entry.signature, signature)));
+export function remarksOn(report: Results, item: Item): string[] {
+  const { entries, failures, excuses } = againstBaseline(report, item);
   const remarks: string[] = [];
-  if (isScenario && item.flaky) remarks.push(`Flaky: failed ${signatures.length} of ${item.attempts.length} attempts.`);
-  if (item.status === "failed" && isNew) {
-    remarks.push(...entries.map(({ signature }) => `The baseline lists another reason: ${signature}`));
+  if ("attempts" in item && item.flaky)
+    remarks.push(`Flaky: failed ${failures.length} of ${item.attempts.length} attempts.`);
+  if (item.status === "failed" && failures.some(didNotStart)) {
+    if (entries.length > 0) remarks.push("A baseline never excuses a subject that does not start.");
+  } else if (item.status === "failed" && failures.some((failure) => !excuses.has(failure))) {
+    remarks.push(...entries.map(({ signature }) => `The baseline lists another cause: ${signature}`));
   }
+  if ([...excuses.values()].some(({ byId }) => byId)) remarks.push(BY_ID);
   if (isStale(report, item)) remarks.push(STALE);
   const matters = item.status === "failed" || isStale(report, item);
   const why = report.profile === "contract" && item.basis === "advice" ? "It is advice" : "Its level is should";
@@ -114,59 +117,53 @@ export function remarksOn(report: Results, item: ScenarioResult | InvariantResul
   return remarks;
 }
 
-export function isStale(report: Results, item: ScenarioResult | InvariantResult): boolean {
+function againstBaseline(
+  report: Results,
+  item: Item,
+): { entries: BaselineEntry[]; failures: Signed[]; excuses: Map<Signed, Excuse> } {
+  const isScenario = "attempts" in item;
+  const entries = entriesFor(item, isScenario ? report.baseline?.scenarios : report.baseline?.invariants);
+  const failures: Signed[] = isScenario ? item.attempts.filter(({ status }) => status === "failed") : item.violations;
+  return { entries, failures, excuses: excusesFor(failures, entries) };
+}
+
+/** Says how to rewrite a baseline, if entries of version 1 excused a failure that now has another signature. */
+export function baselineNotice(report: Results): string | undefined {
+  const outdated = [...report.scenarios, ...report.invariants].flatMap((item) => {
+    const excuses = [...againstBaseline(report, item).excuses];
+    const inexact = excuses.filter(([{ signature }, { entry }]) => signature !== entry.signature);
+    return inexact.length > 0 && inexact[0]?.[0].wording
+      ? { id: item.id, byId: inexact.some(([, { byId }]) => byId) }
+      : [];
+  });
+  if (!report.baseline || outdated.length === 0) return undefined;
+  const byId = outdated.filter((each) => each.byId).map(({ id }) => id);
+  return [
+    `The baseline has signatures of an earlier release, which may excuse more than one cause: ${someOf(outdated.map(({ id }) => id))}.`,
+    ...(byId.length > 0 ? [`Matched by id alone, because their wording is gone: ${someOf(byId)}.`] : []),
+    `To rewrite them, run again with ${shellCommand(["--write-baseline", report.baseline.file])}`,
+  ].join("\n");
+}
+
+export function isStale(report: Results, item: Item): boolean {
   const kind = "attempts" in item ? "scenario" : "invariant";
   return report.stale.some((entry) => entry.kind === kind && entry.id === item.id);
 }
 
 /** The attempt that the scenario's status and reason come from. */
-export function decisiveAttempt({ attempts, status, reason }: ScenarioResult): AttemptResult | undefined {
+export function decisiveAttempt({ attempts, status, reason, signature }: ScenarioResult): AttemptResult | undefined {
   const wanted = status === "known-failure" ? "failed" : status;
-  return attempts.find((attempt) => attempt.status === wanted && attempt.reason === reason);
+  return attempts.find(
+    (attempt) => attempt.status === wanted && attempt.reason === reason && attempt.signature === signature,
+  );
 }
 
-/** Something that a reader has to act on. */
-export interface Problem {
-  kind: "missing" | "failed" | "flaky" | "violated" | "stale" | "error";
-  id: string;
-  title: string;
-  gates: boolean;
-  /** The first line states the cause. */
-  text: string;
-  rerun?: string;
+/** The promise that a scenario or an invariant holds a subject to. */
+export function promiseOf({ basis, source }: Item): string | undefined {
+  return basis && [basis, source].filter(Boolean).join(": ");
 }
 
-/** Scenarios that were cut short are left out: the run's own error speaks for them. */
-export function problemsOf(report: Results): Problem[] {
-  const items = [...report.scenarios.filter(({ attempts }) => attempts.length > 0), ...report.invariants];
-  const missing = (report.missingFeatures ?? []).map(({ feature, reason }): Problem => {
-    return { kind: "missing", id: feature, title: "A feature is missing", gates: true, text: reason };
-  });
-  const others = items.flatMap((item): Problem | [] => {
-    const { id, title, status } = item;
-    const common = { id, title, gates: status === "error" || gates(report, item) };
-    if (isStale(report, item)) return { ...common, kind: "stale", text: remarksOn(report, item).join("\n") };
-    if (status !== "failed" && status !== "error") return [];
-    const text = explain(report, item);
-    if ("attempts" in item) {
-      return { ...common, kind: status === "failed" && item.flaky ? "flaky" : status, text, rerun: item.rerun };
-    }
-    const where = item.violations.find(({ known }) => !known)?.scenario;
-    return { ...common, kind: "violated", text, rerun: report.scenarios.find((s) => s.id === where)?.rerun };
-  });
-  return [...missing, ...others];
-}
-
-/** Tells an identical failure once: a subject that does not start fails every scenario in the same words. */
-export function distinctProblemsOf(report: Results): Problem[] {
-  const groups = groupBy(problemsOf(report), ({ kind, id, text }) => (kind === "stale" ? id : `${kind} ${text}`));
-  return [...groups.values()].flatMap(([first, ...others]) => {
-    if (!first || others.length === 0) return first ?? [];
-    return { ...first, text: `${first.text}\nThe same in ${someOf(others.map(({ id }) => id))}.` };
-  });
-}
-
-export function explain(report: Results, item: ScenarioResult | InvariantResult): string {
+export function explain(report: Results, item: Item): string {
   const lines = "attempts" in item ? explainScenario(item) : explainInvariant(item);
   return [...lines, ...remarksOn(report, item)].join("\n");
 }
@@ -199,12 +196,22 @@ export function skipsOf({ scenarios }: Results): [string, string[]][] {
   return [...groups].map(([reason, group]) => [reason, group.map(({ id }) => id)]);
 }
 
+/** The invariants whose evidence could not be read, each with why and where. */
+export function uncheckedOf({ invariants }: Results): { id: string; text: string }[] {
+  return invariants.flatMap(({ id, unread = [] }) => (unread.length > 0 ? { id, text: whyUnchecked(unread) } : []));
+}
+
+export function whyUnchecked(unread: NonNullable<InvariantResult["unread"]>): string {
+  const scenarios = [...new Set(unread.map(({ scenario }) => scenario))];
+  return `Not checked in ${someOf(scenarios)}: ${firstLine(unread[0]?.reason ?? "")}`;
+}
+
 /** The known failures, each with its first reason and the baseline's link. */
 export function knownFailuresOf(report: Results): { id: string; reason: string; link?: string }[] {
   return [...report.scenarios, ...report.invariants]
     .filter(({ status }) => status === "known-failure")
     .map((item) => {
-      const entries = entriesFor(item, "attempts" in item ? report.baseline?.scenarios : report.baseline?.invariants);
-      return { id: item.id, reason: firstLine(explain(report, item)), link: entries.find(({ link }) => link)?.link };
+      const link = againstBaseline(report, item).entries.find((entry) => entry.link)?.link;
+      return { id: item.id, reason: firstLine(explain(report, item)), link };
     });
 }

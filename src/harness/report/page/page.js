@@ -1,13 +1,13 @@
 // Filters, links to rows, keys, copying and the theme.
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const [search, suite, level, theme, noMatch] = ["search", "suite", "level", "theme", "no-match"].map((name) =>
-  document.getElementById(`page:${name}`),
+const [search, suite, level, basis, theme, noMatch] = ["search", "suite", "level", "basis", "theme", "no-match"].map(
+  (name) => document.getElementById(`page:${name}`),
 );
 const chips = all(".toolbar [data-status]");
 const scenarios = all(".scenario").map((row) => ({
   row,
-  text: all(":scope > summary, pre", row)
+  text: all(":scope > summary, pre:not(.issue pre)", row)
     .map((part) => part.textContent.toLowerCase())
     .join("\n"),
 }));
@@ -20,6 +20,7 @@ function filter() {
     row.hidden = !(
       ["", ...row.dataset.status.split(" ")].includes(status) &&
       ["", row.dataset.level].includes(level.value) &&
+      ["", row.dataset.basis].includes(basis.value) &&
       ["", row.parentElement.dataset.suite].includes(suite.value) &&
       words.every((word) => text.includes(word))
     );
@@ -32,7 +33,7 @@ function reveal(hash) {
   const row = all(".row").find(({ id }) => hash === `#${id}` || hash === `#${encodeURIComponent(id)}`);
   if (!row) return;
   if (row.hidden) {
-    status = search.value = suite.value = level.value = "";
+    status = search.value = suite.value = level.value = basis.value = "";
     filter();
   }
   row.open = true;
@@ -47,19 +48,21 @@ function moveFocus(step) {
 }
 
 async function copy(button) {
-  const code = button.previousElementSibling;
+  const code = button.parentElement.querySelector("code, pre");
+  button.dataset.label ??= button.textContent;
   try {
     await navigator.clipboard.writeText(code.textContent);
     button.textContent = "Copied";
   } catch {
     // A page served over plain HTTP has no clipboard.
+    code.closest("details").open = true;
     getSelection().selectAllChildren(code);
     button.textContent = "Selected";
   }
-  button.addEventListener("blur", () => button.replaceChildren("Copy"), { once: true });
+  button.addEventListener("blur", () => button.replaceChildren(button.dataset.label), { once: true });
 }
 
-for (const control of [search, suite, level]) control.addEventListener("input", filter);
+for (const control of [search, suite, level, basis]) control.addEventListener("input", filter);
 
 document.addEventListener("click", ({ target }) => {
   const chip = chips.find((each) => each.contains(target));
