@@ -2,6 +2,8 @@ import { mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import PQueue from "p-queue";
+import { functions } from "../../src/contract/function-api.ts";
+import { shippedMiddleware } from "../../src/contract/runtimes.ts";
 import {
   findControlPlaneTools,
   startControlPlane,
@@ -11,8 +13,6 @@ import { startCraneRegistry, startGitService, startRegistryGateway } from "../..
 import type { Observation } from "../../src/environments/services.ts";
 import { createSystemProject, projectClient } from "../../src/environments/system-project.ts";
 import { nodeFunction } from "../../src/harness/scenario/sources.ts";
-import { shippedMiddleware } from "../../src/harness/subjects/describe.ts";
-import { functions } from "../../src/harness/subjects/function-api.ts";
 import { parseOperatorManifest } from "../../src/harness/subjects/operator-manifest.ts";
 import type { KubeClient } from "../../src/kube/client.ts";
 import { knativeServices } from "../../src/kube/knative.ts";

@@ -1,10 +1,12 @@
 /** What subjects may lack. Each text completes "needs ..." in the reason for a skip. */
 export const subjectFeatures = {
-  "cli:build": "a CLI that builds Node functions without a container engine",
+  "cli:build": "a CLI that builds functions on this machine without a container engine",
   "cli:remote-build": "a CLI whose pipeline can run in this environment",
   "cli:git-secret": "a CLI that takes git credentials from a Secret",
   "cli:older-middleware": "a CLI that can be set to an older middleware",
+  "cli:pull-secret": "a CLI that takes --image-pull-secret",
   "cli:sync": "a CLI that creates Functions",
+  "operator:manifest": "an operator with a CRD and rights of its own; name them with --operator-manifest",
   "operator:source": "an operator whose Functions have spec.source",
   "operator:first-deploy": "an operator that deploys and removes the Functions that have spec.source",
   "operator:repository": "an operator whose Functions have spec.repository",

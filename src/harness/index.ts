@@ -1,6 +1,9 @@
 /** The scenario API: all that a suite may import. */
 
 export { expect } from "vitest";
+export { FUNCTION_NAME_LABEL } from "../contract/deployers.ts";
+export { type FunctionObject, functions as functionResources } from "../contract/function-api.ts";
+export { intentOf } from "../contract/function-schemas.ts";
 export type { Account, ApiRequest, Fault, GitRequest, RegistryRequest } from "../environments/services.ts";
 export { pathOf } from "../kube/client.ts";
 export * from "../kube/core.ts";
@@ -22,6 +25,5 @@ export type { OwnOperator } from "./scenario/operators.ts";
 export type { RegistryProject } from "./scenario/registry.ts";
 export { type Files, nodeFunction, type Reply, writeFiles } from "./scenario/sources.ts";
 export { suite } from "./scenario/suite.ts";
-export { FUNCTION_NAME_LABEL, type Workload } from "./scenario/workloads.ts";
+export type { Workload } from "./scenario/workloads.ts";
 export type { Feature } from "./subjects/features.ts";
-export { type FunctionObject, functions as functionResources } from "./subjects/function-api.ts";

@@ -1,3 +1,4 @@
+import { functions } from "../../contract/function-api.ts";
 import type { EnvironmentInfo } from "../../environments/environment.ts";
 import { type KubeClient, unlessAbsent } from "../../kube/client.ts";
 import { namespaces, serviceAccounts } from "../../kube/core.ts";
@@ -5,7 +6,6 @@ import { knativeServices } from "../../kube/knative.ts";
 import type { Resource } from "../../kube/objects.ts";
 import { pipelineRuns } from "../../kube/tekton.ts";
 import { hasStatus } from "../../kube/transport.ts";
-import { functions } from "../subjects/function-api.ts";
 import { ownerLabels } from "../subjects/ownership.ts";
 
 /** `onCreated` is called as soon as there is something to remove. */

@@ -28,7 +28,7 @@ export async function openPlayground(
     DOCKER_CONFIG: docker,
     FUNC_REGISTRY: project.prefix,
     PATH: [bin, ...info.toolDirs, env.PATH ?? ""].join(delimiter),
-    ...subjects.referenceEnv,
+    ...subjects.cli.env,
     ...(repository && { PLAYGROUND_GIT_URL: repository.url, PLAYGROUND_GIT_PUSH_URL: repository.push.url }),
   };
 }

@@ -3,6 +3,8 @@ import { basename, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
+import { functions } from "../../contract/function-api.ts";
+import { shippedMiddleware } from "../../contract/runtimes.ts";
 import { events } from "../../kube/core.ts";
 import { knativeServices } from "../../kube/knative.ts";
 import type { Resource } from "../../kube/objects.ts";
@@ -12,8 +14,6 @@ import type { Layer } from "../../oci/model.ts";
 import { findCredential } from "../report/redact.ts";
 import { middlewareLayer, type RegistryProject } from "../scenario/registry.ts";
 import type { Session } from "../scenario/session.ts";
-import { shippedMiddleware } from "../subjects/describe.ts";
-import { functions } from "../subjects/function-api.ts";
 import type { Evidence, Invariant } from "./invariant.ts";
 
 interface Place {

@@ -1,11 +1,11 @@
+import { FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
+import { type FunctionObject, functions } from "../../contract/function-api.ts";
 import { secrets, volumeClaims } from "../../kube/core.ts";
 import { knativeServices } from "../../kube/knative.ts";
 import { conditionOf, type KubeObject, keyOf, type ObjectRef, type Resource } from "../../kube/objects.ts";
 import { pipelineRuns, pipelines } from "../../kube/tekton.ts";
 import { Failure } from "../failure.ts";
 import { currentCondition } from "../scenario/function-resource.ts";
-import { FUNCTION_NAME_LABEL } from "../scenario/workloads.ts";
-import { type FunctionObject, functions } from "../subjects/function-api.ts";
 import type { Evidence, Invariant } from "./invariant.ts";
 
 /** The last version of each object that still exists, and of each that was deleted. */

@@ -1,3 +1,4 @@
+import { isHarmlessProbe } from "../../contract/pipeline-rights.ts";
 import type { ApiRequest } from "../../environments/services.ts";
 import { namespaces } from "../../kube/core.ts";
 import { DEVELOPER } from "../scenario/developer.ts";
@@ -17,7 +18,9 @@ const noForbiddenRequest: Invariant = {
   applies,
   check: async (evidence) => {
     // The developer's rights are the harness's choice, and a CLI may probe for more.
-    const refused = requests(evidence).filter(({ status, user }) => status === 403 && !user.endsWith(`:${DEVELOPER}`));
+    const refused = requests(evidence).filter(
+      (request) => request.status === 403 && !request.user.endsWith(`:${DEVELOPER}`) && !isHarmlessProbe(request),
+    );
     for (const request of refused) {
       const namespace = request.scope
         ? await evidence.session.kube.find(namespaces, { name: request.scope })

@@ -1,7 +1,7 @@
+import { type FunctionObject, functions } from "../../contract/function-api.ts";
 import type { Change } from "../../kube/informer.ts";
 import { type Condition, conditionOf } from "../../kube/objects.ts";
 import { describeCondition } from "../scenario/history.ts";
-import { type FunctionObject, functions } from "../subjects/function-api.ts";
 import type { Evidence, Invariant } from "./invariant.ts";
 
 type StatusRule = (now: FunctionObject, before: FunctionObject | undefined) => string | undefined;

@@ -41,7 +41,7 @@ export async function attempt(definition: Definition, body: Body, { run, daemon,
     invariants: [],
     volatile: [],
   };
-  const reason = skipReason(definition.needs, run.subjects.features.present, run.environment);
+  const reason = skipReason(definition.needs, run.subjects, run.environment);
   if (reason) return { attempt: { ...blank, status: "skipped", reason }, credentials: [] };
 
   // An operator that cannot be told where to look would act on the other scenarios' Functions too.

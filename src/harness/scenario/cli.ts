@@ -7,7 +7,7 @@ import { messageOf } from "../../process/errors.ts";
 import { type Env, type Finished, startProcess } from "../../process/group.ts";
 import { Failure, indent } from "../failure.ts";
 import { shellCommand } from "../report/text.ts";
-import { createDeveloper, grantDeveloper } from "./developer.ts";
+import { createDeveloper, grantDeveloper, grantPipeline } from "./developer.ts";
 import type { RegistryProject } from "./registry.ts";
 import type { Session } from "./session.ts";
 import { type Files, writeFiles } from "./sources.ts";
@@ -45,6 +45,7 @@ export class Cli {
   readonly #session: Session;
   readonly #auths: Record<string, unknown> = {};
   #home: Promise<string> | undefined;
+  #pipelineRights: Promise<void> | undefined;
   #access: Promise<Access> | undefined;
 
   constructor(session: Session) {
@@ -104,6 +105,9 @@ export class Cli {
     const [file = "", ...first] = run.subjects.cli.command;
     const env = { ...(await this.#env(options)), ...options.env };
     const cwd = options.cwd ?? (await this.home());
+    // Only then, because an operator has to grant these rights by itself.
+    if (args.includes("--remote")) this.#pipelineRights ??= grantPipeline(this.#session, this.#session.namespace);
+    await this.#pipelineRights;
     this.#session.signal.throwIfAborted();
     this.calls.push(args);
     journal.note("cli", commandLine(args));

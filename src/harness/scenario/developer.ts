@@ -1,6 +1,8 @@
 import type { V1PolicyRule } from "@kubernetes/client-node";
+import { PIPELINE_ACCOUNT, pipelineRules } from "../../contract/pipeline-rights.ts";
 import { roleBindings, roles, serviceAccounts } from "../../kube/core.ts";
 import { type Access, serviceAccountAccess } from "../../kube/kubeconfig.ts";
+import type { ObjectRef } from "../../kube/objects.ts";
 import { awaitRight } from "../subjects/rights.ts";
 import type { Session } from "./session.ts";
 
@@ -44,15 +46,27 @@ export async function createDeveloper(session: Session): Promise<Access> {
   return access;
 }
 
-export async function grantDeveloper(session: Session, namespace: string): Promise<void> {
-  const { kube, signal } = session;
-  const account = { namespace: session.namespace, name: DEVELOPER };
-  const metadata = { namespace, name: DEVELOPER };
-  await kube.create(roles, { metadata, rules: RULES });
+export function grantDeveloper(session: Session, namespace: string): Promise<void> {
+  return grant(session, { namespace: session.namespace, name: DEVELOPER }, RULES, namespace);
+}
+
+/** Does what upstream has a user do before their first remote build in a namespace. */
+export function grantPipeline(session: Session, namespace: string): Promise<void> {
+  return grant(session, { namespace, name: PIPELINE_ACCOUNT }, pipelineRules, namespace);
+}
+
+async function grant(
+  { kube, signal }: Session,
+  account: ObjectRef,
+  rules: V1PolicyRule[],
+  namespace: string,
+): Promise<void> {
+  const metadata = { namespace, name: `rights-of-${account.name}` };
+  await kube.create(roles, { metadata, rules });
   await kube.create(roleBindings, {
     metadata,
-    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: DEVELOPER },
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: metadata.name },
     subjects: [{ kind: "ServiceAccount", ...account }],
   });
-  await awaitRight(kube, account, RULES, namespace, signal);
+  await awaitRight(kube, account, rules, namespace, signal);
 }

@@ -1,5 +1,5 @@
+import { shippedMiddleware } from "../../contract/runtimes.ts";
 import type { Mode } from "../daemon/scheduler.ts";
-import { shippedMiddleware } from "../subjects/describe.ts";
 import type { Feature } from "../subjects/features.ts";
 import { Cli } from "./cli.ts";
 import { Cluster } from "./cluster.ts";
@@ -71,7 +71,7 @@ export function createFixtures(session: Session, mode: Mode): Fixtures {
       previous: shippedMiddleware.previous,
       latest: subjects.latestMiddleware.operator,
       cliLatest: subjects.latestMiddleware.cli,
-      previousEnv: { FUNC_REF_MIDDLEWARE_VERSION: shippedMiddleware.previous },
+      previousEnv: subjects.olderMiddlewareEnv,
     },
     environment: { images: environment.images, patience, settings, has: (feature) => features.includes(feature) },
     signal: session.signal,

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import type { FunctionObject } from "../../contract/function-api.ts";
 import type { PipelineRun } from "../../kube/tekton.ts";
-import type { FunctionObject } from "../subjects/function-api.ts";
 import { failedBuild } from "./function-resource.ts";
 import { FUNCTION_NAME_LABEL } from "./workloads.ts";
 

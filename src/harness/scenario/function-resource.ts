@@ -1,11 +1,11 @@
+import { FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
+import { type FunctionObject, functions } from "../../contract/function-api.ts";
 import { watchUntil } from "../../kube/informer.ts";
 import { type Condition, conditionOf, type ObjectRef } from "../../kube/objects.ts";
 import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
-import { type FunctionObject, functions } from "../subjects/function-api.ts";
 import { type Cluster, causeOf, stateOf } from "./cluster.ts";
 import type { Session } from "./session.ts";
 import { type WaitOptions, wait } from "./wait.ts";
-import { FUNCTION_NAME_LABEL } from "./workloads.ts";
 
 export interface FunctionWaitOptions extends WaitOptions {
   /** Waits through failures, for a Function that is expected to heal. */

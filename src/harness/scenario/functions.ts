@@ -1,9 +1,9 @@
+import { type FunctionObject, functions } from "../../contract/function-api.ts";
+import { type FunctionIntent, specFor } from "../../contract/function-schemas.ts";
 import { hasStatus } from "../../kube/transport.ts";
 import { Failure } from "../failure.ts";
-import { type FunctionObject, functions } from "../subjects/function-api.ts";
 import type { Cluster, Name } from "./cluster.ts";
 import { FunctionResource } from "./function-resource.ts";
-import { type FunctionIntent, specFor } from "./function-spec.ts";
 import type { Git, GitRepository, RepositoryOptions } from "./git.ts";
 import type { FunctionImageOptions, PushedImage, Registry, RegistryProject } from "./registry.ts";
 import type { Session } from "./session.ts";

@@ -1,10 +1,10 @@
+import { functions } from "../../contract/function-api.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { events, type KubeEvent } from "../../kube/core.ts";
 import { type Change, Informer } from "../../kube/informer.ts";
 import { knativeServices } from "../../kube/knative.ts";
 import type { Condition, KubeObject, Resource } from "../../kube/objects.ts";
 import { pipelineRuns } from "../../kube/tekton.ts";
-import { functions } from "../subjects/function-api.ts";
 import type { Journal } from "./journal.ts";
 
 export type WithConditions = KubeObject & { status?: { conditions?: Condition[] } };

@@ -1,3 +1,4 @@
+import { shippedMiddleware } from "../../contract/runtimes.ts";
 import type { Account, Fault, Project, ProjectOptions, RegistryRequest } from "../../environments/services.ts";
 import { projectClient } from "../../environments/system-project.ts";
 import type { RegistryClient } from "../../oci/client.ts";
@@ -7,7 +8,6 @@ import { type LayerFile, layerFromArchive, layerFromFiles } from "../../oci/laye
 import type { Layer, RunConfig } from "../../oci/model.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { Failure } from "../failure.ts";
-import { shippedMiddleware } from "../subjects/describe.ts";
 import type { Cluster, SecretOptions } from "./cluster.ts";
 import { dockerConfig } from "./docker-config.ts";
 import { RequestLog } from "./requests.ts";

@@ -1,8 +1,9 @@
 import { request as httpRequest } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
-import { type KnativeService, knativeServices } from "../../kube/knative.ts";
-import { conditionOf, type ObjectRef } from "../../kube/objects.ts";
+import { knativeDeployer as deployer, FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
+import type { KnativeService } from "../../kube/knative.ts";
+import type { ObjectRef } from "../../kube/objects.ts";
 import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
 import { messageOf } from "../../process/errors.ts";
 import { Failure } from "../failure.ts";
@@ -10,9 +11,6 @@ import type { Cluster, Name } from "./cluster.ts";
 import type { Session } from "./session.ts";
 import type { Reply } from "./sources.ts";
 import { type WaitOptions, wait } from "./wait.ts";
-
-/** Upstream's label on all that belongs to one function. */
-export const FUNCTION_NAME_LABEL = "function.knative.dev/name";
 
 export interface HttpCall {
   method?: string;
@@ -47,19 +45,8 @@ export class Workloads {
     options: { name?: Name; pullSecret?: string | undefined; runtime?: string } = {},
   ): Promise<Workload> {
     const workload = this.get(options.name);
-    const marks = {
-      labels: {
-        "boson.dev/function": "true",
-        [FUNCTION_NAME_LABEL]: workload.ref.name,
-        "function.knative.dev/runtime": options.runtime ?? "node",
-      },
-      annotations: { "function.knative.dev/deployer": "knative" },
-    };
-    const imagePullSecrets = options.pullSecret ? [{ name: options.pullSecret }] : undefined;
-    await this.#cluster.create(knativeServices, {
-      metadata: { ...workload.ref, ...marks },
-      spec: { template: { metadata: marks, spec: { containers: [{ image }], imagePullSecrets } } },
-    });
+    const intent = { ref: workload.ref, image, runtime: options.runtime ?? "node", pullSecret: options.pullSecret };
+    await this.#cluster.create(deployer.resource, deployer.write(intent));
     await workload.ready().catch((error) => {
       // No subject had a hand in it, so it must not count against one, or end up in a baseline.
       throw error instanceof Failure ? new Error(`The scenario's own set-up failed: ${error.message}`) : error;
@@ -82,16 +69,16 @@ export class Workload {
 
   /** Fails the scenario if there is none. */
   service(): Promise<KnativeService> {
-    return this.#cluster.get(knativeServices, this.ref);
+    return this.#cluster.get(deployer.resource, this.ref);
   }
 
   async image(): Promise<string> {
-    return (await this.service()).spec.template.spec.containers[0]?.image ?? "";
+    return deployer.imageOf(await this.service());
   }
 
   /** Waits until the current spec is the one that serves. */
   ready(options: WaitOptions = {}): Promise<KnativeService> {
-    return this.#cluster.until(knativeServices, this.ref, "become Ready", isServing, options);
+    return this.#cluster.until(deployer.resource, this.ref, "become Ready", deployer.isServing, options);
   }
 
   /** Waits until a later spec than that of `before` serves. */
@@ -99,16 +86,16 @@ export class Workload {
     const isLater = ({ metadata }: KnativeService): boolean =>
       metadata.uid !== before.metadata.uid || metadata.generation !== before.metadata.generation;
     return this.#cluster.until(
-      knativeServices,
+      deployer.resource,
       this.ref,
       "get a new Revision",
-      (now) => isLater(now) && isServing(now),
+      (now) => isLater(now) && deployer.isServing(now),
       options,
     );
   }
 
   gone(options: WaitOptions = {}): Promise<void> {
-    return this.#cluster.gone(knativeServices, this.ref, options);
+    return this.#cluster.gone(deployer.resource, this.ref, options);
   }
 
   /** Every PipelineRun that this function has had, deleted ones included, oldest first. */
@@ -138,7 +125,7 @@ export class Workload {
 
   /** Sends one request to the Service's URL. */
   async request(call: HttpCall = {}): Promise<HttpAnswer> {
-    const base = (await this.service()).status?.url;
+    const base = deployer.urlOf(await this.service());
     if (!base) throw new Failure(`Service ${this.ref.name} has no URL.`);
     const url = new URL(call.path ?? "", base);
     let problem = "no answer";
@@ -158,15 +145,6 @@ export class Workload {
     this.#session.journal.note("http", summary, { detail: answer.body, problem: answer.status >= 400 });
     return answer;
   }
-}
-
-function isServing(service: KnativeService): boolean {
-  const { status, metadata } = service;
-  return (
-    status?.observedGeneration === metadata.generation &&
-    status?.latestReadyRevisionName === status?.latestCreatedRevisionName &&
-    conditionOf(service, "Ready")?.status === "True"
-  );
 }
 
 function send(url: URL, call: HttpCall, ingress: string | undefined, signal: AbortSignal): Promise<HttpAnswer> {

@@ -1,4 +1,5 @@
 import PQueue from "p-queue";
+import { type FunctionObject, functions } from "../../contract/function-api.ts";
 import { Fault, parseDockerConfig } from "../../credentials/docker-config.ts";
 import { documentOf } from "../../credentials/reader.ts";
 import { scopeOf } from "../../credentials/scope.ts";
@@ -8,7 +9,6 @@ import { knativeServices } from "../../kube/knative.ts";
 import { keyOf } from "../../kube/objects.ts";
 import { hasStatus } from "../../kube/transport.ts";
 import { parseImageReference, type Repository } from "../../oci/reference.ts";
-import { type FunctionObject, functions } from "../subjects/function-api.ts";
 import { type Consumer, judge } from "./verdicts.ts";
 
 const PARALLEL_READS = 16;

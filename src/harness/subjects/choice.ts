@@ -4,7 +4,7 @@ import type { EnvironmentKind } from "../../environments/environment.ts";
 import { which } from "../../environments/tools/index.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
-import { readSubjectConfig } from "./config.ts";
+import { readSubjectConfig } from "./descriptor.ts";
 import { readMutant } from "./mutant.ts";
 import { readOperatorManifest } from "./operator-manifest.ts";
 import type { SubjectChoice } from "./subjects.ts";
@@ -26,6 +26,14 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
     throw new UsageError(`--operator-cli cannot be used with ${podFlag}: a pod brings its own CLI`);
   if (operatorInstalled && given.operatorManifest) {
     throw new UsageError("--operator-manifest cannot be used with --operator-installed, which installs nothing");
+  }
+  if (operatorImage && !given.operatorManifest) {
+    throw new UsageError("--operator-image needs --operator-manifest, whose Deployment says how that image is run");
+  }
+  if (given.funcUtil && kind !== "embedded") {
+    throw new UsageError(
+      `--func-util is for embedded. On ${kind}, the cluster pulls the image that the pipeline names`,
+    );
   }
 
   const choice: SubjectChoice = {

@@ -1,60 +1,68 @@
+import { shippedMiddleware } from "../../contract/runtimes.ts";
 import type { EnvironmentInfo } from "../../environments/environment.ts";
-import { applyDeclared } from "./config.ts";
-import { detectFeatures } from "./features.ts";
+import { decideFeatures } from "./features.ts";
 import type { Prepared, PreparedCli } from "./prepare.ts";
-import type { Program, Subjects } from "./subjects.ts";
-
-/** The versions of faas-js-runtime that the package ships, for images that scenarios build themselves. */
-export const shippedMiddleware = { previous: "2.4.0", latest: "3.0.2" };
+import { namedRoles, type Program, type Subjects } from "./subjects.ts";
 
 export interface Placement {
   info: EnvironmentInfo;
-  referenceImage: string;
+  /** Absent if no subject needs it. */
+  referenceImage: string | undefined;
   fields: string[];
   /** Whether the environment can run an operator as a pod. */
   hasPods: boolean;
 }
 
+const REFERENCE_IMAGE = "{{reference-image}}";
+
+export function needsReferenceImage({ cli, operatorCli, operator }: Prepared): boolean {
+  return [cli, operatorCli, operator].some((subject) =>
+    Object.values(subject?.descriptor.env ?? {}).some((value) => value.includes(REFERENCE_IMAGE)),
+  );
+}
+
 /** Joins what the subjects are with where they run. */
 export function describeSubjects(prepared: Prepared, { info, referenceImage, fields, hasPods }: Placement): Subjects {
-  const { choice, config, cli, operator, manifest, electsOnlyInPod } = prepared;
-  const referenceEnv = { FUNC_REF_BUILDER_IMAGE: referenceImage, FUNC_REF_BASE_IMAGE: info.images.node };
-  const program = ({ name, version, command }: PreparedCli, env = {}): Program => ({
+  const { choice, cli, operatorCli, operator, manifest, localBuild } = prepared;
+  const placed = (env: Record<string, string>): Record<string, string> =>
+    Object.fromEntries(
+      Object.entries(env).map(([name, value]) => [
+        name,
+        value.replaceAll(REFERENCE_IMAGE, referenceImage ?? "").replaceAll("{{node-image}}", info.images.node),
+      ]),
+    );
+  const program = ({ name, version, command, descriptor }: PreparedCli, more: Record<string, string>): Program => ({
     name,
     version,
     command,
-    env: { ...referenceEnv, ...env },
+    env: placed({ ...more, ...descriptor.env }),
   });
-  // An operator that we cannot run as a process brings a CLI that we cannot ask.
-  const operatorCli: PreparedCli = operator.command
-    ? prepared.operatorCli
-    : { name: "the operator's own CLI", version: "unknown", command: [], features: [] };
-  const isOurPod = hasPods && operator.command && !choice.operator && !choice.operatorCli;
-  const detected = detectFeatures({
-    cli: cli.features,
-    operatorCli: operatorCli.features,
-    deployHelp: prepared.deployHelp,
-    fields,
-    operator: { process: operator.command !== undefined, stoppable: manifest !== undefined, electsOnlyInPod },
-    anyImage: info.features.includes("env:any-image") || choice.funcUtil !== undefined,
-  });
+  const named = namedRoles(choice);
+  const isReferencePod = hasPods && !named.includes("operator") && !named.includes("operatorCli");
+  // An operator that borrows the reference's CRD and rights was not written for upstream's func alone.
+  const standsIn = choice.operator !== undefined && choice.operatorManifest !== undefined;
   return {
-    cli: program(cli, config.cli.env),
-    operatorCli: program(operatorCli),
+    cli: program(cli, localBuild.env),
+    operatorCli: operatorCli
+      ? program(operatorCli, standsIn ? operatorCli.descriptor.standInEnv : {})
+      : { name: "the operator's own CLI", version: "unknown", command: [], env: {} },
     operator: {
-      ...operator,
-      env: { ...referenceEnv, ...config.operator.env },
-      image: choice.operatorImage ?? (isOurPod ? referenceImage : undefined),
+      name: operator.name,
+      version: operator.version,
+      command: operator.command,
+      env: placed(operator.descriptor.env),
+      image: choice.operatorImage ?? (isReferencePod ? referenceImage : undefined),
       manifest,
     },
     mutant: choice.mutant,
-    features: { present: applyDeclared(detected, config.features), promised: [], disclaimed: [], unavailable: [] },
+    ...decideFeatures(prepared, fields, info),
     fields,
+    localBuild: { runtime: localBuild.runtime, flags: localBuild.flags },
     latestMiddleware: {
       cli: cli.latestMiddleware ?? shippedMiddleware.latest,
-      operator: config.operator.latestMiddleware ?? operatorCli.latestMiddleware ?? shippedMiddleware.latest,
+      operator: operator.descriptor.latestMiddleware ?? operatorCli?.latestMiddleware ?? shippedMiddleware.latest,
     },
-    referenceEnv,
+    olderMiddlewareEnv: { ...cli.descriptor.olderMiddlewareEnv, ...operatorCli?.descriptor.olderMiddlewareEnv },
     baseEnv: { ...prepared.baseEnv },
   };
 }

@@ -1,6 +1,7 @@
 import { mkdtemp } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import PQueue from "p-queue";
+import { FUNCTION_CRD, fieldsOf } from "../../contract/function-api.ts";
 import type { Environment, Progress } from "../../environments/environment.ts";
 import type { OperatorOutput } from "../../environments/services.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -8,12 +9,12 @@ import { customResourceDefinitions } from "../../kube/core.ts";
 import { serviceAccountAccess } from "../../kube/kubeconfig.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
+import { removeTree } from "../../process/remove.ts";
 import { subjectDown } from "../failure.ts";
 import { patienceFactor } from "../patience.ts";
 import { ClusterObjects, unservedAmong } from "./cluster-objects.ts";
-import { describeSubjects } from "./describe.ts";
-import { FUNC_UTILS, provideFuncUtil } from "./func-util.ts";
-import { FUNCTION_CRD, fieldsOf } from "./function-api.ts";
+import { describeSubjects, needsReferenceImage } from "./describe.ts";
+import { provideFuncUtil } from "./func-util.ts";
 import type { OperatorManifest } from "./operator-manifest.ts";
 import { startOperatorPod } from "./operator-pod.ts";
 import { startOperatorProcess } from "./operator-process.ts";
@@ -56,6 +57,8 @@ export class Installation implements AsyncDisposable {
   #installed: SubjectChoice | undefined;
   #lent = false;
   #installations = 0;
+  /** The directories of earlier subjects, which go once no operator that was started from them runs. */
+  #earlier: string[] = [];
 
   constructor(options: InstallationOptions) {
     this.#options = options;
@@ -120,9 +123,11 @@ export class Installation implements AsyncDisposable {
     const { environment, kube, signal } = this.#options;
     const { info } = environment;
     const [referenceImage, fields] = await Promise.all([
-      pushReferenceImage(environment.system, info, prepared.referenceLayer, signal),
+      needsReferenceImage(prepared)
+        ? pushReferenceImage(environment.system, info, prepared.referenceDir, signal)
+        : undefined,
       prepared.manifest?.fields ?? installedFields(kube),
-      provideFuncUtil(environment, prepared.choice.funcUtil, [FUNC_UTILS], signal),
+      provideFuncUtil(environment, prepared, signal),
     ]);
     if (prepared.manifest) await this.#leaveOutUnserved(prepared.manifest);
     const subjects = describeSubjects(prepared, {
@@ -144,6 +149,8 @@ export class Installation implements AsyncDisposable {
       await this.#stop();
       this.#options.onReplaced();
     }
+    if (!this.#operator) await Promise.all(this.#earlier.splice(0).map(removeTree));
+    this.#earlier.push(prepared.dir);
     this.#startFailure = undefined;
     if (subjects.operator.manifest) await this.#objects.replaceWith(subjects.operator.manifest.objects, signal);
     this.subjects = subjects;
@@ -162,7 +169,7 @@ export class Installation implements AsyncDisposable {
   async #start(): Promise<void> {
     if (this.#startFailure) throw this.#startFailure;
     try {
-      this.#operator ??= await this.#launch();
+      if (!this.#operator) await this.#launch();
     } catch (error) {
       this.#startFailure = error;
       throw error;
@@ -175,10 +182,10 @@ export class Installation implements AsyncDisposable {
     await operator?.[Symbol.asyncDispose]();
   }
 
-  async #launch(): Promise<SharedOperator | undefined> {
+  async #launch(): Promise<void> {
     const { subjects } = this;
     const manifest = subjects?.operator.manifest;
-    if (!subjects || !manifest) return undefined;
+    if (!subjects || !manifest) return;
     const { environment, kube, signal, onOutput, onDown, progress } = this.#options;
     const account = { namespace: manifest.namespace, name: manifest.serviceAccount };
     for (const binding of bindingsOf(manifest)) {
@@ -186,20 +193,25 @@ export class Installation implements AsyncDisposable {
     }
     const { image, env } = subjects.operator;
     if (image) {
-      return progress("Starting the operator's pod", () =>
+      this.#operator = await progress("Starting the operator's pod", () =>
         startOperatorPod({ kube, environment, manifest, image, env, onOutput, onDown, signal }),
       );
+      return;
     }
 
+    const dir = await mkdtemp(join(this.#options.dir, "operator-"));
+    this.#earlier.push(dir);
     const operator = await startOperatorProcess({
       subjects,
-      dir: await mkdtemp(join(this.#options.dir, "operator-")),
+      dir,
       access: await serviceAccountAccess(kube, account),
       env: { SYSTEM_NAMESPACE: manifest.namespace },
       patience: environment.info.patience * patienceFactor(this.#options.env),
       onOutput,
       signal,
     });
+    // Set before its exit is listened for, so that an exit just after its start is not taken for another's.
+    this.#operator = operator;
     void operator.exited.then(({ code }) => {
       if (this.#operator !== operator) return;
       // The next scenario gets a new one, as a kubelet would provide.
@@ -208,7 +220,6 @@ export class Installation implements AsyncDisposable {
       if (clash) this.#options.onFailure(clash);
       else onDown(subjectDown(`The operator exited with ${code}.`, operator.tail()).message);
     });
-    return operator;
   }
 }
 

@@ -1,9 +1,9 @@
 import type { V1PodSpec } from "@kubernetes/client-node";
+import { FUNCTION_CRD, fieldsOf } from "../../contract/function-api.ts";
 import type { CustomResourceDefinition, Deployment } from "../../kube/core.ts";
 import { type Manifest, parseManifests } from "../../kube/manifests.ts";
 import { messageOf, UsageError } from "../../process/errors.ts";
 import { readInput, refuseDeepNesting } from "../input-file.ts";
-import { FUNCTION_CRD, fieldsOf } from "./function-api.ts";
 
 /** An operator's install manifest, taken apart. */
 export interface OperatorManifest {

@@ -1,20 +1,34 @@
 import { mkdir, mkdtemp, readFile, symlink } from "node:fs/promises";
 import { basename, delimiter, join } from "node:path";
-import { layerFromDirectory } from "../../oci/layers.ts";
-import type { Layer } from "../../oci/model.ts";
 import type { Env } from "../../process/group.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { patienceFactor } from "../patience.ts";
-import { readSubjectConfig, type SubjectConfig } from "./config.ts";
+import {
+  type Descriptor,
+  descriptorFor,
+  emptyConfig,
+  readSubjectConfig,
+  type SubjectConfig,
+  shippedDescriptor,
+} from "./descriptor.ts";
+import { type LocalBuild, planLocalBuild } from "./local-build.ts";
 import { bundleMutant, readMutant } from "./mutant.ts";
+import { identifyOperator, type OperatorFacts } from "./operator-identity.ts";
 import { type OperatorManifest, parseOperatorManifest, readOperatorManifest } from "./operator-manifest.ts";
-import { type CliFacts, inspectOperator, type ProbeContext, probe, probeCli } from "./probe.ts";
-import { referenceDir } from "./reference.ts";
-import type { SubjectChoice } from "./subjects.ts";
+import { type CliFacts, type ProbeContext, probe, probeCli } from "./probe.ts";
+import { REFERENCE, referenceDir } from "./reference.ts";
+import { namedRoles, type SubjectChoice } from "./subjects.ts";
 
 export interface PreparedCli extends CliFacts {
   name: string;
   command: string[];
+  descriptor: Descriptor<"cli">;
+}
+
+export interface PreparedOperator extends OperatorFacts {
+  /** Absent when it only runs as a pod. */
+  command: string[] | undefined;
+  descriptor: Descriptor<"operator">;
 }
 
 /** All that can be learnt about the subjects without an environment. */
@@ -22,18 +36,22 @@ export interface Prepared {
   choice: SubjectChoice;
   config: SubjectConfig;
   cli: PreparedCli;
-  operatorCli: PreparedCli;
+  /** Absent for an operator in a pod, which brings a CLI that cannot be asked. */
+  operatorCli: PreparedCli | undefined;
   deployHelp: string;
-  operator: { name: string; version: string; command?: string[] | undefined };
-  electsOnlyInPod: boolean;
+  localBuild: LocalBuild;
+  operator: PreparedOperator;
   manifest: OperatorManifest | undefined;
-  /** The reference pair's files, for its image. */
-  referenceLayer: Layer;
+  /** Holds the reference pair, with the mutant if there is one. */
+  referenceDir: string;
+  /** Holds all that was made for these subjects. */
+  dir: string;
   baseEnv: Record<string, string>;
 }
 
-/** The manifest is printed before the image is pushed. The real name is set when the pod starts. */
-const IMAGE_TO_COME = "image.invalid/to-come:0";
+interface Context extends ProbeContext {
+  referenceDir: string;
+}
 
 export async function prepareSubjects(
   choice: SubjectChoice,
@@ -44,73 +62,104 @@ export async function prepareSubjects(
   const dir = await mkdtemp(join(parent, "subjects-"));
   const reference = choice.mutant ? join(dir, "mutant") : referenceDir();
   if (choice.mutant) await bundleMutant(await readMutant(choice.mutant), reference);
-  const ours = (name: string): string[] => [process.execPath, join(reference, `${name}.js`)];
-
-  const isOurOperator = !choice.operator && !choice.operatorImage && !choice.operatorInstalled;
   const config = await readSubjectConfig(choice.config);
-  if (isOurOperator) {
-    const declared = await readSubjectConfig(packagePath("fixtures", "subjects", "reference.yaml"));
-    config.features = { ...declared.features, ...config.features };
-  }
-
   const baseEnv = await baseEnvOf(env, dir);
-  const context: ProbeContext = { env: { ...baseEnv, HOME: dir }, cwd: dir, patience: patienceFactor(env), signal };
-  const cliContext = { ...context, env: { ...context.env, ...config.cli.env } };
-  const prepareCli = async (who: string, path: string | undefined, at: ProbeContext): Promise<PreparedCli> => {
-    const command = path ? [path] : ours("func-ref");
-    return { name: path ? basename(path) : "func-ref", command, ...(await probeCli(who, command, at)) };
-  };
-  const readManifest = async (): Promise<OperatorManifest | undefined> => {
-    if (choice.operatorInstalled) return undefined;
-    if (choice.operatorManifest) return readOperatorManifest(choice.operatorManifest);
-    // Another CLI's pipeline may write the Service itself, and the operator then has to grant it that right.
-    const args = ["manifests", "--image", IMAGE_TO_COME, ...(choice.operatorCli ? ["--upstream-cli"] : [])];
-    const text = await probe("The operator", ours("func-ref-operator"), args, context);
-    return parseOperatorManifest(text, "the reference operator's manifest");
-  };
+  const patience = patienceFactor(env);
+  const context: Context = { env: { ...baseEnv, HOME: dir }, cwd: dir, patience, signal, referenceDir: reference };
 
-  const cliProbe = prepareCli("The CLI", choice.cli, cliContext);
-  const sameCli = choice.cli === choice.operatorCli && Object.keys(config.cli.env).length === 0;
-  const [cli, operatorCli, help, manifest, referenceLayer, binary] = await Promise.all([
-    cliProbe,
-    sameCli ? cliProbe : prepareCli("The operator's CLI", choice.operatorCli, context),
-    probe("The CLI", choice.cli ? [choice.cli] : ours("func-ref"), ["deploy", "--help"], cliContext),
-    readManifest(),
-    layerFromDirectory(reference, { at: "/opt/func-ref", compress: false, include: (path) => !path.endsWith(".v8") }),
-    choice.operator ? inspectOperator(choice.operator) : undefined,
+  const forCli = { ...context, env: { ...context.env, ...config.cli.env } };
+  const preparingCli = prepareCli("The CLI", choice.cli, config.cli, forCli);
+  const prepareOperatorCli = async (): Promise<PreparedCli | undefined> => {
+    if (choice.operatorImage || choice.operatorInstalled) return undefined;
+    const isSame = choice.cli === choice.operatorCli;
+    // The variables in the config file are a developer's, which an operator's CLI does not get.
+    if (isSame && Object.keys(config.cli.env).length === 0) return preparingCli;
+    const own = isSame ? { ...config.cli, env: {} } : emptyConfig().cli;
+    return prepareCli("The operator's CLI", choice.operatorCli, own, context);
+  };
+  const [cli, operatorCli, deployHelp, manifest] = await Promise.all([
+    preparingCli,
+    prepareOperatorCli(),
+    commandOf("cli", choice.cli, context).then((command) => probe("The CLI", command, ["deploy", "--help"], forCli)),
+    manifestOf(choice, context),
   ]);
-  const command = choice.operator ? [choice.operator] : isOurOperator ? ours("func-ref-operator") : undefined;
-  const name = isOurOperator ? "func-ref-operator" : choice.operator ? basename(choice.operator) : choice.operatorImage;
+  const operator = await prepareOperator(choice, config.operator, manifest, context);
+  const localBuild = planLocalBuild(cli.descriptor, env);
   return {
     choice,
     config,
-    cli: { ...cli, version: config.cli.version ?? cli.version },
+    cli,
     operatorCli,
-    deployHelp: help,
-    operator: {
-      name: name ?? "the installed operator",
-      version: config.operator.version ?? binary?.version ?? (await operatorVersion(choice)),
-      command: command && [...command, ...config.operator.args],
-    },
-    electsOnlyInPod: binary?.electsOnlyInPod ?? false,
+    deployHelp,
+    localBuild,
+    operator,
     manifest,
-    referenceLayer,
+    referenceDir: reference,
+    dir,
     baseEnv,
   };
 }
 
-async function operatorVersion({ operatorImage, operatorInstalled }: SubjectChoice): Promise<string> {
-  if (operatorImage) return /(?:@|:)([^/:@]+|sha256:\w+)$/.exec(operatorImage)?.[1] ?? "latest";
-  return operatorInstalled ? "unknown" : `v${JSON.parse(await readFile(packagePath("package.json"), "utf8")).version}`;
+/** The file that the user named, or else the reference's program. */
+async function commandOf(kind: "cli" | "operator", file: string | undefined, context: Context): Promise<string[]> {
+  if (file) return [file];
+  const { program = "" } = await shippedDescriptor(kind, REFERENCE[kind]);
+  return [process.execPath, join(context.referenceDir, program)];
+}
+
+async function prepareCli(
+  who: string,
+  file: string | undefined,
+  own: SubjectConfig["cli"],
+  context: Context,
+): Promise<PreparedCli> {
+  const command = await commandOf("cli", file, context);
+  const facts = await probeCli(who, command, context);
+  const descriptor = await descriptorFor("cli", file ? own : { ...own, descriptor: REFERENCE.cli }, facts.identity);
+  const name = file ? basename(file) : REFERENCE.cli;
+  return { ...facts, name, version: descriptor.version ?? facts.version, command, descriptor };
+}
+
+async function prepareOperator(
+  choice: SubjectChoice,
+  own: SubjectConfig["operator"],
+  manifest: OperatorManifest | undefined,
+  context: Context,
+): Promise<PreparedOperator> {
+  const isReference = !namedRoles(choice).includes("operator");
+  const facts = isReference ? await referenceFacts() : await identifyOperator(choice, manifest);
+  const declared = isReference ? { ...own, descriptor: REFERENCE.operator } : own;
+  const descriptor = await descriptorFor("operator", declared, facts.identity);
+  const program = isReference || choice.operator ? await commandOf("operator", choice.operator, context) : undefined;
+  const command = program && [...program, ...descriptor.args];
+  return { ...facts, version: descriptor.version ?? facts.version, command, descriptor };
+}
+
+async function referenceFacts(): Promise<OperatorFacts> {
+  const { version } = JSON.parse(await readFile(packagePath("package.json"), "utf8"));
+  return { name: REFERENCE.operator, version: `v${version}`, identity: "", electsOnlyInPod: false };
+}
+
+async function manifestOf(choice: SubjectChoice, context: Context): Promise<OperatorManifest | undefined> {
+  if (choice.operatorInstalled) return undefined;
+  if (choice.operatorManifest) return readOperatorManifest(choice.operatorManifest);
+  const { args = [], forAnotherCli = [] } =
+    (await shippedDescriptor("operator", REFERENCE.operator)).printsManifest ?? {};
+  const command = await commandOf("operator", undefined, context);
+  const text = await probe("The operator", command, [...args, ...(choice.operatorCli ? forAnotherCli : [])], context);
+  return parseOperatorManifest(text, "the reference operator's manifest");
 }
 
 /** Subjects get the user's PATH, and none of their settings or logins. */
 async function baseEnvOf(env: Env, dir: string): Promise<Record<string, string>> {
+  const [bin, runtime] = [join(dir, "bin"), join(dir, "run")];
+  await Promise.all([mkdir(bin), mkdir(runtime, { mode: 0o700 })]);
   // A version manager's `node` may be a shim that needs the user's HOME.
-  await mkdir(join(dir, "bin"));
-  await symlink(process.execPath, join(dir, "bin", "node"));
+  await symlink(process.execPath, join(bin, "node"));
   return {
-    PATH: [join(dir, "bin"), env.PATH ?? "/usr/bin:/bin"].join(delimiter),
+    PATH: [bin, env.PATH ?? "/usr/bin:/bin"].join(delimiter),
+    // Without it, upstream's func looks for logins in /run/containers, and looks no further if it may not enter.
+    XDG_RUNTIME_DIR: runtime,
     LC_ALL: "C",
     NO_COLOR: "1",
     GIT_CONFIG_NOSYSTEM: "1",

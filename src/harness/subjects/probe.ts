@@ -1,5 +1,3 @@
-import { createHash } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import { type Finished, runProcess } from "../../process/group.ts";
 import { subjectDown } from "../failure.ts";
 
@@ -12,7 +10,10 @@ export interface ProbeContext {
 
 export interface CliFacts {
   version: string;
-  features: string[];
+  /** All that `version` printed, by which a descriptor recognizes it. */
+  identity: string;
+  /** The images of its helper Pods. */
+  helperImages: string[];
   latestMiddleware?: string | undefined;
 }
 
@@ -45,26 +46,17 @@ async function tryProbe(who: string, command: string[], args: string[], context:
 export async function probeCli(who: string, command: string[], context: ProbeContext): Promise<CliFacts> {
   const { code, stdout } = await tryProbe(who, command, ["version", "-o", "json"], context);
   try {
-    const { knative, version, features, middlewareVersions } = JSON.parse(code === 0 ? stdout : "");
+    const { knative, version, tarImage, socatImage, middlewareVersions } = JSON.parse(code === 0 ? stdout : "");
     const latestMiddleware = middlewareVersions?.node?.http;
     return {
       version: [version, knative && `(${knative})`].filter(Boolean).join(" ") || "unknown",
-      features: Array.isArray(features) ? features : [],
+      identity: stdout,
+      helperImages: [tarImage, socatImage].filter((image) => typeof image === "string" && image),
       latestMiddleware: typeof latestMiddleware === "string" ? latestMiddleware : undefined,
     };
   } catch {
     // `version -o` came with knative-v1.21.
     const plain = await probe(who, command, ["version"], context);
-    return { version: plain.trim().split("\n")[0]?.slice(0, 100) || "unknown", features: [] };
+    return { version: plain.trim().split("\n")[0]?.slice(0, 100) || "unknown", identity: plain, helperImages: [] };
   }
-}
-
-/** What an operator's bytes show, for it cannot be asked. */
-export async function inspectOperator(file: string): Promise<{ version: string; electsOnlyInPod: boolean }> {
-  const bytes = await readFile(file);
-  return {
-    version: `sha256:${createHash("sha256").update(bytes).digest("hex").slice(0, 12)}`,
-    // controller-runtime by default reads its Lease's namespace from a pod's files.
-    electsOnlyInPod: bytes.includes("please specify LeaderElectionNamespace"),
-  };
 }

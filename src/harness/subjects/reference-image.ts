@@ -2,15 +2,17 @@ import type { EnvironmentInfo } from "../../environments/environment.ts";
 import type { Project } from "../../environments/services.ts";
 import { projectClient } from "../../environments/system-project.ts";
 import { pushImage, readImage } from "../../oci/images.ts";
-import { digestOf, type Layer } from "../../oci/model.ts";
+import { layerFromDirectory } from "../../oci/layers.ts";
+import { digestOf } from "../../oci/model.ts";
 
 /** Pushes the image of the reference operator and its pipeline steps, under a tag that comes from its content. */
 export async function pushReferenceImage(
   project: Project,
   environment: EnvironmentInfo,
-  layer: Layer,
+  dir: string,
   signal: AbortSignal,
 ): Promise<string> {
+  const layer = await layerFromDirectory(dir, { at: "/opt/func-ref", compress: false });
   using client = projectClient(project, signal);
   const base = await readImage(client, environment.images.tools, {
     os: "linux",

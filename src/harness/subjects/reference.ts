@@ -6,6 +6,9 @@ import { packagePath } from "../../process/package-root.ts";
 // The harness never imports the reference pair. It only knows where its programs are, as for any other subject.
 const ENTRIES = { "func-ref": "cli", "func-ref-builder": "builder", "func-ref-operator": "operator" };
 
+/** The descriptors of the subjects that are used where the user names none. */
+export const REFERENCE = { cli: "func-ref", operator: "func-ref-operator" };
+
 export const referenceDir = (): string => packagePath("dist", "reference");
 
 /** Bundles the reference pair into a directory that needs nothing else. Plugins may change the source on the way. */

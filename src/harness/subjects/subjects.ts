@@ -1,5 +1,7 @@
+import type { SubjectFeature } from "../../contract/features.ts";
 import { type SubjectRole, subjectRoles } from "../../contract/requirement.ts";
 import type { FeatureRecord, SubjectInfo } from "../results.ts";
+import type { LocalBuild } from "./local-build.ts";
 import type { OperatorManifest } from "./operator-manifest.ts";
 
 /** What the user asked to test. Whatever is absent is the reference. Paths are absolute. */
@@ -12,7 +14,7 @@ export interface SubjectChoice {
   operatorCli?: string | undefined;
   /** Upstream's `cmd/func-util`, for the Pods that ask for its image. */
   funcUtil?: string | undefined;
-  /** A file that declares what cannot be detected. */
+  /** A file with the subjects' descriptors. */
   config?: string | undefined;
   mutant?: string | undefined;
 }
@@ -51,12 +53,14 @@ export interface Subjects {
   operatorCli: Program;
   mutant?: string | undefined;
   features: FeatureRecord;
+  whyUnavailable: Partial<Record<SubjectFeature, string>>;
   /** The fields that the installed Function CRD keeps. */
   fields: string[];
   /** The version of faas-js-runtime that each CLI calls the latest. */
   latestMiddleware: { cli: string; operator: string };
-  /** Tells `func-ref` where its images are. Other CLIs ignore it. */
-  referenceEnv: Record<string, string>;
+  /** Sets a CLI whose descriptor says how to the older middleware. */
+  olderMiddlewareEnv: Record<string, string>;
+  localBuild: Pick<LocalBuild, "runtime" | "flags">;
   /** What every subject process starts from: a PATH and a locale, and none of the user's settings. */
   baseEnv: Record<string, string>;
 }

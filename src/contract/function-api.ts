@@ -1,5 +1,5 @@
-import type { CustomResourceDefinition, SchemaNode } from "../../kube/core.ts";
-import { type Condition, type KubeObject, resource } from "../../kube/objects.ts";
+import type { CustomResourceDefinition, SchemaNode } from "../kube/core.ts";
+import { type Condition, type KubeObject, resource } from "../kube/objects.ts";
 
 interface SecretRef {
   name: string;

@@ -1,0 +1,38 @@
+// The last step of upstream's pipeline deploys the function, as the namespace's `default` ServiceAccount.
+import type { V1PolicyRule } from "@kubernetes/client-node";
+
+export const PIPELINE_ACCOUNT = "default";
+
+/** What func's guide to on-cluster builds has a user grant that account, for all deployers, within one namespace. */
+export const pipelineRules: V1PolicyRule[] = [
+  { apiGroups: ["serving.knative.dev", "eventing.knative.dev"], resources: ["*"], verbs: ["*"] },
+  ...Object.entries({
+    apps: ["deployments", "replicasets"],
+    "": ["pods", "services"],
+    "http.keda.sh": ["httpscaledobjects"],
+  }).map(([group, resources]) => ({
+    apiGroups: [group],
+    resources,
+    verbs: ["get", "list", "create", "update", "delete"],
+  })),
+];
+
+interface Request {
+  verb: string;
+  resource: string;
+  name?: string | undefined;
+}
+
+/**
+ * Requests that func makes on the chance that they are allowed, and whose refusal changes nothing: whether Dapr is
+ * installed, the new Pods' logs, and whether the `default` account has a pull Secret.
+ */
+export function isHarmlessProbe({ verb, resource, name }: Request): boolean {
+  const probes = [
+    "get namespaces dapr-system",
+    "get pods/log",
+    "watch pods",
+    `get serviceaccounts ${PIPELINE_ACCOUNT}`,
+  ];
+  return probes.includes(`${verb} ${resource}`) || probes.includes(`${verb} ${resource} ${name}`);
+}
