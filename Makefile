@@ -11,11 +11,12 @@ help: ## List these targets
 node_modules/.package-lock.json: package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
 
-build: dist/catalogue.json ## Bundle the executables and the scenarios into dist/
+build: dist/.built ## Bundle the executables and the library into dist/
 
-# The build writes this file last. Directories are listed too, so that a removed file counts as a change.
-dist/catalogue.json: node_modules/.package-lock.json $(shell find src suites hack fixtures/middleware)
+# Directories are listed too, so that a removed file counts as a change.
+dist/.built: node_modules/.package-lock.json $(shell find src hack fixtures/middleware)
 	$(BIN)/tsx hack/build.ts
+	@touch $@
 
 lint: build ## Run the linter, the type checker and the import rules; look for dead code and stale docs
 	$(BIN)/biome check --error-on-warnings .
@@ -28,7 +29,7 @@ format: node_modules/.package-lock.json ## Format the code and apply safe lint f
 	$(BIN)/biome check --write .
 
 test: build ## Run the project's own tests
-	$(BIN)/vitest run $(ARGS)
+	$(BIN)/vitest run --project unit $(ARGS)
 
 test-e2e: build ## Run the scenarios (ENV=embedded|kind|existing, ARGS="--suite secrets")
 	@node bin/func-conformance.js run --env $(ENV) $(ARGS)

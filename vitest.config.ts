@@ -1,11 +1,31 @@
 import { defineConfig } from "vitest/config";
+import { suitesConfig } from "./src/harness/runner/config.ts";
+import { ScenarioReporter } from "./src/harness/runner/reporter.ts";
 
-// The project's own tests. Scenarios run through `func-conformance run`, which gives them an environment.
 export default defineConfig({
   test: {
-    include: ["src/**/*.test.ts", "hack/**/*.test.ts"],
-    // Many tests start real servers, and the first may have to fetch them.
-    testTimeout: 120_000,
-    hookTimeout: 300_000,
+    reporters: ["default", new ScenarioReporter()],
+    projects: [
+      {
+        test: {
+          name: "unit",
+          include: ["src/**/*.test.ts", "hack/**/*.test.ts"],
+          // Many tests start real servers, and the first may have to fetch them.
+          testTimeout: 120_000,
+          hookTimeout: 300_000,
+        },
+      },
+      {
+        // Only a run that has one of these files starts an environment.
+        test: {
+          ...suitesConfig(),
+          name: "suites",
+          include: ["suites/**/*.test.ts"],
+          // Scenarios mostly wait, so this is bounded by memory, not by cores.
+          maxWorkers: 3,
+          sequence: { groupOrder: 1 },
+        },
+      },
+    ],
   },
 });

@@ -5,9 +5,9 @@ import { readCatalogue } from "../src/harness/runner/catalogue.ts";
 import { mutantNames, readMutant } from "../src/harness/subjects/mutant.ts";
 import { packagePath } from "../src/process/package-root.ts";
 
-// Writes docs/scenarios.md from the built catalogue. With --check it only says whether the page is current.
+// Writes docs/scenarios.md from the suites. With --check it only says whether the page is current.
 
-const catalogue = await readCatalogue();
+const catalogue = await readCatalogue(process.env);
 const mutants = await Promise.all((await mutantNames()).map(readMutant));
 const code = (names: string[]): string => names.map((name) => `\`${name}\``).join(", ");
 const caughtBy = (id: string): string[] =>

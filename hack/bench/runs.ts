@@ -47,7 +47,7 @@ export async function measureStart(bench: Bench): Promise<Figure[]> {
 export async function measureCatalogue(bench: Bench): Promise<Figure[]> {
   const { dir, env, signal } = bench;
   const b = await medianOf(ROUNDS, () => bareStartSeconds(bench));
-  const { length } = await readCatalogue();
+  const { length } = await readCatalogue(env);
   const started = performance.now();
   const run = startProcess(process.execPath, [binary("func-conformance"), "run"], { cwd: dir, env });
   signal?.addEventListener("abort", () => run.kill("SIGINT"));

@@ -18,7 +18,7 @@ export function usesColour(stream: NodeJS.WriteStream, env: Env): boolean {
 /** Progress on stderr: a live last line on a terminal, and plain lines anywhere else. */
 export class Display implements Disposable {
   readonly #stream: Pick<NodeJS.WriteStream, "write" | "columns">;
-  readonly #live: boolean;
+  #live: boolean;
   readonly #colour: boolean;
   readonly #steps = new Map<string, number>();
   readonly #timer: NodeJS.Timeout | undefined;
@@ -27,9 +27,9 @@ export class Display implements Disposable {
   #frame = 0;
 
   /** Without a stream, it shows nothing. */
-  constructor(stream?: NodeJS.WriteStream, env: Env = {}) {
+  constructor(stream?: NodeJS.WriteStream, env: Env = {}, { live = true }: { live?: boolean } = {}) {
     this.#stream = stream ?? { write: (): boolean => true, columns: 0 };
-    this.#live = Boolean(stream?.isTTY) && !env.CI && env.TERM !== "dumb";
+    this.#live = live && Boolean(stream?.isTTY) && !env.CI && env.TERM !== "dumb";
     this.#colour = stream !== undefined && usesColour(stream, env);
     this.#timer = this.#live ? setInterval(() => this.#draw(), 100).unref() : undefined;
   }
@@ -63,9 +63,15 @@ export class Display implements Disposable {
     this.#stream.write(`${this.#live ? "\r\x1b[K" : ""}${defused(text)}\n`);
   }
 
-  [Symbol.dispose](): void {
+  /** Takes the live line away. Plain lines may follow. */
+  stop(): void {
     clearInterval(this.#timer);
     if (this.#live) this.#stream.write("\r\x1b[K");
+    this.#live = false;
+  }
+
+  [Symbol.dispose](): void {
+    this.stop();
   }
 
   #draw(): void {

@@ -1,5 +1,11 @@
+import { url } from "node:inspector";
 import { UsageError } from "../process/errors.ts";
 import type { Env } from "../process/group.ts";
+
+/** Whether a debugger can stop this process. The clock goes on at a breakpoint, so no deadline applies then. */
+export function isDebugged(): boolean {
+  return url() !== undefined;
+}
 
 /** The user's factor on every deadline, for a slow machine or a slow subject. */
 export function patienceFactor(env: Env): number {

@@ -1,32 +1,48 @@
 import type { TestProject } from "vitest/node";
-import { findTarget, type TargetOptions } from "./commands/target.ts";
-import { runContext } from "./runner/context.ts";
-import type {} from "./scenario/suite.ts";
-import { checkChoice } from "./subjects/choice.ts";
-import type { SubjectChoice } from "./subjects/subjects.ts";
+import { UsageError } from "../process/errors.ts";
+import { Display } from "./display.ts";
+import { withVariables } from "./runner/options.ts";
+import { type PlanOptions, planRun } from "./runner/plan.ts";
+import { Run } from "./runner/run.ts";
+import { runs } from "./runner/runs.ts";
 
-/** The flags of `func-conformance run` that choose the environment and the subjects, in camel case. */
-export type SetupOptions = TargetOptions & SubjectChoice;
+/** The flags of `func-conformance run` that do not name scenarios, in camel case. */
+export type SetupOptions = PlanOptions;
 
 export type GlobalSetup = (project: TestProject) => Promise<() => Promise<void>>;
 
-/** A vitest `globalSetup` that gives a project's own scenarios an environment and subjects. */
+/** A vitest `globalSetup` that gives scenarios an environment and subjects. */
 export function conformanceSetup(options: SetupOptions = {}): GlobalSetup {
   return async (project) => {
-    const target = await findTarget(options, process.env);
-    const choice = await checkChoice(options, target.kind, process.env);
-    const attachment = await target.attach(choice);
-    const tearDown = async (): Promise<void> => attachment[Symbol.asyncDispose]();
+    const { vitest } = project;
+    const run = runs.get(vitest) ?? (await begin(project, options));
+    const tearDown = (): Promise<void> => run[Symbol.asyncDispose]();
     try {
-      const { daemon } = attachment;
-      const subjects = await daemon.call("useSubjects", choice);
-      project.provide("funcConformance", runContext(daemon, await daemon.call("status"), subjects, process.env));
+      const { funcConformance, funcConformanceFilter, funcConformanceDown } = await run.ready;
+      project.provide("funcConformance", funcConformance);
+      project.provide("funcConformanceFilter", funcConformanceFilter);
+      project.provide("funcConformanceDown", funcConformanceDown);
     } catch (error) {
       await tearDown();
       throw error;
     }
     return tearDown;
   };
+}
+
+async function begin({ vitest }: TestProject, options: SetupOptions): Promise<Run> {
+  try {
+    // Vitest's own reporter has the terminal's last lines.
+    const display = new Display(process.stderr, process.env, { live: false });
+    const run = new Run(await planRun(withVariables(options, process.env), { env: process.env, display }));
+    runs.set(vitest, run);
+    return run;
+  } catch (error) {
+    vitest.onClose(() => {
+      process.exitCode = error instanceof UsageError ? 2 : 3;
+    });
+    throw error;
+  }
 }
 
 export default conformanceSetup();

@@ -1,8 +1,9 @@
+import type { Env } from "../../process/group.ts";
 import { infoOf } from "../results.ts";
 import { readCatalogue, type Selection, select } from "../runner/catalogue.ts";
 
-export async function list(options: Selection & { json?: boolean }): Promise<number> {
-  const scenarios = select(await readCatalogue(), options).map(infoOf);
+export async function list(options: Selection & { json?: boolean }, env: Env): Promise<number> {
+  const scenarios = select(await readCatalogue(env), options).map(infoOf);
   if (options.json) {
     console.log(JSON.stringify(scenarios, null, 2));
     return 0;
@@ -10,8 +11,8 @@ export async function list(options: Selection & { json?: boolean }): Promise<num
   const width = Math.max(...scenarios.map(({ id }) => id.length));
   for (const suite of new Set(scenarios.map((scenario) => scenario.suite))) {
     console.log(suite);
-    for (const { id, level, title } of scenarios.filter((scenario) => scenario.suite === suite)) {
-      console.log(`  ${id.padEnd(width)}  ${level.padEnd(6)}  ${title}`);
+    for (const { id, level, basis, title } of scenarios.filter((scenario) => scenario.suite === suite)) {
+      console.log(`  ${id.padEnd(width)}  ${level.padEnd(6)}  ${basis.padEnd(10)}  ${title}`);
     }
   }
   return 0;

@@ -15,10 +15,10 @@ import {
 import { writeAtomically } from "../report/files.ts";
 import { shardOf } from "../report/index.ts";
 import { createRedactor } from "../report/redact.ts";
-import { readCatalogue, select } from "../runner/catalogue.ts";
-import { type Execution, execute } from "../runner/execute.ts";
+import { filesOf, readCatalogue, select } from "../runner/catalogue.ts";
+import type { Execution } from "../runner/run.ts";
+import { runSuites } from "../runner/vitest.ts";
 import { type Mutant, mutantNames, readMutant } from "../subjects/mutant.ts";
-import { interruptSignal } from "./interrupt.ts";
 import { prepareReportDir } from "./run.ts";
 import { findTarget } from "./target.ts";
 
@@ -30,28 +30,35 @@ export interface MutantsOptions {
   reportDir: string;
 }
 
-export async function mutants(options: MutantsOptions, env: Env): Promise<number> {
-  const catalogue = await readCatalogue();
+export async function mutants(options: MutantsOptions, env: Env, signal: AbortSignal): Promise<number> {
+  const catalogue = await readCatalogue(env);
   const all = await Promise.all((await mutantNames()).map(readMutant));
   const named = [...new Set(options.mutant ?? all.map(({ name }) => name))];
   const chosen = await Promise.all((options.shard ? shardOf(named, options.shard) : named).map(readMutant));
   await prepareReportDir(options.reportDir);
 
-  using interrupt = interruptSignal();
   using display = new Display(process.stderr, env);
-  const runOn = (address: DaemonAddress, those: Mutant[], mutant?: string): Promise<Execution> =>
-    execute({
+  const runOn = async (address: DaemonAddress, those: Mutant[], mutant?: string): Promise<Execution> => {
+    const ids = those.flatMap(({ killedBy }) => killedBy.map((id) => parseKiller(id).scenario));
+    const selected = select(catalogue, { scenario: ids });
+    let execution: Execution | undefined;
+    await runSuites(filesOf(selected), {
       environment: { kind: "embedded", name: "mutants" },
       attach: () => attachDaemon(address),
       choice: { mutant },
-      selected: select(catalogue, {
-        scenario: those.flatMap(({ killedBy }) => killedBy.map((id) => parseKiller(id).scenario)),
-      }),
-      repeat: 1,
+      filter: { ids, repeat: 1 },
+      selected,
       env,
       display: mutant ? new Display() : display,
-      signal: interrupt.signal,
+      signal,
+      conclude: async (happened) => {
+        execution = happened;
+        return 0;
+      },
     });
+    if (!execution) throw new Error("the scenarios were not run");
+    return execution;
+  };
 
   // A scenario that fails anyway would seem to catch every mutant.
   if (options.control && chosen.length > 0) {
@@ -63,7 +70,7 @@ export async function mutants(options: MutantsOptions, env: Env): Promise<number
   const results: MutantResult[] = [];
   const work = async (): Promise<void> => {
     await using attachment = await (await findTarget({}, env)).attach({});
-    for (let mutant = waiting.shift(); mutant && !interrupt.signal.aborted; mutant = waiting.shift()) {
+    for (let mutant = waiting.shift(); mutant && !signal.aborted; mutant = waiting.shift()) {
       const title = `Mutant ${mutant.name} (${chosen.length - waiting.length} of ${chosen.length})`;
       display.step(title, "started");
       const { attempts, error, credentials } = await runOn(attachment.daemon.address, [mutant], mutant.name);
@@ -76,7 +83,7 @@ export async function mutants(options: MutantsOptions, env: Env): Promise<number
   };
   const jobs = await Promise.allSettled(Array.from({ length: Math.min(options.jobs, chosen.length) }, work));
   for (const job of jobs) if (job.status === "rejected") throw job.reason;
-  interrupt.signal.throwIfAborted();
+  signal.throwIfAborted();
 
   const toProve = [...catalogue.filter(({ judges }) => !judges.includes("environment")), ...invariants].map(
     ({ id }) => id,

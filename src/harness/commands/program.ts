@@ -1,10 +1,12 @@
 import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { profiles } from "../../contract/requirement.ts";
 import { environmentKinds } from "../../environments/environment.ts";
 import type { Env } from "../../process/group.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { addReportCommands } from "../report/commands.ts";
 import { addSecretCommands } from "../secret/commands.ts";
+import type { Job } from "./apart.ts";
 
 const EXIT_CODES = `
 Exit codes:
@@ -26,6 +28,11 @@ export function createProgram(env: Env): Command {
     async (options: Options): Promise<void> => {
       process.exitCode = await (await load())(options, env);
     };
+  const actionApart =
+    (command: Job["command"]) =>
+    async (options: Job["options"]): Promise<void> => {
+      process.exitCode = await (await import("./apart.ts")).apart({ command, options } as Job, env);
+    };
 
   withSelection(withCluster(withTarget(program.command("run"))))
     .description("run scenarios and write reports")
@@ -38,13 +45,14 @@ export function createProgram(env: Env): Command {
     .option("--func-util <path>", "upstream's func-util, which its pipelines and source upload run")
     .option("--config <file>", "declare what cannot be detected about the subjects")
     .option("--mutant <name>", "plant one defect in the reference pair")
+    .option("--require <feature>", "fail if the subjects lack this feature; may be repeated", collect)
     .option("--baseline <file>", "known failures, which do not fail the run")
     .option("--write-baseline <file>", "record this run's failures as known")
     .option("--report-dir <dir>", "where reports go", "results")
     .option("--shard <i/n>", "run the i-th of n even parts", parseShard)
     .option("--repeat <n>", "run each scenario n times, and report those that are flaky", parseCount, 1)
     .option("--keep", "leave the environment up")
-    .action(action(async () => (await import("./run.ts")).run));
+    .action(actionApart("run"));
 
   withSelection(program.command("list"))
     .description("list the scenarios")
@@ -76,7 +84,7 @@ export function createProgram(env: Env): Command {
     .option("--jobs <n>", "how many environments to use side by side", parseCount, 3)
     .option("--no-control", "do not first check that the scenarios pass without a defect")
     .option("--report-dir <dir>", "where mutants.json goes", "results")
-    .action(action(async () => (await import("./mutants.ts")).mutants));
+    .action(actionApart("mutants"));
 
   addReportCommands(program, env);
 
@@ -108,6 +116,11 @@ function withSelection(command: Command): Command {
   return command
     .option("--suite <name>", "only this suite; may be repeated", collect)
     .option("--scenario <id>", "only this scenario; may be repeated", collect)
+    .addOption(
+      new Option("--profile <profile>", "with contract, only what upstream documents or anyone expects")
+        .choices(profiles)
+        .default("all"),
+    )
     .addOption(
       new Option("--level <level>", "with must, only the scenarios of that level").choices(["must", "should"]),
     );

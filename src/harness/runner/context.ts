@@ -23,7 +23,6 @@ export function runContext(
     subjects,
     dir: join(dir, "scenarios"),
     patience: environment.patience * patienceFactor(env),
-    repeat: 1,
     settings: Object.fromEntries(settings),
   };
 }

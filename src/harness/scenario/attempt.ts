@@ -7,6 +7,7 @@ import type { DaemonClient } from "../daemon/client.ts";
 import type { Notice } from "../daemon/protocol.ts";
 import { Failure } from "../failure.ts";
 import { checkInvariants } from "../invariants/invariants.ts";
+import { isDebugged } from "../patience.ts";
 import { type Attempt, infoOf } from "../results.ts";
 import { skipReason } from "../subjects/features.ts";
 import type { Definition } from "./definition.ts";
@@ -59,6 +60,7 @@ export async function attempt(definition: Definition, body: Body, { run, daemon,
     await daemon.call("begin", namespace, mode, definition.weight).finally(() => (journal.startedAt = Date.now()));
     const minutes = definition.minutes * run.patience;
     deadline = setTimeout(() => session.abort(new Failure("The scenario did not finish in time.")), minutes * 60_000);
+    if (isDebugged()) clearTimeout(deadline);
     await session.history.follow(namespace);
     const fixtures = createFixtures(session, mode);
     try {

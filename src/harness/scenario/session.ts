@@ -17,9 +17,6 @@ export interface RunContext {
   dir: string;
   /** How many times longer than usual a wait may take. */
   patience: number;
-  /** All scenarios when absent. */
-  selected?: string[] | undefined;
-  repeat: number;
   /** The user's FUNC_CONFORMANCE_* variables, without that prefix. */
   settings: Record<string, string>;
 }

@@ -1,4 +1,5 @@
 import { Failure, indent } from "../failure.ts";
+import { isDebugged } from "../patience.ts";
 import type { TimelineEntry } from "../results.ts";
 import type { Session } from "./session.ts";
 
@@ -37,6 +38,7 @@ export async function wait<T>(
   const ended = new AbortController();
   const giveUp = (why: string): void => ended.abort(explain(session, description, why));
   const timer = setInterval(() => {
+    if (isDebugged()) return;
     const now = Date.now();
     if (now - Math.max(started, journal.lastProgress) > silence * 1000) giveUp(`nothing happened for ${silence}s`);
     else if (now - started > limit * 1000) giveUp(`it was not reached within ${limit}s`);
@@ -45,6 +47,8 @@ export async function wait<T>(
   try {
     return await run(signal, giveUp);
   } catch (error) {
+    // The reason was made in a timer. Here the stack leads to the scenario.
+    if (signal.reason instanceof Failure) Error.captureStackTrace(signal.reason);
     throw signal.aborted ? signal.reason : error;
   } finally {
     clearInterval(timer);

@@ -1,0 +1,1 @@
+export { ScenarioReporter as default } from "./runner/reporter.ts";

@@ -1,0 +1,36 @@
+import { allSubjectFeatures } from "../../contract/features.ts";
+import { profiles } from "../../contract/requirement.ts";
+import { environmentKinds } from "../../environments/environment.ts";
+import { UsageError } from "../../process/errors.ts";
+import type { Env } from "../../process/group.ts";
+import type { PlanOptions } from "./plan.ts";
+
+const TEXTS = [
+  ...["env", "name", "cli", "operator", "operatorImage", "operatorManifest", "operatorCli", "funcUtil", "config"],
+  ...["mutant", "level", "profile", "baseline", "writeBaseline", "reportDir"],
+];
+const CHOICES = { env: environmentKinds, level: ["must", "should"], profile: profiles };
+
+const variableFor = (option: string): string => `FUNC_CONFORMANCE_${option.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
+
+/** The setup's options, over which variables win: vitest has no flags for them. */
+export function withVariables(given: PlanOptions, env: Env): PlanOptions {
+  const set = TEXTS.map((option) => [option, env[variableFor(option)]]).filter(([, value]) => value !== undefined);
+  const options: PlanOptions = { ...given, ...Object.fromEntries(set) };
+  if (env.FUNC_CONFORMANCE_REQUIRE)
+    options.require = env.FUNC_CONFORMANCE_REQUIRE.split(",").map((name) => name.trim());
+
+  for (const [option, choices] of Object.entries<readonly unknown[]>(CHOICES)) {
+    const value = options[option as keyof typeof CHOICES];
+    if (value === undefined || choices.includes(value)) continue;
+    const name = env[variableFor(option)] === undefined ? `the option ${option}` : variableFor(option);
+    throw new UsageError(`${name} must be one of ${choices.join(", ")}, not "${value}"`);
+  }
+  return options;
+}
+
+export function checkFeatures(required: string[]): void {
+  const unknown = required.find((name) => !allSubjectFeatures.some((feature) => feature === name));
+  if (unknown === undefined) return;
+  throw new UsageError(`--require: there is no feature "${unknown}". There are: ${allSubjectFeatures.join(", ")}`);
+}

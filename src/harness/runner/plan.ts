@@ -1,0 +1,90 @@
+import { join } from "node:path";
+import type { Profile } from "../../contract/requirement.ts";
+import type { Env } from "../../process/group.ts";
+import { findTarget, type TargetOptions } from "../commands/target.ts";
+import { type Display, usesColour } from "../display.ts";
+import { patienceFactor } from "../patience.ts";
+import { exitCodeOf, formatVerdict, judge, readBaseline, writeBaseline, writeReports } from "../report/index.ts";
+import type { Level, RunRecord } from "../results.ts";
+import { checkChoice } from "../subjects/choice.ts";
+import type { SubjectChoice } from "../subjects/subjects.ts";
+import { checkFeatures } from "./options.ts";
+import type { Execution, Plan } from "./run.ts";
+
+/** The flags of `func-conformance run` that do not name scenarios, in camel case. */
+export interface PlanOptions extends TargetOptions, SubjectChoice {
+  level?: Level | undefined;
+  profile?: Profile | undefined;
+  require?: string[] | undefined;
+  baseline?: string | undefined;
+  writeBaseline?: string | undefined;
+  reportDir?: string | undefined;
+  repeat?: number | undefined;
+}
+
+export interface Surroundings extends Partial<Pick<RunRecord, "selectedOverall" | "shard">> {
+  env: Env;
+  display: Display;
+}
+
+/** Plans a run that ends in a verdict and reports. All that can be wrong with the options is found here. */
+export async function planRun(options: PlanOptions, surroundings: Surroundings): Promise<Plan> {
+  const { level, profile, require = [], reportDir = "results", repeat = 1 } = options;
+  const { env, display, shard } = surroundings;
+  patienceFactor(env);
+  checkFeatures(require);
+  const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
+  const target = await findTarget(options, env);
+  const choice = await checkChoice(options, target.kind, env);
+  if (target.running) display.line(`Using the ${target.kind} environment "${target.name}", which is already up`);
+
+  const conclude = async (execution: Execution): Promise<number> => {
+    const { selectedOverall = execution.selected.map(({ id }) => id) } = surroundings;
+    const record = { ...execution, selectedOverall, shard, rerun: rerunCommand(options) };
+    const report = judge(record, { baseline, level, profile, require });
+    await writeReports(report, reportDir);
+    display.stop();
+    display.line(`\nReport: ${join(reportDir, "report.html")}`);
+    if (options.keep && !execution.error)
+      display.line(`The environment is still up. Remove it with: func-conformance env down --name ${target.name}`);
+    console.log(`\n${formatVerdict(report, { colour: usesColour(process.stdout, env) })}`);
+    if (options.writeBaseline !== undefined) await writeBaseline(options.writeBaseline, report, baseline);
+    return exitCodeOf(report);
+  };
+  return {
+    environment: { kind: target.kind, name: target.name },
+    attach: () => target.attach(choice),
+    choice,
+    filter: { level, profile, repeat },
+    env,
+    display,
+    conclude,
+  };
+}
+
+/** The flags that choose the environment, the subjects and the gate, as the user gave them. */
+function rerunCommand(options: PlanOptions): string[] {
+  const flags = {
+    "--env": options.env === "embedded" ? undefined : options.env,
+    "--name": options.name,
+    // A kept environment remembers these, and refuses them.
+    ...(options.keep
+      ? { "--name": options.name ?? options.env ?? "embedded" }
+      : { "--context": options.context, "--kubeconfig": options.kubeconfig, "--registry": options.registry }),
+    "--cli": options.cli,
+    "--operator": options.operator,
+    "--operator-image": options.operatorImage,
+    "--operator-manifest": options.operatorManifest,
+    "--operator-cli": options.operatorCli,
+    "--func-util": options.funcUtil,
+    "--config": options.config,
+    "--mutant": options.mutant,
+    "--profile": options.profile === "all" ? undefined : options.profile,
+  };
+  return [
+    ...["npx", "func-conformance", "run"],
+    ...Object.entries(flags).flatMap(([flag, value]) => (value === undefined ? [] : [flag, value])),
+    ...(options.require ?? []).flatMap((feature) => ["--require", feature]),
+    ...(options.operatorInstalled ? ["--operator-installed"] : []),
+  ];
+}

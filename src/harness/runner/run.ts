@@ -1,0 +1,164 @@
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import type { ProvidedContext } from "vitest";
+import { messageOf, UsageError } from "../../process/errors.ts";
+import type { Env } from "../../process/group.ts";
+import type { DaemonClient } from "../daemon/client.ts";
+import type { Attachment } from "../daemon/launch.ts";
+import type { Display } from "../display.ts";
+import { Failure } from "../failure.ts";
+import { invariants } from "../invariants/invariants.ts";
+import { infoOf, type RunRecord, type ScenarioInfo, type SubjectInfo } from "../results.ts";
+import type { Outcome } from "../scenario/attempt.ts";
+import type { Filter } from "../scenario/suite.ts";
+import { namedRoles, type SubjectChoice } from "../subjects/subjects.ts";
+import { runContext } from "./context.ts";
+
+export interface Plan {
+  environment: { kind: string; name: string };
+  /** Starts the environment, or joins it. */
+  attach(): Promise<Attachment>;
+  choice: SubjectChoice;
+  filter: Filter;
+  /** What is to run, where that is known before vitest has loaded it. */
+  selected?: ScenarioInfo[] | undefined;
+  env: Env;
+  display: Display;
+  /** Aborted by an interrupt. */
+  signal?: AbortSignal | undefined;
+  /** Takes what happened, and resolves with the exit code. */
+  conclude(execution: Execution): Promise<number>;
+}
+
+export type Execution = Omit<RunRecord, "selectedOverall" | "shard" | "rerun">;
+
+/** What vitest has run. In watch mode, a run has many rounds. */
+export interface Round extends Pick<RunRecord, "selected" | "error" | "unusedRights"> {
+  outcomes: Outcome[];
+}
+
+/** An environment with the subjects installed, held for as long as vitest runs scenarios in it. */
+export class Run implements AsyncDisposable {
+  /** What the scenarios are to be given. It rejects if they cannot run. */
+  readonly ready: Promise<ProvidedContext>;
+  readonly #plan: Plan;
+  readonly #owned = new AsyncDisposableStack();
+  #facts: Pick<RunRecord, "environment" | "subjects" | "features">;
+  #startedAt = Date.now();
+  #daemon: DaemonClient | undefined;
+  #error: string | undefined;
+  #misuse: UsageError | undefined;
+
+  constructor(plan: Plan) {
+    const { choice } = plan;
+    const unknown = (name: string): SubjectInfo => ({ name, version: "unknown" });
+    this.#plan = plan;
+    this.#facts = {
+      environment: { ...plan.environment, versions: {}, standIns: [] },
+      subjects: {
+        cli: unknown(choice.cli ?? "func-ref"),
+        operator: unknown(choice.operator ?? choice.operatorImage ?? "func-ref-operator"),
+        operatorCli: unknown(choice.operatorCli ?? "func-ref"),
+        mutant: choice.mutant,
+      },
+    };
+    this.ready = this.#start().catch((error) => {
+      // A subject that does not start fails every scenario.
+      if (error instanceof Failure) return { funcConformanceFilter: plan.filter, funcConformanceDown: error.message };
+      if (error instanceof UsageError) this.#misuse = error;
+      this.fail(messageOf(error));
+      throw error;
+    });
+    // The setup is told.
+    this.ready.catch(() => {});
+  }
+
+  /** Leaves the run without a verdict. The first cause is the one that is reported. */
+  fail(message: string): void {
+    this.#error ??= message;
+  }
+
+  /** For a further round, which took none of the time before it. */
+  startRound(): void {
+    this.#startedAt = Date.now();
+  }
+
+  async unusedRights(): Promise<string[] | undefined> {
+    if (this.#error) return undefined;
+    return this.#daemon?.call("unusedRights").catch((error) => void this.fail(messageOf(error)));
+  }
+
+  /** Resolves with the exit code. Bad usage is thrown, since it leaves nothing to report. */
+  async conclude({ selected, outcomes, error, unusedRights }: Round): Promise<number> {
+    const { choice, signal } = this.#plan;
+    if (this.#misuse) throw this.#misuse;
+    return this.#plan.conclude({
+      ...this.#facts,
+      startedAt: this.#startedAt,
+      durationMs: Date.now() - this.#startedAt,
+      named: namedRoles(choice),
+      selected: (this.#plan.selected ?? selected).map(infoOf),
+      attempts: outcomes.map(({ attempt }) => attempt),
+      credentials: outcomes.flatMap(({ credentials }) => credentials),
+      invariants: invariants.map(({ applies: _applies, check: _check, ...info }) => info),
+      unusedRights,
+      error: signal?.aborted ? messageOf(signal.reason) : (this.#error ?? error),
+    });
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.ready.catch(() => {});
+    try {
+      await this.#owned.disposeAsync();
+    } catch (error) {
+      this.fail(messageOf(error));
+    }
+  }
+
+  async #start(): Promise<ProvidedContext> {
+    const { display, choice, filter, selected, env } = this.#plan;
+    const { daemon } = this.#owned.use(await this.#plan.attach());
+    this.#owned.use(
+      daemon.listen((notice) => {
+        if (notice.type === "progress") display.step(notice.title, notice.state);
+        if (notice.type === "aborted") this.fail(notice.message);
+      }),
+    );
+    const interrupted = this.#passInterruptTo(daemon);
+
+    const installing = daemon.call("useSubjects", choice);
+    installing.catch(() => {});
+    this.#owned.defer(() => daemon.call("releaseSubjects").catch(() => {}));
+    const status = await Promise.race([daemon.call("status"), interrupted]);
+    const { kind, name, versions, standIns } = status.environment;
+    this.#facts.environment = { kind, name, versions, standIns };
+    const subjects = await Promise.race([installing, interrupted]);
+    const info = ({ name, version }: SubjectInfo): SubjectInfo => ({ name, version });
+    this.#facts.subjects = {
+      ...this.#facts.subjects,
+      cli: info(subjects.cli),
+      operator: info(subjects.operator),
+      operatorCli: info(subjects.operatorCli),
+    };
+    this.#facts.features = subjects.features;
+    this.#daemon = daemon;
+
+    if (selected) display.scenarios(selected.length * filter.repeat);
+    return { funcConformanceFilter: filter, funcConformance: runContext(daemon, status, subjects, env) };
+  }
+
+  /** Rejects at an interrupt, at which the daemon also ends this run's scenarios. */
+  #passInterruptTo(daemon: DaemonClient): Promise<never> {
+    const { signal } = this.#plan;
+    const interrupted = new Promise<never>((_, reject) => {
+      const abort = (): void => {
+        daemon.call("abort", messageOf(signal?.reason)).catch(() => {});
+        reject(signal?.reason);
+      };
+      if (signal?.aborted) abort();
+      signal?.addEventListener("abort", abort);
+      this.#owned.defer(() => signal?.removeEventListener("abort", abort));
+    });
+    interrupted.catch(() => {});
+    return interrupted;
+  }
+}
