@@ -1,5 +1,5 @@
 import { conditionOf, expect, type Fixtures, revisions, serviceAccounts } from "func-conformance";
-import { scenario } from "./platform.ts";
+import { platformSuite } from "./platform.ts";
 import {
   ask,
   causeOf,
@@ -10,6 +10,10 @@ import {
   setImage,
   versionsUpTo,
 } from "./services.ts";
+
+const scenario = platformSuite(
+  "knative/specs, specs/serving/knative-api-specification-1.0.md, and what Serving 1.19.0 was seen to do",
+);
 
 /** Creates a Service that cannot start, checks that it says nothing until its deadline, and returns what it then says. */
 async function causeAtDeadline(

@@ -11,8 +11,12 @@ import {
   revisions,
   routes,
 } from "func-conformance";
-import { scenario } from "./platform.ts";
+import { platformSuite } from "./platform.ts";
 import { ask, createService, pushServer, serviceSpec, setImage, versionsUpTo } from "./services.ts";
+
+const scenario = platformSuite(
+  "knative/specs, specs/serving/knative-api-specification-1.0.md, and what Serving 1.19.0 was seen to do",
+);
 
 const CREATOR = "serving.knative.dev/creator";
 // Real Serving drains a Pod for half a minute, in silence, before it ends.

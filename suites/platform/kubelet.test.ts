@@ -1,6 +1,10 @@
 import { type ContainerState, expect, type Fixtures, type Pod, pods } from "func-conformance";
-import { scenario } from "./platform.ts";
+import { platformSuite } from "./platform.ts";
 import { createService, failed } from "./services.ts";
+
+const scenario = platformSuite(
+  "kubernetes.io/docs, Images and Security Context, and what Kubernetes 1.34.3 was seen to do",
+);
 
 const exitsAtOnce = { config: { Entrypoint: ["node", "-e", "0"] } };
 

@@ -8,7 +8,11 @@ import {
   volumeClaims,
 } from "func-conformance";
 import { answerOf, ended, evaluating, failedMount, outcomeOf, shellStep, startRun } from "./pipelines.ts";
-import { scenario } from "./platform.ts";
+import { platformSuite } from "./platform.ts";
+
+const scenario = platformSuite(
+  "tektoncd/pipeline v1.6.0, docs/workspaces.md and docs/auth.md, and what it was seen to do",
+);
 
 const DOCKER_CONFIG = "kubernetes.io/dockerconfigjson";
 const asConfigJson = [{ key: ".dockerconfigjson", path: "config.json" }];

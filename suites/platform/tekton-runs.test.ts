@@ -1,6 +1,10 @@
 import { expect, pathOf, pipelineRuns, pipelines, pods, taskRuns, tasks } from "func-conformance";
 import { ended, endless, outcomeOf, shellStep, startRun, taskEnded, taskRunning } from "./pipelines.ts";
-import { scenario } from "./platform.ts";
+import { platformSuite } from "./platform.ts";
+
+const scenario = platformSuite(
+  "tektoncd/pipeline v1.6.0, docs/pipelineruns.md and docs/taskruns.md, and what it was seen to do",
+);
 
 scenario(
   "tekton-params-and-results",

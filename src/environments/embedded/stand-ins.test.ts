@@ -161,3 +161,19 @@ test("a Tekton feature that is not stood in for fails the run instead of being i
     message: expect.stringContaining('"finally"'),
   });
 });
+
+test.each([
+  ["git", 'the resolver "git"'],
+  ["bundles", 'the StepAction "git-clone" of the bundle "registry.invalid/actions:1"'],
+])(
+  "a StepAction from the %s resolver that is not the catalogue's git-clone is refused by name",
+  async (resolver, named) => {
+    const values = { bundle: "registry.invalid/actions:1", kind: "StepAction", name: "git-clone" };
+    const ref = { resolver, params: Object.entries(values).map(([name, value]) => ({ name, value })) };
+
+    expect(await runStep(resolver, { image: undefined, ref })).toMatchObject({
+      reason: "UnsupportedByStandIn",
+      message: expect.stringContaining(named),
+    });
+  },
+);

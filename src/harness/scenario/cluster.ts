@@ -2,6 +2,7 @@ import type { KubeClient, Selection } from "../../kube/client.ts";
 import { type Secret, secrets } from "../../kube/core.ts";
 import { type Change, Informer, watchUntil } from "../../kube/informer.ts";
 import type { Draft, KubeObject, ObjectRef, Resource } from "../../kube/objects.ts";
+import { type Finished, type ProcessOptions, runProcess } from "../../process/group.ts";
 import { Failure } from "../failure.ts";
 import { describeCondition, type WithConditions } from "./history.ts";
 import type { Session } from "./session.ts";
@@ -137,6 +138,14 @@ export class Cluster {
   /** Every change so far to the scenario's Functions, Knative Services, PipelineRuns or Events. */
   history<T extends KubeObject>(resource: Resource<T>): Change<T>[] {
     return this.#session.history.of(resource);
+  }
+
+  /** Runs kubectl in the scenario's namespace, whatever its exit code. */
+  kubectl(args: string[], { env, input }: Partial<Pick<ProcessOptions, "env" | "input">> = {}): Promise<Finished> {
+    const { run, dir, namespace, signal, journal } = this.#session;
+    journal.note("step", `kubectl ${args.join(" ")}`);
+    const whole = { ...run.subjects.baseEnv, HOME: dir, KUBECONFIG: run.environment.kubeconfig, ...env };
+    return runProcess("kubectl", ["--namespace", namespace, ...args], { env: whole, input, signal });
   }
 
   /** Needs `env:api-restart` and `operator: "alone"`. */
