@@ -83,7 +83,7 @@ async function placeScript(script: string, launch: Launch): Promise<void> {
   const words = shebang.slice(2).trim().split(/\s+/);
   const [program = "", ...flags] = basename(words[0] ?? "") === "env" ? words.slice(1) : words;
   await place(launch.command[0] ?? "", `${shebang}\n${launch.paths.inScript(program, body.join("\n"))}`);
-  launch.command.unshift(program.startsWith("/") ? launch.paths.onMachine(program) : program, ...flags);
+  launch.command.unshift(program, ...flags);
 }
 
 async function place(file: string, content: string): Promise<void> {
