@@ -1,10 +1,11 @@
 import { once } from "node:events";
+import { environmentKinds } from "../../environments/environment.ts";
 import { defaultCacheDir } from "../../environments/tools/index.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { DaemonClient } from "../daemon/client.ts";
 import type { DaemonStatus } from "../daemon/protocol.ts";
-import { type DaemonRecord, keptEnvironments } from "../daemon/records.ts";
+import { type DaemonRecord, keptEnvironments, refuseOlder } from "../daemon/records.ts";
 import { Display } from "../display.ts";
 import { shellQuote } from "../subjects/launcher.ts";
 import { interruptSignal } from "./interrupt.ts";
@@ -74,6 +75,8 @@ async function findKept({ name, env: kind }: EnvOptions, env: Env): Promise<Daem
   const candidates = (await keptEnvironments(defaultCacheDir(env))).filter(
     (record) => kind === undefined || record.kind === kind,
   );
+  const meant = name ?? kind;
+  for (const one of meant === undefined ? environmentKinds : [meant]) await refuseOlder(defaultCacheDir(env), one);
   if (name !== undefined) return candidates.find((record) => record.name === name);
   // One that was given a name is only ever addressed by it.
   const unnamed = candidates.filter((record) => record.name === record.kind);

@@ -1,11 +1,14 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { defaultCacheDir, ensureTools } from "../../environments/tools/index.ts";
 import { runOrThrow } from "../../process/group.ts";
 import { listen } from "../../process/listen.ts";
 import { packagePath } from "../../process/package-root.ts";
+import { DaemonClient } from "../daemon/client.ts";
+import { keptEnvironments } from "../daemon/records.ts";
 import { processes, Sandbox } from "../testing.ts";
 
 describe("with a kept environment", () => {
@@ -83,6 +86,51 @@ describe("with a kept environment", () => {
     const child = Number(await readFile(join(sandbox.dir, "child"), "utf8"));
     const isAlive = async () => (await processes()).some(({ pid }) => pid === child);
     await expect.poll(isAlive, { timeout: 60_000 }).toBe(false);
+  });
+
+  test("a run that is refused cannot abort the one that has the environment", async () => {
+    const record = (await keptEnvironments(defaultCacheDir(process.env))).find((kept) => kept.name === name[1]);
+    using first = await DaemonClient.connect(record);
+    using second = await DaemonClient.connect(record);
+    await first.call("useSubjects", {});
+
+    expect(await run("--scenario deploy-from-git")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("another run is using"),
+    });
+    await expect(second.call("useSubjects", {})).rejects.toThrow("another run is using");
+    await second.call("abort", "by the second");
+    await first.call("begin", "still-runs", "none");
+
+    await first.call("abort", "by the first");
+    await expect(first.call("begin", "too-late", "none")).rejects.toThrow("by the first");
+    await first.call("releaseSubjects");
+  });
+
+  test("vitest in the checkout gives a scenario the same verdict, with its line and a baseline", async () => {
+    const baseline = join(sandbox.dir, "known.json");
+    const vitest = (settings) =>
+      execa("node_modules/.bin/vitest", ["run", "suites/secrets/handover", "-t", "secret-handover:"], {
+        cwd: packagePath(),
+        reject: false,
+        env: {
+          NO_COLOR: "1",
+          FUNC_CONFORMANCE_NAME: name[1],
+          FUNC_CONFORMANCE_MUTANT: "opaque-registry-secret",
+          FUNC_CONFORMANCE_REPORT_DIR: join(sandbox.dir, "results"),
+          ...settings,
+        },
+      });
+
+    const failed = await vitest({ FUNC_CONFORMANCE_WRITE_BASELINE: baseline });
+    expect(failed.exitCode, failed.stderr).toBe(1);
+    const { scenarios } = await sandbox.report();
+    expect(scenarios).toMatchObject([{ id: "secret-handover", status: "failed" }]);
+    expect(scenarios[0].location).toMatch(/^suites\/secrets\/handover\.test\.ts:\d+$/);
+    expect(failed.stderr).toContain(`${scenarios[0].location}:`);
+
+    expect((await vitest({ FUNC_CONFORMANCE_BASELINE: baseline })).exitCode).toBe(0);
+    expect((await vitest({ FUNC_CONFORMANCE_PROFILE: "strict" })).exitCode).toBe(2);
   });
 
   test("another cluster cannot be named for it", async () => {

@@ -5,7 +5,7 @@ import { defaultCacheDir } from "../../environments/tools/index.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { type Attachment, attachDaemon, launchDaemon } from "../daemon/launch.ts";
-import { keptEnvironments } from "../daemon/records.ts";
+import { keptEnvironments, refuseOlder } from "../daemon/records.ts";
 import type { SubjectChoice } from "../subjects/subjects.ts";
 
 export interface TargetOptions {
@@ -34,6 +34,7 @@ export async function findTarget(options: TargetOptions, env: Env): Promise<Targ
   const wantedKind = options.env ?? "embedded";
   // A kind cluster takes minutes and holds a fixed port, so one that was left up is used without being named.
   const wantedName = options.name ?? (keep || wantedKind === "kind" ? wantedKind : undefined);
+  if (wantedName !== undefined) await refuseOlder(defaultCacheDir(env), wantedName);
   const running = kept.find(({ name }) => name === wantedName);
   if (running) {
     if (options.env && options.env !== running.kind) {

@@ -14,6 +14,8 @@ test.each([
   ["run --env cloud", "embedded, kind, existing"],
   ["run --suite nope", 'no suite "nope"'],
   ["run --scenario handover", "Did you mean: secret-handover"],
+  ["run --profile strict", "contract, all"],
+  ["run --require cli:snyc", 'no feature "cli:snyc"'],
   ["run --shard 3/2", "I from 1 to N"],
   ["run --repeat 0", "from 1 to 999"],
   ["run --mutant nope", 'no mutant "nope"'],

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
-import type { DaemonAddress, DaemonApi, Notice } from "./protocol.ts";
-import { fromWire, receive, send } from "./rpc.ts";
+import type { BirpcReturn } from "birpc";
+import type { ClientApi, DaemonAddress, DaemonApi, Notice } from "./protocol.ts";
+import { fromWire, openRpc, type WireError } from "./rpc.ts";
 
 const DAEMON_GONE = "the environment's daemon ended";
 
@@ -9,41 +10,35 @@ const DAEMON_GONE = "the environment's daemon ended";
 export class DaemonClient implements Disposable {
   readonly address: DaemonAddress;
   readonly #socket: Socket;
-  readonly #calls = new Map<number, { resolve: (result: unknown) => void; reject: (error: Error) => void }>();
+  readonly #rpc: BirpcReturn<DaemonApi, ClientApi, false>;
   readonly #listeners = new Set<(notice: Notice) => void>();
-  #nextId = 1;
 
   private constructor(socket: Socket, address: DaemonAddress) {
     this.address = address;
     this.#socket = socket;
-    receive<Notice>(socket, (message) => {
-      if ("notice" in message) return this.#notify(message.notice);
-      if ("method" in message) return;
-      const call = this.#calls.get(message.id);
-      this.#calls.delete(message.id);
-      if (message.error) call?.reject(fromWire(message.error));
-      else call?.resolve(message.result);
-    });
+    this.#rpc = openRpc<DaemonApi, ClientApi>(socket, { notify: (notice) => this.#notify(notice) });
     socket.once("close", () => {
       this.#notify({ type: "aborted", message: DAEMON_GONE });
-      for (const call of this.#calls.values()) call.reject(new Error(DAEMON_GONE));
+      this.#rpc.$close(new Error(DAEMON_GONE));
     });
   }
 
-  /** Rejects unless the very daemon that wrote this address answers. */
   static async connect(address: DaemonAddress): Promise<DaemonClient> {
-    const socket = connect(address.port, "127.0.0.1");
+    const socket = connect(address.socket);
     await once(socket, "connect");
-    const client = new DaemonClient(socket, address);
-    // Another program may have the port by now, and may never answer.
-    socket.setTimeout(30_000, () => socket.destroy());
-    await client.#request("hello", [address.token]);
-    socket.setTimeout(0);
-    return client;
+    return new DaemonClient(socket, address);
   }
 
-  call<M extends keyof DaemonApi>(method: M, ...args: Parameters<DaemonApi[M]>): ReturnType<DaemonApi[M]> {
-    return this.#request(method, args) as ReturnType<DaemonApi[M]>;
+  async call<M extends keyof DaemonApi>(
+    method: M,
+    ...args: Parameters<DaemonApi[M]>
+  ): Promise<Awaited<ReturnType<DaemonApi[M]>>> {
+    if (this.#socket.destroyed) throw new Error(DAEMON_GONE);
+    try {
+      return (await this.#rpc.$callRaw({ method, args })) as Awaited<ReturnType<DaemonApi[M]>>;
+    } catch (error) {
+      throw fromWire(error as WireError);
+    }
   }
 
   listen(listener: (notice: Notice) => void): Disposable {
@@ -54,15 +49,6 @@ export class DaemonClient implements Disposable {
   [Symbol.dispose](): void {
     this.#listeners.clear();
     this.#socket.destroy();
-  }
-
-  #request(method: string, args: unknown[]): Promise<unknown> {
-    if (this.#socket.destroyed) return Promise.reject(new Error(DAEMON_GONE));
-    return new Promise((resolve, reject) => {
-      const id = this.#nextId++;
-      this.#calls.set(id, { resolve, reject });
-      send(this.#socket, { id, method, args });
-    });
   }
 
   #notify(notice: Notice): void {

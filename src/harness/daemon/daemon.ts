@@ -8,15 +8,14 @@ import { defaultCacheDir } from "../../environments/tools/index.ts";
 import { KubeClient } from "../../kube/client.ts";
 import { isCrd } from "../../kube/manifests.ts";
 import type { Env } from "../../process/group.ts";
-import { removeTree } from "../../process/remove.ts";
 import { Installation } from "../subjects/installation.ts";
 import { prepareSubjects } from "../subjects/prepare.ts";
 import { type DiskWatch, watchDisk } from "./disk.ts";
 import { openPlayground } from "./playground.ts";
 import type { DaemonAddress, DaemonApi, DaemonLaunch } from "./protocol.ts";
-import { claim, DIR_PREFIX } from "./records.ts";
+import { claim, DIR_PREFIX, removeDirectories } from "./records.ts";
 import { Scenarios } from "./scenarios.ts";
-import { type DaemonServer, type Peer, serve } from "./server.ts";
+import { addressIn, type DaemonServer, type Peer, serve } from "./server.ts";
 
 interface Started {
   environment: Environment;
@@ -39,6 +38,8 @@ export class Daemon {
   #disk: DiskWatch | undefined;
   #started!: Promise<Started>;
   #scenarios: Scenarios | undefined;
+  /** The run that has the subjects. */
+  #holder: Peer | undefined;
   #closed: Promise<void> | undefined;
   #failure: string | undefined;
 
@@ -50,12 +51,14 @@ export class Daemon {
   /** Takes the name and begins to start the environment. `leave` ends this process. */
   async open(leave: () => void): Promise<DaemonAddress> {
     const { name, kind, keep } = this.#launch;
-    this.#server = await serve((peer) => this.#apiFor(peer, leave));
     const dir = await realpath(await mkdtemp(join(tmpdir(), DIR_PREFIX)));
+    let address: DaemonAddress | undefined;
     try {
-      this.#owned.use(await claim(defaultCacheDir(this.#env), { ...this.#server.address, name, kind, keep, dir }));
+      address = await addressIn(dir);
+      this.#server = await serve(address, (peer) => this.#apiFor(peer, leave));
+      this.#owned.use(await claim(defaultCacheDir(this.#env), { ...address, name, kind, keep, dir }));
     } finally {
-      this.#owned.defer(() => removeTree(dir));
+      this.#owned.defer(() => removeDirectories({ ...address, dir }));
     }
     this.#disk = this.#owned.use(watchDisk(dir, (message) => this.fail(message)));
     this.#started = this.#start(dir).catch((error) => {
@@ -64,7 +67,7 @@ export class Daemon {
     });
     // Callers of `status` are told.
     this.#started.catch(() => {});
-    return this.#server.address;
+    return address;
   }
 
   fail(message: string): void {
@@ -175,6 +178,10 @@ export class Daemon {
       },
       useSubjects: async (choice) => {
         const { installation, scenarios } = await up();
+        this.#holder ??= peer;
+        void left.then(() => {
+          if (this.#holder === peer) this.#holder = undefined;
+        });
         const subjects = await installation.lend(choice, left, () => scenarios.endAll()).finally(up);
         scenarios.startRun();
         return subjects;
@@ -191,6 +198,7 @@ export class Daemon {
       restartApiServer: async () => (await up()).environment.restartApiServer?.(),
       unusedRights: async () => (await up()).scenarios.unusedRights(),
       abort: async (message) => {
+        if (this.#holder !== peer) return;
         this.#scenarios?.abort(message);
         this.#server?.broadcast({ type: "aborted", message });
       },

@@ -4,8 +4,8 @@ import type { SubjectChoice, Subjects } from "../subjects/subjects.ts";
 import type { Mode } from "./scheduler.ts";
 
 export interface DaemonAddress {
-  port: number;
-  token: string;
+  /** The path of a Unix socket. */
+  socket: string;
 }
 
 /** What the command line tells a new daemon. */
@@ -34,6 +34,11 @@ export type Notice =
   /** No scenario can go on: the environment failed or the run was interrupted. */
   | { type: "aborted"; message: string };
 
+/** What the daemon calls in other processes. */
+export interface ClientApi {
+  notify(notice: Notice): void;
+}
+
 type Prefixed<Prefix extends string, Service> = { [M in keyof Service as `${Prefix}.${M & string}`]: Service[M] };
 
 /** What the daemon does for other processes. A scenario is named by its first namespace. */
@@ -55,7 +60,7 @@ export interface DaemonApi extends Prefixed<"registry", RegistryService>, Prefix
   restartApiServer(): Promise<void>;
   /** Rights that the operator holds and has not used in this run. */
   unusedRights(): Promise<string[] | undefined>;
-  /** Ends the current run's scenarios. */
+  /** Ends the current run's scenarios, if the caller is that run. */
   abort(message: string): Promise<void>;
   /** Removes the environment. */
   shutDown(): Promise<void>;

@@ -1,8 +1,8 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { reservePort } from "../../process/listen.ts";
+import { thisOwner } from "../../process/owner.ts";
 import { Sandbox } from "../testing.ts";
 import { claim, keptEnvironments } from "./records.ts";
 
@@ -18,8 +18,7 @@ test.each([
   await using sandbox = await Sandbox.create({});
   const dir = join(sandbox.dir, "func-conformance-a");
   await mkdir(dir);
-  using closed = await reservePort();
-  await claim(sandbox.dir, { name: "a", kind: "embedded", keep: true, dir, port: closed.port, token: "t" });
+  await claim(sandbox.dir, { name: "a", kind: "embedded", keep: true, dir, socket: join(dir, "s") });
   const file = join(sandbox.dir, "environments", "a.json");
   await writeFile(file, JSON.stringify({ ...JSON.parse(await readFile(file, "utf8")), ...changes }));
 
@@ -31,14 +30,33 @@ test.each(["", '{"name":"a","ki', "\0\0\0", "null", "[]", '{"name":"a","pid":"1"
   "a record that was garbled to %j gives up its name",
   async (text) => {
     await using sandbox = await Sandbox.create({});
-    const record = { name: "a", kind: "embedded", keep: true, dir: sandbox.dir, port: 1, token: "t" } as const;
+    const record = { name: "a", kind: "embedded", keep: true, dir: sandbox.dir, socket: "/t" } as const;
     const first = await claim(sandbox.dir, record);
     await writeFile(join(sandbox.dir, "environments", "a.json"), text);
 
     expect(await keptEnvironments(sandbox.dir)).toEqual([]);
-    await claim(sandbox.dir, { ...record, token: "u" });
+    await claim(sandbox.dir, { ...record, socket: "/u" });
 
     await first[Symbol.asyncDispose]();
     await expect(claim(sandbox.dir, record)).rejects.toThrow("already up");
   },
 );
+
+test("an older version's environment is refused by name while it lives, and removed once it has ended", async () => {
+  await using sandbox = await Sandbox.create({});
+  const dir = join(sandbox.dir, "func-conformance-a");
+  const file = join(sandbox.dir, "environments", "a.json");
+  await Promise.all([mkdir(dir), mkdir(dirname(file))]);
+  const record = { name: "a", kind: "embedded", keep: true, dir, port: 1, token: "t", ...thisOwner() };
+  const run = (line) => sandbox.run(line.split(" "), { FUNC_CONFORMANCE_CACHE_DIR: sandbox.dir });
+
+  await writeFile(file, JSON.stringify(record));
+  for (const line of ["env up --name a", "env down --name a"]) {
+    expect(await run(line)).toMatchObject({ code: 2, stderr: expect.stringContaining("started by an older version") });
+  }
+  expect(await sandbox.environments()).toHaveLength(1);
+
+  await writeFile(file, JSON.stringify({ ...record, pid: ended.pid }));
+  expect((await run("env down --name a")).code).toBe(0);
+  expect(await sandbox.environments()).toEqual([]);
+});

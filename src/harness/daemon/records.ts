@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { link, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { EnvironmentKind } from "../../environments/environment.ts";
 import { unwritableCache } from "../../environments/tools/index.ts";
 import { codeOf, UsageError } from "../../process/errors.ts";
@@ -17,7 +17,11 @@ export interface DaemonRecord extends DaemonAddress {
   dir: string;
 }
 
-type StoredRecord = DaemonRecord & Owner;
+/** That of an older version has a port and a token instead of a socket. */
+type StoredRecord = Omit<DaemonRecord, "socket"> & Partial<DaemonAddress> & Owner;
+
+// An older version may share the cache, and would remove a record that lacks these two.
+const FOR_OLDER_VERSIONS = { port: 0, token: "" };
 
 export const DIR_PREFIX = "func-conformance-";
 
@@ -27,7 +31,7 @@ const fileOf = (cacheDir: string, name: string): string => join(recordsDir(cache
 /** Takes the name for this daemon. Of two daemons that try at once, one fails. */
 export async function claim(cacheDir: string, record: DaemonRecord): Promise<AsyncDisposable> {
   const file = fileOf(cacheDir, record.name);
-  const stored = JSON.stringify({ ...record, ...thisOwner() } satisfies StoredRecord);
+  const stored = JSON.stringify({ ...record, ...thisOwner(), ...FOR_OLDER_VERSIONS });
   const draft = `${file}.${process.pid}`;
   try {
     await mkdir(recordsDir(cacheDir), { recursive: true, mode: 0o700 });
@@ -44,7 +48,7 @@ export async function claim(cacheDir: string, record: DaemonRecord): Promise<Asy
     [Symbol.asyncDispose]: async () => {
       // If the cache was emptied meanwhile, another daemon may have the name by now.
       const current = parse(await readFile(file, "utf8").catch(() => ""));
-      if (!current || current.token === record.token) await rm(file, { force: true });
+      if (!current || current.socket === record.socket) await rm(file, { force: true });
     },
   };
 }
@@ -58,18 +62,35 @@ export async function keptEnvironments(cacheDir: string): Promise<DaemonRecord[]
   return records.filter((record) => record !== undefined);
 }
 
+/** Refuses a name that a daemon of an older version holds, since this version cannot talk to it. */
+export async function refuseOlder(cacheDir: string, name: string): Promise<void> {
+  const record = parse(await readFile(fileOf(cacheDir, name), "utf8").catch(() => ""));
+  if (!record || record.socket !== undefined || hasEnded(record)) return;
+  throw new UsageError(
+    `the environment "${name}" was started by an older version of func-conformance. ` +
+      `Remove it with that version's \`env down --name ${name}\`, or with: kill ${record.pid}`,
+  );
+}
+
+export async function removeDirectories({ dir, socket }: Pick<StoredRecord, "dir" | "socket">): Promise<void> {
+  for (const own of new Set([dir, socket === undefined ? dir : dirname(socket)])) {
+    if (basename(own).startsWith(DIR_PREFIX)) await removeTree(own);
+  }
+}
+
 async function verify(file: string): Promise<DaemonRecord | undefined> {
   try {
     const record = parse(await readFile(file, "utf8"));
     // A record appears whole, so one that makes no sense was damaged since. It would hold its name for ever.
     if (!record || hasEnded(record)) {
-      if (record && basename(record.dir).startsWith(DIR_PREFIX)) await removeTree(record.dir);
+      if (record) await removeDirectories(record);
       await rm(file, { force: true });
       return undefined;
     }
-    if (!record.keep) return undefined;
-    using _alive = await DaemonClient.connect(record);
-    return record;
+    const { keep, socket } = record;
+    if (!keep || socket === undefined) return undefined;
+    using _alive = await DaemonClient.connect({ socket });
+    return { ...record, socket };
   } catch {
     // Another run's trouble is not this one's. What could not be removed is tried again by the next command.
     return undefined;
@@ -79,8 +100,8 @@ async function verify(file: string): Promise<DaemonRecord | undefined> {
 function parse(text: string): StoredRecord | undefined {
   try {
     const record = JSON.parse(text);
-    const texts = [record.name, record.kind, record.dir, record.token, record.machine];
-    const numbers = [record.port, record.pid, record.startedAt];
+    const texts = [record.name, record.kind, record.dir, record.socket ?? record.token, record.machine];
+    const numbers = [record.pid, record.startedAt];
     return texts.every((value) => typeof value === "string") && numbers.every(Number.isInteger) ? record : undefined;
   } catch {
     return undefined;

@@ -1,45 +1,41 @@
 import type { Socket } from "node:net";
+import { createInterface } from "node:readline";
+import { type BirpcReturn, createBirpc } from "birpc";
 import { firstError, messageOf, UsageError } from "../../process/errors.ts";
 import { Failure } from "../failure.ts";
-
-/** One JSON object a line. A reply follows every notice that was sent before it. */
-export type Message<Notice> =
-  | { id: number; method: string; args: unknown[] }
-  | { id: number; result?: unknown; error?: WireError }
-  | { notice: Notice };
 
 export interface WireError {
   name: string;
   message: string;
 }
 
-export function send<Notice>(socket: Socket, message: Message<Notice>): void {
-  if (socket.writable) socket.write(`${JSON.stringify(message)}\n`);
-}
-
-/** Calls back with each message, and closes the connection on anything that is not one. */
-export function receive<Notice>(socket: Socket, onMessage: (message: Message<Notice>) => void): void {
-  let pending = "";
-  socket.setNoDelay(true).setEncoding("utf8");
+/**
+ * Calls in both directions, as one line of JSON each, so a reply follows all that was sent before it. A call that fails
+ * rejects with a `WireError`.
+ */
+export function openRpc<Remote extends object, Local extends object>(
+  socket: Socket,
+  functions: Local,
+): BirpcReturn<Remote, Local, false> {
+  const lines = createInterface({ input: socket });
+  // It passes on the socket's errors, and the socket's closing tells those who wait.
+  lines.on("error", () => socket.destroy());
   socket.on("error", () => socket.destroy());
-  socket.on("data", (chunk: string) => {
-    const lines = (pending + chunk).split("\n");
-    pending = lines.pop() ?? "";
-    for (const line of lines) {
-      const message = parse<Notice>(line);
-      if (message) onMessage(message);
-      else socket.destroy();
-    }
+  return createBirpc<Remote, Local, false>(functions, {
+    post: (line) => socket.writable && socket.write(`${line}\n`),
+    on: (receive) => void lines.on("line", (line) => Promise.resolve(receive(line)).catch(() => socket.destroy())),
+    serialize,
+    deserialize: JSON.parse,
+    // A scenario may wait for its turn for as long as the run takes.
+    timeout: -1,
+    proxify: false,
   });
 }
 
-function parse<Notice>(line: string): Message<Notice> | undefined {
-  try {
-    const value = JSON.parse(line);
-    return typeof value === "object" && value !== null ? value : undefined;
-  } catch {
-    return undefined;
-  }
+function serialize(message: unknown): string {
+  const json = JSON.stringify(message, (_key, value) => (value instanceof Error ? toWire(value) : value));
+  // JSON leaves these two as they are, and newer versions of readline end a line at them.
+  return json.replaceAll("\u2028", "\\u2028").replaceAll("\u2029", "\\u2029");
 }
 
 export function toWire(error: unknown): WireError {

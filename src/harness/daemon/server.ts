@@ -1,67 +1,47 @@
-import { randomBytes, timingSafeEqual } from "node:crypto";
-import { createServer, type Socket } from "node:net";
-import { listen } from "../../process/listen.ts";
-import type { DaemonAddress, DaemonApi, Notice } from "./protocol.ts";
-import { receive, send, toWire } from "./rpc.ts";
+import { once } from "node:events";
+import { mkdtemp } from "node:fs/promises";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import type { ClientApi, DaemonAddress, DaemonApi, Notice } from "./protocol.ts";
+import { DIR_PREFIX } from "./records.ts";
+import { openRpc } from "./rpc.ts";
 
-/** One client, from its greeting until it disconnects. */
+/** One client, until it disconnects. */
 export interface Peer {
   notify(notice: Notice): void;
   closed: Promise<void>;
 }
 
-export interface DaemonServer extends AsyncDisposable {
-  address: DaemonAddress;
+export interface DaemonServer {
   broadcast(notice: Notice): void;
 }
 
-const GREETING_LIMIT = 1024;
+const SOCKET = "daemon.sock";
+// That of macOS, where it is lowest. Node cuts a longer path short without a word.
+const MAX_SOCKET_PATH = 103;
 
-/** Serves the daemon's API on loopback, to clients that know the token. */
-export async function serve(apiFor: (peer: Peer) => DaemonApi): Promise<DaemonServer> {
-  const token = randomBytes(24).toString("hex");
+/** A socket in the daemon's private directory, or in a second one if the path would be too long. */
+export async function addressIn(dir: string): Promise<DaemonAddress> {
+  const fits = Buffer.byteLength(join(dir, SOCKET)) <= MAX_SOCKET_PATH;
+  return { socket: join(fits ? dir : await mkdtemp(join("/tmp", DIR_PREFIX)), SOCKET) };
+}
+
+/** Serves the daemon's API until the process ends. Only the user can enter the socket's directory. */
+export async function serve(address: DaemonAddress, apiFor: (peer: Peer) => DaemonApi): Promise<DaemonServer> {
   const peers = new Set<Peer>();
-
-  const greet = (socket: Socket): DaemonApi => {
+  const server = createServer((socket) => {
     const peer: Peer = {
-      notify: (notice) => send(socket, { notice }),
+      notify: (notice) => void rpc.$callEvent("notify", notice),
       closed: new Promise((resolve) => socket.once("close", () => resolve())),
     };
+    const rpc = openRpc<ClientApi, DaemonApi>(socket, apiFor(peer));
     peers.add(peer);
     socket.once("close", () => peers.delete(peer));
-    return apiFor(peer);
-  };
-
-  const server = createServer((socket) => {
-    let api: DaemonApi | undefined;
-    receive<Notice>(socket, async (message) => {
-      if (!("method" in message)) return void socket.destroy();
-      const { id, method, args } = message;
-      if (!api) {
-        if (method !== "hello" || !matches(args?.[0], token)) return void socket.destroy();
-        api = greet(socket);
-        return send(socket, { id });
-      }
-      try {
-        send(socket, { id, result: await Reflect.apply(api[method as keyof DaemonApi], api, args) });
-      } catch (error) {
-        send(socket, { id, error: toWire(error) });
-      }
-    });
-    socket.on("data", () => !api && socket.bytesRead > GREETING_LIMIT && socket.destroy());
   });
-
-  const listening = await listen(server);
+  await once(server.listen(address.socket), "listening");
   return {
-    address: { port: listening.port, token },
     broadcast: (notice) => {
       for (const peer of peers) peer.notify(notice);
     },
-    [Symbol.asyncDispose]: () => listening[Symbol.asyncDispose](),
   };
-}
-
-function matches(presented: unknown, token: string): boolean {
-  const bytes = Buffer.from(String(presented));
-  return bytes.length === token.length && timingSafeEqual(bytes, Buffer.from(token));
 }
