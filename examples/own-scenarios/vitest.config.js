@@ -1,1 +1,6 @@
-export default { test: { globalSetup: ["./setup.js"] } };
+export default {
+  test: {
+    globalSetup: ["./setup.js"],
+    reporters: ["default", "func-conformance/reporter"],
+  },
+};

@@ -30,7 +30,7 @@ async function install(file: string, project: string): Promise<void> {
   }
 }
 
-test("the example project's scenario passes against the packed package", { timeout: 300_000 }, async () => {
+test("the example project's scenario and one of ours pass from the packed package", { timeout: 300_000 }, async () => {
   await using sandbox = await Sandbox.create(process.env);
   const project = join(sandbox.dir, "project");
   await cp(packagePath("examples", "own-scenarios"), project, { recursive: true });
@@ -42,7 +42,13 @@ test("the example project's scenario passes against the packed package", { timeo
 
   expect(results).toMatchObject({ numPassedTests: 1, numTotalTests: 1 });
   expect(await sandbox.environments()).toEqual([]);
-  expect(await node(`node_modules/${manifest.name}/${manifest.bin[manifest.name]}`, "list")).toContain(
-    "secret-handover",
-  );
+
+  // That flag replaced the project's reporters. Ours gives the verdict and the reports.
+  const scenariosIn = async (dir) => JSON.parse(await readFile(join(project, dir, "report.json"), "utf8")).scenarios;
+  expect(await node("node_modules/vitest/vitest.mjs", "run")).toContain("1 passed, 0 failed, 0 skipped");
+  expect(await scenariosIn("results")).toMatchObject([{ id: "team-annotation-kept", location: "team.test.ts:5" }]);
+
+  const command = `node_modules/${manifest.name}/${manifest.bin[manifest.name]}`;
+  await node(command, "run", "--scenario", "git-missing-branch", "--report-dir", "ours");
+  expect(await scenariosIn("ours")).toMatchObject([{ status: "passed", location: expect.stringMatching(/^suites\//) }]);
 });
