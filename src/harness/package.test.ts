@@ -44,11 +44,12 @@ test("the example project's scenario and one of ours pass from the packed packag
   expect(await sandbox.environments()).toEqual([]);
 
   // That flag replaced the project's reporters. Ours gives the verdict and the reports.
-  const scenariosIn = async (dir) => JSON.parse(await readFile(join(project, dir, "report.json"), "utf8")).scenarios;
+  const attemptsIn = async (dir) =>
+    JSON.parse(await readFile(join(project, dir, "report.json"), "utf8")).scenarios[0].attempts;
   expect(await node("node_modules/vitest/vitest.mjs", "run")).toContain("1 passed, 0 failed, 0 skipped");
-  expect(await scenariosIn("results")).toMatchObject([{ id: "team-annotation-kept", location: "team.test.ts:5" }]);
+  expect(await attemptsIn("results")).toMatchObject([{ status: "passed", location: "team.test.ts:5" }]);
 
   const command = `node_modules/${manifest.name}/${manifest.bin[manifest.name]}`;
   await node(command, "run", "--scenario", "git-missing-branch", "--report-dir", "ours");
-  expect(await scenariosIn("ours")).toMatchObject([{ status: "passed", location: expect.stringMatching(/^suites\//) }]);
+  expect(await attemptsIn("ours")).toMatchObject([{ status: "passed", location: expect.stringMatching(/^suites\//) }]);
 });

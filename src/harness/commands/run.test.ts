@@ -126,8 +126,9 @@ describe("with a kept environment", () => {
     expect(failed.exitCode, failed.stderr).toBe(1);
     const { scenarios } = await sandbox.report();
     expect(scenarios).toMatchObject([{ id: "secret-handover", status: "failed" }]);
-    expect(scenarios[0].location).toMatch(/^suites\/secrets\/handover\.test\.ts:\d+$/);
-    expect(failed.stderr).toContain(`${scenarios[0].location}:`);
+    const [{ location }] = scenarios[0].attempts;
+    expect(location).toMatch(/^suites\/secrets\/handover\.test\.ts:\d+$/);
+    expect(failed.stderr).toContain(`${location}:`);
 
     expect((await vitest({ FUNC_CONFORMANCE_BASELINE: baseline })).exitCode).toBe(0);
     expect((await vitest({ FUNC_CONFORMANCE_PROFILE: "strict" })).exitCode).toBe(2);
