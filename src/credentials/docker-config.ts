@@ -1,7 +1,9 @@
 // The tolerant reader's view of a docker config: its shape, and what one entry holds.
 import { isUtf8 } from "node:buffer";
+import { messageOf } from "../process/errors.ts";
+import { decodeText } from "../process/text.ts";
 import { ANONYMOUS, type Credentials } from "./credentials.ts";
-import { decodeBase64, decodeText, isRecord, membersNamed, parseJson, splitAuth, trimLineEnds } from "./encoding.ts";
+import { decodeBase64, isRecord, membersNamed, parseJson, splitAuth, trimLineEnds } from "./encoding.ts";
 import { MAX_SECRET_BYTES } from "./secret.ts";
 
 export type ErrorKind =
@@ -34,8 +36,8 @@ export interface DockerConfig {
 /** Accepts the `auths` wrapper or a flat host map. */
 export function parseDockerConfig(bytes: Uint8Array): DockerConfig {
   if (bytes.length > MAX_SECRET_BYTES) throw new Fault("invalid-config", "the document is larger than 1 MiB");
-  const text = decodeText(bytes);
-  const document = parseJson(text ?? "");
+  const text = textOf(bytes);
+  const document = parseJson(text);
   if (document === undefined) throw new Fault("invalid-json", whyNotJson(text));
   if (!isRecord(document)) throw new Fault("invalid-config", 'the document must be a JSON object, {"auths": {...}}');
 
@@ -91,8 +93,15 @@ function hasLogin(value: unknown): boolean {
   return isRecord(value) && ["auth", "username"].some((name) => membersNamed(value, name).length > 0);
 }
 
-function whyNotJson(text: string | undefined): string {
-  if (text === undefined) return "the document is not JSON: it is not Unicode text";
+function textOf(bytes: Uint8Array): string {
+  try {
+    return decodeText(bytes);
+  } catch (error) {
+    throw new Fault("invalid-json", `the document ${messageOf(error)}`);
+  }
+}
+
+function whyNotJson(text: string): string {
   if (text.trim() === "") return "the document is empty, where JSON is needed";
   if (isRecord(parseJson(decodeBase64(text, "optional")?.toString() ?? ""))) {
     return "the document is not JSON but base64 of it; encode it once under data, or not at all under stringData";

@@ -1,4 +1,4 @@
-import { isUtf8 } from "node:buffer";
+import { decodeText } from "../process/text.ts";
 
 /** Standard base64 as Go reads it, or undefined. `Buffer.from` alone would return junk for invalid input. */
 export function decodeBase64(text: string, padding: "required" | "optional"): Buffer | undefined {
@@ -23,34 +23,10 @@ export function trimLineEnds(text: string): string {
   return text.slice(0, end);
 }
 
-/** Unicode text without its byte order mark, or undefined for anything else. */
-export function decodeText(input: Uint8Array): string | undefined {
-  const text = decodeUnicode(Buffer.from(input));
-  return text?.includes("\0") ? undefined : text?.replace(/^\uFEFF/, "");
-}
-
-// Without a mark, the zero bytes of the first character tell, since it is ASCII in JSON and YAML.
-function decodeUnicode(bytes: Buffer): string | undefined {
-  const start = bytes.toString("hex", 0, 4);
-  if (/^(fffe|..00)0000/.test(start)) return decodeUtf32(bytes, "readUInt32LE");
-  if (/^0000/.test(start)) return decodeUtf32(bytes, "readUInt32BE");
-  const big = /^(feff|00..)/.test(start);
-  if (!big && !/^(fffe|..00)/.test(start)) return isUtf8(bytes) ? bytes.toString() : undefined;
-  return bytes.length % 2 === 0 ? (big ? bytes.swap16() : bytes).toString("utf16le") : undefined;
-}
-
-function decodeUtf32(bytes: Buffer, read: "readUInt32LE" | "readUInt32BE"): string | undefined {
-  if (bytes.length % 4 !== 0) return undefined;
-  const points = Array.from({ length: bytes.length / 4 }, (_, index) => bytes[read](index * 4));
-  return points.every((point) => point <= 0x10ffff)
-    ? points.map((point) => String.fromCodePoint(point)).join("")
-    : undefined;
-}
-
-/** Undefined when the text is not JSON. The parser's own message is dropped, because it quotes the text. */
-export function parseJson(text: string): unknown {
+/** Undefined when it is not JSON. The parser's own message is dropped, because it quotes the text. */
+export function parseJson(content: string | Uint8Array): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(typeof content === "string" ? content : decodeText(content));
   } catch {
     return undefined;
   }

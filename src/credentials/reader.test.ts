@@ -61,7 +61,6 @@ describe("a docker config", () => {
 
   test.each([
     ["UTF-16 with a mark", Buffer.from(`\uFEFF${text}`, "utf16le")],
-    ["UTF-16 without one", Buffer.from(text, "utf16le")],
     ["big-endian UTF-16", Buffer.from(`\uFEFF${text}`, "utf16le").swap16()],
     [
       "a blank entry before the real one",
@@ -79,6 +78,7 @@ describe("a docker config", () => {
       "invalid-config",
     ],
     ["an auth that is not UTF-8", config({ "registry.example.com": { auth: btoa("user:p\xe4ss") } }), "invalid-auth"],
+    ["UTF-16 that has no mark", Buffer.from(text, "utf16le"), "invalid-json"],
     ["more than 1 MiB", text + " ".repeat(2 ** 20), "invalid-config"],
     ["deep nesting", "[".repeat(100_000) + "]".repeat(100_000), "invalid-config"],
   ])("is refused with %s", (_, content, error) => {

@@ -1,6 +1,7 @@
 import { open, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { StringDecoder } from "node:string_decoder";
+import { promisify } from "node:util";
+import split from "split2";
 import type { ApiRequest } from "./services.ts";
 
 /** Holds what an environment itself runs in a cluster. */
@@ -28,6 +29,7 @@ const POLICY = {
 };
 
 const POLL_MS = 100;
+const LINE_LIMIT = 4 * 1024 * 1024;
 
 export interface AuditLog extends AsyncDisposable {
   /** Resolves once all that the API server has logged so far has been passed on. */
@@ -51,18 +53,17 @@ export async function followAuditLog(dir: string, observe: (request: ApiRequest)
   // Created here so that it stays ours when the API server runs as root.
   const file = await open(join(dir, "audit.log"), "a+", 0o600);
   const buffer = Buffer.alloc(256 * 1024);
-  const decoder = new StringDecoder();
   let position = 0;
-  let pending = "";
+  const lines = split((line) => parseAuditLine(line).forEach(observe), { maxLength: LINE_LIMIT });
+  // A write reports its own failure.
+  const write = promisify<Buffer, void>(lines.on("error", () => {}).write.bind(lines));
 
   const drain = async (): Promise<void> => {
     for (;;) {
       const { bytesRead } = await file.read(buffer, 0, buffer.length, position);
       if (bytesRead === 0) return;
       position += bytesRead;
-      const lines = (pending + decoder.write(buffer.subarray(0, bytesRead))).split("\n");
-      pending = lines.pop() ?? "";
-      for (const request of lines.flatMap(parseAuditLine)) observe(request);
+      await write(buffer.subarray(0, bytesRead));
     }
   };
   // A failure stays in the chain, so that every later flush reports it.
@@ -78,6 +79,7 @@ export async function followAuditLog(dir: string, observe: (request: ApiRequest)
     [Symbol.asyncDispose]: async () => {
       clearInterval(timer);
       await flush().finally(() => file.close());
+      await promisify(lines.end.bind(lines))().catch(() => {}); // The last line may be half an event.
     },
   };
 }

@@ -1,19 +1,38 @@
-import { readFile, stat } from "node:fs/promises";
+import { createReadStream } from "node:fs";
+import type { Readable } from "node:stream";
 import { Lexer, Parser, parseDocument } from "yaml";
 import * as z from "zod";
-import { messageOf, UsageError } from "../process/errors.ts";
+import { codeOf, messageOf, UsageError } from "../process/errors.ts";
+import { decodeText } from "../process/text.ts";
 
 const MAX_DEPTH = 20;
 
-/** Reads a text file that a user named, in UTF-8 or, given a byte order mark, UTF-16. */
+/** Reads a text file that a user named. It may be a pipe, whose size shows only as it is read. */
 export async function readInput(file: string, limitKiB: number): Promise<string> {
-  const refuse = (error: unknown): never => {
-    throw new UsageError(`cannot read ${file}: ${messageOf(error)}`);
-  };
-  if ((await stat(file).catch(refuse)).size > limitKiB * 1024) refuse(`it is larger than the limit of ${limitKiB} KiB`);
-  const bytes = await readFile(file).catch(refuse);
-  const mark = bytes.subarray(0, 2).toString("hex");
-  return new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8").decode(bytes);
+  return textOf(await readBytes(createReadStream(file), file, limitKiB), file);
+}
+
+export async function readBytes(stream: Readable, source: string, limitKiB: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of stream) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > limitKiB * 1024) throw new Error(`it is larger than the limit of ${limitKiB} KiB`);
+    }
+  } catch (error) {
+    throw new UsageError(`cannot read ${source}: ${codeOf(error) === "ENOENT" ? "no such file" : messageOf(error)}`);
+  }
+  return Buffer.concat(chunks);
+}
+
+export function textOf(bytes: Buffer, source: string): string {
+  try {
+    return decodeText(bytes);
+  } catch (error) {
+    throw new UsageError(`${source} ${messageOf(error)}`);
+  }
 }
 
 /** Reads a small YAML or JSON file that has to fit a schema. An empty file is an empty mapping. */

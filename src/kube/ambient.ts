@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node";
 import type { Env } from "../process/group.ts";
-import { KubeClient } from "./client.ts";
+import { KubeClient, readKubeconfig } from "./client.ts";
 
 /**
  * The cluster that kubectl would use: KUBECONFIG, then ~/.kube/config, then the pod's own ServiceAccount. It is for
@@ -26,16 +26,7 @@ export function contextNamespace({ config }: KubeClient): string | undefined {
 
 // As in kubectl, the first file to set a name wins. The library's own merge throws on a repeated name.
 function merge(config: KubeConfig, files: string[]): void {
-  const parts = files.map((file) => {
-    const part = new KubeConfig();
-    try {
-      part.loadFromFile(file);
-    } catch (error) {
-      // The YAML parser's later lines quote the file, which holds credentials.
-      throw new Error(`cannot read the kubeconfig ${file}: ${(error as Error).message.split("\n")[0]}`);
-    }
-    return part;
-  });
+  const parts = files.map(readKubeconfig);
   config.loadFromOptions({
     clusters: parts.flatMap((part) => part.clusters),
     users: parts.flatMap((part) => part.users),

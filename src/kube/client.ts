@@ -1,5 +1,10 @@
+import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { pipeline } from "node:stream";
 import { json, text } from "node:stream/consumers";
 import { KubeConfig } from "@kubernetes/client-node";
+import split from "split2";
+import { decodeText } from "../process/text.ts";
 import type { Draft, KubeObject, ObjectRef, Resource } from "./objects.ts";
 import { type ApiCall, ApiError, hasStatus, Transport } from "./transport.ts";
 
@@ -29,6 +34,8 @@ export interface DeleteOptions {
 }
 
 const PAGE_SIZE = 500;
+/** Far above the 1.5 MiB that etcd stores of one object. */
+const EVENT_LIMIT = 32 * 1024 * 1024;
 const METADATA_ONLY = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadata";
 const MERGE_PATCH = "application/merge-patch+json";
 
@@ -44,8 +51,7 @@ export class KubeClient implements Disposable {
 
   /** Reads this one file. It never falls back to the user's own cluster. */
   static fromFile(path: string, context?: string): KubeClient {
-    const config = new KubeConfig();
-    config.loadFromFile(path);
+    const config = readKubeconfig(path);
     if (context !== undefined) config.setCurrentContext(context);
     return new KubeClient(config);
   }
@@ -154,17 +160,27 @@ export class KubeClient implements Disposable {
       ...(metadataOnly && { accept: METADATA_ONLY }),
       signal,
     });
-    let pending = "";
-    for await (const chunk of response.setEncoding("utf8")) {
-      const lines = (pending + chunk).split("\n");
-      pending = lines.pop() ?? "";
-      for (const line of lines.filter(Boolean)) yield parseWatchEvent<T>(line);
+    // The loop throws what the pipeline fails with.
+    for await (const line of pipeline(response, split({ maxLength: EVENT_LIMIT }), () => {})) {
+      if (line) yield parseWatchEvent<T>(line);
     }
   }
 
   [Symbol.dispose](): void {
     this.#transport[Symbol.dispose]();
   }
+}
+
+export function readKubeconfig(file: string): KubeConfig {
+  const config = new KubeConfig();
+  try {
+    config.loadFromString(decodeText(readFileSync(file)));
+  } catch (error) {
+    // The YAML parser's later lines quote the file, which holds credentials.
+    throw new Error(`cannot read the kubeconfig ${file}: ${(error as Error).message.split("\n")[0]}`);
+  }
+  config.makePathsAbsolute(dirname(file));
+  return config;
 }
 
 export function pathOf(resource: Resource, { namespace, name }: Partial<ObjectRef>, subresource?: string): string {

@@ -33,15 +33,12 @@ const FORMS = {
   "a legacy docker config": pretty(entries),
 };
 
-const utf32 = (text: string): Buffer => Buffer.from(Uint32Array.from(text, (char) => char.codePointAt(0) ?? 0).buffer);
 const SAVED_AS: Record<string, (text: string) => Buffer> = {
   "UTF-8": (text) => Buffer.from(text),
   "UTF-8 with a mark and CRLF": (text) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`),
   CR: (text) => Buffer.from(text.replaceAll("\n", "\r")),
   "PowerShell's UTF-16": (text) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le"),
-  "big-endian UTF-16 without a mark": (text) => Buffer.from(text, "utf16le").swap16(),
-  "UTF-32": (text) => utf32(`\uFEFF${text}`),
-  "Windows-1252": (text) => Buffer.from(text, "latin1"),
+  "big-endian UTF-16": (text) => Buffer.from(`\uFEFF${text}`, "utf16le").swap16(),
 };
 
 describe.each(Object.entries(FORMS))("%s", (_, text) => {
@@ -91,7 +88,11 @@ test.each([
   ],
   ["a list for data", `${head}data: [a]\n`, "file: in Secret pull, data must be a map"],
   ["binary data", "\x1f\x08\0\0\0", "is not text"],
-  ["too many bytes", " ".repeat(8 * 2 ** 20 + 1), "larger than 8 MiB"],
+  [
+    "Windows-1252",
+    Buffer.from(yaml, "latin1"),
+    "file is not text in UTF-8, or in UTF-16 with a byte order mark (line 8)",
+  ],
   ["deep JSON", "[".repeat(101) + "]".repeat(101), "nested more than 100"],
   ["deep flow YAML", `a: ${"[".repeat(2 ** 20)}`, "nested more than 100"],
   ["deep block YAML", "- ".repeat(2 ** 20), "nested more than 100"],
@@ -114,6 +115,6 @@ test("input just within the limits is read", () => {
 });
 
 test("an endless or missing file is refused", async () => {
-  await expect(readInput("/dev/zero")).rejects.toThrow("/dev/zero is larger than 8 MiB");
+  await expect(readInput("/dev/zero")).rejects.toThrow("/dev/zero: it is larger than the limit of 8192 KiB");
   await expect(readInput("/no/such/file")).rejects.toThrow("cannot read /no/such/file: no such file");
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { parse } from "yaml";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
+import { decodeText } from "../../process/text.ts";
 
 export interface GlobalConfig {
   registry?: string | undefined;
@@ -21,7 +22,7 @@ export async function readGlobalConfig(env: Env): Promise<GlobalConfig> {
   const file = env.FUNC_CONFIG_FILE || join(configHome(env), "func", "config.yaml");
   if (!existsSync(file)) return {};
   try {
-    const config = parse(readFileSync(file, "utf8"), { version: "1.1", logLevel: "error" }) ?? {};
+    const config = parse(decodeText(readFileSync(file)), { version: "1.1", logLevel: "error" }) ?? {};
     const text = (key: string): string | undefined => (config[key] ? String(config[key]) : undefined);
     const registryInsecure = config.registryInsecure === true;
     return {

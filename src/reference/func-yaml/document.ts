@@ -17,7 +17,7 @@ export function parseFuncYaml(text: string): FuncYaml {
   throw new Error(faults.join("; "));
 }
 
-/** The text with the edits made. Comments, unknown keys, line ends and a byte order mark are kept. */
+/** The text with the edits made. Comments, unknown keys and line ends are kept. */
 export function editFuncYaml(text: string, edits: Edits): string {
   const document = open(text);
   const hasSource = !isOlderThan(document, "0.37.0") || document.hasIn(["build", "source"]);
@@ -32,14 +32,12 @@ export function editFuncYaml(text: string, edits: Edits): string {
   }
   const indentSeq = !/^( *)[\w.]+:\s*\n\1- /m.test(text);
   const edited = document.toString({ lineWidth: 0, indentSeq, flowCollectionPadding: false });
-  return (
-    (text.startsWith("\uFEFF") ? "\uFEFF" : "") + (text.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited)
-  );
+  return text.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited;
 }
 
 function open(raw: string): Document {
   if (Buffer.byteLength(raw) > MAX_BYTES) throw new Error(`larger than ${MAX_BYTES / 1024} KiB`);
-  const text = raw.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+  const text = raw.replace(/\r\n?/g, "\n");
   refuseDeepNesting(text);
   const lineCounter = new LineCounter();
   const options = { schema: "failsafe", merge: true, prettyErrors: false, logLevel: "error", lineCounter } as const;

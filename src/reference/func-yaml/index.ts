@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { chmod, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join, sep } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../process/errors.ts";
+import { decodeText } from "../../process/text.ts";
 import { type Edits, editFuncYaml, MAX_BYTES, parseFuncYaml } from "./document.ts";
 import type { FuncYaml } from "./schema.ts";
 
@@ -55,11 +56,5 @@ async function readText(file: string): Promise<string> {
   const info = await stat(file);
   if (!info.isFile()) throw new Error("is not a regular file");
   if (info.size > MAX_BYTES) throw new Error(`larger than ${MAX_BYTES / 1024} KiB`);
-  const bytes = await readFile(file);
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
-  try {
-    return new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch {
-    throw new Error("is not UTF-8 or UTF-16 text");
-  }
+  return decodeText(await readFile(file));
 }

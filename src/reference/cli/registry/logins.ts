@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { funcCredentials } from "../../../credentials/consumers/func.ts";
 import { ANONYMOUS } from "../../../credentials/credentials.ts";
-import { decodeText, isRecord, parseJson } from "../../../credentials/encoding.ts";
+import { isRecord, parseJson } from "../../../credentials/encoding.ts";
 import { readDockerConfig } from "../../../credentials/reader.ts";
 import { keysCovering } from "../../../credentials/scope.ts";
 import { BUILD_KEY } from "../../../credentials/secret.ts";
@@ -122,7 +122,7 @@ function fromAuthFile(flags: Flags, image: Repository, { cwd }: Context): Candid
 }
 
 function helperFor(content: Buffer, image: Repository): string | undefined {
-  const document = parseJson(decodeText(content) ?? "");
+  const document = parseJson(content);
   if (!isRecord(document)) return undefined;
   const helpers = isRecord(document.credHelpers) ? document.credHelpers : {};
   const [key] = keysCovering(Object.keys(helpers), image);

@@ -1,6 +1,6 @@
 import { kubeletCredentials } from "../../../credentials/consumers/kubelet.ts";
 import { type Credentials, dockerConfigFor, sameCredentials } from "../../../credentials/credentials.ts";
-import { decodeText, isRecord, parseJson } from "../../../credentials/encoding.ts";
+import { isRecord, parseJson } from "../../../credentials/encoding.ts";
 import { keysCovering } from "../../../credentials/scope.ts";
 import {
   BUILD_KEY,
@@ -76,7 +76,7 @@ async function update(kube: KubeClient, existing: Secret, { image, credentials }
 }
 
 function documentIn(secret: Secret, key: string): Record<string, unknown> | undefined {
-  const document = parseJson(decodeText(bytesOf(secret, key) ?? Buffer.alloc(0)) ?? "");
+  const document = parseJson(bytesOf(secret, key) ?? "");
   return isRecord(document) ? document : undefined;
 }
 
