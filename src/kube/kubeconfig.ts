@@ -1,7 +1,8 @@
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { type KubeClient, pathOf } from "./client.ts";
-import { serviceAccounts } from "./core.ts";
+import { secrets, serviceAccounts } from "./core.ts";
 import type { ObjectRef } from "./objects.ts";
 
 /** One identity on one API server. Certificates and keys are PEM. */
@@ -42,14 +43,35 @@ export async function writeKubeconfig(path: string, access: Access): Promise<voi
 // Long enough for an environment that is left running. A cluster may grant less.
 const TOKEN_SECONDS = 30 * 24 * 3600;
 
-/** Access to the client's cluster as a ServiceAccount. */
-export async function serviceAccountAccess(kube: KubeClient, account: ObjectRef): Promise<Access> {
+/** Access to the client's cluster as a ServiceAccount. It ends when the account, or what it is bound to, is deleted. */
+export async function serviceAccountAccess(
+  kube: KubeClient,
+  account: ObjectRef,
+  boundObjectRef?: object,
+): Promise<Access> {
+  const spec = { expirationSeconds: TOKEN_SECONDS, boundObjectRef };
   const { status } = await kube.request<{ status: { token: string } }>({
     method: "POST",
     path: pathOf(serviceAccounts, account, "token"),
-    body: { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", spec: { expirationSeconds: TOKEN_SECONDS } },
+    body: { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", spec },
   });
   return { ...serverOf(kube), namespace: account.namespace, user: { token: status.token } };
+}
+
+/** Access as an account that outlives its user. `revoke` never rejects: it fails only where the cluster is gone. */
+export async function revocableAccess(
+  kube: KubeClient,
+  account: ObjectRef,
+): Promise<{ access: Access; revoke: () => Promise<void> }> {
+  const anchor = { namespace: account.namespace, name: `func-conformance-token-${randomUUID()}` };
+  const { uid } = (await kube.create(secrets, { metadata: anchor })).metadata;
+  const access = await serviceAccountAccess(kube, account, {
+    apiVersion: "v1",
+    kind: "Secret",
+    name: anchor.name,
+    uid,
+  });
+  return { access, revoke: async () => void (await kube.delete(secrets, anchor).catch(() => {})) };
 }
 
 /** Where the client's API server is, and how to trust it. */

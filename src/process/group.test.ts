@@ -38,6 +38,20 @@ test("stop ends grandchildren, even those that ignore SIGTERM", async () => {
   await closed;
 });
 
+test("a detached child that keeps the output open is reported, and is neither awaited nor ended", async () => {
+  const { script, connected } = await witness();
+  const child = JSON.stringify(["-e", `${script}.on("data", function () { this.end("alive") })`]);
+  const parent = `child_process.spawn("node", ${child}, { detached: true, stdio: "inherit" }).unref(); console.log("done")`;
+  expect(await runProcess("node", ["-e", parent], { env })).toMatchObject({
+    code: 0,
+    stdout: "done\n",
+    outputHeld: true,
+  });
+  const socket = await connected;
+  socket.write("?");
+  expect(String(await once(socket, "data"))).toBe("alive");
+});
+
 test("an abort ends the process and throws its reason", async () => {
   const { script, connected, closed } = await witness();
   const abort = new AbortController();

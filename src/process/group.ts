@@ -17,10 +17,12 @@ export interface Exit {
   /** As a shell reports it: 128 + n after signal n, 126 or 127 when the file cannot be run. */
   code: number;
   signal?: NodeJS.Signals;
+  /** It left a process outside its group that kept its stdout or stderr open. That one is not ours to end. */
+  outputHeld?: true;
 }
 
 export interface RunningProcess extends AsyncDisposable {
-  /** Settles once the process and all that it started are gone. Never rejects. */
+  /** Settles once the process and its group are gone. Never rejects. */
   readonly exited: Promise<Exit>;
   readonly pid: number | undefined;
   /** The end of stdout and stderr together. */
@@ -33,6 +35,8 @@ export interface RunningProcess extends AsyncDisposable {
 
 const TAIL_LENGTH = 16_384;
 const DEFAULT_GRACE_MS = 2_000;
+// Counted in turns of the event loop, so that a stall of this process is not taken for a pipe that stays open.
+const PIPE_WAIT = { turns: 30, ms: 100 };
 
 // A watcher in the child's process group reads a pipe that only this process holds. When the pipe closes, even
 // through our SIGKILL, the watcher kills its own group: no pid is ever looked up or guessed.
@@ -78,9 +82,20 @@ export function startProcess(file: string, args: readonly string[], options: Pro
   });
 
   const exited = new Promise<Exit>((resolve) => {
-    child.once("close", (code, signal) =>
-      resolve(signal ? { code: 128 + constants.signals[signal], signal } : { code: code ?? 126 }),
-    );
+    let held: Pick<Exit, "outputHeld"> = {};
+    let timer: NodeJS.Timeout | undefined;
+    child.once("exit", () => {
+      let turns = 0;
+      timer = setInterval(() => {
+        if (++turns < PIPE_WAIT.turns) return;
+        held = { outputHeld: true };
+        for (const pipe of child.stdio) pipe?.destroy();
+      }, PIPE_WAIT.ms);
+    });
+    child.once("close", (code, signal) => {
+      clearInterval(timer);
+      resolve({ ...(signal ? { code: 128 + constants.signals[signal], signal } : { code: code ?? 126 }), ...held });
+    });
     child.once("error", ({ message }) => {
       record(`cannot start ${file} in ${options.cwd ?? process.cwd()}: ${message}\n`, "stderr");
       resolve({ code: 126 });

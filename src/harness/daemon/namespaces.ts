@@ -45,6 +45,9 @@ export async function removeNamespace(kube: KubeClient, namespace: string, { swe
     // It is already terminating.
     if (!hasStatus(error, 409)) throw error;
   });
+  // Their tokens end with them, and the namespace may be emptied much later or never.
+  for (const { metadata } of await kube.list(serviceAccounts, { namespace }))
+    await kube.delete(serviceAccounts, metadata);
 }
 
 /**

@@ -1,6 +1,7 @@
 import { createHash, generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { newToken } from "../../credentials/tokens.ts";
 import { createRedactor, findCredential } from "./redact.ts";
 
 const base64 = (text: string) => Buffer.from(text).toString("base64");
@@ -94,4 +95,22 @@ test("changes no other text, even given empty or tiny credentials", () => {
     fc.property(fc.string({ unit: "binary" }), (text) => redact(text) === text),
     { seed: 1 },
   );
+});
+
+const base64url = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
+const signature = "s1gnatur3-of_the_token".repeat(4);
+const jwt = `${base64url({ alg: "ES256" })}.${base64url({ aud: ["https://kubernetes.default.svc"] })}.${signature}`;
+
+test.each([jwt, newToken()])("token %# is redacted although nobody named it", (token) => {
+  const redact = createRedactor([]);
+  expect(redact(`{"token": "${token}"} and Bearer ${token} too`)).toBe(
+    '{"token": "[redacted]"} and Bearer [redacted] too',
+  );
+  const encoded = btoa(`{"token":"${token}"}`);
+  expect(redact(`data: ${encoded}, more`)).toBe("data: [redacted], more");
+  expect(redact(`${encoded.replace(/.{64}/g, "$&\n")}, more`)).toBe("[redacted], more");
+});
+
+test("so is a Kubernetes token whose start was cut off", () => {
+  expect(createRedactor([])(`${jwt.slice(5)} refused`)).toBe("[redacted] refused");
 });

@@ -1,3 +1,4 @@
+import { TOKEN_MARKS } from "../../credentials/tokens.ts";
 import { type Escaping, escapingsToUndo, SHORTEST_PLAIN, spellingsOf, toBytes } from "./encodings.ts";
 
 const REDACTED = "[redacted]";
@@ -11,9 +12,9 @@ interface Match {
   base64: boolean;
 }
 
-/** Returns a function that replaces each credential, however it is encoded, with `[redacted]`. */
+/** Returns a function that replaces each credential and any token, however it is encoded, with `[redacted]`. */
 export function createRedactor(credentials: readonly string[]): (text: string) => string {
-  const index = new CredentialIndex(credentials);
+  const index = new CredentialIndex([...credentials, ...TOKEN_MARKS]);
   return (text) => {
     const bytes = toBytes(text);
     const matches = [...search(index, bytes)].sort((a, b) => a.start - b.start);
@@ -82,7 +83,19 @@ function slotOf(prefix: number): number {
 }
 
 function* search(index: CredentialIndex, bytes: string, depth = 0): Generator<Match> {
-  yield* index.matches(bytes);
+  let tokenEnd = 0;
+  for (const match of index.matches(bytes)) {
+    if (!TOKEN_MARKS.includes(match.credential)) yield match;
+    else if (match.end > tokenEnd) {
+      // Only the mark is known, so the whole word goes.
+      let { start, end } = match;
+      while (start > tokenEnd && /[\w.-]/.test(bytes.charAt(start - 1))) start--;
+      const rest = match.base64 ? /[\w+/=-]/ : /[\w.-]/;
+      while (rest.test(bytes.charAt(end))) end++;
+      tokenEnd = end;
+      yield { ...match, start, end };
+    }
+  }
   if (depth === DEEPEST_ESCAPING) return;
   for (const escaping of escapingsToUndo) {
     for (const { 0: region, index: offset } of bytes.matchAll(escaping.region)) {

@@ -135,6 +135,10 @@ export class Cli {
       });
       journal.texts.push({ where: `the output of func ${args[0]}`, text: text.output });
       signal.throwIfAborted();
+      if (exit.outputHeld) {
+        const consequence = "Whatever reads its output to the end, as an operator does, would hang.";
+        throw new Failure(`func ${args[0]} exited, but left a process that keeps its output open.\n\n${consequence}`);
+      }
       return { ...exit, ...text, json: <T>(): T => parseJson(args, text.stdout) };
     });
     // The scenario may fail for another reason before it looks.

@@ -4,7 +4,6 @@ import { applyManifests, type Manifest } from "../../kube/manifests.ts";
 import type { ObjectRef } from "../../kube/objects.ts";
 import type { Exit } from "../../process/group.ts";
 import type { Mode } from "../daemon/scheduler.ts";
-import { subjectDown } from "../failure.ts";
 import type { OperatorManifest } from "../subjects/operator-manifest.ts";
 import { type CliChange, type OperatorProcess, startOperatorProcess } from "../subjects/operator-process.ts";
 import { ownerLabels } from "../subjects/ownership.ts";
@@ -111,12 +110,11 @@ export class Operators {
     let gone = false;
     session.owned.defer(async () => void (await running.stop(0)));
     session.onFlush(running.flush);
-    void running.exited.then(({ code }) => {
+    void running.exited.then((exit) => {
       gone = true;
       if (session.signal.aborted) return;
-      session.journal.note("step", `The operator exited with ${code}`);
-      if (!expected)
-        session.abort(running.portClash() ?? subjectDown(`The operator exited with ${code}.`, running.tail()));
+      session.journal.note("step", `The operator exited with ${exit.code}`);
+      if (!expected) session.abort(running.portClash() ?? running.downfall(exit));
     });
     return {
       ...running,

@@ -6,11 +6,10 @@ import type { Environment, Progress } from "../../environments/environment.ts";
 import type { OperatorOutput } from "../../environments/services.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { customResourceDefinitions } from "../../kube/core.ts";
-import { serviceAccountAccess } from "../../kube/kubeconfig.ts";
+import { revocableAccess } from "../../kube/kubeconfig.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { removeTree } from "../../process/remove.ts";
-import { subjectDown } from "../failure.ts";
 import { patienceFactor } from "../patience.ts";
 import { ClusterObjects, unservedAmong } from "./cluster-objects.ts";
 import { describeSubjects, needsReferenceImage } from "./describe.ts";
@@ -201,24 +200,30 @@ export class Installation implements AsyncDisposable {
 
     const dir = await mkdtemp(join(this.#options.dir, "operator-"));
     this.#earlier.push(dir);
+    const { access, revoke } = await revocableAccess(kube, account);
     const operator = await startOperatorProcess({
       subjects,
       dir,
-      access: await serviceAccountAccess(kube, account),
+      access,
       env: { SYSTEM_NAMESPACE: manifest.namespace },
       patience: environment.info.patience * patienceFactor(this.#options.env),
       onOutput,
       signal,
+    }).catch(async (error) => {
+      await revoke();
+      throw error;
     });
+    const revoked = operator.exited.then(revoke);
+    const shared = { ...operator, [Symbol.asyncDispose]: () => operator.stop().then(() => revoked) };
     // Set before its exit is listened for, so that an exit just after its start is not taken for another's.
-    this.#operator = operator;
-    void operator.exited.then(({ code }) => {
-      if (this.#operator !== operator) return;
+    this.#operator = shared;
+    void operator.exited.then((exit) => {
+      if (this.#operator !== shared) return;
       // The next scenario gets a new one, as a kubelet would provide.
       this.#operator = undefined;
       const clash = operator.portClash();
       if (clash) this.#options.onFailure(clash);
-      else onDown(subjectDown(`The operator exited with ${code}.`, operator.tail()).message);
+      else onDown(operator.downfall(exit).message);
     });
   }
 }

@@ -1,14 +1,17 @@
-import { readFileSync, watch } from "node:fs";
+import { closeSync, openSync, readSync, watch } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Writable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { DisposableStack } from "@whatwg-node/disposablestack";
 import type { OperatorOutput } from "../../environments/services.ts";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
 import { type Exit, type RunningProcess, startProcess } from "../../process/group.ts";
 import { reservePort } from "../../process/listen.ts";
 import { poll } from "../../process/poll.ts";
-import { subjectDown } from "../failure.ts";
+import { type Failure, subjectDown } from "../failure.ts";
 import { type Launcher, writeLauncher } from "./launcher.ts";
+import { OperatorLines } from "./operator-output.ts";
 import type { Subjects } from "./subjects.ts";
 
 export interface OperatorProcessOptions {
@@ -38,6 +41,8 @@ export interface OperatorProcess extends RunningProcess {
   flush(): void;
   /** Says so if another program bound one of its ports first. That is no fault of the operator's. */
   portClash(): Error | undefined;
+  /** What to tell a scenario once it has ended unasked. */
+  downfall(exit: Exit): Failure;
 }
 
 const START_LIMIT_MS = 60_000;
@@ -66,7 +71,8 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     writeFile(paths.calls, ""),
   ]);
 
-  const lines = { stdout: lineSplitter("log", onOutput), stderr: lineSplitter("log", onOutput) };
+  const output = new OperatorLines(onOutput, () => running.kill("SIGKILL"));
+  const lines = { stdout: output.stream("log"), stderr: output.stream("log") };
   const args = [
     ...firstArgs,
     `--func-cli-path=${paths.cli}`,
@@ -76,7 +82,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     "--metrics-secure=false",
     ...(options.args ?? []),
   ];
-  const running = startProcess(file, args, {
+  const running: RunningProcess = startProcess(file, args, {
     cwd: paths.home,
     env: {
       ...subjects.baseEnv,
@@ -86,12 +92,22 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
       ...subjects.operator.env,
       ...options.env,
     },
-    onOutput: (text, stream) => lines[stream](text),
+    onOutput: (text, stream) => output.flood ?? lines[stream].write(text),
   });
+  const exited = running.exited.then(async (exit) => {
+    await Promise.allSettled(Object.values(lines).map((stream) => finished(stream.end(), { readable: false })));
+    return exit;
+  });
+  const lastLines = (): string => running.tail().trimEnd().split("\n").slice(-5).join("\n");
+  const downfall = ({ code }: Exit, started = true): Failure => {
+    const lead = started ? "The operator exited" : "The operator did not start:";
+    if (output.flood) return subjectDown(`${lead} ${started ? "by force: " : ""}${output.flood}.`, lastLines());
+    return subjectDown(`${lead} ${started ? "" : "it exited "}with ${code}.`, running.tail());
+  };
   // An operator may bind its metrics port long after it has come alive.
   const held = ports.move();
   void running.exited.then(() => held.dispose());
-  const flush = followCalls(paths.calls, running.exited, lineSplitter("cli", onOutput));
+  const flush = followCalls(paths.calls, running.exited, output.stream("cli"));
   const healthUrl = `http://${health}`;
   const portClash = (): Error | undefined => {
     const complaints = running.tail().match(/^.*address already in use.*$/gim) ?? [];
@@ -99,7 +115,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     return taken ? new Error(`another program took ${taken}, which was meant for the operator`) : undefined;
   };
   try {
-    await awaitAlive(running, healthUrl, options);
+    await awaitAlive({ ...running, exited }, healthUrl, (exit) => downfall(exit, false), options);
   } catch (error) {
     await running.stop(0);
     const clash = portClash();
@@ -107,18 +123,19 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     throw clash ?? error;
   }
   const metricsUrl = `http://${metrics}/metrics`;
-  return { ...running, healthUrl, metricsUrl, tempDir: paths.temp, changeCli, flush, portClash };
+  return { ...running, exited, healthUrl, metricsUrl, tempDir: paths.temp, changeCli, flush, portClash, downfall };
 }
 
 async function awaitAlive(
   running: RunningProcess,
   url: string,
+  downfall: (exit: Exit) => Failure,
   { signal, patience }: OperatorProcessOptions,
 ): Promise<void> {
   let exit: Exit | undefined;
   void running.exited.then((result) => (exit = result));
   const alive = async (): Promise<boolean> => {
-    if (exit) throw subjectDown(`The operator did not start: it exited with ${exit.code}.`, running.tail());
+    if (exit) throw downfall(exit);
     return fetch(`${url}/healthz`, { signal: AbortSignal.timeout(5_000) }).then(
       (response) => response.text().then(() => response.ok),
       () => false,
@@ -128,34 +145,25 @@ async function awaitAlive(
   throw subjectDown("The operator did not start: /healthz never answered.", running.tail());
 }
 
-function followCalls(file: string, until: Promise<unknown>, onText: (text: string) => void): () => void {
-  let read = 0;
+function followCalls(file: string, until: Promise<unknown>, lines: Writable): () => void {
+  const descriptor = openSync(file, "r");
+  const buffer = Buffer.alloc(65_536);
   let ended = false;
+  // Synchronous, so that a scenario that asks for the calls gets all that have been made.
   const flush = (): void => {
-    if (ended) return;
-    const bytes = readFileSync(file);
-    onText(bytes.subarray(read).toString());
-    read = bytes.length;
+    while (!ended && lines.writable) {
+      const size = readSync(descriptor, buffer);
+      if (size === 0) return;
+      lines.write(Buffer.from(buffer.subarray(0, size)));
+    }
   };
   const watcher = watch(file, flush);
   void until.then(() => {
     flush();
     ended = true;
     watcher.close();
+    closeSync(descriptor);
+    lines.end();
   });
   return flush;
-}
-
-const LINE_LIMIT = 65_536;
-
-export function lineSplitter(
-  kind: OperatorOutput["kind"],
-  onOutput: (output: OperatorOutput) => void,
-): (text: string) => void {
-  let pending = "";
-  return (text) => {
-    const lines = (pending + text).split("\n");
-    pending = (lines.pop() ?? "").slice(0, LINE_LIMIT);
-    for (const line of lines.filter(Boolean)) onOutput({ source: "operator", time: Date.now(), kind, text: line });
-  };
 }

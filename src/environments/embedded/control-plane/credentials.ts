@@ -1,6 +1,7 @@
-import { generateKeyPairSync, randomBytes } from "node:crypto";
+import { generateKeyPairSync } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { newToken } from "../../../credentials/tokens.ts";
 import { createCertificateAuthority, type KeyPair } from "../../../process/certificates.ts";
 
 /** Relative to the control plane's directory. */
@@ -22,7 +23,7 @@ export interface Credentials {
 }
 
 export async function writeCredentials(dir: string): Promise<Credentials> {
-  const token = randomBytes(32).toString("hex");
+  const token = newToken();
   const authority = await createCertificateAuthority("func-conformance");
   const server = await authority.issueServer(["127.0.0.1", "localhost"]);
   const client = await authority.issueClient("kube-apiserver-kubelet-client");

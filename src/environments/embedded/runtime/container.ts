@@ -5,6 +5,7 @@ import type { ContainerState, ContainerStatus, Pod } from "../../../kube/core.ts
 import { timestamp } from "../../../kube/objects.ts";
 import { messageOf } from "../../../process/errors.ts";
 import { startProcess } from "../../../process/group.ts";
+import { OutputBudget } from "../../../process/output-budget.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { keepTrying } from "../controllers/retry.ts";
 import type { Image, ImageStore } from "./images.ts";
@@ -39,6 +40,7 @@ export class Container extends EventEmitter {
   /** While it runs, if its spec asks for `stdin`. */
   stdin: PassThrough | undefined;
   readonly #context: ContainerContext;
+  readonly #budget = new OutputBudget();
   #portsDir: string | undefined;
 
   constructor(spec: V1Container, waitingFor: string, context: ContainerContext) {
@@ -104,7 +106,16 @@ export class Container extends EventEmitter {
     signal.throwIfAborted();
     const { cwd, env, command } = launch;
     this.stdin = this.spec.stdin ? new PassThrough() : undefined;
-    const onOutput = (text: string, stream: string): void => this.#record(text, stream);
+    let flooded = false;
+    const onOutput = (text: string, stream: string): void => {
+      if (flooded) return;
+      flooded = !this.#budget.spend(text);
+      if (!flooded) this.#record(text, stream);
+      else {
+        this.#record(`\nThe container was ended: it logged without end (${OutputBudget.excess}).\n`, "stderr");
+        running.kill("SIGKILL");
+      }
+    };
     const running = startProcess(program, command.slice(1), { cwd, env, input: this.stdin, onOutput });
     const stop = (): void => void running.stop();
     signal.addEventListener("abort", stop);

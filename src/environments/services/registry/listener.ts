@@ -1,5 +1,5 @@
-import { randomBytes } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { newToken } from "../../../credentials/tokens.ts";
 import type { RegistryRequest } from "../../services.ts";
 import type { Accounts, Caller } from "../accounts.ts";
 import { Exchange, readBody } from "../exchange.ts";
@@ -34,7 +34,7 @@ export class RegistryListener {
   readonly #shared: Shared;
   readonly #own: ProjectState | undefined;
   readonly #tokens = new Map<string, Identity>();
-  readonly #signature = randomBytes(12).toString("hex");
+  readonly #signature = newToken();
 
   constructor(shared: Shared, own?: ProjectState) {
     this.#shared = shared;
@@ -174,7 +174,7 @@ export class RegistryListener {
       exchange.refuse(404, "this registry has no token service");
       return;
     }
-    const token = randomBytes(24).toString("hex");
+    const token = newToken();
     this.#tokens.set(token, identity);
     const body = JSON.stringify({ token, access_token: token, expires_in: 3_600 });
     exchange.answer(200, { "content-type": "application/json" }, body);
