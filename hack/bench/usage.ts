@@ -13,7 +13,7 @@ const KINDS: [kind: string, command: RegExp][] = [
   ["etcd", /etcd --/],
   ["kube-controller-manager", /kube-controller-manager --/],
   ["daemon (stand-ins and gateways)", /bin.daemon\.js/],
-  ["runner (vitest and scenarios)", /func-conformance\.js/],
+  ["runner (vitest and scenarios)", /func-conformance\.js|bin.runner\.js|vitest\.mjs/],
   ["operators", /func-ref-operator\.js/],
   ["functions", /(start\.cjs|server\.js|bin.cli\.js)/],
 ];

@@ -79,5 +79,5 @@ export function crashOf(modules: readonly TestModule[], unhandled: readonly unkn
   const [first] = [...errors, ...unhandled] as SerializedError[];
   if (!first) return undefined;
   const frame = first.stacks?.find(({ file }) => !file.includes("/dist/harness/"));
-  return `the scenarios crashed: ${frame ? `${first.message}\n  at ${frame.file}:${frame.line}` : first.stack || first.message}`;
+  return `the scenarios crashed: ${first.message}${frame ? `\n  at ${frame.file}:${frame.line}` : ""}`;
 }
