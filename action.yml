@@ -15,6 +15,8 @@ inputs:
     description: The operator's install YAML, with its CRD and RBAC.
   operator-cli:
     description: The func executable that the operator runs.
+  func-util:
+    description: Upstream's func-util executable, which runs wherever a pod asks for its func-utils image.
   config:
     description: A file that declares what cannot be detected about the subjects.
   env:
@@ -23,6 +25,10 @@ inputs:
     description: The suites to run, separated by spaces, commas or lines. Default, all.
   scenarios:
     description: The scenario ids to run, separated by spaces, commas or lines.
+  profile:
+    description: With contract, only what upstream promises or nobody would dispute runs and gates. Default, all.
+  require:
+    description: The features that the subjects must have, separated by spaces, commas or lines.
   level:
     description: With must, only that level gates.
   baseline:
@@ -36,7 +42,9 @@ inputs:
   args:
     description: Further arguments, one on each line.
   merge:
-    description: A directory whose subdirectories are the reports of all shards. They are merged, and nothing is run.
+    description: A directory whose subdirectories are the reports of all shards or suites. They are merged, and nothing is run.
+  base-report:
+    description: The report directory of an earlier run. What has changed since is added to the job summary.
   report-dir:
     description: Where to write the reports.
     default: func-conformance-results
@@ -45,6 +53,12 @@ outputs:
   verdict:
     description: passed, failed, nothing-ran or error. Empty if the input was refused.
     value: ${{ steps.publish.outputs.verdict }}
+  partial:
+    description: true if a scenario was skipped, or the evidence for an invariant could not be read.
+    value: ${{ steps.publish.outputs.partial }}
+  regressed:
+    description: With base-report, true if something broke or stopped running since.
+    value: ${{ steps.publish.outputs.regressed }}
   passed:
     description: How many scenarios passed.
     value: ${{ steps.publish.outputs.passed }}
@@ -66,6 +80,16 @@ runs:
         make -C "$GITHUB_ACTION_PATH" build
         echo "marker=$(mktemp "$RUNNER_TEMP/func-conformance.XXXXXX")" >> "$GITHUB_OUTPUT"
 
+    - id: git-repos
+      name: Make the directory that upstream's operator clones into
+      if: inputs.operator != '' && inputs.merge == ''
+      shell: bash
+      env:
+        GIT_REPOS: /git-repos
+      run: |
+        [[ -w $GIT_REPOS ]] || mkdir "$GIT_REPOS" 2> /dev/null || sudo -n install -d -o "$(id -u)" "$GIT_REPOS" ||
+          echo "::warning title=func-conformance::Cannot make $GIT_REPOS writable. Upstream's operator needs it."
+
     - id: run
       name: Run func-conformance
       shell: bash
@@ -75,10 +99,13 @@ runs:
         INPUT_OPERATOR_IMAGE: ${{ inputs.operator-image }}
         INPUT_OPERATOR_MANIFEST: ${{ inputs.operator-manifest }}
         INPUT_OPERATOR_CLI: ${{ inputs.operator-cli }}
+        INPUT_FUNC_UTIL: ${{ inputs.func-util }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_ENV: ${{ inputs.env }}
         INPUT_SUITES: ${{ inputs.suites }}
         INPUT_SCENARIOS: ${{ inputs.scenarios }}
+        INPUT_PROFILE: ${{ inputs.profile }}
+        INPUT_REQUIRE: ${{ inputs.require }}
         INPUT_LEVEL: ${{ inputs.level }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_WRITE_BASELINE: ${{ inputs.write-baseline }}
@@ -101,10 +128,13 @@ runs:
         option operator-image "$INPUT_OPERATOR_IMAGE"
         option operator-manifest "$INPUT_OPERATOR_MANIFEST"
         option operator-cli "$INPUT_OPERATOR_CLI"
+        option func-util "$INPUT_FUNC_UTIL"
         option config "$INPUT_CONFIG"
         option env "$INPUT_ENV"
         each suite "$INPUT_SUITES"
         each scenario "$INPUT_SCENARIOS"
+        option profile "$INPUT_PROFILE"
+        each require "$INPUT_REQUIRE"
         option level "$INPUT_LEVEL"
         option baseline "$INPUT_BASELINE"
         option write-baseline "$INPUT_WRITE_BASELINE"
@@ -124,11 +154,18 @@ runs:
       shell: bash
       env:
         INPUT_REPORT_DIR: ${{ inputs.report-dir }}
+        INPUT_BASE_REPORT: ${{ inputs.base-report }}
         MARKER: ${{ steps.install.outputs.marker }}
       run: |
         # A report older than the marker was left by an earlier step.
         if [[ $INPUT_REPORT_DIR/report.json -nt $MARKER ]]; then
-          node "$GITHUB_ACTION_PATH/bin/func-conformance.js" report github -- "$INPUT_REPORT_DIR"
+          args=(report github)
+          if [[ -n $INPUT_BASE_REPORT && -f $INPUT_BASE_REPORT/report.json ]]; then
+            args+=("--base=$INPUT_BASE_REPORT")
+          elif [[ -n $INPUT_BASE_REPORT ]]; then
+            echo "::warning title=func-conformance::base-report holds no report.json, so nothing was compared."
+          fi
+          node "$GITHUB_ACTION_PATH/bin/func-conformance.js" "${args[@]}" -- "$INPUT_REPORT_DIR"
         else
           echo "::error title=func-conformance::No report was written. The log of this step says why."
         fi

@@ -1,4 +1,4 @@
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
@@ -23,15 +23,15 @@ async function workspace() {
     join(cwd, "bin/func-conformance.js"),
     "console.log(JSON.stringify(process.argv.slice(2))); process.exit(1)",
   );
-  const run = async (id: string, inputs: Record<string, string>) => {
+  const run = async (id: string, inputs: Record<string, string>, extraEnv = {}) => {
     const step = steps.find((each) => each.id === id) as Step;
     const env = Object.entries(step.env ?? {}).map(([name, expression]) => {
       const input = /([\w-]+) }}$/.exec(expression)?.[1] ?? "";
-      return [name, inputs[input] ?? action.inputs[input].default ?? ""];
+      return [name, inputs[input] ?? action.inputs[input]?.default ?? ""];
     });
     const options = {
       cwd,
-      env: { ...Object.fromEntries(env), GITHUB_ACTION_PATH: cwd },
+      env: { ...Object.fromEntries(env), GITHUB_ACTION_PATH: cwd, ...extraEnv },
       reject: false,
       lines: true,
     } as const;
@@ -57,7 +57,7 @@ test("inputs become arguments word for word, and the step ends as the harness do
 });
 
 test("every input reaches the command line", async () => {
-  const names = Object.keys(action.inputs);
+  const names = Object.keys(action.inputs).filter((name) => name !== "base-report");
   const { stdout } = await (await workspace()).run("run", Object.fromEntries(names.map((name) => [name, `<${name}>`])));
   for (const name of names) expect(stdout[1]).toContain(`<${name}>`);
 });
@@ -80,4 +80,27 @@ test("a report that an earlier step left is not published", async () => {
   for (const name of ["report.json", "marker"]) await writeFile(join(cwd, name), "");
   const { stdout } = await run("publish", { "report-dir": ".", marker: "marker" });
   expect(stdout).toEqual([expect.stringContaining("No report was written")]);
+});
+
+test("a base report is compared, and one that is not there costs only a warning", async () => {
+  const { cwd, run } = await workspace();
+  await mkdir(join(cwd, "my base"));
+  for (const name of ["report.json", "my base/report.json"]) await writeFile(join(cwd, name), "");
+  const publish = async (base: string) =>
+    (await run("publish", { "report-dir": ".", marker: "none", "base-report": base })).stdout;
+  expect(await publish("my base")).toEqual(['["report","github","--base=my base","--","."]']);
+  expect(await publish("gone")).toEqual([expect.stringMatching(/^::warning/), '["report","github","--","."]']);
+  expect(await publish("")).toEqual(['["report","github","--","."]']);
+});
+
+test("the operator's directory is made, with sudo only if need be, and a refusal does not end the job", async () => {
+  const { cwd, run } = await workspace();
+  await writeFile(join(cwd, "bin/sudo"), '#!/bin/sh\necho "sudo $*"; exit 1\n', { mode: 0o755 });
+  const make = (dir: string) => run("git-repos", {}, { GIT_REPOS: dir, PATH: `${join(cwd, "bin")}:/usr/bin:/bin` });
+  expect(await make("repos")).toMatchObject({ exitCode: 0, stdout: [] });
+  expect(await readdir(cwd)).toContain("repos");
+  expect(await make("no/parent")).toMatchObject({
+    exitCode: 0,
+    stdout: [expect.stringMatching(/^sudo -n install -d -o \d+ no\/parent$/), expect.stringMatching(/^::warning/)],
+  });
 });

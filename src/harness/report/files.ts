@@ -5,22 +5,27 @@ import * as z from "zod";
 import { UsageError } from "../../process/errors.ts";
 import { cut, printable } from "./text.ts";
 
+/** A function is called when the files before it have been written. */
+type Content = string | AsyncIterable<string> | (() => Promise<string>);
+
 /**
  * Writes each content to its path. A reader sees the old file or the new one, never a part, and none is replaced until
  * the disk has taken them all.
  */
-export async function writeAtomically(contents: Record<string, string>): Promise<void> {
+export async function writeAtomically(contents: Record<string, Content>): Promise<void> {
   const suffix = `.${randomUUID()}.tmp`;
-  const forEach = async (step: (file: string, content: string) => Promise<unknown>): Promise<void> => {
+  const forEach = async (step: (file: string, content: Content) => Promise<unknown>): Promise<void> => {
     for (const [file, content] of Object.entries(contents)) {
       await step(file, content).catch((cause: unknown) => {
-        throw new Error(`cannot write ${file}`, { cause });
+        throw cause instanceof UsageError ? cause : new Error(`cannot write ${file}`, { cause });
       });
     }
   };
   await forEach((file) => mkdir(dirname(file), { recursive: true }));
   try {
-    await forEach((file, content) => writeFile(file + suffix, content));
+    await forEach(async (file, content) =>
+      writeFile(file + suffix, typeof content === "function" ? await content() : content),
+    );
     await forEach((file) => rename(file + suffix, file));
   } finally {
     await forEach((file) => rm(file + suffix, { force: true }));

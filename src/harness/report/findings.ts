@@ -19,7 +19,7 @@ const LIMITS = {
 type Clean = (text: string) => string;
 
 /** Turns a record into what may be published: redacted, printable and of bounded size. */
-export function findingsOf(record: RunRecord): Findings {
+export function findingsOf(record: RunRecord): Findings & { timelines: Timeline[] } {
   const clean = cleaner(record.credentials);
   const line: Clean = (text) => cut(clean(text).replaceAll("\n", " "), LIMITS.line);
   const subject = ({ name, version }: SubjectInfo): SubjectInfo => ({ name: line(name), version: line(version) });

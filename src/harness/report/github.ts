@@ -1,5 +1,6 @@
 import { appendFile } from "node:fs/promises";
 import type { Env } from "../../process/group.ts";
+import { compare, formatComparison } from "./compare.ts";
 import { code, fenced } from "./markdown.ts";
 import { type Cause, groupsOf } from "./problems.ts";
 import type { Results } from "./schema.ts";
@@ -19,6 +20,19 @@ export async function publishToGitHub(report: Results, env: Env): Promise<void> 
     const outputs = Object.entries({ verdict: report.verdict, partial: say.gapsOf(report) !== "", ...report.counts });
     await appendFile(env.GITHUB_OUTPUT, outputs.map(([name, value]) => `${name}=${value}\n`).join(""));
   }
+}
+
+/** Adds what changed since an earlier run to the job's summary, and the output `regressed`. */
+export async function publishComparison(base: Results, report: Results, env: Env): Promise<void> {
+  const comparison = compare(base, report);
+  const sections = comparison.sections.map(({ title, changes }) => {
+    return `### ${title}\n\n${list(changes.map(({ id, text }) => `${code(id)}: ${code(text)}`))}`;
+  });
+  const differences = list(comparison.differences.map((difference) => code(difference)));
+  const blocks = ["## Compared with the base", `**${comparison.summary}**`, differences, ...sections].filter(Boolean);
+  console.log(formatComparison(comparison));
+  if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, `\n${blocks.join("\n\n")}\n`);
+  if (env.GITHUB_OUTPUT) await appendFile(env.GITHUB_OUTPUT, `regressed=${comparison.regressed}\n`);
 }
 
 export function annotationsOf(report: Results): string[] {

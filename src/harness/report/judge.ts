@@ -17,10 +17,11 @@ export interface Gate {
 
 /** Decides what a run means. The report holds no credential, and is all that the writers need. */
 export function judge(record: RunRecord, gate: Gate = {}): Report {
-  return applyGate(findingsOf(record), gate);
+  const findings = findingsOf(record);
+  return { ...applyGate(findings, gate), timelines: findings.timelines };
 }
 
-export function applyGate(findings: Findings, gate: Gate): Report {
+export function applyGate(findings: Findings, gate: Gate): Results {
   const { baseline, level = "should", profile = "all" } = gate;
   const scenarios = findings.scenarios.map((s) => judgeScenario(s, entriesFor(s, baseline?.scenarios)));
   const invariants = findings.invariants.map((i) => judgeInvariant(i, entriesFor(i, baseline?.invariants)));
@@ -47,8 +48,8 @@ export function applyGate(findings: Findings, gate: Gate): Report {
     missingFeatures: missingFeatures(features, gate),
     ...{ counts, level, profile, require: [...new Set(gate.require)].sort(), baseline, stale, scenarios, invariants },
   };
-  const { unusedRights, shard, timelines } = findings;
-  return { schemaVersion: 1, verdict: verdictOf(judged), ...judged, unusedRights, shard, timelines };
+  const { unusedRights, shard } = findings;
+  return { schemaVersion: 1, verdict: verdictOf(judged), ...judged, unusedRights, shard };
 }
 
 /** Whether the baseline excuses an attempt, for showing it while the run goes on. The verdict needs all attempts. */

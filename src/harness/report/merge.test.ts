@@ -1,16 +1,16 @@
 import { copyFile, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { Command } from "commander";
 import fc from "fast-check";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { UsageError } from "../../process/errors.ts";
+import { packagePath } from "../../process/package-root.ts";
 import type { Attempt, RunRecord } from "../results.ts";
-import { addReportCommands } from "./commands.ts";
+import { issueOf } from "./issue.ts";
 import { type Gate, judge } from "./judge.ts";
 import { mergeShards } from "./merge.ts";
-import { attempt, checked, failed, record, START, scratchDir } from "./sample-run.ts";
+import { attempt, checked, failed, readReport, record, reportCommand, START, scratchDir } from "./sample-run.ts";
 import { shardOf } from "./shard.ts";
-import { readReport, writeReports } from "./store.ts";
+import { writeReports } from "./store.ts";
 
 const timeline = [{ time: START, source: "git" as const, summary: "fetched by alice" }];
 const ATTEMPTS = [checked("c"), failed("a", "no", { timeline }), checked("b")];
@@ -81,6 +81,8 @@ test.each([
   [[shard(1, 2), shard(2, 2, { subjects: { ...subjects, cli: { name: "f", version: "v2" } } })], "another CLI version"],
   [[shard(1, 2), shard(2, 2, { subjects: { ...subjects, mutant: "m" } })], "another mutant"],
   [[shard(1, 2), shard(2, 2, {}, { level: "must" })], "another level"],
+  [[shard(1, 2), shard(2, 2, {}, { profile: "contract" })], "another profile"],
+  [[shard(1, 2, { named: [] }), shard(2, 2, { named: ["cli"] })], "another set of named subjects"],
   [[shard(1, 2), shard(2, 2, { selected: [], attempts: [] })], "exactly once: see b"],
 ])("refuses bad set %# of shards, naming the cause", (shards, cause) => {
   expect(() => mergeShards(shards)).toThrow(UsageError);
@@ -111,22 +113,43 @@ test("the command rebuilds the page, writes a baseline, and exits with the verdi
   const root = await scratchDir();
   const [one, two, out, known] = ["1", "2", "out", "known.yaml"].map((name) => join(root, name));
   await Promise.all([writeReports(shard(1, 2).report, one), writeReports(shard(2, 2).report, two)]);
-  const log = vi.spyOn(console, "log").mockImplementation(() => {});
-  onTestFinished(() => {
-    log.mockRestore();
-    process.exitCode = undefined;
-  });
-  const merge = async (...args: string[]) => {
-    const program = new Command();
-    addReportCommands(program, {});
-    await program.parseAsync(["report", "merge", two, one, "--report-dir", out, ...args], { from: "user" });
-    return process.exitCode;
-  };
+  const merge = (...args: string[]) => reportCommand(["merge", two, one, "--report-dir", out, ...args]);
 
-  expect(await merge("--write-baseline", known)).toBe(1);
-  expect(log).toHaveBeenLastCalledWith(expect.stringMatching(/\n2 passed, 1 failed, 0 skipped$/));
+  expect(await merge("--write-baseline", known)).toEqual({
+    code: 1,
+    printed: expect.stringMatching(/\n2 passed, 1 failed, 0 skipped$/),
+  });
   expect(await readFile(join(out, "report.html"), "utf8")).toContain("fetched by alice");
-  expect(await merge("--baseline", known)).toBe(0);
+  expect((await merge("--baseline", known)).code).toBe(0);
+});
+
+test("runs of different suites are joined, each with all its shards", () => {
+  const other = { dir: "git", report: judge(record([checked("d", "leak")])) };
+  expect(mergeShards([shard(2, 2), other, shard(1, 2)])).toMatchObject({
+    scenarios: [{ id: "c" }, { id: "a" }, { id: "b" }, { id: "d" }],
+    invariants: [{ status: "failed", checkedIn: expect.arrayContaining(["b", "c", "d"]) }],
+  });
+  expect(() => mergeShards([shard(1, 2), other])).toThrow("missing shard 2/2");
+  expect(() => mergeShards([other, other])).toThrow("more than once");
+});
+
+test("reports of the first release merge with nothing lost, and keep their verdicts under its baselines", async () => {
+  const released = (name: string) => packagePath("fixtures/reports-v1", name);
+  const out = await scratchDir();
+  const merge = (...args: string[]) => reportCommand(["merge", "--report-dir", out, ...args]);
+  const shards = [released("shard-1"), released("shard-2")];
+  expect((await merge(...shards, "--write-baseline", join(out, "known.yaml"))).code).toBe(1);
+  const merged = await readReport(out);
+  for (const dir of shards) {
+    const stored = async (name: string) => JSON.parse(await readFile(join(dir, name), "utf8"));
+    expect(merged.scenarios).toContainEqual((await stored("report.json")).scenarios[0]);
+    expect(merged.timelines).toContainEqual((await stored("timelines.json")).timelines[0]);
+  }
+  expect(issueOf(merged, "cli-list-empty")).toContain("unknown flag: --output");
+  expect((await merge(...shards, "--baseline", released("err-cli-a.yaml"))).code).toBe(0);
+  expect((await merge(...shards, "--baseline", join(out, "known.yaml"))).code).toBe(0);
+  expect((await merge(...shards, "--baseline", released("func-1.22.2.yaml"))).code).toBe(1);
+  expect((await merge(released("dead"), "--baseline", released("dead-operator-a.yaml"))).code).toBe(1);
 });
 
 test("a report directory that is damaged or mixed up is refused with the cause", async () => {

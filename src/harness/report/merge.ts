@@ -1,34 +1,33 @@
 import { isDeepStrictEqual } from "node:util";
 import { UsageError } from "../../process/errors.ts";
 import { applyGate, type Gate } from "./judge.ts";
-import type { InvariantResult, Report } from "./schema.ts";
+import type { Baseline, InvariantResult, Results, ScenarioResult } from "./schema.ts";
 import { cut, groupBy, printable } from "./text.ts";
 
 export interface Shard {
   dir: string;
-  report: Report;
+  report: Results;
 }
 
-/** Joins all the shards of one run and judges them as a whole, by their own gate unless another is given. */
-export function mergeShards(shards: Shard[], gate: Gate = {}): Report {
+/**
+ * Joins all the shards of one run, or of several runs of the same subjects that selected different scenarios, and judges
+ * them as a whole, by their own gate unless another is given.
+ */
+export function mergeShards(shards: Shard[], gate: Gate = {}): Results {
   const [first] = shards;
   if (!first) throw new UsageError("there are no reports to merge");
-  for (const shard of shards) refuseForeign(first, shard, gate);
+  refuseForeign(shards, gate);
   refuseOtherFeatures(shards);
-  refuseIncomplete(shards, first.report.shard?.count ?? 1);
-
-  const reports = shards.map(({ report }) => report).sort((a, b) => indexOf(a) - indexOf(b));
-  const order = selectionOf(first.report);
-  const scenarios = reports.flatMap((r) => r.scenarios).sort((a, b) => order.indexOf(a.id) - order.indexOf(b.id));
-  const ran = scenarios.map(({ id }) => id);
-  if (!isDeepStrictEqual(ran, order)) {
-    const odd = [...order, ...ran].find((id) => !order.includes(id) || ran.filter((is) => is === id).length !== 1);
-    throw new UsageError(`the shards do not hold each selected scenario exactly once: see ${odd}`);
-  }
+  const runs = [...groupBy(shards, ({ report }) => selectionOf(report).toSorted().join(" ")).values()];
+  refuseOverlap(runs);
+  const scenarios = runs.flatMap(scenariosOf);
+  const reports = runs.flatMap((run) => run.map(({ report }) => report).sort((a, b) => indexOf(a) - indexOf(b)));
 
   const start = Math.min(...reports.map(({ startedAt }) => Date.parse(startedAt)));
-  const errors = reports.flatMap((r) => (r.error === undefined ? [] : `shard ${indexOf(r)}: ${r.error}`));
-  const { environment, subjects, named } = reports.find(({ error }) => error === undefined) ?? first.report;
+  const errors = shards.flatMap(({ dir, report }) =>
+    report.error === undefined ? [] : `${runs.length > 1 ? dir : `shard ${indexOf(report)}`}: ${report.error}`,
+  );
+  const { environment, subjects } = reports.find(({ error }) => error === undefined) ?? first.report;
   return applyGate(
     {
       error: errors.length > 0 ? errors.join("\n") : undefined,
@@ -36,12 +35,11 @@ export function mergeShards(shards: Shard[], gate: Gate = {}): Report {
       durationMs: Math.max(...reports.map((r) => Date.parse(r.startedAt) + r.durationMs)) - start,
       environment: { ...environment, versions: mergeVersions(reports) },
       subjects,
-      named,
+      named: reports.find(({ named }) => named)?.named,
       features: reports.find(({ features }) => features)?.features,
       scenarios,
       invariants: mergeInvariants(reports),
       unusedRights: mergeUnusedRights(reports),
-      timelines: reports.flatMap(({ timelines }) => timelines),
     },
     {
       baseline: gate.baseline ?? first.report.baseline,
@@ -52,44 +50,69 @@ export function mergeShards(shards: Shard[], gate: Gate = {}): Report {
   );
 }
 
-function indexOf(report: Report): number {
+function indexOf(report: Results): number {
   return report.shard?.index ?? 1;
 }
 
-function selectionOf(report: Report): string[] {
+function selectionOf(report: Results): string[] {
   return report.shard?.selectedOverall ?? report.scenarios.map(({ id }) => id);
 }
 
-/** What all shards of one run have in common. Paths and the environment's versions may differ between machines. */
-function identityOf(report: Report, gate: Gate, started: boolean): Record<string, unknown> {
-  const { subjects, environment, baseline } = report;
-  return {
-    "number of shards": report.shard?.count ?? 1,
-    "selection of scenarios": selectionOf(report).toSorted(),
-    environment: environment.kind,
-    mutant: subjects.mutant,
-    level: gate.level ?? report.level,
-    profile: gate.profile ?? report.profile ?? "all",
-    baseline: gate.baseline
-      ? undefined
-      : baseline && [...baseline.scenarios, ...baseline.invariants, baseline.features],
-    ...(started && {
-      "CLI version": subjects.cli.version,
-      "operator version": subjects.operator.version,
-      "version of the operator's CLI": subjects.operatorCli.version,
-    }),
-  };
+/** The scenarios of one run, in its order. */
+function scenariosOf(shards: Shard[]): ScenarioResult[] {
+  refuseDifferent("number of shards", shards, ({ shard }) => shard?.count ?? 1);
+  refuseIncomplete(shards, shards[0]?.report.shard?.count ?? 1);
+  const order = shards[0] ? selectionOf(shards[0].report) : [];
+  const scenarios = shards
+    .flatMap(({ report }) => report.scenarios)
+    .sort((a, b) => order.indexOf(a.id) - order.indexOf(b.id));
+  const ran = scenarios.map(({ id }) => id);
+  if (isDeepStrictEqual(ran, order)) return scenarios;
+  const odd = [...order, ...ran].find((id) => !order.includes(id) || ran.filter((is) => is === id).length !== 1);
+  throw new UsageError(`the shards do not hold each selected scenario exactly once: see ${odd}`);
 }
 
-function refuseForeign(first: Shard, other: Shard, gate: Gate): void {
+/** Paths and the environment's versions may differ between machines. */
+function refuseForeign(shards: Shard[], gate: Gate): void {
+  refuseDifferent("environment", shards, ({ environment }) => environment.kind);
+  refuseDifferent("mutant", shards, ({ subjects }) => subjects.mutant);
+  refuseDifferent("level", shards, ({ level }) => gate.level ?? level);
+  refuseDifferent("profile", shards, ({ profile = "all" }) => gate.profile ?? profile);
+  if (!gate.baseline) refuseDifferent("baseline", shards, ({ baseline }) => baseline && contentOf(baseline));
   // A shard that failed to start never learnt the versions. Its error is what the user needs to see.
-  const started = first.report.error === undefined && other.report.error === undefined;
-  const theirs = identityOf(other.report, gate, started);
-  const show = (value: unknown): string => cut(printable(JSON.stringify(value) ?? "none"), 160);
-  for (const [what, value] of Object.entries(identityOf(first.report, gate, started))) {
-    if (isDeepStrictEqual(value, theirs[what])) continue;
-    const difference = `another ${what}, ${show(theirs[what])} against ${show(value)}`;
-    throw new UsageError(`${other.dir} is not from the same run as ${first.dir}: it has ${difference}`);
+  const started = shards.filter(({ report }) => report.error === undefined);
+  refuseDifferent("CLI version", started, ({ subjects }) => subjects.cli.version);
+  refuseDifferent("operator version", started, ({ subjects }) => subjects.operator.version);
+  refuseDifferent("version of the operator's CLI", started, ({ subjects }) => subjects.operatorCli.version);
+  refuseDifferent(
+    "set of named subjects",
+    shards.filter(({ report }) => report.named),
+    ({ named }) => named?.toSorted(),
+  );
+}
+
+function contentOf({ scenarios, invariants, features }: Baseline): unknown[] {
+  return [...[...scenarios, ...invariants].map((entry) => ({ signatureVersion: 1, ...entry })), features];
+}
+
+function refuseDifferent(what: string, [first, ...others]: Shard[], read: (report: Results) => unknown): void {
+  const other = first && others.find(({ report }) => !isDeepStrictEqual(read(report), read(first.report)));
+  if (!other) return;
+  const show = ({ report }: Shard): string => cut(printable(JSON.stringify(read(report)) ?? "none"), 160);
+  throw new UsageError(
+    `${other.dir} cannot be joined with ${first.dir}: it has another ${what}, ${show(other)} against ${show(first)}`,
+  );
+}
+
+function refuseOverlap(runs: Shard[][]): void {
+  const selectedIn = new Map<string, string>();
+  for (const { dir, report } of runs.flatMap((run) => run.slice(0, 1))) {
+    for (const id of selectionOf(report)) {
+      const other = selectedIn.get(id);
+      const overlap = `it has another selection of scenarios, and both hold ${cut(printable(id), 160)}`;
+      if (other !== undefined) throw new UsageError(`${dir} cannot be joined with ${other}: ${overlap}`);
+      selectedIn.set(id, dir);
+    }
   }
 }
 
@@ -122,7 +145,7 @@ function refuseIncomplete(shards: Shard[], count: number): void {
   if (missing.length > 0) throw new UsageError(`missing shard ${missing.join(", ")}: a verdict needs all ${count}`);
 }
 
-function mergeInvariants(reports: Report[]): InvariantResult[] {
+function mergeInvariants(reports: Results[]): InvariantResult[] {
   const all = reports.flatMap(({ invariants }) => invariants);
   const byId = new Map(all.map((invariant) => [invariant.id, invariant]));
   return [...byId.values()].map((invariant) => {
@@ -134,14 +157,14 @@ function mergeInvariants(reports: Report[]): InvariantResult[] {
   });
 }
 
-function mergeVersions(reports: Report[]): Record<string, string> {
+function mergeVersions(reports: Results[]): Record<string, string> {
   const pairs = reports.flatMap(({ environment }) => Object.entries(environment.versions));
   const byPart = [...groupBy(pairs, ([part]) => part)];
   return Object.fromEntries(byPart.map(([part, all]) => [part, [...new Set(all.map(([, is]) => is))].join(" and ")]));
 }
 
 /** A right is unused only if no shard used it. */
-function mergeUnusedRights(reports: Report[]): string[] | undefined {
+function mergeUnusedRights(reports: Results[]): string[] | undefined {
   const lists = reports.flatMap(({ unusedRights }) => (unusedRights ? [unusedRights] : []));
   return lists[0]?.filter((right) => lists.every((list) => list.includes(right)));
 }

@@ -9,9 +9,9 @@ import { annotationsOf, summaryOf } from "./github.ts";
 import { issueOf } from "./issue.ts";
 import { judge } from "./judge.ts";
 import { renderJunit } from "./junit.ts";
-import { attempt, checked, failed, record, START, scratchDir } from "./sample-run.ts";
+import { attempt, checked, failed, readReport, record, START, scratchDir } from "./sample-run.ts";
 import { jsonSchemas } from "./schema.ts";
-import { readReport, writeReports } from "./store.ts";
+import { writeReports } from "./store.ts";
 import { formatVerdict } from "./terminal.ts";
 
 const readJson = async (...parts: string[]) => JSON.parse(await readFile(join(...parts), "utf8"));

@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import type { RunRecord, TimelineEntry } from "../results.ts";
+import { issueOf } from "./issue.ts";
 import { judge } from "./judge.ts";
 import { renderJunit } from "./junit.ts";
 import { attempt, checked, failed, record, START, scratchDir } from "./sample-run.ts";
@@ -35,7 +36,7 @@ const timeline: TimelineEntry[] = [
 ];
 const RUN = record(
   [
-    attempt("polls", { suite: "git", level: "should" }),
+    attempt("polls", { suite: "git", level: "should", basis: "advice" }),
     failed("handover", "the Secret was refused", {
       wanted: "name: a\ntype: docker",
       seen: "name: a\ntype: Opaque",
@@ -84,6 +85,8 @@ test("filters combine, and a link brings back a row that they hide", async () =>
   await page.locator("#leaky[open]").waitFor();
   await page.getByLabel("Level").selectOption("should");
   expect(await shown(page)).toEqual(["polls"]);
+  await page.getByLabel("Basis").selectOption("expected");
+  expect(await shown(page)).toEqual([]);
 });
 
 test("a link opens a failure with wanted against seen, its command and its timeline", async () => {
@@ -92,11 +95,15 @@ test("a link opens a failure with wanted against seen, its command and its timel
   const entries = () => row.locator(".entries li:visible").allInnerTexts();
   expect(await row.locator("mark").allInnerTexts()).toEqual(["type: docker", "type: Opaque"]);
 
-  await row.getByRole("button", { name: "Copy" }).click();
+  await row.getByRole("button", { name: "Copy", exact: true }).click();
   await row.getByRole("button", { name: "Copied" }).waitFor();
   expect(await page.evaluate("navigator.clipboard.readText()")).toBe(
     "func-conformance run --cli 'my bin/func' --scenario handover",
   );
+
+  await row.getByRole("button", { name: "Copy bug report" }).click();
+  await row.locator(".issue").getByRole("button", { name: "Copied" }).waitFor();
+  expect(await page.evaluate("navigator.clipboard.readText()")).toBe(issueOf(judge(RUN), "handover"));
 
   await row.getByText("func deploy").click();
   expect(await entries()).toEqual([

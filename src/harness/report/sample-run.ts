@@ -3,8 +3,13 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
+import { Command } from "commander";
+import { onTestFinished, vi } from "vitest";
+import type { Env } from "../../process/group.ts";
 import { type Attempt, infoOf, type RunRecord } from "../results.ts";
+import { addReportCommands } from "./commands.ts";
+import type { Report, Timeline } from "./schema.ts";
+import { readResults, readTimelines } from "./store.ts";
 
 export const START = Date.UTC(2030, 0, 2, 3, 4, 5);
 
@@ -50,6 +55,27 @@ export function record(attempts: Attempt[], fields: Partial<RunRecord> = {}): Ru
     credentials: [],
     ...fields,
   };
+}
+
+export async function readReport(dir: string): Promise<Report> {
+  const results = await readResults(dir);
+  const timelines: Timeline[] = [];
+  for await (const timeline of readTimelines(dir, results)) timelines.push(timeline);
+  return { ...results, timelines };
+}
+
+/** Runs `report ARGS`, and gives its exit status and what it printed. */
+export async function reportCommand(args: string[], env: Env = {}): Promise<{ code: unknown; printed: string }> {
+  const log = vi.spyOn(console, "log").mockImplementation(() => {});
+  try {
+    const program = new Command();
+    addReportCommands(program, env);
+    await program.parseAsync(["report", ...args], { from: "user" });
+    return { code: process.exitCode, printed: log.mock.calls.join("\n") };
+  } finally {
+    log.mockRestore();
+    process.exitCode = undefined;
+  }
 }
 
 /** A directory that is removed when the test ends. */

@@ -178,13 +178,17 @@ const timelineEntry = z.object({
   problem: z.boolean().optional(),
 });
 
+export const timelineSchema = z.object({
+  scenario: id,
+  attempt: count.describe("An index into `attempts`"),
+  entries: z.array(timelineEntry),
+});
+
 export const timelinesSchema = z
   .object({
     schemaVersion: z.literal(1),
     startedAt: z.iso.datetime().describe("The same as in the report.json beside it"),
-    timelines: z.array(
-      z.object({ scenario: id, attempt: count.describe("An index into `attempts`"), entries: z.array(timelineEntry) }),
-    ),
+    timelines: z.array(timelineSchema),
   })
   .meta({ title: "func-conformance timelines" });
 
@@ -198,7 +202,7 @@ export function jsonSchemas(): Record<string, unknown> {
 
 /** What report.json holds. */
 export type Results = z.infer<typeof reportSchema>;
-export type Timeline = z.infer<typeof timelinesSchema>["timelines"][number];
+export type Timeline = z.infer<typeof timelineSchema>;
 export type Report = Results & { timelines: Timeline[] };
 export type Status = z.infer<typeof status>;
 export type AttemptResult = z.infer<typeof attempt>;
@@ -220,7 +224,7 @@ export interface Baseline {
 
 /** A run's results before a gate is applied. A report is one too, so it can be judged again. */
 export type Findings = Omit<
-  Report,
+  Results,
   | "schemaVersion"
   | "verdict"
   | "partial"
