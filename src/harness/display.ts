@@ -7,6 +7,7 @@ const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const MARKS = {
   passed: ["green", "pass "],
   failed: ["red", "FAIL "],
+  known: ["blue", "known"],
   skipped: ["yellow", "skip "],
   error: ["magenta", "ERROR"],
 } as const;
@@ -51,9 +52,9 @@ export class Display implements Disposable {
     this.#total = total;
   }
 
-  result({ status, id, durationMs }: Attempt): void {
+  result({ status, id, durationMs }: Attempt, known = false): void {
     this.#done++;
-    const [colour, mark] = MARKS[status];
+    const [colour, mark] = MARKS[known ? "known" : status];
     this.line(
       `${this.#paint(colour, mark)} ${id}${status === "skipped" ? "" : ` ${this.#paint("dim", seconds(durationMs))}`}`,
     );

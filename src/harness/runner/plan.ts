@@ -4,7 +4,15 @@ import type { Env } from "../../process/group.ts";
 import { findTarget, type TargetOptions } from "../commands/target.ts";
 import { type Display, usesColour } from "../display.ts";
 import { patienceFactor } from "../patience.ts";
-import { exitCodeOf, formatVerdict, judge, readBaseline, writeBaseline, writeReports } from "../report/index.ts";
+import {
+  exitCodeOf,
+  formatVerdict,
+  isKnownFailure,
+  judge,
+  readBaseline,
+  writeBaseline,
+  writeReports,
+} from "../report/index.ts";
 import type { Level, RunRecord } from "../results.ts";
 import { checkChoice } from "../subjects/choice.ts";
 import type { SubjectChoice } from "../subjects/subjects.ts";
@@ -47,7 +55,7 @@ export async function planRun(options: PlanOptions, surroundings: Surroundings):
     display.line(`\nReport: ${join(reportDir, "report.html")}`);
     if (options.keep && !execution.error)
       display.line(`The environment is still up. Remove it with: func-conformance env down --name ${target.name}`);
-    console.log(`\n${formatVerdict(report, { colour: usesColour(process.stdout, env) })}`);
+    console.log(`\n${formatVerdict(report, { colour: usesColour(process.stdout, env), reportDir })}`);
     if (options.writeBaseline !== undefined) await writeBaseline(options.writeBaseline, report, baseline);
     return exitCodeOf(report);
   };
@@ -58,6 +66,7 @@ export async function planRun(options: PlanOptions, surroundings: Surroundings):
     filter: { level, profile, repeat },
     env,
     display,
+    isKnown: ({ attempt, credentials }) => isKnownFailure(attempt, credentials, baseline),
     conclude,
   };
 }

@@ -25,6 +25,8 @@ export interface Plan {
   display: Display;
   /** Aborted by an interrupt. */
   signal?: AbortSignal | undefined;
+  /** Whether the baseline lists this failure. */
+  isKnown?(outcome: Outcome): boolean;
   /** Takes what happened, and resolves with the exit code. */
   conclude(execution: Execution): Promise<number>;
 }

@@ -16,7 +16,7 @@ export async function runSuites(files: string[], plan: Plan): Promise<number> {
     onUserConsoleLog: ({ content }) => display.line(content.trimEnd()),
     onTestCaseResult: (test) => {
       const { outcome } = test.meta();
-      if (outcome) display.result(outcome.attempt);
+      if (outcome) display.result(outcome.attempt, plan.isKnown?.(outcome));
     },
   };
   // The environment starts while vitest loads.
