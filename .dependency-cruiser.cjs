@@ -1,5 +1,5 @@
 const judge = "^(suites|src/(harness|environments))/";
-const unitTest = "\\.test\\.ts$";
+const unitTest = "(\\.test|^src/reference/testing)\\.ts$";
 
 /** Imports point down this list. */
 const layers = [

@@ -48,5 +48,5 @@ function read<Key extends string>(variables: Record<Key, string>): Record<Key, s
 function shorten(message: string): string {
   const bytes = Buffer.from(message.replace(/[^\P{Cc}\n]/gu, ""));
   if (bytes.length <= MAX_ERROR_BYTES) return bytes.toString();
-  return `${bytes.subarray(0, MAX_ERROR_BYTES / 4)} [...] ${bytes.subarray(-(MAX_ERROR_BYTES * 3) / 4)}`;
+  return `${bytes.subarray(0, MAX_ERROR_BYTES / 2)} [...] ${bytes.subarray(-MAX_ERROR_BYTES / 2)}`;
 }

@@ -2,12 +2,11 @@
 import semver from "semver";
 import { UsageError } from "../../process/errors.ts";
 import { goBoolean } from "../../process/go-formats.ts";
-import type { FuncYaml } from "../func-yaml/index.ts";
+import type { FuncYaml, GlobalConfig } from "../func-yaml/index.ts";
 import { MIDDLEWARE_PACKAGE, shippedVersions } from "../image/middleware.ts";
 import type { PackageJson } from "../image/project.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
-import type { GlobalConfig } from "./global-config.ts";
 import { containerVariables, localValue } from "./variables.ts";
 
 /** Whether `deploy --remote` and `describe` are to do what upstream's do, faults included. */

@@ -116,6 +116,8 @@ test.each([
   ["deploy", "deploy: {subscriptions: [{source: default}]}", "deploy.subscriptions is not supported"],
   ["deploy", "build: {buildpacks: [mine]}", "build.buildpacks is not supported"],
   ["deploy", "", "registry required"],
+  ["build", "run: {envs: [{name: A}]}", "func.yaml: run.envs.0 needs a value"],
+  ["deploy", "domain: A_B", "func.yaml: domain must be"],
   ["build -r a -i b", "", "both --image and --registry"],
   ["describe -n a", "", "must also specify a name"],
   ["delete a,b", "", 'invalid function name "a,b"'],

@@ -2,18 +2,21 @@ import { join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { readImage } from "../../oci/images.ts";
 import { parseImageReference } from "../../oci/reference.ts";
-import { UsageError } from "../../process/errors.ts";
 import type { FuncYaml } from "../func-yaml/index.ts";
+import { refuseAbsentContent } from "../image/absent-content.ts";
 import { pushFunctionImage } from "../image/assemble.ts";
+import { readOptional } from "../image/files.ts";
 import { type InstallSettings, installDependencies } from "../image/install.ts";
 import { clientFor } from "../image/login.ts";
 import { shippedMiddleware } from "../image/middleware.ts";
 import { parsePlatform } from "../image/platform.ts";
 import { launchOf, needsNpm, readPackageJson } from "../image/project.ts";
-import { readOptional, stageSource } from "../image/stage.ts";
+import { stageSource } from "../image/stage.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
 import type { LocalFunction } from "./local-function.ts";
+import { refuseLink } from "./local-function.ts";
+import { ignoredByGit } from "./local-git.ts";
 import { type Candidate, describeLogin, NO_LOGIN, savedLogins, withFirstAccepted } from "./registry/logins.ts";
 import type { PushAccess } from "./registry/push-access.ts";
 import { localValue } from "./variables.ts";
@@ -31,17 +34,17 @@ export function baseImageOf(flags: Flags, { build }: FuncYaml, { env }: Context)
 }
 
 export async function installSettingsOf({ dir, config }: LocalFunction, { env }: Context): Promise<InstallSettings> {
-  const variables = config.build.buildEnvs.map(({ name, value = "" }) => {
-    if (!name) throw new UsageError("func.yaml: each of build.buildEnvs needs a name");
-    return [name, localValue(name, value, env)];
-  });
+  const variables = config.build.buildEnvs.map(({ name = "", value = "" }) => [name, localValue(name, value, env)]);
+  // Its text goes to the cluster, so it may not stand for some other file of this machine.
+  await refuseLink(join(dir, ".npmrc"));
   return { env: Object.fromEntries(variables), npmrc: await readOptional(join(dir, ".npmrc")) };
 }
 
 /** Stages the source in `into`, and installs and compiles it there. The function's own directory is only read. */
 export async function buildLocally(flags: Flags, local: LocalFunction, into: string, context: Context): Promise<void> {
   context.say("Building function image");
-  await stageSource(local.dir, into);
+  await refuseAbsentContent(local.dir, context);
+  await stageSource(local.dir, into, await ignoredByGit(local.dir, context));
   if (needsNpm(await readPackageJson(into))) {
     context.say("Installing dependencies with npm");
     const { FUNC_PASSWORD: _, FUNC_TOKEN: __, ...env } = context.env;

@@ -17,12 +17,16 @@ export function functionDir(flags: Flags, { cwd }: Context): string {
   return resolve(cwd, flags.text("path") ?? ".");
 }
 
+export function hasFunction(dir: string): boolean {
+  return existsSync(join(dir, "func.yaml"));
+}
+
 export async function findLocalFunction(dir: string): Promise<LocalFunction | undefined> {
-  return existsSync(join(dir, "func.yaml")) ? loadLocalFunction(dir) : undefined;
+  return hasFunction(dir) ? loadLocalFunction(dir) : undefined;
 }
 
 export async function loadLocalFunction(dir: string): Promise<LocalFunction> {
-  if (!existsSync(join(dir, "func.yaml"))) {
+  if (!hasFunction(dir)) {
     throw new UsageError(
       `no function found in ${dir}: it has no func.yaml; run create, or name a directory with --path`,
     );

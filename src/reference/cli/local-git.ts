@@ -24,6 +24,22 @@ export async function readWorkTree(dir: string, context: Context): Promise<WorkT
   return { commit: header("oid"), branch: header("head"), dir: prefix.replace(/\/$/, "") || ".", changes };
 }
 
+/** The untracked paths that git ignores here, by any of its rules. A function that is ignored as a whole has none. */
+export async function ignoredByGit(dir: string, context: Context): Promise<string[]> {
+  const listing = await git(
+    dir,
+    context,
+    "ls-files",
+    "-z",
+    "--others",
+    "--ignored",
+    "--exclude-standard",
+    "--directory",
+  );
+  const paths = (listing ?? "").split("\0").filter(Boolean);
+  return paths.includes("./") ? [] : paths;
+}
+
 export async function isShallow(dir: string, context: Context): Promise<boolean> {
   return (await git(dir, context, "rev-parse", "--is-shallow-repository")) === "true";
 }

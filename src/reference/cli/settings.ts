@@ -1,11 +1,13 @@
 // Puts flags and FUNC_* variables over func.yaml. Nothing here writes: the edits are saved once a command has succeeded.
 import { formatImageReference, type ImageReference, parseImageReference } from "../../oci/reference.ts";
 import { UsageError } from "../../process/errors.ts";
-import type { Edits, FuncYaml } from "../func-yaml/index.ts";
+import { type Edits, type FuncYaml, faultsOf, type GlobalConfig, SECTIONS } from "../func-yaml/index.ts";
 import { RUNTIMES } from "../image/middleware.ts";
+import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
-import type { GlobalConfig } from "./global-config.ts";
 import { applyEnvFlags } from "./variables.ts";
+
+const MAX_NAMED = 10;
 
 export interface ImageChoice {
   /** With a digest only when one was asked for. */
@@ -76,6 +78,19 @@ export function applyDeployFlags(flags: Flags, config: FuncYaml): { config: Func
   };
 }
 
+/** Warns of the keys in func.yaml that have no effect, and refuses the values that are wrong. */
+export function checkSettings(flags: Flags, config: FuncYaml, { say }: Context): void {
+  for (const key of config.unknownKeys.slice(0, MAX_NAMED)) {
+    const [section] = Object.entries(SECTIONS).find(([, keys]) => keys.includes(key)) ?? [];
+    say(
+      `Warning: func.yaml: the unknown key ${JSON.stringify(key)} is ignored${section ? `; it belongs under ${section}` : ""}`,
+    );
+  }
+  const builder = flags.text("builder") === undefined ? config.build.builder : undefined;
+  const faults = faultsOf({ ...config, build: { ...config.build, builder } });
+  if (faults.length > 0) throw new UsageError(`func.yaml: ${faults.slice(0, MAX_NAMED).join("; ")}`);
+}
+
 export function refuseUnbuildable(flags: Flags, { runtime, build }: FuncYaml): void {
   flags.choice("builder", ["pack", "s2i", "host"]);
   if (!RUNTIMES.includes(runtime)) {
@@ -87,7 +102,8 @@ export function refuseUnbuildable(flags: Flags, { runtime, build }: FuncYaml): v
   }
 }
 
-export function refuseUndeployable({ deployer = "knative", deploy, run }: FuncYaml): void {
+export function refuseUndeployable({ deploy, run, ...config }: FuncYaml, global: GlobalConfig): void {
+  const deployer = config.deployer ?? global.deployer ?? "knative";
   if (deployer !== "knative") throw new UsageError(`the deployer "${deployer}" is not supported, only knative`);
   if (deploy.subscriptions.length > 0) throw new UsageError("func.yaml: deploy.subscriptions is not supported");
   if (Object.keys(run.kafka ?? {}).length > 0) throw new UsageError("func.yaml: run.kafka is not supported");

@@ -4,8 +4,9 @@ import { UsageError } from "../../process/errors.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
 import { readGlobalConfig } from "./global-config.ts";
-import type { LocalFunction } from "./local-function.ts";
+import { functionDir, type LocalFunction, loadLocalFunction } from "./local-function.ts";
 import { checkFunctionName, checkNamespace, type FunctionRef } from "./names.ts";
+import { unfinishedIn } from "./unfinished.ts";
 
 /** A deployed function, as a name or a directory identifies it. */
 export interface Target {
@@ -21,12 +22,12 @@ export async function chooseTarget(flags: Flags, context: Context): Promise<Targ
     return { name: checkFunctionName(name), namespace: flags.text("namespace") };
   }
   if (flags.has("namespace")) throw new UsageError("must also specify a name when specifying a namespace");
-  const { functionDir, loadLocalFunction } = await import("./local-function.ts");
   const local = await loadLocalFunction(functionDir(flags, context));
   const { config } = local;
   return {
     name: config.name,
-    namespace: config.deploy.namespace ?? flags.text("namespace") ?? config.namespace,
+    namespace:
+      config.deploy.namespace ?? (await unfinishedIn(local.dir))[0] ?? flags.text("namespace") ?? config.namespace,
     local,
   };
 }

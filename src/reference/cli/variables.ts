@@ -1,7 +1,7 @@
 import type { V1EnvFromSource, V1EnvVar } from "@kubernetes/client-node";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
-import type { Variable } from "../func-yaml/index.ts";
+import { isVariableName, type Variable } from "../func-yaml/index.ts";
 
 const REFERENCE = /^\{\{\s*(env|secret|configMap):([\w.-]+)(?::([\w.-]+))?\s*\}\}$/;
 
@@ -12,6 +12,7 @@ export function applyEnvFlags(current: Variable[], flags: string[]): Variable[] 
     // The flag is not quoted: with its name forgotten, it may be a secret.
     if (!name) throw new UsageError("--env takes NAME=VALUE, or NAME- to remove a variable");
     if (value === undefined) return variables.filter((variable) => variable.name !== name);
+    if (!isVariableName(name)) throw new UsageError(`"${name}" is not a valid name for a variable`);
     const at = variables.findIndex((variable) => variable.name === name);
     return at < 0 ? variables.concat({ name, value }) : variables.with(at, { name, value });
   }, current);
@@ -27,8 +28,6 @@ export function containerVariables(
   for (const { name, value = "" } of variables) {
     const [, kind, source = "", key] = REFERENCE.exec(value) ?? [];
     const inCluster = kind === "secret" || kind === "configMap";
-    if (name && !/^[-._a-zA-Z][-.\w]*$/.test(name))
-      throw new UsageError(`"${name}" is not a valid name for a variable`);
     if (name && inCluster && key) result.env.push({ name, valueFrom: { [`${kind}KeyRef`]: { name: source, key } } });
     else if (!name && inCluster && !key) result.envFrom.push({ [`${kind}Ref`]: { name: source } });
     else if (!name)

@@ -1,6 +1,6 @@
 import { CST, type Document, isMap, isSeq, LineCounter, Parser, parseAllDocuments, Scalar, stringify } from "yaml";
 import { isOlderThan, migrate, sectionAt } from "./migrate.ts";
-import { type FuncYaml, funcYamlSchema, type Variable } from "./schema.ts";
+import { type FuncYaml, fileSchema, inOneShape, type Variable } from "./schema.ts";
 
 export const MAX_BYTES = 256 * 1024;
 const MAX_DEPTH = 32;
@@ -11,8 +11,9 @@ export type Edits = Record<string, string | boolean | Variable[] | undefined>;
 
 /** Reads the text of a func.yaml of any specVersion. An error names the key or line, and never quotes a value. */
 export function parseFuncYaml(text: string): FuncYaml {
-  const result = funcYamlSchema.safeParse(withoutBlanks(open(text).toJS({ maxAliasCount: MAX_ALIASES })));
-  if (result.success) return result.data;
+  const written = withoutBlanks(open(text).toJS({ maxAliasCount: MAX_ALIASES }));
+  const result = fileSchema.safeParse(written);
+  if (result.success) return inOneShape(result.data, droppedKeys(written, result.data));
   const faults = result.error.issues.slice(0, 5).map(({ path, message }) => `${path.join(".")}: ${message}`);
   throw new Error(faults.join("; "));
 }
@@ -35,7 +36,26 @@ export function editFuncYaml(text: string, edits: Edits): string {
   return text.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited;
 }
 
+/** Reads another of func's settings files, with the same limits. Every scalar is text, and an empty file has no keys. */
+export function parseSettings(text: string): unknown {
+  return withoutBlanks(onlyDocument(text)?.toJS({ maxAliasCount: MAX_ALIASES }) ?? {});
+}
+
+function droppedKeys(written: unknown, read: unknown, prefix = ""): string[] {
+  if (typeof written !== "object" || typeof read !== "object" || !written || !read) return [];
+  return Object.entries(written).flatMap(([key, value]) =>
+    Object.hasOwn(read, key) ? droppedKeys(value, Reflect.get(read, key), `${prefix}${key}.`) : [prefix + key],
+  );
+}
+
 function open(raw: string): Document {
+  const document = onlyDocument(raw);
+  if (!document || !isMap(document.contents)) throw new Error("expected a mapping with a name and a runtime");
+  migrate(document);
+  return document;
+}
+
+function onlyDocument(raw: string): Document | undefined {
   if (Buffer.byteLength(raw) > MAX_BYTES) throw new Error(`larger than ${MAX_BYTES / 1024} KiB`);
   const text = raw.replace(/\r\n?/g, "\n");
   refuseDeepNesting(text);
@@ -49,8 +69,6 @@ function open(raw: string): Document {
   }
   const [document, ...more] = documents.filter(({ contents }) => contents && (contents as Scalar).value !== null);
   if (more.length > 0) throw new Error("holds several documents; expected one");
-  if (!document || !isMap(document.contents)) throw new Error("expected a mapping with a name and a runtime");
-  migrate(document);
   return document;
 }
 

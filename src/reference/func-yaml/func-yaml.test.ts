@@ -4,7 +4,15 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { editFuncYaml, loadFuncYaml, NoFunctionError, parseFuncYaml, saveFuncYaml } from "./index.ts";
+import {
+  editFuncYaml,
+  faultsOf,
+  loadFuncYaml,
+  loadGlobalConfig,
+  NoFunctionError,
+  parseFuncYaml,
+  saveFuncYaml,
+} from "./index.ts";
 
 const HEAD = "specVersion: 0.36.0\nname: hello\nruntime: node\n";
 
@@ -92,6 +100,40 @@ test.each([
   [`${HEAD}a: &a [${"x,".repeat(9)}]\nb: &b [${"*a,".repeat(20)}]\nc: [${"*b,".repeat(20)}]`, "alias count"],
 ])("bad file %# is refused", (text, message) => {
   expect(() => parseFuncYaml(text)).toThrow(message);
+});
+
+test("unknown keys are listed, and none of upstream's own is among them", () => {
+  const text = `${HEAD}envs: [a]\nbuild: {pvcSize: 1Gi}\nrun: {envs: [{name: A, vaule: b}]}\ndeploy: {serviceAccount: a, annotations: {any: b}}`;
+  expect(parseFuncYaml(text).unknownKeys).toEqual(["envs", "run.envs.0.vaule", "deploy.serviceAccount"]);
+});
+
+test.each([
+  ["run: {envs: [{name: A, value: a}, {name: A, value: b}]}", "run.envs.1 sets A a second time"],
+  ["run: {envs: [{name: A}]}", "run.envs.0 needs a value"],
+  ["build: {buildEnvs: [{value: a}]}", "build.buildEnvs.0 needs a name"],
+  ["build: {buildEnvs: [{name: 1 A, value: a}]}", "build.buildEnvs.0.name is not a valid name"],
+  ["build: {builder: docker}", "build.builder must be"],
+  ["run: {volumes: [{path: /a, secret: s}, {path: /a/, secret: t}]}", "run.volumes.1 needs a path of its own"],
+  ["run: {volumes: [{path: /a, secret: s, configMap: c}]}", "run.volumes.0 needs"],
+  ["run: {volumes: [{path: /a, emptyDir: {medium: memory}}]}", "run.volumes.0.emptyDir.medium"],
+  ["deploy: {labels: [{key: a/b/c}]}", "deploy.labels.0.key"],
+  ["deploy: {labels: [{key: a.test/b, value: two words}]}", "deploy.labels.0.value"],
+  ["deploy: {options: {scale: {min: 2, max: 0}}}", "scale.max must not be less than min"],
+  ["deploy: {options: {resources: {limits: {cpu: 0.5, memory: 256MB}}}}", "resources.limits.memory must be a quantity"],
+  ["domain: Example.Test", "domain must be"],
+  ["invoke: event", "invoke must be"],
+])("%s opens, and has one fault", (text, fault) => {
+  expect(faultsOf(parseFuncYaml(HEAD + text))).toEqual([expect.stringContaining(fault)]);
+});
+
+test("the global config is read like func.yaml, and a wrong value is named", async () => {
+  const file = join(await directory(), "config.yaml");
+  const load = (content: string | Buffer) => writeFile(file, content).then(() => loadGlobalConfig(file));
+  const text = '\uFEFF---\r\nnamespace: 007\r\nregistryInsecure: "true"\r\nverbose: true\r\n---\r\n';
+  expect(await load(Buffer.from(text, "utf16le"))).toEqual({ namespace: "007", registryInsecure: true });
+  expect(await load("# nothing yet")).toEqual({});
+  await expect(load("registry: [a]")).rejects.toThrow("config.yaml: registry: expected text");
+  await expect(load("registry=a")).rejects.toThrow("config.yaml: expected a mapping");
 });
 
 test("any value that is written is read back, by us and by a YAML 1.1 reader", () => {

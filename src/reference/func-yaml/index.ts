@@ -3,12 +3,13 @@ import { chmod, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/
 import { join, sep } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../process/errors.ts";
 import { decodeText } from "../../process/text.ts";
-import { type Edits, editFuncYaml, MAX_BYTES, parseFuncYaml } from "./document.ts";
-import type { FuncYaml } from "./schema.ts";
+import { type Edits, editFuncYaml, MAX_BYTES, parseFuncYaml, parseSettings } from "./document.ts";
+import { type FuncYaml, type GlobalConfig, globalSchema } from "./schema.ts";
 
 export { type Edits, editFuncYaml, parseFuncYaml } from "./document.ts";
-export { SPEC_VERSION } from "./migrate.ts";
-export type { FuncYaml, Variable, Volume } from "./schema.ts";
+export { SECTIONS, SPEC_VERSION } from "./migrate.ts";
+export type { FuncYaml, GlobalConfig, Variable, Volume } from "./schema.ts";
+export { faultsOf, isLabelValue, isVariableName } from "./validate.ts";
 
 /** The directory holds no func.yaml. */
 export class NoFunctionError extends UsageError {
@@ -41,6 +42,17 @@ export async function saveFuncYaml(dir: string, edits: Edits): Promise<void> {
     await rename(temporary, file);
   } finally {
     await rm(temporary, { force: true });
+  }
+}
+
+/** Reads func's global config.yaml. */
+export async function loadGlobalConfig(file: string): Promise<GlobalConfig> {
+  try {
+    const result = globalSchema.safeParse(parseSettings(await readText(file)));
+    if (result.success) return result.data;
+    throw new Error(result.error.issues.map(({ path, message }) => [...path, message].join(": ")).join("; "));
+  } catch (error) {
+    throw new UsageError(`cannot read ${file}: ${messageOf(error)}`);
   }
 }
 

@@ -6,7 +6,8 @@ export const SPEC_VERSION = "0.36.0";
 
 const BUILDERS = ["pack", "s2i", "host"];
 const OLD_DEFAULT_BUILDER_IMAGE = "gcr.io/paketo-buildpacks/builder:base";
-const SECTIONS = {
+/** Where the keys went that were once at the top. */
+export const SECTIONS = {
   build: ["git", "builder", "builderImages", "buildpacks", "buildEnvs"],
   run: ["volumes", "envs"],
   deploy: ["namespace", "annotations", "options", "labels", "healthEndpoints"],

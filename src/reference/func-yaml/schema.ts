@@ -30,7 +30,8 @@ const volume = section({
   emptyDir: section({ medium: text, sizeLimit: text }).optional(),
 });
 
-const file = section({
+/** The file as it is written. Parsing drops the keys that it does not know. */
+export const fileSchema = section({
   specVersion: text,
   name: z.string({ error: "expected the function's name" }),
   runtime: z.string({ error: "expected the function's runtime, such as node" }),
@@ -51,6 +52,8 @@ const file = section({
     buildpacks: list(required),
     buildEnvs: list(variable),
     baseImage: text,
+    pvcSize: text,
+    remoteStorageClass: text,
     volumes: list(z.unknown()),
   }).prefault({}),
   run: section({
@@ -80,13 +83,35 @@ const file = section({
   }).prefault({}),
 });
 
-/** Every specVersion is read into the shape of 0.36.0. Keys that it does not know are passed over. */
-export const funcYamlSchema = file.transform(({ scale, build: { source, ...build }, deploy, ...top }) => ({
-  ...top,
-  build: source ? { ...build, git: { url: source.url, revision: source.revision, contextDir: source.dir } } : build,
-  deploy: scale ? { ...deploy, options: { ...deploy.options, scale } } : deploy,
-}));
+/** Every specVersion is read into the shape of 0.36.0. */
+export function inOneShape(
+  { scale, build: { source, ...build }, deploy, ...top }: File,
+  unknownKeys: string[],
+): FuncYaml {
+  return {
+    ...top,
+    build: source ? { ...build, git: { url: source.url, revision: source.revision, contextDir: source.dir } } : build,
+    deploy: scale ? { ...deploy, options: { ...deploy.options, scale } } : deploy,
+    unknownKeys,
+  };
+}
 
-export type FuncYaml = z.output<typeof funcYamlSchema>;
+/** The user's own defaults, in func's global config.yaml. */
+export const globalSchema = section({
+  registry: text,
+  registryInsecure: flag,
+  namespace: text,
+  language: text,
+  builder: text,
+  deployer: text,
+});
+
+export type GlobalConfig = z.output<typeof globalSchema>;
+type File = z.output<typeof fileSchema>;
+export type FuncYaml = Omit<File, "scale" | "build"> & {
+  build: Omit<File["build"], "source">;
+  /** The dotted paths of what was passed over. */
+  unknownKeys: string[];
+};
 export type Variable = z.output<typeof variable>;
 export type Volume = z.output<typeof volume>;

@@ -29,7 +29,7 @@ export async function pushFunctionImage(client: RegistryClient, name: string, as
   const { entry, env } = await launchOf(dir);
   const layers = await Promise.all([
     layerFromArchive(middleware.archive),
-    layerFromFiles({ [LAUNCHER]: launcher(entry) }),
+    layerFromFiles({ [LAUNCHER]: launcher(entry, env) }),
     layerFromDirectory(dir, { at: FUNCTION_DIR }),
   ]);
   // A base image's own commit says nothing about this function.
@@ -42,7 +42,7 @@ export async function pushFunctionImage(client: RegistryClient, name: string, as
       Entrypoint: ["node", LAUNCHER],
       WorkingDir: FUNCTION_DIR,
       User: `${USER_ID}:${USER_ID}`,
-      Env: ["NODE_ENV=production", ...env],
+      Env: Object.entries({ NODE_ENV: "production", ...env }).map((pair) => pair.join("=")),
       ExposedPorts: { "8080/tcp": {} },
       Labels: { [MIDDLEWARE_LABEL]: middleware.version, ...(commit ? { [COMMIT_LABEL]: commit } : {}) },
     },
@@ -50,8 +50,11 @@ export async function pushFunctionImage(client: RegistryClient, name: string, as
 }
 
 // The middleware's own command ignores PORT, takes options from a func.yaml, and exits 0 when a function cannot load.
-function launcher(entry: string): string {
-  return `const { pathToFileURL } = require("node:url");
+function launcher(entry: string, variables: Record<string, string>): string {
+  // As in a shell, the start script's variables win over the container's. The middleware's own stay mere defaults.
+  const assigned = Object.fromEntries(Object.entries(variables).filter(([name]) => !name.startsWith("FUNC_")));
+  return `Object.assign(process.env, ${JSON.stringify(assigned)});
+const { pathToFileURL } = require("node:url");
 const { start } = require("${MIDDLEWARE_PACKAGE}");
 const { env } = process;
 env.FUNC_PORT ||= env.PORT || "8080";

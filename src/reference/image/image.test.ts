@@ -43,7 +43,7 @@ test("the start script names the entry and its settings", async () => {
   const files = { "package.json": { main: "index.js", scripts }, "index.js": "" };
   await expect(launchOf(await directory(files))).rejects.toThrow("the function has no build/main.js");
   const built = await directory({ ...files, "build/main.js": "" });
-  expect(await launchOf(built)).toEqual({ entry: "build/main.js", env: ["FUNC_LOG_LEVEL=info"] });
+  expect(await launchOf(built)).toEqual({ entry: "build/main.js", env: { FUNC_LOG_LEVEL: "info" } });
 });
 
 test("the newest middleware is chosen by number, and an unknown one is refused", async () => {

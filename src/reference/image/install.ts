@@ -62,5 +62,15 @@ async function runNpm(cwd: string, args: string[], { env, signal, onOutput }: In
   const { code } = await npm.exited;
   signal?.removeEventListener("abort", stop);
   signal?.throwIfAborted();
-  if (code !== 0) throw new Error(`npm ${args.join(" ")} exited with ${code}:\n${npm.tail().trim().slice(-2000)}`);
+  if (code !== 0) throw new Error(`npm ${args.join(" ")} exited with ${code}:\n${causeIn(npm.tail())}`);
+}
+
+/** npm's output without the warnings before its error, and the usage and the log's name after it. */
+function causeIn(output: string): string {
+  const cause = output
+    .replace(/^(npm (error|ERR!) .*\n)?(npm (error|ERR!) *\n)*npm (error|ERR!) Usage:$[\s\S]*/m, "")
+    .replace(/^npm (warn|WARN|notice|(error|ERR!)( A complete log| *$)).*\n?/gm, "")
+    .trim();
+  // A compiler's first error is the one to read, and npm's own comes last.
+  return cause.length > 2000 ? `${cause.slice(0, 1000)}\n[...]\n${cause.slice(-1000)}` : cause;
 }

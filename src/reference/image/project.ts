@@ -1,10 +1,15 @@
 import { existsSync } from "node:fs";
-import { join, posix } from "node:path";
+import { realpath } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { join, posix, relative, resolve } from "node:path";
 import { UsageError } from "../../process/errors.ts";
+import { readOptional } from "./files.ts";
 import { MIDDLEWARE_PACKAGE } from "./middleware.ts";
-import { readOptional } from "./stage.ts";
+import { readStartScript } from "./start-script.ts";
 
 export interface PackageJson {
+  name?: unknown;
+  version?: unknown;
   main?: unknown;
   scripts?: Record<string, unknown>;
   dependencies?: Record<string, unknown>;
@@ -14,8 +19,8 @@ export interface PackageJson {
 export interface Launch {
   /** The module that exports `handle`, relative to the function's directory. */
   entry: string;
-  /** The `FUNC_*=value` settings in the start script. */
-  env: string[];
+  /** The variables that `npm start` would set. */
+  env: Record<string, string>;
 }
 
 export async function readPackageJson(dir: string): Promise<PackageJson> {
@@ -37,17 +42,31 @@ export function needsNpm({ scripts, dependencies, optionalDependencies }: Packag
 
 /** What to start in a built function: the file in its start script, else `main`, else a conventional name. */
 export async function launchOf(dir: string): Promise<Launch> {
-  const { scripts, main } = await readPackageJson(dir);
-  const words = String(scripts?.start ?? "").split(/\s+/);
-  const started = words.slice(words.findIndex((word) => word.includes(MIDDLEWARE_PACKAGE)) + 1).find(isModule);
-  const named = words.some((word) => word.includes(MIDDLEWARE_PACKAGE)) ? started : undefined;
-  const usual = [...(isModule(main) ? [main] : []), "index.js", "index.mjs", "index.cjs", "build/index.js"];
-  const candidates = [...new Set(named ? [named] : usual)].map((file) => posix.normalize(file));
-  const entry = candidates.find((file) => !/^(\.\.)?\//.test(file) && existsSync(join(dir, file)));
+  const { name, version, scripts, main } = await readPackageJson(dir);
+  const start = readStartScript(scripts);
+  if (!start && existsSync(join(dir, "server.js")) && !/^(\.\/)?server(\.js)?$/.test(String(main))) {
+    throw new UsageError(
+      "package.json has no start script, so npm would run server.js; add one that names the function's file",
+    );
+  }
+  // `npm init` writes index.js as main, whether or not there is one.
+  const named = start?.file ?? (typeof main === "string" && main !== "index.js" ? main : "");
+  const candidates = named ? [posix.normalize(named)] : ["index.js", "index.mjs", "index.cjs", "build/index.js"];
+  const root = await realpath(dir);
+  const entry = candidates.map((file) => moduleAt(root, file)).find(Boolean);
   if (!entry) throw new UsageError(`the function has no ${candidates.join(" or ")}`);
-  return { entry, env: words.filter((word) => /^FUNC_(?!PORT=)\w+=\w+$/.test(word)) };
+  const npms = Object.entries({ npm_package_name: name, npm_package_version: version }).filter(
+    ([, value]) => typeof value === "string",
+  );
+  return { entry, env: { ...(Object.fromEntries(npms) as Launch["env"]), ...start?.env } };
 }
 
-function isModule(word: unknown): word is string {
-  return typeof word === "string" && /\.[cm]?js$/.test(word);
+/** The file that `require` finds, as the middleware does: the extension may be left out, and a directory will do. */
+function moduleAt(root: string, file: string): string | undefined {
+  try {
+    const found = relative(root, createRequire(`${root}/`).resolve(resolve(root, file)));
+    return found.startsWith("../") ? undefined : found;
+  } catch {
+    return undefined;
+  }
 }

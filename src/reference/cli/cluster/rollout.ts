@@ -1,13 +1,16 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { KubeClient } from "../../../kube/client.ts";
 import { type KnativeService, knativeServices } from "../../../kube/knative.ts";
 import { conditionOf } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { follow, type Wait } from "./follow.ts";
+import { type Trouble, troubleOf } from "./pod-trouble.ts";
 import { type Deployment, serviceFor } from "./service-spec.ts";
 import { againOnConflict } from "./tolerate.ts";
 
 // After a bad revision has been replaced, Ready stays False for some seconds although all is well.
 const SETTLE_MS = 10_000;
+const POD_POLL_MS = 1_000;
 
 export interface Written {
   service: KnativeService;
@@ -29,11 +32,16 @@ export function writeService(kube: KubeClient, deployment: Deployment): Promise<
 }
 
 /** Waits until what was written serves, and returns its URL. */
-export async function waitForRollout(kube: KubeClient, { service, previous }: Written, wait: Wait): Promise<string> {
-  const { name, uid, generation = 0 } = service.metadata;
+export async function waitForRollout(
+  kube: KubeClient,
+  { service, previous }: Written,
+  wait: Wait & { readsPods: boolean },
+): Promise<string> {
+  const { name, namespace, uid, generation = 0 } = service.metadata;
   const replaced =
     previous?.metadata.generation === generation ? undefined : previous?.status?.latestCreatedRevisionName;
   let seen = "Knative has not looked at it";
+  let created: string | undefined;
   let unreadySince: number | undefined;
 
   const decide = (current: KnativeService | undefined): { url: string } | { fault: string } | undefined => {
@@ -43,6 +51,7 @@ export async function waitForRollout(kube: KubeClient, { service, previous }: Wr
     const ready = conditionOf(current, "Ready");
     if (ready?.status === "True" && url) return { url };
 
+    created = latestCreatedRevisionName === replaced ? undefined : latestCreatedRevisionName;
     const revision = conditionOf(current, "ConfigurationsReady");
     const cause = revision?.status !== "True" && revision?.message ? revision : ready;
     seen = [cause?.reason, cause?.message].filter(Boolean).join(": ") || "its revision has not started";
@@ -50,8 +59,23 @@ export async function waitForRollout(kube: KubeClient, { service, previous }: Wr
     const failed = revision?.status === "False" && latestCreatedRevisionName !== replaced;
     return failed || Date.now() - (unreadySince ?? Date.now()) >= SETTLE_MS ? { fault: seen } : undefined;
   };
-  const outcome = await follow(kube, knativeServices, service.metadata, decide, wait);
+  let trouble: Trouble | undefined;
+  const done = new AbortController();
+  const signal = AbortSignal.any([wait.signal, done.signal]);
+  const crashes = async (): Promise<{ fault: string }> => {
+    while (!trouble?.repeats) {
+      await delay(POD_POLL_MS, undefined, { signal });
+      // The pods only explain. Whoever may not read them waits for Knative's word.
+      if (created) trouble = await troubleOf(kube, namespace, created).catch(() => undefined);
+    }
+    return { fault: trouble.text };
+  };
+  const waits = [
+    follow(kube, knativeServices, service.metadata, decide, { ...wait, signal }),
+    ...(wait.readsPods ? [crashes()] : []),
+  ];
+  const outcome = await Promise.race(waits).finally(() => done.abort());
   if (outcome && "url" in outcome) return outcome.url;
   const when = outcome ? "" : ` within ${wait.timeoutMs / 1000}s`;
-  throw new Error(`the Service ${name} did not become ready${when}: ${outcome?.fault ?? seen}`);
+  throw new Error(`the Service ${name} did not become ready${when}: ${outcome?.fault ?? trouble?.text ?? seen}`);
 }

@@ -3,7 +3,7 @@ import type { KnativeService } from "../../../kube/knative.ts";
 import type { Draft } from "../../../kube/objects.ts";
 import { UsageError } from "../../../process/errors.ts";
 import type { Env } from "../../../process/group.ts";
-import type { FuncYaml, Volume } from "../../func-yaml/index.ts";
+import { type FuncYaml, isLabelValue, type Volume } from "../../func-yaml/index.ts";
 import { functionLabels, INSECURE_ANNOTATION } from "../names.ts";
 import { containerVariables, localValue } from "../variables.ts";
 
@@ -93,6 +93,9 @@ function labelsOf({ config, env }: Deployment, existing?: KnativeService): Recor
     key,
     localValue(key, value, env, existing?.metadata.labels?.[key]),
   ]);
+  const [invalid] = own.find(([, value = ""]) => !isLabelValue(value)) ?? [];
+  if (invalid)
+    throw new UsageError(`the variable that the label ${invalid} names does not hold a valid value for a label`);
   return {
     ...Object.fromEntries(own),
     ...functionLabels(config),
@@ -107,13 +110,6 @@ function withoutRevisionSettings(annotations: Record<string, string>): Record<st
 
 function scaleAnnotations({ deploy }: FuncYaml): Record<string, string> {
   const { min, max, metric, target, utilization } = deploy.options.scale;
-  const refuse = (fault: string): never => {
-    throw new UsageError(`func.yaml: deploy.options.scale.${fault}`);
-  };
-  if (min && max && max < min) refuse("max must not be less than min");
-  if (metric && metric !== "concurrency" && metric !== "rps") refuse("metric must be concurrency or rps");
-  if (target !== undefined && target < 0.01) refuse("target must be at least 0.01");
-  if (utilization !== undefined && (utilization < 1 || utilization > 100)) refuse("utilization must be from 1 to 100");
   const settings = { "min-scale": min, "max-scale": max, metric, target, "target-utilization-percentage": utilization };
   return Object.fromEntries(
     Object.entries(defined(settings)).map(([key, value]) => [`autoscaling.knative.dev/${key}`, value]),
@@ -121,17 +117,13 @@ function scaleAnnotations({ deploy }: FuncYaml): Record<string, string> {
 }
 
 function volumesOf(wanted: Volume[]): { volumes: V1Volume[]; volumeMounts: V1VolumeMount[] } {
-  const mounted = wanted.map(({ path, secret, configMap, persistentVolumeClaim, emptyDir }, index) => {
+  const mounted = wanted.map(({ path = "", secret, configMap, persistentVolumeClaim, emptyDir }, index) => {
     const sources = [
       secret && { secret: { secretName: secret } },
       configMap && { configMap: { name: configMap } },
       persistentVolumeClaim && { persistentVolumeClaim },
       emptyDir && { emptyDir },
     ].filter((source) => typeof source === "object");
-    if (!path || sources.length !== 1 || wanted.findIndex((other) => other.path === path) !== index) {
-      const needs = "a path of its own, and one of secret, configMap, persistentVolumeClaim and emptyDir";
-      throw new UsageError(`func.yaml: run.volumes.${index} needs ${needs}`);
-    }
     // The name of a Secret may be longer than that of a volume, and may have dots.
     const name = `volume-${index}`;
     const readOnly = Boolean(secret || configMap || persistentVolumeClaim?.readOnly);

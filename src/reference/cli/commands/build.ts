@@ -8,11 +8,12 @@ import { buildLocally, pushBuilt } from "../local-build.ts";
 import { functionDir, loadLocalFunction } from "../local-function.ts";
 import { commitLabel, readWorkTree } from "../local-git.ts";
 import { findPushAccess } from "../registry/push-access.ts";
-import { buildEdits, chooseImage, pushName, refuseUnbuildable } from "../settings.ts";
+import { buildEdits, checkSettings, chooseImage, pushName, refuseUnbuildable } from "../settings.ts";
 
 export async function run(flags: Flags, context: Context): Promise<void> {
   const local = await loadLocalFunction(functionDir(flags, context));
   const { dir, config } = local;
+  checkSettings(flags, config, context);
   refuseUnbuildable(flags, config);
   const image = chooseImage(flags, config, await readGlobalConfig(context.env));
   if (flags.text("image") && image.reference.digest) throw new UsageError("an image with a digest cannot be built");

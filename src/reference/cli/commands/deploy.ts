@@ -11,12 +11,14 @@ import { removeFunction } from "../cluster/remove.ts";
 import { waitForRollout, writeService } from "../cluster/rollout.ts";
 import { serviceFor } from "../cluster/service-spec.ts";
 import type { Context } from "../context.ts";
+import { lockForDeploy } from "../deploy-lock.ts";
 import { parseDuration } from "../duration.ts";
 import type { Flags } from "../flags.ts";
 import { readGlobalConfig } from "../global-config.ts";
 import {
   findLocalFunction,
   functionDir,
+  hasFunction,
   type LocalFunction,
   loadLocalFunction,
   rememberRemote,
@@ -25,10 +27,18 @@ import {
 import { checkNamespace, type FunctionRef } from "../names.ts";
 import { chooseOrigin, obtainImage } from "../obtain-image.ts";
 import { findPushAccess } from "../registry/push-access.ts";
-import { applyDeployFlags, buildEdits, chooseImage, refuseUnbuildable, refuseUndeployable } from "../settings.ts";
+import {
+  applyDeployFlags,
+  buildEdits,
+  checkSettings,
+  chooseImage,
+  refuseUnbuildable,
+  refuseUndeployable,
+} from "../settings.ts";
 import { fetchSource, type GitSettings, gitSettingsOf, type Source } from "../source.ts";
 import { syncFunction } from "../sync/sync.ts";
 import { namespaceOrDefault } from "../target.ts";
+import { forgetUnfinished, noteUnfinished } from "../unfinished.ts";
 import { applyEnvFlags } from "../variables.ts";
 
 const ROLLOUT_TIMEOUT_MS = 120_000;
@@ -43,6 +53,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     throw new UsageError("git settings (--git-url, --git-branch, --git-dir and --git-secret) apply only with --remote");
   }
   const origin = chooseOrigin(flags, remote);
+  await using _lock = hasFunction(dir) ? await lockForDeploy(dir) : undefined;
   const local = await (remote && flags.text("git-url") ? findLocalFunction : loadLocalFunction)(dir);
   const git = remote ? gitSettingsOf(flags, local?.config.build.git) : undefined;
 
@@ -60,10 +71,11 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   const ref = { namespace, name: config.name };
 
   // All that can be refused is refused before anything is built or changed.
-  refuseUndeployable(config);
+  const global = await readGlobalConfig(context.env);
+  checkSettings(flags, config, context);
+  refuseUndeployable(config, global);
   if (origin !== "registry") refuseUnbuildable(flags, config);
   const timeoutMs = parseDuration(config.run.startTimeout ?? "0s", "run.startTimeout") || ROLLOUT_TIMEOUT_MS;
-  const global = await readGlobalConfig(context.env);
   const upstream = asUpstream(context) && remote;
   if (upstream) refuseAsUpstream(flags, config, global);
   const image = chooseImage(flags, config, global);
@@ -73,21 +85,24 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     env: context.env,
     insecureHost: image.insecure ? image.reference.host : undefined,
   };
-  const preview = serviceFor({ ...deployment, image: "", built: new Date() }, await kube.find(knativeServices, ref));
+  const existing = await kube.find(knativeServices, ref);
+  const preview = serviceFor({ ...deployment, image: "", built: new Date() }, existing);
   await checkReferences(kube, namespace, preview.spec.template.spec);
 
+  const isOwn = local?.config.name === config.name;
+  if (isOwn && !existing) await noteUnfinished(dir, namespace);
   const obtained = await obtainImage(flags, { origin, source, image, kube, namespace }, context);
   context.signal.throwIfAborted();
   const written = await writeService(kube, { ...deployment, image: obtained.image, built: obtained.built });
-  const url = await waitForRollout(kube, written, { timeoutMs, signal: context.signal }).finally(() =>
-    context.signal.aborted ? undefined : obtained.release?.(),
+  const url = await waitForRollout(kube, written, { timeoutMs, signal: context.signal, readsPods: !upstream }).finally(
+    () => (context.signal.aborted ? undefined : obtained.release?.()),
   );
   context.say(
     `✅ Function ${written.previous ? "updated" : "deployed"} in namespace "${namespace}" and exposed at URL:\n   ${url}`,
   );
   if (remote) context.print(`Function Deployed at ${url}\n`);
 
-  if (local?.config.name === config.name) {
+  if (isOwn) {
     const record = { "deploy.namespace": namespace, "deploy.image": obtained.image, "deploy.deployer": "knative" };
     await saveFuncYaml(dir, {
       ...image.edits,
@@ -97,6 +112,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
       ...record,
     });
     await rememberRemote(dir, remote);
+    await forgetUnfinished(dir, namespace);
     // What a remote deploy reads may be a committed file, which records somebody else's deploy.
     if (!remote) await leaveOldNamespace(kube, local.config, ref, context);
   }

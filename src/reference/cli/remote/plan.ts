@@ -8,17 +8,19 @@ import { digestOf } from "../../../oci/model.ts";
 import type { Repository } from "../../../oci/reference.ts";
 import { UsageError } from "../../../process/errors.ts";
 import { buildSecretName, CA_KEY, INSTALL_KEY } from "../../builder/request.ts";
+import { refuseAbsentContent } from "../../image/absent-content.ts";
 import { clientFor } from "../../image/login.ts";
 import { shippedMiddleware } from "../../image/middleware.ts";
 import { parsePlatform } from "../../image/platform.ts";
 import { needsNpm, readPackageJson } from "../../image/project.ts";
 import { stageSource } from "../../image/stage.ts";
+import { readStartScript } from "../../image/start-script.ts";
 import { asUpstream, middlewareAskedFor } from "../as-upstream.ts";
 import type { Context } from "../context.ts";
 import { parseDuration } from "../duration.ts";
 import type { Flags } from "../flags.ts";
 import { baseImageOf, installSettingsOf } from "../local-build.ts";
-import { commitLabel, readWorkTree } from "../local-git.ts";
+import { commitLabel, ignoredByGit, readWorkTree } from "../local-git.ts";
 import type { PushAccess } from "../registry/push-access.ts";
 import { type ImageChoice, pushName } from "../settings.ts";
 import type { Source } from "../source.ts";
@@ -46,6 +48,8 @@ export async function planBuild(
   parsePlatform(flags.text("platform"));
 
   const manifest = await readPackageJson(dir);
+  readStartScript(manifest.scripts);
+  if (!asUpstream(context)) await refuseAbsentContent(dir, context);
   const installs = needsNpm(manifest);
   const latest = shippedMiddleware(context.home, context.env.FUNC_REF_MIDDLEWARE_VERSION).version;
   const middlewareVersion = asUpstream(context) ? middlewareAskedFor(manifest, latest, context.home) : latest;
@@ -84,11 +88,11 @@ async function upload(
   dir: string,
   { host, repository }: Repository,
   access: PushAccess,
-  { say }: Context,
+  context: Context,
 ): Promise<string> {
-  say(`Uploading the source to ${host}/${repository}`);
+  context.say(`Uploading the source to ${host}/${repository}`);
   await using staged = await temporaryDirectory();
-  await stageSource(dir, staged.path);
+  await stageSource(dir, staged.path, await ignoredByGit(dir, context));
   using client = clientFor({ host, repository }, access.login, access.connection);
   // A reference with a digest, whichever, is pushed under the manifest's own digest.
   const untagged = { host, repository, digest: digestOf("") };

@@ -4,6 +4,7 @@ import type { Credentials } from "../../../credentials/credentials.ts";
 import { messageOf } from "../../../process/errors.ts";
 import type { RunningProcess } from "../../../process/group.ts";
 import type { GitCredentials } from "../../git/index.ts";
+import { refuseAbsentContent } from "../../image/absent-content.ts";
 import type { BuildSignals, BuildState } from "../builds.ts";
 import type { Pass } from "../context.ts";
 import type { RegistryAccess } from "../observe/observed.ts";
@@ -33,6 +34,8 @@ export async function runDeploy(pass: Pass, deployment: Deployment, signals: Bui
   const ended = AbortSignal.any([cancelled, signals.stopped]);
 
   if (!cli.pinsSource && (await awaitEarlierRuns(pass, name, ended))) return { kind: "waited" };
+  // Upstream's func would upload the checkout as it is.
+  if (!cli.pinsSource) await refuseAbsentContent(checkout.dir, { env: { PATH: pass.env.PATH }, signal: ended });
   await using _watch = cli.pinsSource ? undefined : watchForDeletedRun(pass, name, (error) => lost.abort(error));
   const authFile = join(checkout.home, "auth.json");
   await writeFile(authFile, access.document, { mode: 0o600 });

@@ -17,6 +17,7 @@ export const managerRules = [
   rule("functions.dev", "functions", "get list watch patch"),
   rule("functions.dev", "functions/status", "update"),
   rule("", "namespaces configmaps serviceaccounts persistentvolumeclaims pods/log", "get"),
+  rule("", "pods", "list"),
   rule("", "events", "create"),
   rule("", "secrets", "get list watch create update patch delete"),
   rule("serving.knative.dev", "services", "get list watch create update patch delete"),

@@ -66,10 +66,12 @@ function sourceReady({ source, sourceProblem, sourceWarning }: Observed): Verdic
   return met("CloneSucceeded", `Read func.yaml at ${source?.commit}`);
 }
 
-function registryReady({ registry, refusal }: Observed): Verdict {
+function registryReady({ registry, refusal, target }: Observed): Verdict {
   if (registry instanceof Problem) return failed(registry);
   if (refusal) return failed(refusal);
   const { secret, credentials, warnings, pullSecret } = registry;
+  // Which of a Secret's logins applies is known only once func.yaml has named the image.
+  if (secret && !unlessProblem(target)) return NOT_REACHED;
   if (warnings.length > 0) {
     const copy = pullSecret?.derived ? `. Until then, pulls use its copy ${pullSecret.name}` : "";
     return { ...met("AuthSecretNotPortable", warnings.join("; ") + copy), warn: true };

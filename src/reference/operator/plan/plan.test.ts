@@ -185,3 +185,14 @@ test("settings that a rebuild drops are named, without their values", () => {
   ]);
   expect(notices("run: {envs: [{name: COLOUR, value: a}]}\ndeploy: {serviceAccountName: runner}")).toEqual([]);
 });
+
+test("a registry Secret is not judged before func.yaml has named the image", () => {
+  const subject = new Subject();
+  const registry = { secret: { metadata: { name: "login" } }, credentials: { kind: "anonymous" }, warnings: [] };
+  const sourceProblem = new Problem("GitCloneFailed", "no such branch");
+
+  const { ready } = subject.pass({ source: undefined, target: undefined, sourceProblem, registry });
+
+  expect(conditionOf(subject, "RegistryReady")?.status).toBe("Unknown");
+  expect(ready?.reason).toBe("GitCloneFailed");
+});
