@@ -64,7 +64,10 @@ function onlyDocument(raw: string): Document | undefined {
   const documents = parseAllDocuments(text, { ...options, customTags: ["null"] });
   const error = documents.flatMap(({ errors }) => errors)[0];
   if (error) {
-    const fault = error.code.toLowerCase().replaceAll("_", " ");
+    const fault =
+      error.code === "MULTILINE_IMPLICIT_KEY"
+        ? "expected a key, a colon and a plain space"
+        : error.code.toLowerCase().replaceAll("_", " ");
     throw new Error(`not valid YAML at line ${lineCounter.linePos(error.pos[0]).line} (${fault})`);
   }
   const [document, ...more] = documents.filter(({ contents }) => contents && (contents as Scalar).value !== null);

@@ -20,6 +20,7 @@ export type Release = z.infer<typeof versionOutput>;
 // A func.yaml can copy any of func's variables into its function, and func prefers a login there to the auth file.
 const PASSED_ON =
   /^(PATH|HOME|TMPDIR|LANG|KUBECONFIG|KUBERNETES_SERVICE_\w+|(HTTPS?|NO)_PROXY|SSL_CERT_\w+|NODE_(EXTRA_CA_CERTS|COMPILE_CACHE)|FUNC_(?!USERNAME|PASSWORD|TOKEN)\w+)$/i;
+const PINS_SOURCE = "pinned-git-source";
 const QUERY_TIMEOUT_MS = 60_000;
 const DELETE_TIMEOUT_MS = 150_000;
 
@@ -28,6 +29,7 @@ export class FuncCli {
   readonly #file: string;
   readonly #env: Env;
   #release: Release | Error = new Error("func has not been asked yet");
+  #deployFlags: string[] = [];
 
   constructor(file: string, env: Env) {
     this.#file = file;
@@ -41,13 +43,23 @@ export class FuncCli {
 
   /** Whether deploy builds a given commit of a private repository, and leaves the Service to the CLI. */
   get pinsSource(): boolean {
-    return !(this.#release instanceof Error) && this.#release.features.includes("pinned-git-source");
+    return !(this.#release instanceof Error) && this.#release.features.includes(PINS_SOURCE);
+  }
+
+  /** Whether deploy's help shows that it lacks a flag. func 1.22 has no --image-pull-secret, and never syncs. */
+  lacks(flag: string): boolean {
+    return this.#deployFlags.includes("--remote") && !this.#deployFlags.includes(flag);
   }
 
   async refresh(signal: AbortSignal): Promise<void> {
     try {
       const args = ["version", "-v", "-o", "json"];
-      this.#release = parse(versionOutput, "version", await this.#run(args, QUERY_TIMEOUT_MS, signal));
+      const release = parse(versionOutput, "version", await this.#run(args, QUERY_TIMEOUT_MS, signal));
+      const help = release.features.includes(PINS_SOURCE)
+        ? undefined
+        : await this.#run(["help", "deploy"], QUERY_TIMEOUT_MS, signal);
+      this.#deployFlags = help?.stdout.match(/--[a-z-]+/g) ?? [];
+      this.#release = release;
     } catch (error) {
       if (this.#release instanceof Error) this.#release = new Error(messageOf(error));
       throw error;

@@ -26,6 +26,7 @@ const FUNC = `#!/bin/sh
 echo "$*" >>"$0.calls"
 case $1 in
   version) echo '{"version": "v0.50.1", "middlewareVersions": {"go": {"http": "v0.22.0"}}}' ;;
+  help) echo "--remote --image-pull-secret" ;;
   deploy) exec sleep 600 ;;
   delete) echo "Error: no remover handled $4 in $3" >&2; exit 1 ;;
   describe) if mkdir "$0.described"; then echo "Error: kubeconfig not found"; else echo "Error: no describe function for $6"; fi >&2; exit 1 ;;
@@ -145,7 +146,7 @@ test("upstream's func gets the checkout, and a deploy Role that lasts until the 
   await eventually(async () => expect(await calls(`deploy --remote --namespace ${namespace}`)).toHaveLength(2));
 
   expect((await calls(first.prefix))[0]?.replace(/\/\S+auth.json/, "FILE")).toBe(
-    `deploy --remote --namespace ${namespace} --management-disabled --registry ${first.prefix} --builder s2i ` +
+    `deploy --remote --namespace ${namespace} --registry ${first.prefix} --builder s2i ` +
       "--registry-authfile FILE --image-pull-secret first --git-url= --git-branch= --git-dir=",
   );
   const { rules } = await kube.get(roles, { namespace, name: DEPLOY_ROLE });

@@ -65,6 +65,6 @@ test.each([
   [2 ** 30, "--build-timeout 86400s"],
 ])("func-ref is told of a timeout of %d ms", (timeoutMs, expected) => {
   const deployment = { origin: {}, checkout: { config }, target: "a", access: { credentials: {} } } as Deployment;
-  const settings = { namespace: "a", authFile: "b", pinned: true, timeoutMs };
+  const settings = { namespace: "a", authFile: "b", cli: { pinsSource: true, lacks: () => false }, timeoutMs };
   expect(deployArguments(deployment, settings).join(" ")).toContain(expected);
 });

@@ -7,6 +7,7 @@ import type { GitCredentials } from "../../git/index.ts";
 import { refuseAbsentContent } from "../../image/absent-content.ts";
 import type { BuildSignals, BuildState } from "../builds.ts";
 import type { Pass } from "../context.ts";
+import type { FuncCli } from "../func-cli.ts";
 import type { RegistryAccess } from "../observe/observed.ts";
 import type { Checkout, Origin } from "../observe/source.ts";
 import { redact } from "../text.ts";
@@ -42,7 +43,7 @@ export async function runDeploy(pass: Pass, deployment: Deployment, signals: Bui
   ended.throwIfAborted();
 
   const stopTimer = metrics.deployDuration.startTimer();
-  const settings = { namespace, authFile, pinned: cli.pinsSource, timeoutMs: pass.builds.timeoutMs };
+  const settings = { namespace, authFile, cli, timeoutMs: pass.builds.timeoutMs };
   const func = cli.deploy(deployArguments(deployment, settings), checkout.dir);
   ended.addEventListener("abort", () => void (cancelled.aborted ? interrupt(func) : func.stop()));
   const { code } = await func.exited;
@@ -60,11 +61,12 @@ export function deployArguments(
   {
     namespace,
     authFile,
-    pinned,
+    cli,
     timeoutMs,
-  }: { namespace: string; authFile: string; pinned: boolean; timeoutMs: number },
+  }: { namespace: string; authFile: string; cli: Pick<FuncCli, "pinsSource" | "lacks">; timeoutMs: number },
 ): string[] {
-  const args = ["--remote", "--namespace", namespace, "--management-disabled"];
+  const args = ["--remote", "--namespace", namespace];
+  if (!cli.lacks("--management-disabled")) args.push("--management-disabled");
   const suffix = `/${config.name}:latest`;
   // An image in func.yaml would win over --registry.
   if (target.endsWith(suffix) && !config.image) args.push("--registry", target.slice(0, -suffix.length));
@@ -73,9 +75,9 @@ export function deployArguments(
   // The host builder needs a workstation.
   if (config.build.builder === "host") args.push("--builder", "s2i");
   if (access.credentials.kind !== "anonymous") args.push("--registry-authfile", authFile);
-  if (access.pullSecret) args.push("--image-pull-secret", access.pullSecret.name);
+  if (access.pullSecret && !cli.lacks("--image-pull-secret")) args.push("--image-pull-secret", access.pullSecret.name);
 
-  if (pinned) {
+  if (cli.pinsSource) {
     args.push("--build-timeout", `${Math.ceil(Math.min(timeoutMs, MAX_CLI_TIMEOUT_MS) / 1000)}s`);
     args.push("--git-url", origin.url, "--git-branch", commit, `--git-dir=${origin.dir}`);
     if (origin.secret) args.push("--git-secret", origin.secret);

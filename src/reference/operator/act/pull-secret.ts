@@ -86,7 +86,11 @@ async function updateReference(
   const present = (service.spec.template.spec.imagePullSecrets ?? []).flatMap(({ name }) => name ?? []);
   const stale = present.includes(copy) && wanted !== copy;
   const broken = unlessProblem(observed.workload)?.ready === "false" && !observed.build;
-  const lacking = wanted && !present.includes(wanted) && (broken || service.metadata.annotations?.[CLEARED]);
+  // A func that cannot name a pull Secret leaves that to the operator, once its pipeline has written the Service.
+  const built = service.spec.template.spec.containers[0]?.image?.startsWith(`${observed.fn.status?.build?.target}@`);
+  const leftToUs = built && pass.cli.lacks("--image-pull-secret");
+  const lacking =
+    wanted && !present.includes(wanted) && (broken || leftToUs || service.metadata.annotations?.[CLEARED]);
   if (!stale && !lacking) return false;
 
   const names = new Set([...present.filter((name) => name !== copy), ...(wanted ? [wanted] : [])]);

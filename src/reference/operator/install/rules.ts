@@ -44,7 +44,7 @@ export const deployStepRules = [
   rule("apps", "replicasets", "get list"),
   rule("", "services", "get list create update"),
   rule("", "pods", "get list watch"),
-  rule("", "secrets configmaps persistentvolumeclaims serviceaccounts", "get"),
+  rule("", "secrets configmaps persistentvolumeclaims serviceaccounts pods/log", "get"),
   rule("http.keda.sh", "httpscaledobjects", "get list watch create update"),
 ];
 
