@@ -1,10 +1,11 @@
 import { rm } from "node:fs/promises";
 import { bundleReference, referenceDir } from "../src/harness/subjects/reference.ts";
-import { bundleModules } from "../src/process/bundle.ts";
+import { bundleExecutables, bundleModules } from "../src/process/bundle.ts";
 import { packagePath } from "../src/process/package-root.ts";
 import { packMiddleware } from "./middleware.ts";
 
 const harnessDir = packagePath("dist", "harness");
+const buildersDir = packagePath("dist", "builders");
 
 const bundleHarness = (): Promise<void> =>
   bundleModules({
@@ -21,6 +22,10 @@ const bundleHarness = (): Promise<void> =>
     external: ["vitest", "esbuild", "testcontainers", "ssh2"],
   });
 
-await Promise.all([harnessDir, referenceDir()].map((path) => rm(path, { recursive: true, force: true })));
+/** The programs of embedded's stand-in images. */
+const bundleBuilders = (): Promise<void> =>
+  bundleExecutables({ entries: { main: packagePath("src/environments/embedded/images/main.ts") }, outDir: buildersDir });
+
+await Promise.all([harnessDir, buildersDir, referenceDir()].map((path) => rm(path, { recursive: true, force: true })));
 await packMiddleware(packagePath("dist", "middleware"));
-await Promise.all([bundleReference(referenceDir()), bundleHarness()]);
+await Promise.all([bundleReference(referenceDir()), bundleHarness(), bundleBuilders()]);

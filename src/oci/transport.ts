@@ -16,6 +16,8 @@ export interface TransportOptions {
    * Local hosts may always speak plain HTTP, but their certificates are verified.
    */
   insecure?: boolean | ((host: string) => boolean) | undefined;
+  /** Takes away that exception for local hosts, as containers/image does. */
+  localHttps?: boolean | undefined;
   userAgent?: string | undefined;
   /** How long a connection may be silent. One minute by default. */
   idleTimeoutMs?: number | undefined;
@@ -60,7 +62,7 @@ export class Transport implements Disposable {
 
   /** Whether plain HTTP may be spoken to a host. */
   allowsHttp(host: string): boolean {
-    return isLocalHost(host) || this.#isInsecure(host);
+    return (isLocalHost(host) && !this.#options.localHttps) || this.#isInsecure(host);
   }
 
   /** Follows redirects. The caller reads the response, or discards it. */

@@ -10,6 +10,7 @@ import type { Observation } from "../services.ts";
 import { admissionServer, registerWebhooks, type Tls } from "./controllers/admission.ts";
 import { Cluster } from "./controllers/cluster.ts";
 import { openCrd } from "./controllers/crd.ts";
+import { builderStandIns } from "./images/catalogue.ts";
 import { knativeAdmissions } from "./knative/admission.ts";
 import { controlConfigurations } from "./knative/configuration.ts";
 import { controlDeployments } from "./knative/deployment.ts";
@@ -28,6 +29,7 @@ import { controlTaskRuns } from "./tekton/task-run.ts";
 export const standInNames = [
   "Tekton Pipelines",
   "Tekton's git-clone StepAction",
+  ...builderStandIns,
   "Knative Serving",
   "the kubelet and container runtime",
 ];

@@ -8,6 +8,7 @@ import type { Pod } from "../../../kube/core.ts";
 import { readImage } from "../../../oci/images.ts";
 import type { Blob, RunConfig } from "../../../oci/model.ts";
 import { formatImageReference, parseImageReference, pinnedReference } from "../../../oci/reference.ts";
+import { StandInImages } from "../images/catalogue.ts";
 import { type Layer, unpackLayer } from "./layers.ts";
 import { findPullSecrets, withRegistry } from "./registry.ts";
 
@@ -24,11 +25,13 @@ export class ImageStore {
   readonly #dir: string;
   readonly #images = new Map<string, Image>();
   readonly #layers = new Map<string, Promise<Layer>>();
+  readonly #standIns: StandInImages;
   #replacements: Record<string, string> = {};
 
   constructor(kube: KubeClient, dir: string) {
     this.#kube = kube;
     this.#dir = dir;
+    this.#standIns = new StandInImages(dir);
   }
 
   replace(byRepository: Record<string, string>): void {
@@ -39,6 +42,8 @@ export class ImageStore {
   async ensure(pod: Pod, { image = "", imagePullPolicy }: V1Container, signal: AbortSignal): Promise<Image> {
     const asked = parseImageReference(image);
     const reference = parseImageReference(this.#replacements[`${asked.host}/${asked.repository}`] ?? image);
+    const standIn = this.#standIns.find(reference);
+    if (standIn) return standIn;
     const name = reference.digest ? pinnedReference(reference, reference.digest) : formatImageReference(reference);
     const present = this.#images.get(name);
     if (present && imagePullPolicy !== "Always") return present;

@@ -46,7 +46,7 @@ export async function withRegistry<T>(
   throw failure;
 }
 
-function onTheWire(presented: Presented): Credentials | undefined {
+export function onTheWire(presented: Presented): Credentials | undefined {
   if (presented.kind === "password") return { username: presented.username, password: presented.password };
   if (presented.kind === "anonymous") return undefined;
   return presented.kind === "identity-token" ? { identityToken: presented.token } : { registryToken: presented.token };
