@@ -9,7 +9,7 @@ import {
   startControlPlane,
 } from "../../src/environments/embedded/control-plane/control-plane.ts";
 import { standInCrds } from "../../src/environments/embedded/stand-ins.ts";
-import { startCraneRegistry, startGitService, startRegistryGateway } from "../../src/environments/services/index.ts";
+import { Store, startGitService, startRegistryGateway } from "../../src/environments/services/index.ts";
 import type { Observation } from "../../src/environments/services.ts";
 import { createSystemProject, projectClient } from "../../src/environments/system-project.ts";
 import { nodeFunction } from "../../src/harness/scenario/sources.ts";
@@ -39,10 +39,10 @@ export async function startFleet(bench: Bench, size: number, observe: (seen: Obs
   const { signal } = new AbortController();
   const dir = await mkdtemp(join(bench.dir, "fleet-"));
   await using owned = new AsyncDisposableStack();
-  const tools = await findControlPlaneTools({ env, controllerManager: false }, ["crane"]);
+  const tools = await findControlPlaneTools({ env, controllerManager: false }, []);
   const { kube, flush } = owned.use(await startControlPlane({ env, tools, crds: standInCrds, observe }));
-  const crane = owned.use(await startCraneRegistry(tools.crane, join(dir, "registry")));
-  const project = await createSystemProject(owned.use(await startRegistryGateway({ backend: crane.url, observe })));
+  const backend = await Store.open(join(dir, "registry"));
+  const project = await createSystemProject(owned.use(await startRegistryGateway({ backend, observe })));
   const git = owned.use(await startGitService({ dir: join(dir, "git"), env, observe }));
 
   const yaml = await command(bench, "func-ref-operator", "manifests", "--image", "image.invalid/unused");

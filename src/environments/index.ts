@@ -1,6 +1,8 @@
+import { tmpdir } from "node:os";
 import { messageOf, UsageError } from "../process/errors.ts";
 import { type Env, runOrThrow } from "../process/group.ts";
 import type { Environment, EnvironmentKind, Finding, StartOptions } from "./environment.ts";
+import { diagnoseMachine, requireFitMachine } from "./machine.ts";
 
 export { defaultCacheDir } from "./tools/cache.ts";
 
@@ -18,16 +20,17 @@ const providers: Record<EnvironmentKind, () => Promise<Provider>> = {
 
 /** Throws a `UsageError` for a missing or bad setting. A start that fails has removed what it made. */
 export async function startEnvironment(kind: EnvironmentKind, options: StartOptions): Promise<Environment> {
+  await requireFitMachine(tmpdir());
   return (await providers[kind]()).start(options);
 }
 
-/** What an environment needs of this machine, and whether it is there. Fetches and changes nothing. */
+/** What an environment needs of this machine, and whether it is there. Fetches nothing and leaves nothing. */
 export async function diagnose(kind: EnvironmentKind, env: Env, cacheDir: string): Promise<Finding[]> {
   const own = (await providers[kind]()).diagnose(env, cacheDir).catch((error) => {
     if (!(error instanceof UsageError)) throw error;
     return [{ subject: "settings", ok: false, detail: messageOf(error) }];
   });
-  return (await Promise.all([diagnoseGit(env), own])).flat();
+  return (await Promise.all([diagnoseGit(env), own, diagnoseMachine(tmpdir())])).flat();
 }
 
 async function diagnoseGit({ PATH }: Env): Promise<Finding> {

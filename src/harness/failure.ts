@@ -18,7 +18,7 @@ export function subjectDown(what: string, output: string): Failure {
 
 /** Whether a reason came from `subjectDown`, and so says nothing about the requirement under test. */
 export function isSubjectDown(reason: string): boolean {
-  return /^The (operator|operator's CLI|CLI) (did not start|exited)/.test(reason);
+  return /^The (operator|operator's CLI|CLI) (did not start|exited|was cut off)/.test(reason);
 }
 
 export function indent(text: string, prefix = "  "): string {

@@ -39,5 +39,7 @@ test("doctor names a bad setting and a missing git", async () => {
   expect(await diagnose("embedded", { PATH: "/nowhere", KUBEBUILDER_ASSETS: "/no/such" }, "/no/cache")).toMatchObject([
     { subject: "git", ok: false },
     { subject: "settings", ok: false, detail: "KUBEBUILDER_ASSETS is set to /no/such, which is not a directory" },
+    { subject: "TMPDIR", ok: true },
+    { subject: "open files", ok: true },
   ]);
 });

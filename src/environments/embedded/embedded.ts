@@ -5,7 +5,7 @@ import { pushImage } from "../../oci/images.ts";
 import { machinePlatform } from "../../oci/model.ts";
 import type { Env } from "../../process/group.ts";
 import type { Environment, EnvironmentInfo, Finding, StartOptions } from "../environment.ts";
-import { startCraneRegistry, startGitService, startRegistryGateway } from "../services/index.ts";
+import { Store, startGitService, startRegistryGateway } from "../services/index.ts";
 import type { Project, RegistryService } from "../services.ts";
 import { sideBySide } from "../steps.ts";
 import { createSystemProject, gatewayFeatures, projectClient } from "../system-project.ts";
@@ -18,7 +18,7 @@ import {
 } from "./control-plane/control-plane.ts";
 import { standInCrds, standInNames, startStandIns } from "./stand-ins.ts";
 
-/** A real control plane, registry and git server as processes, with stand-ins for Tekton and Knative. */
+/** A real control plane and git server as processes, with a registry and stand-ins for Tekton and Knative. */
 export async function start(options: StartOptions): Promise<Environment> {
   const { dir, env, observe } = options;
   const tools = await findControlPlaneTools(options, ["crane"]);
@@ -28,7 +28,7 @@ export async function start(options: StartOptions): Promise<Environment> {
   const [plane, registry, git] = await sideBySide(options.signal, [
     async (signal) =>
       owned.use(await startControlPlane({ ...options, tools, crds, dir: join(dir, "control-plane"), signal })),
-    (signal) => startRegistry(tools.crane, owned, { ...options, signal }),
+    (signal) => startRegistry(owned, { ...options, signal }),
     async () => owned.use(await startGitService({ dir: join(dir, "git"), env, observe })),
   ]);
   const { kube, tls } = plane;
@@ -50,7 +50,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     registry: registry.gateway,
     system: registry.system,
     git,
-    failure: Promise.race([plane.failure, registry.failure, standIns.failure]),
+    failure: Promise.race([plane.failure, standIns.failure]),
     replaceImages: standIns.replaceImages,
     flush: plane.flush,
     restartApiServer: plane.restartApiServer,
@@ -73,20 +73,19 @@ interface Registry {
   gateway: RegistryService;
   system: Project;
   images: EnvironmentInfo["images"];
-  failure: Promise<Error>;
 }
 
-async function startRegistry(file: string, owned: AsyncDisposableStack, options: StartOptions): Promise<Registry> {
+async function startRegistry(owned: AsyncDisposableStack, options: StartOptions): Promise<Registry> {
   const { dir, observe, signal } = options;
-  const crane = owned.use(await startCraneRegistry(file, join(dir, "registry"), signal));
-  const gateway = owned.use(await startRegistryGateway({ backend: crane.url, observe }));
+  const backend = await Store.open(join(dir, "registry"));
+  const gateway = owned.use(await startRegistryGateway({ backend, observe }));
   const system = await createSystemProject(gateway);
 
   // Containers are plain processes here, so empty images stand for the machine's own node, git and npm.
   const images = { node: `${system.prefix}/node:host`, tools: `${system.prefix}/tools:host` };
   using client = projectClient(system, signal);
   await Promise.all(Object.values(images).map((image) => pushImage(client, image, {})));
-  return { gateway, system, images, failure: crane.failure };
+  return { gateway, system, images };
 }
 
 function describe(

@@ -1,4 +1,6 @@
 import { GenericContainer, type StartedTestContainer, Wait } from "testcontainers";
+import { createCertificateAuthority } from "../../process/certificates.ts";
+import { RemoteBackend } from "../services/index.ts";
 import { NETWORK } from "./cluster.ts";
 import { CONTAINER_LABEL } from "./janitor.ts";
 import { RELAY_PROGRAM, RELAY_READY } from "./tunnel.ts";
@@ -19,12 +21,23 @@ class OwnContainer extends GenericContainer {
 const REGISTRY_PORT = 5000;
 const TUNNEL_PORT = 900;
 
-/** Starts `distribution`, and returns the address that the gateway forwards to. */
-export async function startRegistryContainer(image: string, cluster: string): Promise<URL> {
+/** Starts `distribution`. Its port is open to every local user, so it admits only the gateway's certificate. */
+export async function startRegistryContainer(image: string, cluster: string): Promise<RemoteBackend> {
+  const authority = await createCertificateAuthority("func-conformance registry");
+  const [server, client] = [await authority.issueServer(["127.0.0.1"]), await authority.issueClient("gateway")];
+  const files = { "/ca.crt": authority.cert, "/server.crt": server.cert, "/server.key": server.key };
   const container = new OwnContainer(image, cluster, "registry", REGISTRY_PORT)
-    .withEnvironment({ REGISTRY_LOG_LEVEL: "info", REGISTRY_LOG_ACCESSLOG_DISABLED: "true" })
+    .withCopyContentToContainer(Object.entries(files).map(([target, content]) => ({ target, content })))
+    .withEnvironment({
+      REGISTRY_LOG_LEVEL: "info",
+      REGISTRY_LOG_ACCESSLOG_DISABLED: "true",
+      REGISTRY_HTTP_TLS_CERTIFICATE: "/server.crt",
+      REGISTRY_HTTP_TLS_KEY: "/server.key",
+      REGISTRY_HTTP_TLS_CLIENTCAS: '["/ca.crt"]',
+    })
     .withWaitStrategy(Wait.forLogMessage(/listening on/));
-  return new URL(`http://127.0.0.1:${(await start(container, "registry")).getMappedPort(REGISTRY_PORT)}`);
+  const port = (await start(container, "registry")).getMappedPort(REGISTRY_PORT);
+  return new RemoteBackend(new URL(`https://127.0.0.1:${port}`), { ...client, ca: authority.cert });
 }
 
 export interface Relay {

@@ -47,6 +47,7 @@ export async function startGateways(context: KindContext, signal: AbortSignal): 
     await engineImage(engine, settings.registryImage, settings.mirror, signal),
     cluster,
   );
+  owned.use(backend);
   const registry = await startRegistryGateway({ ...common, backend, port: settings.registryPort }).catch((error) => {
     if (codeOf(error) !== "EADDRINUSE") throw error;
     throw new Error(`port ${settings.registryPort} is taken; stop what has it, or set FUNC_CONFORMANCE_REGISTRY_PORT`);

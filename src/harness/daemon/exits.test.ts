@@ -58,7 +58,6 @@ test("after SIGKILL of the daemon too, the children exit and the next command re
 });
 
 test.each([
-  ["the registry", "registry serve"],
   ["etcd", "etcd --data-dir"],
   ["daemon", "daemon.js"],
 ])("if %s dies mid-run, that gives exit 3 and the cause, and no subject is blamed", async (name, command) => {

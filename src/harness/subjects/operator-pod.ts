@@ -8,7 +8,9 @@ import { Informer, watchUntil } from "../../kube/informer.ts";
 import { messageOf } from "../../process/errors.ts";
 import { subjectDown } from "../failure.ts";
 import type { OperatorManifest } from "./operator-manifest.ts";
+import { OperatorLines } from "./operator-output.ts";
 import { ownerLabels } from "./ownership.ts";
+import { PodLogs, type ReadLog } from "./pod-logs.ts";
 
 export interface OperatorPodOptions {
   kube: KubeClient;
@@ -44,7 +46,7 @@ export async function startOperatorPod(options: OperatorPodOptions): Promise<Ope
     .map((pair) => pair.join("="))
     .join(",");
   const selection = { namespace: manifest.namespace, labelSelector };
-  const readLog = (pod: Pod, query: Record<string, string | boolean | undefined>): Promise<string> =>
+  const readLog: ReadLog = (pod, query) =>
     kube.requestText({ path: pathOf(pods, pod.metadata, "log"), query: { container: container.name, ...query } });
 
   const crashed = new AbortController();
@@ -82,17 +84,13 @@ export async function startOperatorPod(options: OperatorPodOptions): Promise<Ope
   });
   ready = true;
 
-  let last = "";
+  const flooded = (flood: string): void => options.onDown(`The operator was cut off: ${flood}.`);
+  const lines = new OperatorLines(options.onOutput, flooded);
+  const logs = new PodLogs(readLog, lines);
   const flush = async (): Promise<void> => {
-    for (const pod of watched.list()) {
-      const text = await readLog(pod, { timestamps: true, sinceTime: last || undefined }).catch(() => "");
-      for (const [, time = "", line = ""] of text.matchAll(/^(\S+) (.*)$/gm)) {
-        // sinceTime is rounded down to the second.
-        if (time <= last) continue;
-        last = time;
-        options.onOutput({ source: "operator", time: Date.parse(time), kind: "log", text: line });
-      }
-    }
+    // Its log is read no further, so no later scenario can pass on it either.
+    if (lines.flood) flooded(lines.flood);
+    await logs.read(watched.list());
   };
   const running = owned.move();
   return { flush, [Symbol.asyncDispose]: () => running.disposeAsync() as Promise<void> };

@@ -100,9 +100,8 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   });
   const lastLines = (): string => running.tail().trimEnd().split("\n").slice(-5).join("\n");
   const downfall = ({ code }: Exit, started = true): Failure => {
-    const lead = started ? "The operator exited" : "The operator did not start:";
-    if (output.flood) return subjectDown(`${lead} ${started ? "by force: " : ""}${output.flood}.`, lastLines());
-    return subjectDown(`${lead} ${started ? "" : "it exited "}with ${code}.`, running.tail());
+    if (output.flood) return subjectDown(`The operator was cut off: ${output.flood}.`, lastLines());
+    return subjectDown(`The operator ${started ? "" : "did not start: it "}exited with ${code}.`, running.tail());
   };
   // An operator may bind its metrics port long after it has come alive.
   const held = ports.move();

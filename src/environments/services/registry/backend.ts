@@ -1,5 +1,6 @@
 import http, { type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import https from "node:https";
+import type { KeyPair } from "../../../process/certificates.ts";
 import type { RegistryRequest } from "../../services.ts";
 import type { Exchange } from "../exchange.ts";
 import type { ProjectState } from "./projects.ts";
@@ -7,23 +8,28 @@ import type { Route } from "./routes.ts";
 
 const FORWARDED = ["accept", "content-type", "content-length", "content-range", "range", "if-none-match"];
 
-/** The real registry behind the gateway. It never sees the clients' credentials. */
-export class Backend implements Disposable {
+/** What keeps the images behind the gateway. It never sees the clients' credentials. */
+export interface Backend {
+  /** Answers a request that has been authorised, and notes what it adds to the project. */
+  pass(exchange: Exchange<RegistryRequest>, project: ProjectState, route: Route, url: URL): Promise<void>;
+}
+
+/** A registry elsewhere. With `tls`, it admits only the holder of that client certificate. */
+export class RemoteBackend implements Backend, Disposable {
   readonly #url: URL;
   readonly #agent: http.Agent;
 
-  constructor(url: URL) {
+  constructor(url: URL, tls?: KeyPair & { ca: string }) {
     this.#url = url;
-    this.#agent = new (url.protocol === "https:" ? https : http).Agent({ keepAlive: true });
+    this.#agent = new (url.protocol === "https:" ? https : http).Agent({ keepAlive: true, ...tls });
   }
 
-  /** Passes on a request that has been authorised, and notes what it adds to the project. */
   pass(exchange: Exchange<RegistryRequest>, project: ProjectState, route: Route, url: URL): Promise<void> {
     const { request } = exchange;
     const add = (reference: unknown): void => void project.contents.add(`${route.repository}@${reference}`);
     return exchange.forward(async () => {
       const mounted = url.searchParams.get("mount");
-      // crane cannot mount, and has no need to: it already serves the blob under every name.
+      // A registry that already serves the blob under this name has nothing to mount.
       if (route.upload && mounted && (await this.#has(`/v2/${route.repository}/blobs/${mounted}`))) {
         add(mounted);
         const location = `/v2/${route.repository}/blobs/${mounted}`;

@@ -7,7 +7,7 @@ export interface CraneRegistry extends AsyncDisposable {
   failure: Promise<Error>;
 }
 
-/** Starts `crane registry serve` on a loopback port, with its blobs in `dir`. It asks nobody for credentials. */
+/** For tests of registry clients: starts `crane registry serve` on a loopback port, with its blobs in `dir`. It asks nobody for credentials. */
 export async function startCraneRegistry(binary: string, dir: string, signal?: AbortSignal): Promise<CraneRegistry> {
   await mkdir(dir, { recursive: true });
   signal?.throwIfAborted();

@@ -12,25 +12,25 @@ import { runProcess } from "../../../process/group.ts";
 import { listen } from "../../../process/listen.ts";
 import type { Account, Project, ProjectOptions, RegistryRequest } from "../../services.ts";
 import { ensureTools } from "../../tools/index.ts";
-import { type CraneRegistry, startCraneRegistry } from "./crane.ts";
+import { RemoteBackend } from "./backend.ts";
+import { startCraneRegistry } from "./crane.ts";
 import { type RegistryGateway, startRegistryGateway } from "./gateway.ts";
+import { Store } from "./store.ts";
 
 const log: RegistryRequest[] = [];
 let dir: string;
 let binary: string;
-let backend: CraneRegistry;
 let gateway: RegistryGateway;
 
 beforeAll(async () => {
   dir = await mkdtemp(join(tmpdir(), "registry-gateway-"));
   ({ crane: binary } = await ensureTools(["crane"], { env: process.env }));
-  backend = await startCraneRegistry(binary, join(dir, "blobs"));
-  gateway = await startRegistryGateway({ backend: backend.url, observe: (request) => log.push(request) });
+  const backend = await Store.open(join(dir, "blobs"));
+  gateway = await startRegistryGateway({ backend, observe: (request) => log.push(request) });
 });
 
 afterAll(async () => {
   await gateway?.[Symbol.asyncDispose]();
-  await backend?.[Symbol.asyncDispose]();
   await rm(dir, { recursive: true, force: true });
 });
 
@@ -214,10 +214,43 @@ describe("faults", () => {
   });
 });
 
+test("crane uploads a layer, lists tags and deletes one", async () => {
+  const own = await project();
+  const archive = join(dir, "layer.tgz");
+  await writeFile(archive, await buffer(await (await layerFromFiles({ new: randomBytes(200_000) })).open()));
+  const run = async (...args) => (await crane(own, own.account, ...args)).stdout;
+  await run("append", "-f", archive, "-t", `${own.prefix}/app:2`);
+  expect(await run("validate", "--remote", `${own.prefix}/app:2`)).toContain("PASS");
+  expect(await run("ls", `${own.prefix}/app`)).toBe("1\n2\n");
+  await run("delete", own.image);
+  expect(await run("ls", `${own.prefix}/app`)).toBe("2\n");
+});
+
+test("content that does not match its digest is refused", async () => {
+  const { host, name, account, layer } = await project();
+  const headers = { authorization: `Basic ${btoa(`${account.username}:${account.password}`)}` };
+  for (const [method, path] of [
+    ["POST", `blobs/uploads/?digest=${layer.digest}`],
+    ["PUT", `manifests/${layer.digest}`],
+  ]) {
+    const answer = await fetch(`http://${host}/v2/${name}/app/${path}`, { method, headers, body: "{}" });
+    expect([answer.status, await answer.text()]).toEqual([400, expect.stringContaining("DIGEST_INVALID")]);
+  }
+});
+
+test("a registry elsewhere can be the backend", async () => {
+  await using remote = await startCraneRegistry(binary, join(dir, "remote"));
+  using backend = new RemoteBackend(remote.url);
+  await using front = await startRegistryGateway({ backend, observe: () => {} });
+  const { prefix, account } = await front.createProject({ name: "a", scope: "a" });
+  await pushImage(as(account), `${prefix}/app`, { layers: [await layerFromFiles({ a: "b" })] });
+  expect((await readImage(as(account), `${prefix}/app`)).layers).toHaveLength(1);
+});
+
 test("a backend that fails is a recorded 502", async () => {
   await using broken = await listen(createServer((socket) => socket.destroy()));
   const seen: RegistryRequest[] = [];
-  const backend = new URL(`http://127.0.0.1:${broken.port}`);
+  using backend = new RemoteBackend(new URL(`http://127.0.0.1:${broken.port}`));
   await using front = await startRegistryGateway({ backend, observe: (request) => seen.push(request) });
   const { prefix, account } = await front.createProject({ name: "a", scope: "a" });
 

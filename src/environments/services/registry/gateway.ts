@@ -6,13 +6,12 @@ import { Accounts, checkName } from "../accounts.ts";
 import { type Addresses, serve } from "../addresses.ts";
 import { createGatewayServer } from "../exchange.ts";
 import { Faults } from "../faults.ts";
-import { Backend } from "./backend.ts";
+import type { Backend } from "./backend.ts";
 import { RegistryListener, type Shared } from "./listener.ts";
 import type { ProjectState } from "./projects.ts";
 
 export interface RegistryGatewayOptions extends Addresses {
-  /** The real registry. */
-  backend: URL;
+  backend: Backend;
   observe: (request: RegistryRequest) => void;
 }
 
@@ -24,7 +23,7 @@ export interface RegistryGateway extends RegistryService, AsyncDisposable {
 
 /** Puts accounts, a log and faults in front of a registry. A project's own host is another port of the same name. */
 export async function startRegistryGateway(options: RegistryGatewayOptions): Promise<RegistryGateway> {
-  const backend = new Backend(options.backend);
+  const { backend } = options;
   const shared: Shared = { backend, accounts: new Accounts(), projects: new Map(), observe: options.observe };
   const { accounts, projects } = shared;
   const ownHosts = new Map<ProjectState, AsyncDisposable>();
@@ -81,7 +80,6 @@ export async function startRegistryGateway(options: RegistryGatewayOptions): Pro
     async [Symbol.asyncDispose](): Promise<void> {
       await endpoint[Symbol.asyncDispose]();
       await Promise.all([...projects.values()].map(remove));
-      backend[Symbol.dispose]();
     },
   };
 }

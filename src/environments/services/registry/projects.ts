@@ -5,7 +5,7 @@ import type { Faults } from "../faults.ts";
 export interface ProjectState extends ProjectOptions {
   faults: Faults<RegistryRequest>;
   /**
-   * `repository@reference` of all that was pushed. crane keeps one pool of blobs for all repositories,
+   * `repository@reference` of all that was pushed. The store keeps one pool of blobs for all repositories,
    * so without this list any account could read another project's layers through its own path.
    */
   contents: Set<string>;
