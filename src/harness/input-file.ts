@@ -6,6 +6,9 @@ import { codeOf, messageOf, UsageError } from "../process/errors.ts";
 import { decodeText } from "../process/text.ts";
 
 const MAX_DEPTH = 20;
+/** The YAML library keeps several hundred bytes for each token of the document that it is reading. */
+export const MAX_TOKENS = 300_000;
+export const TOO_MANY_TOKENS = "has more than 300,000 YAML tokens in one document";
 
 /** Reads a text file that a user named. It may be a pipe, whose size shows only as it is read. */
 export async function readInput(file: string, limitKiB: number): Promise<string> {
@@ -52,10 +55,13 @@ export async function readSettings<T>(file: string, schema: z.ZodType<T>): Promi
   return parsed.data;
 }
 
-/** The YAML library recurses, and running out of stack inside it can end the process. */
+/** The YAML library recurses, and running out of stack inside it can end the process. So can running out of memory. */
 export function refuseDeepNesting(text: string, limit = MAX_DEPTH): void {
   const parser = new Parser();
+  let tokens = 0;
   for (const lexeme of new Lexer().lex(text)) {
+    tokens = lexeme === "---" ? 0 : tokens + 1;
+    if (tokens > MAX_TOKENS) throw new Error(`it ${TOO_MANY_TOKENS}`);
     Array.from(parser.next(lexeme));
     if (parser.stack.length > limit) throw new Error(`it is nested more than ${limit} deep`);
   }

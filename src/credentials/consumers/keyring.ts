@@ -45,6 +45,10 @@ export function matching(entries: KeyringEntry[], image: Location): Presented[] 
 export function whyNoMatch(secrets: RegistrySecret[], { host, path }: Location): string {
   if (secrets.length === 0) return "there is no pull Secret";
   if (!secrets.some(typedKeyOf)) return "it ignores a Secret that is not of a docker type";
+  const keys = secrets.map((secret) => ({ secret, key: typedKeyOf(secret) }));
+  if (!keys.some(({ secret, key }) => key && bytesOf(secret, key))) {
+    return `the data key ${keys.find(({ key }) => key)?.key} is missing`;
+  }
   return `no key matches ${host}${path} by its rules`;
 }
 

@@ -1,9 +1,11 @@
+import { portableKey } from "../../credentials/credentials.ts";
 import type { Reading } from "../../credentials/reader.ts";
+import { DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE } from "../../credentials/secret.ts";
 import { parseImageReference, type Repository } from "../../oci/reference.ts";
 import { type FileOptions, readInput } from "./input.ts";
 import { type InputSecret, labelOf, nameOf } from "./manifest.ts";
 import { printJson, printLines, printNotes, table } from "./output.ts";
-import { repair } from "./repair.ts";
+import { misplacedKey, repair } from "./repair.ts";
 import { CONSUMERS, type Judgement, judge, passes } from "./verdicts.ts";
 
 /** `secret check`. Resolves with the exit code. */
@@ -63,11 +65,15 @@ function advice(secret: InputSecret, judgement: Judgement, image: Repository): s
   if (failing.length === 0) return "nothing; every consumer can use it.";
   const repaired = repair(secret, image);
   if (!repaired.ok) {
-    const create = `kubectl create secret docker-registry NAME --docker-server=${image.host} --docker-username=USER --docker-password=PASSWORD`;
+    const create = `kubectl create secret docker-registry NAME --docker-server=${portableKey(image.host)} --docker-username=USER --docker-password=PASSWORD`;
     const unreadable = !judgement.reading.ok || judgement.reading.credentials.kind !== "password";
     return unreadable ? `make a new Secret: ${create}` : `correct it by hand. ${repaired.problem}`;
   }
   const fix = "`func-conformance secret fix`, with the same arguments, prints a Secret that every consumer can use";
   if (failing.join() === "build") return `nothing, unless a build mounts this Secret itself. If one does, ${fix}.`;
-  return `${fix}. ${repaired.mustReplace ? "Replace the old one with it; applying it is refused." : "Apply that."}`;
+  const misplaced = misplacedKey(secret);
+  const retype = secret.type === DOCKER_CONFIG_TYPE ? "" : `, with the type ${DOCKER_CONFIG_TYPE}`;
+  const rename =
+    misplaced === undefined ? "" : `rename the data key ${misplaced} to ${DOCKER_CONFIG_KEY}${retype}. Or: `;
+  return `${rename}${fix}. ${repaired.mustReplace ? "Replace the old one with it; applying it is refused." : "Apply that."}`;
 }

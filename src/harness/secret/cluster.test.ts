@@ -12,6 +12,7 @@ import type { Manifest } from "../../kube/manifests.ts";
 import { type KubeObject, type Resource, resource } from "../../kube/objects.ts";
 import { UsageError } from "../../process/errors.ts";
 import { runProcess } from "../../process/group.ts";
+import { packagePath } from "../../process/package-root.ts";
 import { fileWith, runSecret } from "./testing.ts";
 
 const functions = resource<KubeObject & { spec: object; status?: object }>(
@@ -116,6 +117,24 @@ describe("audit", () => {
       addFunction("team", "undeployed-good", "good"),
       addFunction("team", "undeployed-opaque", "opaque"),
     ]);
+  });
+
+  test("the built executable takes every flag", async () => {
+    const built = (...args) =>
+      runProcess(process.execPath, [packagePath("bin", "func-conformance.js"), "secret", "audit", ...args], {
+        env: {},
+      });
+    const cluster = ["--kubeconfig", plane.kubeconfig, "--context", "func-conformance"];
+    for (const place of [["-n", "team"], ["-A"]]) {
+      expect(await built(...cluster, ...place)).toMatchObject({
+        code: 1,
+        stdout: expect.stringContaining("team/absent"),
+      });
+    }
+    for (const place of [["--namespace", "team"], ["--all-namespaces"]]) {
+      const { stdout } = await built(...cluster, ...place, "--json");
+      expect(JSON.parse(stdout)).toContainEqual(expect.objectContaining({ name: "absent", status: "failing" }));
+    }
   });
 
   test("lists each Function that will fail, and only reads", async () => {

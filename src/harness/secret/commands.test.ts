@@ -42,7 +42,8 @@ describe.each(cases)("$id: $description", ({ id, secret, image, expected, kubele
 
   test("fix", async () => {
     const fixed = await run("fix", manifest(secret), image);
-    if (!("username" in expected))
+    // R04 has its document under another data key, which fix renames.
+    if (!("username" in expected) && id !== "R04")
       return expect(fixed).toMatchObject({
         code: 1,
         stdout: "",

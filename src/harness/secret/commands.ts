@@ -3,7 +3,7 @@ import type { Env } from "../../process/group.ts";
 import type { AuditOptions } from "./audit-command.ts";
 import type { FileOptions } from "./input.ts";
 
-/** Adds `secret check`, `fix` and `audit`. Each loads its code when it runs, so that `check` starts quickly. */
+/** Adds `secret check`, `fix` and `audit`. Each loads its code when it runs. */
 export function addSecretCommands(program: Command, env: Env): void {
   const secret = program.command("secret").description("check, fix and audit registry Secrets");
   const fileCommand = (name: string, description: string): Command =>

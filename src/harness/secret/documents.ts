@@ -2,6 +2,7 @@
 import { Composer, CST, Lexer, LineCounter, Parser, type Tags } from "yaml";
 import { parseJson } from "../../credentials/encoding.ts";
 import { UsageError } from "../../process/errors.ts";
+import { MAX_TOKENS, TOO_MANY_TOKENS } from "../input-file.ts";
 
 export const MAX_INPUT_BYTES = 8 * 1024 * 1024;
 const MAX_DEPTH = 100;
@@ -50,10 +51,12 @@ function parseYaml(text: string, refuse: Refuse): unknown[] {
 // The limits are applied as the text is read, before the recursive composer sees any of it.
 function* limitedTokens(text: string, parser: Parser, refuse: Refuse): Generator<CST.Token> {
   let aliases = 0;
+  let tokens = 0;
   let previous = "";
   for (const lexeme of new Lexer().lex(text)) {
     const type = previous === CST.SCALAR ? "scalar" : CST.tokenType(lexeme);
-    if (type === "doc-start") aliases = 0;
+    if (type === "doc-start") [aliases, tokens] = [0, 0];
+    if (++tokens > MAX_TOKENS) refuse(TOO_MANY_TOKENS);
     if (type === "alias" && ++aliases > MAX_ALIASES) refuse(TOO_MANY_ALIASES);
     previous = lexeme;
     yield* parser.next(lexeme);

@@ -1,10 +1,7 @@
 import { stringify } from "yaml";
-import { Fault } from "../../credentials/docker-config.ts";
-import { documentOf } from "../../credentials/reader.ts";
-import { typedKeyOf } from "../../credentials/secret.ts";
 import { parseImageReference } from "../../oci/reference.ts";
 import { type FileOptions, readInput } from "./input.ts";
-import { type InputSecret, labelOf } from "./manifest.ts";
+import { labelOf } from "./manifest.ts";
 import { printJson, printNotes } from "./output.ts";
 import { repair } from "./repair.ts";
 
@@ -12,18 +9,11 @@ import { repair } from "./repair.ts";
 export async function fix(file: string, options: FileOptions): Promise<number> {
   const image = parseImageReference(options.image);
   const { secrets, notes } = await readInput(file, options.name);
-  const isForRegistry = (secret: InputSecret): boolean =>
-    Boolean(typedKeyOf(secret)) || !(documentOf(secret) instanceof Fault);
-  const mixed = secrets.some(isForRegistry);
   const manifests: object[] = [];
   let failed = false;
 
   for (const secret of secrets) {
     const say = (note: string): number => notes.push(`Secret ${labelOf(secret)}: ${note}`);
-    if (mixed && !isForRegistry(secret)) {
-      say("passed over, because it is no registry Secret");
-      continue;
-    }
     const repaired = repair(secret, image);
     if (!repaired.ok) {
       failed = true;
@@ -34,6 +24,10 @@ export async function fix(file: string, options: FileOptions): Promise<number> {
     for (const note of repaired.notes) say(note);
     if (repaired.mustReplace) {
       say(`it must be replaced, not applied: ${repaired.mustReplace}. Use kubectl replace --force -f FILE`);
+      const { finalizers } = secret.metadata;
+      if (Array.isArray(finalizers) && finalizers.length > 0) {
+        say(`its finalizers (${finalizers.join(", ")}) are kept, and the old Secret goes only once they let it`);
+      }
     }
   }
 

@@ -4,7 +4,9 @@ import { DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE, LEGACY_KEY, LEGACY_TYPE } from "
 import { UsageError } from "../../process/errors.ts";
 import { readBytes, textOf } from "../input-file.ts";
 import { MAX_INPUT_BYTES, parseDocuments } from "./documents.ts";
-import { type InputSecret, nameOf, printable, secretsIn } from "./manifest.ts";
+import { type InputSecret, nameOf, printable } from "./manifest.ts";
+import { selectSecrets } from "./selection.ts";
+import { whyEncrypted, whyUnfinished, whyUnreadable } from "./unfinished.ts";
 
 export interface FileOptions {
   image: string;
@@ -30,28 +32,37 @@ export async function readInput(file: string, name?: string): Promise<Input> {
 export function parseInput(bytes: Buffer, source: string, name?: string): Input {
   const notes: string[] = [];
   const text = textOf(bytes, source);
+  try {
+    return { secrets: secretsIn(text, bytes, source, notes, name), notes };
+  } catch (error) {
+    const cause = error instanceof UsageError && whyUnreadable(text);
+    throw cause ? new UsageError(`${source} ${cause}`) : error;
+  }
+}
+
+function secretsIn(text: string, bytes: Buffer, source: string, notes: string[], name?: string): InputSecret[] {
   const documents = parseDocuments(text, source).filter((document) => document !== null);
   const bare = documents.length === 1 ? asSecret(documents[0], text) : undefined;
   if (bare) {
+    const unfinished = whyUnfinished([text]);
+    if (unfinished) throw new UsageError(`${source} ${unfinished}`);
     notes.push(`${source} is a docker config, and is taken as the content of a ${bare.type} Secret`);
     if (!bytes.equals(Buffer.from(text))) {
       notes.push("kubectl's --from-file would keep this file's byte order mark, which no consumer reads");
     }
   }
 
-  const found = bare ? [bare] : secretsIn(documents, source);
-  if (found.length === 0) {
-    throw new UsageError(
-      `${source} ${documents.length === 0 ? "is empty" : "holds no Secret and is no docker config"}`,
-    );
+  const secrets = bare ? [bare] : selectSecrets(documents, source, notes, name);
+  if (secrets.length === 0) {
+    if (documents.length === 0) throw new UsageError(`${source} is empty`);
+    const lack = name === undefined ? "and is no docker config" : `named ${printable(name)}`;
+    throw new UsageError(`${source} ${whyEncrypted(text) ?? `holds no Secret ${lack}`}`);
   }
-  for (const secret of found.filter((one) => !nameOf(one))) {
+  for (const secret of secrets.filter((one) => !nameOf(one))) {
     secret.metadata.name = name ?? DEFAULT_NAME;
     if (!bare) secret.flaw ??= "metadata.name is missing";
   }
-  const secrets = found.filter((secret) => name === undefined || nameOf(secret) === name);
-  if (secrets.length === 0) throw new UsageError(`${source} holds no Secret named ${printable(name ?? "")}`);
-  return { secrets, notes };
+  return secrets;
 }
 
 /** A bare docker config, as the Secret that kubectl would make of it. Its own text is kept, faults included. */

@@ -1,9 +1,9 @@
-// Finds the Secrets among parsed documents, and checks the shape of the fields that are read.
+// Finds the manifests among parsed documents, and checks the shape of the fields that are read.
 import { isRecord } from "../../credentials/encoding.ts";
 import { DOCUMENT_KEYS, type RegistrySecret } from "../../credentials/secret.ts";
 import { UsageError } from "../../process/errors.ts";
 
-type Fields = Record<string, unknown>;
+export type Fields = Record<string, unknown>;
 
 export interface InputSecret extends RegistrySecret {
   metadata: {
@@ -13,24 +13,33 @@ export interface InputSecret extends RegistrySecret {
     labels?: Record<string, string> | undefined;
     annotations?: Record<string, string> | undefined;
     ownerReferences?: unknown;
+    finalizers?: unknown;
   };
+  /** Fields of the metadata as written that Kubernetes does not know. */
+  unknownMetadata?: string[];
   immutable?: boolean;
   /** Why the API server would refuse the manifest as it was written, although its meaning is clear. */
   flaw?: string | undefined;
 }
 
-/** Opens Lists and arrays, and passes over every other kind. */
-export function secretsIn(value: unknown, source: string, impliedKind?: string): InputSecret[] {
-  if (Array.isArray(value)) return value.flatMap((item) => secretsIn(item, source, impliedKind));
+/** What the API server sets, and so does not belong in a manifest. */
+const SERVER_FIELDS = /^(uid|resourceVersion|generation|managedFields|selfLink|(creation|deletion)\w+)$/;
+
+/** Opens Lists and arrays. */
+export function manifestsIn(value: unknown, impliedKind?: string): Fields[] {
+  if (Array.isArray(value)) return value.flatMap((item) => manifestsIn(item, impliedKind));
   if (!isRecord(value)) return [];
   const kind = value.kind ?? impliedKind;
   // The items of a SecretList have no kind of their own.
-  if (typeof kind === "string" && kind.endsWith("List")) return secretsIn(value.items, source, kind.slice(0, -4));
-  const inOtherGroup = typeof value.apiVersion === "string" && value.apiVersion.includes("/");
-  return kind === "Secret" && !inOtherGroup ? [toSecret(value, source)] : [];
+  if (typeof kind === "string" && kind.endsWith("List")) return manifestsIn(value.items, kind.slice(0, -4));
+  return [{ ...value, kind }];
 }
 
-function toSecret(manifest: Fields, source: string): InputSecret {
+export function isSecret({ kind, apiVersion }: Fields): boolean {
+  return kind === "Secret" && !(typeof apiVersion === "string" && apiVersion.includes("/"));
+}
+
+export function toSecret(manifest: Fields, source: string): InputSecret {
   const wrong = (field: string, wanted: string): never => {
     const name = isRecord(manifest.metadata) && manifest.metadata.name;
     throw new UsageError(
@@ -53,15 +62,18 @@ function toSecret(manifest: Fields, source: string): InputSecret {
 
   const metadata = map(manifest.metadata, "metadata") ?? {};
   const { data, stringData, flaw } = placeDocuments(map(manifest.data, "data"), map(manifest.stringData, "stringData"));
+  const known = {
+    name: text(metadata.name, "metadata.name"),
+    generateName: text(metadata.generateName, "metadata.generateName"),
+    namespace: text(metadata.namespace, "metadata.namespace"),
+    labels: textMap(metadata.labels, "metadata.labels"),
+    annotations: textMap(metadata.annotations, "metadata.annotations"),
+    ownerReferences: metadata.ownerReferences,
+    finalizers: metadata.finalizers,
+  };
   return {
-    metadata: {
-      name: text(metadata.name, "metadata.name"),
-      generateName: text(metadata.generateName, "metadata.generateName"),
-      namespace: text(metadata.namespace, "metadata.namespace"),
-      labels: textMap(metadata.labels, "metadata.labels"),
-      annotations: textMap(metadata.annotations, "metadata.annotations"),
-      ownerReferences: metadata.ownerReferences,
-    },
+    metadata: known,
+    unknownMetadata: Object.keys(metadata).filter((field) => !(field in known || SERVER_FIELDS.test(field))),
     type: text(manifest.type, "type"),
     data: textMap(data, "data"),
     stringData: textMap(stringData, "stringData"),

@@ -1,9 +1,12 @@
 import { Fault } from "../../credentials/docker-config.ts";
+import { isRecord, membersNamed, parseJson } from "../../credentials/encoding.ts";
 import { documentOf, readSecret } from "../../credentials/reader.ts";
 import {
   BUILD_KEY,
   bytesOf,
+  DOCKER_CONFIG_KEY,
   DOCKER_CONFIG_TYPE,
+  keysOf,
   LEGACY_KEY,
   portableSecret,
   typeOf,
@@ -27,7 +30,9 @@ export type Repair =
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 /** A Secret that all six consumers can use for the image, or why none can be made from this one. */
-export function repair(secret: InputSecret, image: Repository): Repair {
+export function repair(given: InputSecret, image: Repository): Repair {
+  const misplaced = misplacedKey(given);
+  const secret = misplaced === undefined ? given : withKeyRenamed(given, misplaced);
   const refuse = (problem: string): Repair => ({ ok: false, problem: `Secret ${labelOf(secret)}: ${problem}` });
   const source = documentOf(secret);
   if (source instanceof Fault) return refuse(source.message);
@@ -38,6 +43,8 @@ export function repair(secret: InputSecret, image: Repository): Repair {
   if (credentials.kind !== "password") return refuse("it holds an identity token, and the kubelet needs a password");
 
   const { document, notes } = portableDocument(source.bytes, image, credentials);
+  if (misplaced !== undefined) notes.unshift(`the data key ${misplaced} is renamed to ${DOCKER_CONFIG_KEY}`);
+  for (const field of secret.unknownMetadata ?? []) notes.push(`metadata.${field} is left out, because it is unknown`);
   const buildFile = bytesOf(secret, BUILD_KEY);
   if (buildFile && !buildFile.equals(source.bytes))
     notes.push(`${BUILD_KEY} differed from ${source.key}, and is overwritten`);
@@ -65,7 +72,25 @@ export function repair(secret: InputSecret, image: Repository): Repair {
   const failing = Object.entries(judge(manifest, image).consumers).find(([, { ok }]) => !ok);
   if (failing) return refuse(`${failing[0]} could still not use it: ${failing[1].reason}`);
   const changed = Object.entries(documents).some(([key, value]) => oldData[key] !== value);
-  return { ok: true, manifest, mustReplace: whyReplace(secret, changed), notes };
+  return { ok: true, manifest, mustReplace: whyReplace(given, changed || secret !== given), notes };
+}
+
+/** The one data key that holds a docker config, in a Secret that has none where its type wants it. */
+export function misplacedKey(secret: InputSecret): string | undefined {
+  const source = documentOf(secret);
+  if (!(source instanceof Fault) || source.kind !== "missing-key") return undefined;
+  const holders = keysOf(secret).filter((key) => {
+    const document = parseJson(bytesOf(secret, key) ?? "");
+    return isRecord(document) && (key === LEGACY_KEY || membersNamed(document, "auths").length > 0);
+  });
+  return holders.length === 1 ? holders[0] : undefined;
+}
+
+function withKeyRenamed(secret: InputSecret, key: string): InputSecret {
+  const { [key]: _stored, ...data } = secret.data ?? {};
+  const { [key]: _written, ...stringData } = secret.stringData ?? {};
+  data[DOCKER_CONFIG_KEY] = bytesOf(secret, key)?.toString("base64") ?? "";
+  return { ...secret, type: DOCKER_CONFIG_TYPE, data, stringData };
 }
 
 function whyReplace(old: InputSecret, changed: boolean): string | undefined {
