@@ -69,10 +69,11 @@ const mounted = (options) => [
 ];
 
 test.for([
-  ["may open only 64 files", ["sh", "-c", 'ulimit -n 64 && exec "$@"']],
+  ["Raise ulimit -n", ["sh", "-c", 'ulimit -n 64 && exec "$@"']],
+  ["may open only 512 files", ["sh", "-c", 'ulimit -n 512 && exec "$@"']],
   ["is mounted noexec", mounted("noexec,size=1g")],
   ["MiB free, and a run needs 256 MiB", mounted("size=50m")],
-])("a machine that %s gives exit 3, and doctor says so", async ([cause, [file, ...wrapper]], { skip }) => {
+])("doctor and run give exit 3 and say: %s", async ([cause, [file, ...wrapper]], { skip }) => {
   skip(file === "unshare" && !canMount, "this machine has no user namespaces");
   await using temp = await Sandbox.create({});
   for (const args of [["doctor"], ["run", "--scenario", "cli-list-empty"]]) {

@@ -5,7 +5,7 @@ import type { OperatorLines } from "./operator-output.ts";
 export type ReadLog = (pod: Pod, query: Record<string, string | boolean | undefined>) => Promise<string>;
 
 /** Twice what the budget lets through at once, so that a log that is cut here has overdrawn it. */
-const LIMIT_BYTES = 16 * 1024 * 1024;
+const LIMIT_BYTES = 8 * 1024 * 1024;
 
 /** Passes on each line of some pods' logs once. */
 export class PodLogs {
