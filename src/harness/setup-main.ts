@@ -1,8 +1,8 @@
 import type { TestProject } from "vitest/node";
 import { UsageError } from "../process/errors.ts";
 import { Display } from "./display.ts";
-import { withVariables } from "./runner/options.ts";
-import { type PlanOptions, planRun } from "./runner/plan.ts";
+import { type PlanOptions, withVariables } from "./runner/options.ts";
+import { planRun } from "./runner/plan.ts";
 import { Run } from "./runner/run.ts";
 import { runs } from "./runner/runs.ts";
 
@@ -14,8 +14,8 @@ export type GlobalSetup = (project: TestProject) => Promise<() => Promise<void>>
 /** A vitest `globalSetup` that gives scenarios an environment and subjects. */
 export function conformanceSetup(options: SetupOptions = {}): GlobalSetup {
   return async (project) => {
-    const { vitest } = project;
-    const run = runs.get(vitest) ?? (await begin(project, options));
+    // `func-conformance run` has begun its own, so that the environment starts while vitest loads.
+    const run = runs.get(project) ?? (await begin(project, options));
     const tearDown = (): Promise<void> => run[Symbol.asyncDispose]();
     try {
       const { funcConformance, funcConformanceFilter, funcConformanceDown } = await run.ready;
@@ -30,15 +30,15 @@ export function conformanceSetup(options: SetupOptions = {}): GlobalSetup {
   };
 }
 
-async function begin({ vitest }: TestProject, options: SetupOptions): Promise<Run> {
+async function begin(project: TestProject, options: SetupOptions): Promise<Run> {
   try {
     // Vitest's own reporter has the terminal's last lines.
     const display = new Display(process.stderr, process.env, { live: false });
     const run = new Run(await planRun(withVariables(options, process.env), { env: process.env, display }));
-    runs.set(vitest, run);
+    runs.set(project, run);
     return run;
   } catch (error) {
-    vitest.onClose(() => {
+    project.vitest.onClose(() => {
       process.exitCode = error instanceof UsageError ? 2 : 3;
     });
     throw error;

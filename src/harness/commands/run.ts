@@ -4,7 +4,8 @@ import type { Env } from "../../process/group.ts";
 import { Display } from "../display.ts";
 import { shardOf } from "../report/index.ts";
 import { filesOf, readCatalogue, type Selection, select } from "../runner/catalogue.ts";
-import { type PlanOptions, planRun } from "../runner/plan.ts";
+import type { PlanOptions } from "../runner/options.ts";
+import { planRun } from "../runner/plan.ts";
 import { runSuites } from "../runner/vitest.ts";
 
 export interface RunOptions extends PlanOptions, Selection {

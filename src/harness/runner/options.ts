@@ -1,9 +1,22 @@
 import { allSubjectFeatures } from "../../contract/features.ts";
-import { profiles } from "../../contract/requirement.ts";
+import { type Profile, profiles } from "../../contract/requirement.ts";
 import { environmentKinds } from "../../environments/environment.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
-import type { PlanOptions } from "./plan.ts";
+import type { TargetOptions } from "../commands/target.ts";
+import type { Level } from "../results.ts";
+import type { SubjectChoice } from "../subjects/subjects.ts";
+
+/** The flags of `func-conformance run` that do not name scenarios, in camel case. */
+export interface PlanOptions extends TargetOptions, SubjectChoice {
+  level?: Level | undefined;
+  profile?: Profile | undefined;
+  require?: string[] | undefined;
+  baseline?: string | undefined;
+  writeBaseline?: string | undefined;
+  reportDir?: string | undefined;
+  repeat?: number | undefined;
+}
 
 const TEXTS = [
   ...["env", "name", "cli", "operator", "operatorImage", "operatorManifest", "operatorCli", "funcUtil", "config"],

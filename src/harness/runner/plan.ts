@@ -1,7 +1,6 @@
 import { join } from "node:path";
-import type { Profile } from "../../contract/requirement.ts";
 import type { Env } from "../../process/group.ts";
-import { findTarget, type TargetOptions } from "../commands/target.ts";
+import { findTarget } from "../commands/target.ts";
 import { type Display, usesColour } from "../display.ts";
 import { patienceFactor } from "../patience.ts";
 import {
@@ -13,22 +12,10 @@ import {
   writeBaseline,
   writeReports,
 } from "../report/index.ts";
-import type { Level, RunRecord } from "../results.ts";
+import type { RunRecord } from "../results.ts";
 import { checkChoice } from "../subjects/choice.ts";
-import type { SubjectChoice } from "../subjects/subjects.ts";
-import { checkFeatures } from "./options.ts";
+import { checkFeatures, type PlanOptions } from "./options.ts";
 import type { Execution, Plan } from "./run.ts";
-
-/** The flags of `func-conformance run` that do not name scenarios, in camel case. */
-export interface PlanOptions extends TargetOptions, SubjectChoice {
-  level?: Level | undefined;
-  profile?: Profile | undefined;
-  require?: string[] | undefined;
-  baseline?: string | undefined;
-  writeBaseline?: string | undefined;
-  reportDir?: string | undefined;
-  repeat?: number | undefined;
-}
 
 export interface Surroundings extends Partial<Pick<RunRecord, "selectedOverall" | "shard">> {
   env: Env;

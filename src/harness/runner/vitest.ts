@@ -22,7 +22,7 @@ export async function runSuites(files: string[], plan: Plan): Promise<number> {
   // The environment starts while vitest loads.
   await using run = new Run(plan);
   const vitest = await openVitest(files, [reporter, progress]);
-  runs.set(vitest, run);
+  runs.set(vitest.getRootProject(), run);
   await vitest.start().catch((error) => run.fail(messageOf(error)));
   await vitest.close();
   return await (reporter.concluded ?? run.conclude({ selected: [], outcomes: [] }));
