@@ -132,6 +132,7 @@ describe("a named subject", () => {
 
   test("is taken to have been used where it is judged, if the attempt does not say", () => {
     expect(judge(record([attempt("a")], { named: ["cli", "operator"] })).notTested).toEqual(["operator"]);
+    expect(judge(record([attempt("a", { judges: [] })], { named: ["cli"] })).notTested).toEqual([]);
   });
 
   test("that does not start fails", () => {

@@ -87,10 +87,15 @@ export function testedNoneNamed({ named = [], notTested = [] }: Pick<Results, "n
   return named.length > 0 && named.every((role) => notTested.includes(role));
 }
 
-/** The named subjects that took part in nothing. Where an attempt does not say who did, those that it judges count. */
+/**
+ * The named subjects that took part in nothing. Where an attempt does not say who did, those that it judges count, and
+ * all if it names none.
+ */
 function notTested({ named, scenarios, error }: Findings): SubjectRole[] | undefined {
   const ran = scenarios.flatMap(({ attempts, judges }) =>
-    attempts.filter(({ status }) => status !== "skipped").map((attempt) => ({ ...attempt, judges })),
+    attempts
+      .filter(({ status }) => status !== "skipped")
+      .map((attempt) => ({ ...attempt, judges: judges?.length ? judges : undefined })),
   );
   // Then the failure or the error is what a reader needs to hear.
   if (error !== undefined || ran.some(didNotStart)) return undefined;

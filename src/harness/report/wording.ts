@@ -48,7 +48,8 @@ function decidingFact(report: Results): string {
   if (report.error !== undefined) return `The run did not finish: ${firstLine(report.error)}`;
   if (verdict === "error") return `The environment or the harness failed in ${plural(counts.error, "scenario")}.`;
   const scope =
-    (report.profile === "contract" ? " in the contract" : "") + (report.level === "must" ? " at the level must" : "");
+    (report.profile === "contract" ? " under the profile contract" : "") +
+    (report.level === "must" ? " at the level must" : "");
   if (verdict === "nothing-ran" && testedNoneNamed(report)) return "No scenario used a subject that you named.";
   if (verdict === "nothing-ran") return `No scenario${scope} could run, and a skip is not a pass.`;
 
