@@ -24,7 +24,10 @@ const bundleHarness = (): Promise<void> =>
 
 /** The programs of embedded's stand-in images. */
 const bundleBuilders = (): Promise<void> =>
-  bundleExecutables({ entries: { main: packagePath("src/environments/embedded/images/main.ts") }, outDir: buildersDir });
+  bundleExecutables({
+    entries: { main: packagePath("src/environments/embedded/images/main.ts") },
+    outDir: buildersDir,
+  });
 
 await Promise.all([harnessDir, buildersDir, referenceDir()].map((path) => rm(path, { recursive: true, force: true })));
 await packMiddleware(packagePath("dist", "middleware"));

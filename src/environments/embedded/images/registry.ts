@@ -16,15 +16,20 @@ export function clientFor({ host }: Repository, options: RegistryClientOptions):
   return new RegistryClient(options);
 }
 
-/** buildah reads only the file that it is pointed to, if any. Otherwise the first of containers/image's with a login. */
+/** The first login in containers/image's files. An auth file that buildah is given replaces only the first of them. */
 export function buildahLogin(image: Repository, authFile: string | undefined, env: Env): Credentials | undefined {
-  const usual = [
-    ...(env.XDG_RUNTIME_DIR ? [join(env.XDG_RUNTIME_DIR, "containers/auth.json")] : []),
-    join(env.XDG_CONFIG_HOME || join(env.HOME ?? "", ".config"), "containers/auth.json"),
-    join(env.HOME ?? "", ".docker/config.json"),
+  const home = env.HOME ?? "";
+  const legacy = join(home, ".dockercfg");
+  const files = [
+    authFile ?? (env.XDG_RUNTIME_DIR && join(env.XDG_RUNTIME_DIR, "containers/auth.json")),
+    join(env.XDG_CONFIG_HOME || join(home, ".config"), "containers/auth.json"),
+    join(env.DOCKER_CONFIG || join(home, ".docker"), "config.json"),
+    legacy,
   ];
-  for (const file of authFile ? [authFile] : usual.filter((path) => existsSync(path))) {
-    const login = loginOf(containersImageCredentials(readFileSync(file), image.host, image.repository), file);
+  for (const file of files) {
+    if (!file || !existsSync(file)) continue;
+    const content = file === legacy ? Buffer.from(`{"auths":${readFileSync(file)}}`) : readFileSync(file);
+    const login = loginOf(containersImageCredentials(content, image.host, image.repository), file);
     if (login) return login;
   }
   return undefined;

@@ -136,7 +136,7 @@ async function apply({ keyword, text }: Instruction, stage: Stage): Promise<void
       break;
     case "RUN": {
       const code = await bench.run(commandOf(text), variables, config.WorkingDir || "/", stage.env);
-      if (code !== 0) throw new Exit(code, `while running runtime: exit status ${code}`);
+      if (code !== 0) throw new Exit(code, `exit status ${code}`);
     }
   }
 }

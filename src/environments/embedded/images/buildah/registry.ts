@@ -38,6 +38,7 @@ function inItsWords(error: unknown): string {
     return `${pinging}: x509: certificate signed by unknown authority (${message})`;
   }
   if (kind === "tls") return `${pinging}: http: server gave HTTP response to HTTPS client`;
-  if (kind === "authorization") return `${status === 401 ? "authentication required" : "denied"} (${message})`;
+  if (kind === "authorization")
+    return `${status === 401 ? "unauthorized: authentication required" : "denied"} (${message})`;
   return message;
 }
