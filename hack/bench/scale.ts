@@ -1,9 +1,8 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
-import { functions } from "../../src/contract/function-api.ts";
+import { currentCondition, functions } from "../../src/contract/function-api.ts";
 import type { Observation } from "../../src/environments/services.ts";
-import { currentCondition } from "../../src/harness/scenario/function-resource.ts";
-import { isWork } from "../../src/harness/scenario/journal.ts";
+import { isWork } from "../../src/harness/scenario/entries.ts";
 import { Informer } from "../../src/kube/informer.ts";
 import { startProcess } from "../../src/process/group.ts";
 import { type Bench, binary } from "./bench.ts";

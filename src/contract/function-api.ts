@@ -1,5 +1,5 @@
 import type { CustomResourceDefinition, SchemaNode } from "../kube/core.ts";
-import { type Condition, type KubeObject, resource } from "../kube/objects.ts";
+import { type Condition, conditionOf, type KubeObject, resource } from "../kube/objects.ts";
 
 interface SecretRef {
   name: string;
@@ -50,4 +50,11 @@ export function fieldsOf(crd: Pick<CustomResourceDefinition, "spec">): string[] 
       ...walk(child, `${prefix}${name}.`),
     ]);
   return walk(crd.spec.versions.find(({ name }) => name === "v1alpha1")?.schema?.openAPIV3Schema, "");
+}
+
+/** The condition, if it speaks of the Function's current spec. */
+export function currentCondition(object: FunctionObject, type: string): Condition | undefined {
+  const condition = conditionOf(object, type);
+  const observed = condition?.observedGeneration ?? object.status?.observedGeneration;
+  return observed === object.metadata.generation ? condition : undefined;
 }

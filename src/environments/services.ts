@@ -156,6 +156,8 @@ export interface OperatorOutput {
   time: number;
   kind: "log" | "cli";
   text: string;
+  /** The process of a CLI call. */
+  pid?: number;
 }
 
 /** Something that a subject or the environment was seen to do. */

@@ -3,9 +3,12 @@ export class Failure extends Error {
   override name = "Failure";
   readonly wanted: string | undefined;
   readonly seen: string | undefined;
+  /** What went wrong, as data or in the subject's own words. Baselines compare it, so it holds none of our prose. */
+  override readonly cause: string | undefined;
 
-  constructor(message: string, comparison: { wanted?: string; seen?: string } = {}) {
+  constructor(message: string, comparison: { wanted?: string; seen?: string; cause?: string } = {}) {
     super(message);
+    this.cause = comparison.cause ?? comparison.seen;
     this.wanted = comparison.wanted;
     this.seen = comparison.seen;
   }

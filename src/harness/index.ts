@@ -2,7 +2,7 @@
 
 export { expect } from "vitest";
 export { FUNCTION_NAME_LABEL } from "../contract/deployers.ts";
-export { type FunctionObject, functions as functionResources } from "../contract/function-api.ts";
+export { currentCondition, type FunctionObject, functions as functionResources } from "../contract/function-api.ts";
 export { intentOf } from "../contract/function-schemas.ts";
 export type { Account, ApiRequest, Fault, GitRequest, RegistryRequest } from "../environments/services.ts";
 export { pathOf } from "../kube/client.ts";
@@ -14,16 +14,23 @@ export * from "../kube/tekton.ts";
 export { ApiError, hasStatus } from "../kube/transport.ts";
 export { type ApiFault, type ApiProxy, type ProxiedCall, startApiProxy } from "./api-proxy/api-proxy.ts";
 export { Failure } from "./failure.ts";
-export type { CliResult } from "./scenario/cli.ts";
+export { type CliOptions, type CliResult, errorLine } from "./scenario/cli.ts";
 export type { ScenarioOptions } from "./scenario/definition.ts";
 export { dockerConfig } from "./scenario/docker-config.ts";
 export type { Fixtures } from "./scenario/fixtures.ts";
-export { currentCondition, type FunctionResource } from "./scenario/function-resource.ts";
+export type { FunctionResource } from "./scenario/function-resource.ts";
 export type { Deployed, Published } from "./scenario/functions.ts";
 export type { GitRepository } from "./scenario/git.ts";
 export type { OwnOperator } from "./scenario/operators.ts";
 export type { RegistryProject } from "./scenario/registry.ts";
-export { type Files, nodeFunction, type Reply, writeFiles } from "./scenario/sources.ts";
+export {
+  type Files,
+  functionSource,
+  nodeFunction,
+  type Reply,
+  type SourceOptions,
+  writeFiles,
+} from "./scenario/sources.ts";
 export { suite } from "./scenario/suite.ts";
 export type { Workload } from "./scenario/workloads.ts";
 export type { Feature } from "./subjects/features.ts";

@@ -115,7 +115,7 @@ scenario(
   "cli-list-runtime",
   { title: "list gives each function's runtime", level: "should" },
   async ({ cli, registry, workloads }) => {
-    await workloads.deploy((await (await registry.project()).pushFunction()).pinned);
+    await workloads.deploy((await registry.pushFunction()).pinned);
 
     const result = await cli.succeeds(["list", "-o", "json"]);
 
@@ -127,7 +127,7 @@ scenario(
   "cli-list-and-delete",
   { title: "list and delete need rights in one namespace only, and delete spares the neighbours", level: "must" },
   async ({ cli, registry, workloads, namespace }) => {
-    const { pinned } = await (await registry.project()).pushFunction();
+    const { pinned } = await registry.pushFunction();
     const [hello] = await Promise.all(["hello", "neighbour"].map((name) => workloads.deploy(pinned, { name })));
     const listed = async (): Promise<object[]> => (await cli.succeeds(["list", "-n", namespace, "-o", "json"])).json();
     const entry = (name: string): object => ({ name, namespace, ready: "True" });
@@ -145,7 +145,8 @@ scenario(
   { title: "invoke sends a request or a CloudEvent, prints the answer, and fails on an error status", level: "must" },
   async ({ cli, registry, workloads, namespace }) => {
     const config = { WorkingDir: "/app", Entrypoint: ["node", "echo.js"] };
-    const { pinned } = await (await registry.project()).pushImage("hello", { files: { "app/echo.js": ECHO }, config });
+    const project = await registry.project();
+    const { pinned } = await project.pushImage("hello", { files: { "app/echo.js": ECHO }, config });
     await workloads.deploy(pinned);
     const cwd = await cli.directory(nodeFunction({ funcYaml: { deploy: { namespace } } }));
     const invoke = ["invoke", "--target", "remote", "--content-type", "text/plain", "--data"];

@@ -2,11 +2,14 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import {
+  type CliOptions,
   type CliResult,
+  errorLine,
   Failure,
   type Fixtures,
   nodeFunction,
   type RegistryProject,
+  serviceAccounts,
   type Workload,
 } from "func-conformance";
 import { deployImage } from "../images.ts";
@@ -33,6 +36,32 @@ export async function prebuilt(
   return { cwd, project, workload: workloads.get(), deploy: deployImage(image) };
 }
 
+/** The flags that keep a deploy from a checkout from creating a Function, for a CLI that would. */
+export function unmanaged({ environment }: Pick<Fixtures, "environment">): string[] {
+  return environment.has("cli:sync") ? ["--management-disabled"] : [];
+}
+
+/** Lets the function pull from a private project: by the flags that this returns or, without them, as `default`. */
+export async function pullAccess(
+  { environment, cluster }: Pick<Fixtures, "environment" | "cluster">,
+  project: RegistryProject,
+): Promise<string[]> {
+  const name = await project.secret();
+  if (environment.has("cli:pull-secret")) return ["--image-pull-secret", name];
+  await cluster.patch(serviceAccounts, "default", { imagePullSecrets: [{ name }] });
+  return [];
+}
+
+/** Runs `build` or `deploy` so that it builds on this machine, with whichever builder the CLI has for that. */
+export function localBuild(
+  { runtime }: Pick<Fixtures, "runtime">,
+  args: string[],
+  cwd: string,
+  env?: Record<string, string>,
+): [string[], CliOptions] {
+  return [[...args, ...runtime.flags], { cwd, env, silenceSeconds: runtime.buildSeconds }];
+}
+
 export function funcYamlText(cwd: string): Promise<string> {
   return readFile(join(cwd, "func.yaml"), "utf8");
 }
@@ -43,6 +72,7 @@ export function refusal({ code, output }: CliResult, what: string): string {
   throw new Failure(`func exited with ${code} for ${what}.\n\n${output}`, {
     wanted: "exit code 1",
     seen: `exit code ${code}`,
+    cause: code === 0 ? "exit code 0" : `${code}: ${errorLine(output)}`,
   });
 }
 

@@ -1,10 +1,10 @@
 import { chmod } from "node:fs/promises";
 import { delimiter, dirname, join } from "node:path";
-import { expect, nodeFunction, type RegistryProject, suite, writeFiles } from "func-conformance";
+import { expect, type RegistryProject, suite, writeFiles } from "func-conformance";
 import { pushers } from "../images.ts";
-import { refusal } from "./developer.ts";
+import { localBuild, refusal } from "./developer.ts";
 
-const scenario = suite("deploy", { operator: "none", needs: ["cli:build", "env:registry-gateway"] });
+const scenario = suite("deploy", { operator: "none", needs: ["cli:build", "env:registry-gateway"], minutes: 10 });
 
 function push({ prefix }: RegistryProject): string[] {
   return ["build", "--push", "--registry", prefix];
@@ -17,13 +17,13 @@ scenario(
     level: "must",
     needs: ["env:registry-hosts"],
   },
-  async ({ cli, registry }) => {
-    const cwd = await cli.directory(nodeFunction());
+  async ({ cli, registry, runtime }) => {
+    const cwd = await cli.directory(runtime.source());
     for (const challenge of ["basic", "bearer"] as const) {
       const project = await registry.project({ ownHost: { challenge } });
       await cli.login(project);
 
-      await cli.succeeds(push(project), { cwd });
+      await cli.succeeds(...localBuild({ runtime }, push(project), cwd));
 
       expect(await pushers(project), `who pushed to the ${challenge} registry`).toEqual([project.account.username]);
     }
@@ -33,13 +33,15 @@ scenario(
 scenario(
   "push-credentials-from-variables",
   { title: "FUNC_USERNAME and FUNC_PASSWORD are used in preference to a saved login", level: "must" },
-  async ({ cli, registry }) => {
+  async ({ cli, registry, runtime }) => {
     const project = await registry.project();
     await cli.login(project);
     const { username, password } = await project.addAccount();
-    const cwd = await cli.directory(nodeFunction());
+    const cwd = await cli.directory(runtime.source());
 
-    await cli.succeeds(push(project), { cwd, env: { FUNC_USERNAME: username, FUNC_PASSWORD: password } });
+    await cli.succeeds(
+      ...localBuild({ runtime }, push(project), cwd, { FUNC_USERNAME: username, FUNC_PASSWORD: password }),
+    );
 
     expect(await pushers(project), "who pushed").toEqual([username]);
   },
@@ -48,9 +50,13 @@ scenario(
 scenario(
   "push-credential-helper",
   { title: "A credential helper is used; a failing one is named, and an auth file takes its place", level: "should" },
-  async ({ cli, registry }) => {
+  async ({ cli, registry, runtime }) => {
     const project = await registry.project();
-    const [home, cwd, fromFile] = await Promise.all([cli.home(), cli.directory(nodeFunction()), project.addAccount()]);
+    const [home, cwd, fromFile] = await Promise.all([
+      cli.home(),
+      cli.directory(runtime.source()),
+      project.addAccount(),
+    ]);
     const helper = join(home, "bin", "docker-credential-vault");
     await writeFiles(home, {
       ".docker/config.json": '{"auths": {}, "credsStore": "vault"}',
@@ -59,15 +65,17 @@ scenario(
       "auth.json": project.dockerConfig(fromFile),
     });
     await chmod(helper, 0o755);
-    const options = {
-      cwd,
-      env: { PATH: [dirname(helper), dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter) },
-    };
+    const env = { PATH: [dirname(helper), cli.path].join(delimiter) };
 
-    await cli.succeeds(push(project), options);
+    await cli.succeeds(...localBuild({ runtime }, push(project), cwd, env));
     await writeFiles(home, { "vault.json": null });
-    const locked = refusal(await cli.run(push(project), options), "a credential helper that fails");
-    await cli.succeeds([...push(project), "--registry-authfile", join(home, "auth.json")], options);
+    const locked = refusal(
+      await cli.run(...localBuild({ runtime }, push(project), cwd, env)),
+      "a credential helper that fails",
+    );
+    await cli.succeeds(
+      ...localBuild({ runtime }, [...push(project), "--registry-authfile", join(home, "auth.json")], cwd, env),
+    );
 
     expect(locked, "the error").toContain("docker-credential-vault");
     expect(locked, "the error").toContain(project.host);
@@ -82,18 +90,18 @@ scenario(
     level: "should",
     needs: ["env:registry-hosts"],
   },
-  async ({ cli, registry }) => {
+  async ({ cli, registry, runtime }) => {
     const first = await registry.project({ ownHost: { tls: true } });
     const second = await registry.project({ ownHost: { tls: true } });
     await cli.login(first);
     await cli.login(second);
-    const cwd = await cli.directory(nodeFunction());
+    const cwd = await cli.directory(runtime.source());
 
-    refusal(await cli.run(push(first), { cwd }), "an untrusted registry");
-    await cli.succeeds([...push(first), "--registry-insecure"], { cwd });
-    await cli.succeeds(["build", "--push"], { cwd });
+    refusal(await cli.run(...localBuild({ runtime }, push(first), cwd)), "an untrusted registry");
+    await cli.succeeds(...localBuild({ runtime }, [...push(first), "--registry-insecure"], cwd));
+    await cli.succeeds(...localBuild({ runtime }, ["build", "--push"], cwd));
 
-    refusal(await cli.run(push(second), { cwd }), "another untrusted registry");
+    refusal(await cli.run(...localBuild({ runtime }, push(second), cwd)), "another untrusted registry");
     expect(await second.requests({ auth: "accepted" }), "requests with credentials to the other registry").toEqual([]);
   },
 );

@@ -5,6 +5,7 @@ import {
   type Fixtures,
   FUNCTION_NAME_LABEL,
   functionResources,
+  intentOf,
   type KubeObject,
   knativeServices,
   nodeFunction,
@@ -17,7 +18,7 @@ import {
   volumeClaims,
   writeFiles,
 } from "func-conformance";
-import { COMMIT_LABEL, labelsOf, MIDDLEWARE_LABEL } from "./developer.ts";
+import { COMMIT_LABEL, labelsOf, MIDDLEWARE_LABEL, pullAccess, unmanaged } from "./developer.ts";
 
 const scenario = suite("deploy", { operator: "none", needs: ["cli:remote-build"] });
 
@@ -52,14 +53,14 @@ scenario(
 scenario(
   "remote-git",
   { title: "A branch and a subdirectory of a repository are built on the cluster", level: "must" },
-  async ({ cli, functions }) => {
+  async ({ cli, functions, environment }) => {
     const { project, repository, workload, source } = await functions.published({ dir: "functions/hello" });
     await repository.commit(source({ reply: "the branch" }), { branch: "feature/x" });
     await cli.login(project);
     const cwd = join(await repository.checkout("feature/x"), "functions", "hello");
     const from = ["--git-url", repository.url, "--git-branch", "feature/x", "--git-dir", "functions/hello"];
 
-    await cli.succeeds(["deploy", "--remote", ...from, "--management-disabled"], { cwd });
+    await cli.succeeds(["deploy", "--remote", ...from, ...unmanaged({ environment })], { cwd });
 
     expect((await workload.invoke()).reply, "the answer").toBe("the branch");
   },
@@ -97,22 +98,17 @@ scenario(
 scenario(
   "remote-flags-reach-service",
   { title: "A build from git needs no checkout, and its flags win over the committed func.yaml", level: "should" },
-  async ({ cli, functions, cluster, namespace }) => {
+  async ({ cli, functions, cluster, namespace, environment }) => {
     const elsewhere = await cluster.newNamespace();
     const run = { envs: [{ value: "{{ configMap:defaults }}" }] };
     const funcYaml = { namespace: elsewhere, deploy: { namespace: elsewhere }, run };
-    const { project, repository, workload } = await functions.published({ funcYaml, registry: { private: true } });
+    const { project, repository, workload } = await functions.published({ funcYaml });
     await cluster.create(serviceAccounts, { metadata: { name: "runner" } });
     await cluster.create(configMaps, { metadata: { name: "defaults" }, data: { TEST_MAP: "1" } });
     await cli.login(project);
-    const flags = [
-      "--env",
-      "TEST_FLAG=1",
-      "--service-account",
-      "runner",
-      "--image-pull-secret",
-      await project.secret(),
-    ];
+    const pull = environment.has("cli:pull-secret") ? [{ name: await project.secret() }] : undefined;
+    const pullFlags = (pull ?? []).flatMap(({ name }) => ["--image-pull-secret", name]);
+    const flags = ["--env", "TEST_FLAG=1", "--service-account", "runner", ...pullFlags];
 
     await cli.succeeds(["deploy", "--remote", "--git-url", repository.url, "--namespace", namespace, ...flags], {
       cwd: await cli.directory(),
@@ -120,7 +116,7 @@ scenario(
 
     const { serviceAccountName, imagePullSecrets } = (await workload.service()).spec.template.spec;
     expect(serviceAccountName, "the ServiceAccount").toBe("runner");
-    expect(imagePullSecrets).toEqual([{ name: "registry-login" }]);
+    expect(imagePullSecrets).toEqual(pull);
     expect((await workload.invoke()).env).toEqual({ TEST_FLAG: "1", TEST_MAP: "1" });
   },
 );
@@ -131,16 +127,20 @@ scenario(
     title: "An operator's command line builds a func.yaml that records a host build and an image digest",
     level: "should",
   },
-  async ({ cli, functions, namespace }) => {
+  async ({ cli, functions, namespace, environment, cluster }) => {
     const { project, repository, workload, source } = await functions.published();
     const { pinned } = await project.pushFunction({ reply: "the old image" });
     const funcYaml = { image: pinned, build: { builder: "host" }, deploy: { namespace, image: pinned } };
     await repository.commit(source({ reply: "rebuilt", funcYaml }));
     const home = await cli.home();
     await writeFiles(home, { "auth-file.json": project.dockerConfig() });
-    const login = ["--registry-authfile", join(home, "auth-file.json"), "--image-pull-secret", await project.secret()];
+    const login = [
+      "--registry-authfile",
+      join(home, "auth-file.json"),
+      ...(await pullAccess({ environment, cluster }, project)),
+    ];
 
-    await cli.succeeds(["deploy", "--remote", "--namespace", namespace, "--management-disabled", ...login], {
+    await cli.succeeds(["deploy", "--remote", "--namespace", namespace, ...unmanaged({ environment }), ...login], {
       cwd: await repository.checkout(),
     });
 
@@ -161,7 +161,7 @@ scenario(
 
     await cli.succeeds(["deploy", "--remote"], { cwd: await repository.checkout() });
 
-    expect((await functions.get().read()).spec.repository?.url).toBe(repository.url);
+    expect(intentOf(await functions.get().read()).url).toBe(repository.url);
   },
 );
 

@@ -4,6 +4,7 @@ import {
   type Fixtures,
   type FunctionObject,
   functionResources,
+  intentOf,
   type Published,
   secrets,
   secretText,
@@ -15,12 +16,9 @@ import { deployImage } from "../images.ts";
 const scenario = suite("deploy", { operator: "none", needs: ["cli:sync", "operator:repository"] });
 
 /** The repository that a Function names, in either spelling. */
-function locationOf({ spec: { repository = {} } }: FunctionObject): object {
-  return {
-    url: repository.url,
-    ref: repository.branch ?? repository.revision,
-    dir: repository.path ?? repository.dir ?? ".",
-  };
+function locationOf(object: FunctionObject): object {
+  const { url, branch, revision, dir = "." } = intentOf(object);
+  return { url, ref: branch ?? revision, dir };
 }
 
 /** Logs in, pushes a ready image, and returns the command line that deploys it. */
@@ -107,8 +105,8 @@ scenario(
     await cli.succeeds(await readyToDeploy(cli, hello), { cwd: await hello.repository.checkout("next") });
 
     const synced = await resource.read();
-    const kept = { policy: synced.spec.autoUpdateMiddleware, gitSecret: synced.spec.repository?.authSecretRef?.name };
-    expect(kept, "what the user had set").toEqual({ policy: false, gitSecret: "hello-git" });
+    const { autoUpdate: policy, gitSecret } = intentOf(synced);
+    expect({ policy, gitSecret }, "what the user had set").toEqual({ policy: false, gitSecret: "hello-git" });
     expect(locationOf(synced)).toMatchObject({ ref: "next" });
   },
 );
@@ -152,7 +150,7 @@ scenario(
       cwd: await repository.checkout(),
     });
 
-    const name = (await functions.get().read()).spec.registry?.authSecretRef?.name;
+    const name = intentOf(await functions.get().read()).registrySecret;
     expect(name, "the Function's registry Secret").toBeDefined();
     const secret = await cluster.get(secrets, name ?? "");
     const { auths } = JSON.parse(secretText(secret, ".dockerconfigjson") ?? secretText(secret, "config.json") ?? "{}");

@@ -103,7 +103,7 @@ scenario(
     const { username, password } = hello.repository.account;
     const gitSecret = await cluster.putSecret({ username: `${username}\n`, password: `${password}\r\n` });
 
-    await (await functions.manage(hello, { gitSecret })).reaches("SourceReady");
+    await functions.manageUntil(hello, "SourceReady", { gitSecret });
   },
 );
 

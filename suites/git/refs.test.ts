@@ -50,7 +50,7 @@ scenario(
     const hello = await functions.published();
     await hello.repository.commit({ "func.yaml": null });
 
-    await (await functions.manage(hello)).reaches("SourceReady", { status: "False", reason: "MetadataReadFailed" });
+    await functions.manageUntil(hello, "SourceReady", { status: "False", reason: "MetadataReadFailed" });
   },
 );
 
@@ -85,7 +85,7 @@ scenario(
     const tagged = await hello.repository.commit(hello.source({ reply: "v2" }), { tag: "v1.0.0" });
     await hello.repository.commit(hello.source({ reply: "v3" }));
 
-    const { status } = await (await functions.manage(hello, { revision: "refs/tags/v1.0.0" })).reaches("SourceReady");
+    const { status } = await functions.manageUntil(hello, "SourceReady", { revision: "refs/tags/v1.0.0" });
 
     expect(status?.git?.observedCommit, "status.git.observedCommit").toBe(tagged);
   },
@@ -103,7 +103,7 @@ scenario(
     const revision = hello.repository.head;
     await hello.repository.commit(hello.source({ reply: "v2" }));
 
-    const { status } = await (await functions.manage(hello, { revision })).reaches("SourceReady");
+    const { status } = await functions.manageUntil(hello, "SourceReady", { revision });
 
     expect(status?.git?.observedCommit, "status.git.observedCommit").toBe(revision);
   },
@@ -119,7 +119,7 @@ scenario(
   async ({ functions }) => {
     const hello = await functions.published({ git: { defaultBranch: "trunk" } });
 
-    const { status } = await (await functions.manage(hello)).reaches("SourceReady");
+    const { status } = await functions.manageUntil(hello, "SourceReady");
 
     expect(status?.git?.observedCommit, "status.git.observedCommit").toBe(hello.repository.head);
   },

@@ -12,7 +12,7 @@ for (const visibility of ["public", "private"]) {
       const { repository } = hello;
       const gitSecret = await repository.secret({ kind: "ssh" });
 
-      await (await functions.manage(hello, { url: repository.ssh.url, gitSecret })).reaches("SourceReady");
+      await functions.manageUntil(hello, "SourceReady", { url: repository.ssh.url, gitSecret });
       await repository.sees("the key", { protocol: "ssh", username: "ssh-key", auth: "accepted" });
     },
   );
@@ -57,6 +57,6 @@ scenario(
     const sshPrivateKey = privateKey.trim().replaceAll("\n", "\r\n");
     const gitSecret = await cluster.putSecret({ sshPrivateKey, known_hosts: knownHosts });
 
-    await (await functions.manage(hello, { url, gitSecret })).reaches("SourceReady");
+    await functions.manageUntil(hello, "SourceReady", { url, gitSecret });
   },
 );

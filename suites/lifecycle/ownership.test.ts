@@ -27,7 +27,7 @@ scenario(
   async ({ functions, cluster }) => {
     const hello = await functions.deployed();
     const before = await hello.workload.service();
-    await (await functions.manage(hello, OWNED)).reaches("Ready");
+    await functions.manageUntil(hello, "Ready", OWNED);
 
     await cluster.delete(knativeServices, "hello");
 
@@ -40,7 +40,7 @@ scenario(
   { title: "A second Function for the same name neither replaces nor removes the first one's workload", level: "must" },
   async ({ functions, timeline }) => {
     const hello = await functions.deployed();
-    await (await functions.manage(hello, OWNED)).reaches("Ready");
+    await functions.manageUntil(hello, "Ready", OWNED);
     await hello.repository.commit(hello.source({ reply: "intruder" }), { branch: "other" });
 
     const second = await functions.manage(hello, { ...OWNED, name: "a-second", branch: "other" });

@@ -25,7 +25,7 @@ scenario(
   async (fixtures) => {
     const { functions, operators } = fixtures;
     const operator = await operators.start();
-    await (await functions.manage(await functions.deployed())).reaches("Ready");
+    await functions.manageUntil(await functions.deployed(), "Ready");
 
     const clones = /^git_clone_duration_seconds_count (\d+)/m.exec(await firstPass(fixtures, operator))?.[1];
     expect(Number(clones ?? 0), "the clones in git_clone_duration_seconds").toBeGreaterThan(0);

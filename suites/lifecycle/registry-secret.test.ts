@@ -71,6 +71,6 @@ scenario(
     await workload.replaced(outdated);
     expect(await pushers(hello.project), "the accounts that pushed").toEqual([account.username]);
     expect(await project.requests({ auth: "refused" }), "requests with the revoked password").toEqual([]);
-    expect(await workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    expect(await workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
   },
 );

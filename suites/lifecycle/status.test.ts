@@ -33,7 +33,7 @@ scenario(
   async ({ functions }) => {
     const hello = await functions.deployed();
 
-    const { status } = await (await functions.manage(hello)).reaches("Ready");
+    const { status } = await functions.manageUntil(hello, "Ready");
 
     const url = (await hello.workload.service()).status?.url;
     expect(status?.git?.observedCommit, "status.git.observedCommit").toBe(hello.repository.head);
@@ -93,7 +93,7 @@ scenario(
   async ({ functions, timeline }) => {
     const hello = await functions.published();
 
-    await (await functions.manage(hello)).reaches("Deployed", { status: "False", reason: "NotDeployed" });
+    await functions.manageUntil(hello, "Deployed", { status: "False", reason: "NotDeployed" });
 
     await timeline.settled();
     expect(await hello.workload.builds(), "the builds").toHaveLength(0);

@@ -10,7 +10,7 @@ scenario(
   async ({ functions, operators }) => {
     await operators.start({ cli: { before: 'echo "Warning: cannot list triggers" >&2' } });
 
-    await (await functions.manage(await functions.deployed())).reaches("Ready");
+    await functions.manageUntil(await functions.deployed(), "Ready");
   },
 );
 
@@ -23,7 +23,7 @@ scenario(
     await operators.start({ cli: { before: failOnce } });
     const hello = await functions.deployed();
 
-    await (await functions.manage(hello)).reaches("Ready", HEALS);
+    await functions.manageUntil(hello, "Ready", HEALS);
 
     await untouched(fixtures, hello);
   },
@@ -54,7 +54,7 @@ scenario(
     });
     const hello = await functions.deployed({ middleware: middleware.previous });
 
-    const { status } = await (await functions.manage(hello)).reaches("Deployed", FAILED);
+    const { status } = await functions.manageUntil(hello, "Deployed", FAILED);
 
     const { password } = hello.project.account;
     expect(JSON.stringify(status).includes(password), "the password is in the status").toBe(false);

@@ -17,7 +17,10 @@ scenario(
 
     await rebuilt(hello, await functions.manage(hello));
 
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1", middleware: middleware.latest });
+    expect(await hello.workload.invoke()).toMatchObject({
+      reply: "v1",
+      middleware: expect.toBeOneOf(middleware.rebuilt),
+    });
   },
 );
 

@@ -9,7 +9,7 @@ scenario(
   async (fixtures) => {
     const hello = await fixtures.functions.deployed();
 
-    await (await fixtures.functions.manage(hello)).reaches("MiddlewareUpToDate", { reason: "UpToDate" });
+    await fixtures.functions.manageUntil(hello, "MiddlewareUpToDate", { reason: "UpToDate" });
 
     await untouched(fixtures, hello);
   },
@@ -22,7 +22,7 @@ scenario(
     // As text, this sorts before every real version.
     const hello = await fixtures.functions.deployed({ middleware: "100.0.0" });
 
-    await (await fixtures.functions.manage(hello)).reaches("MiddlewareUpToDate");
+    await fixtures.functions.manageUntil(hello, "MiddlewareUpToDate");
 
     await untouched(fixtures, hello);
   },
@@ -52,7 +52,7 @@ scenario(
   async (fixtures) => {
     const hello = await fixtures.functions.deployed({ registry: { private: true } });
 
-    await (await fixtures.functions.manage(hello)).reaches("Ready");
+    await fixtures.functions.manageUntil(hello, "Ready");
 
     await untouched(fixtures, hello);
   },
@@ -85,7 +85,7 @@ scenario(
   async (fixtures) => {
     const hello = await fixtures.functions.deployed({ middleware: "", funcYaml: { runtime: "rust" } });
 
-    await (await fixtures.functions.manage(hello)).reaches("Ready");
+    await fixtures.functions.manageUntil(hello, "Ready");
 
     await untouched(fixtures, hello);
   },
@@ -96,12 +96,11 @@ scenario(
   {
     title: "A rebuild that leaves the middleware outdated is reported, and not repeated",
     level: "should",
-    needs: ["operator:older-middleware"],
     operator: "own",
   },
-  async ({ functions, operators, middleware, timeline }) => {
-    const older = Object.entries(middleware.previousEnv).map(([name, value]) => `${name}=${value}`);
-    await operators.start({ cli: { before: `[ "$1" != deploy ] || export ${older.join(" ")}` } });
+  async ({ functions, operators, timeline }) => {
+    // As when the operator's func is newer than the image that its pipeline runs.
+    await operators.start({ cli: { latestMiddleware: "99.0.0" } });
     const hello = await functions.deployed({ middleware: "1.0.0" });
     const before = await hello.workload.service();
     const resource = await functions.manage(hello);
@@ -121,13 +120,12 @@ scenario(
   {
     title: "A CLI with newer middleware causes one rebuild, with no edit to the Function",
     level: "should",
-    needs: ["operator:older-middleware"],
     operator: "own",
   },
   async ({ functions, operators, middleware, timeline }) => {
     const operator = await operators.start({
       args: ["--func-cli-check-interval=1s"],
-      cli: { env: middleware.previousEnv },
+      cli: { latestMiddleware: middleware.previous },
     });
     const hello = await functions.deployed({ middleware: middleware.previous });
     const before = await hello.workload.service();
@@ -139,7 +137,7 @@ scenario(
     await hello.workload.replaced(before);
     await resource.reaches("Ready");
     await timeline.settled();
-    expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
     expect(await hello.workload.builds(), "the builds").toHaveLength(1);
   },
 );

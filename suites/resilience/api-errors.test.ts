@@ -65,7 +65,7 @@ scenario(
 
     await rebuiltDespiteFailures(hello, await functions.manage(hello));
 
-    expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
     await buildsEnded(fixtures, namespace);
     expectOneBuildAtATime(fixtures, namespace);
   },

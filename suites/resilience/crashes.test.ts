@@ -53,7 +53,7 @@ scenario(
       const subject = await functions.deployed({ namespace, middleware: middleware.previous });
       const run = async (): Promise<void> => {
         await rebuiltDespiteFailures(subject, await functions.manage(subject));
-        expect(await subject.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+        expect(await subject.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
       };
       return { subject, run, ...(await operatorIn(fixtures, namespace, proxy)) };
     }),

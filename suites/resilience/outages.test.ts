@@ -131,7 +131,7 @@ scenario(
 
     expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
     await rebuiltDespiteFailures(hello, resource);
-    expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
   },
 );
 
@@ -155,7 +155,7 @@ scenario(
     );
     await hello.project.setFaults([]);
     await rebuiltDespiteFailures(hello, resource);
-    expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
     expectOneBuildAtATime(fixtures, namespace);
   },
 );

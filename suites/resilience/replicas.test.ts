@@ -55,7 +55,7 @@ scenario(
     await hello.project.setFaults([]);
 
     await rebuiltDespiteFailures(hello, resource);
-    expect(await hello.workload.invoke()).toMatchObject({ middleware: middleware.latest });
+    expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
     await buildsEnded(fixtures, namespace);
     expectOneBuildAtATime(fixtures, namespace);
   }),

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, Failure, type Fixtures, knativeServices, type OwnOperator, suite } from "func-conformance";
+import { unmanaged } from "../deploy/developer.ts";
 import { deployImage } from "../images.ts";
 import { allowedReplies, type Model, next, START, STEPS, type Step } from "./model.ts";
 
@@ -17,11 +18,9 @@ scenario(
     level: "should",
     operator: "own",
     needs: [
-      "cli:sync",
       "operator:builds",
       "operator:repository",
       "operator:auto-update",
-      "operator:older-middleware",
       "operator:watch-namespace",
       "env:registry-gateway",
     ],
@@ -49,6 +48,7 @@ scenario(
     const again = `FUNC_CONFORMANCE_SEED=${seed} FUNC_CONFORMANCE_SEQUENCES=${result.numRuns}`;
     throw new Failure(
       `After [${steps}]: ${result.errorInstance.message}\n\nShrunk ${result.numShrinks} times. Found with ${again}`,
+      { cause: `${steps}: ${result.errorInstance.cause ?? ""}` },
     );
   },
 );
@@ -80,7 +80,10 @@ async function play(fixtures: Fixtures, steps: Step[]): Promise<void> {
   // The image that was last deployed by hand.
   let byHand = hello.digest;
   const startOperator = (): Promise<OwnOperator> =>
-    operators.start({ watch: [namespace], cli: { env: model.released ? {} : middleware.previousEnv } });
+    operators.start({
+      watch: [namespace],
+      cli: { latestMiddleware: model.released ? undefined : middleware.previous },
+    });
   let operator = await startOperator();
 
   const actions: Record<Step, () => Promise<unknown>> = {
@@ -110,7 +113,7 @@ async function play(fixtures: Fixtures, steps: Step[]): Promise<void> {
         middleware: middleware.previous,
       });
       byHand = digest;
-      const flags = ["--management-disabled", "--namespace", namespace];
+      const flags = [...unmanaged(fixtures), "--namespace", namespace];
       const pinned = `${image}@${digest}`;
       await cli.succeeds([...deployImage(pinned), ...flags], {
         cwd: await cli.directory(hello.source({ reply })),
@@ -130,7 +133,9 @@ async function play(fixtures: Fixtures, steps: Step[]): Promise<void> {
     expect((await workload.builds()).length, "the number of builds").toBe(model.builds);
     const answer = await workload.invoke();
     expect(allowedReplies(model), "the replies that the model allows").toContain(answer.reply);
-    expect(answer.middleware === middleware.latest, "whether it runs the latest middleware").toBe(model.rebuilt);
+    expect(middleware.rebuilt.includes(answer.middleware ?? ""), "whether it runs the latest middleware").toBe(
+      model.rebuilt,
+    );
   };
 
   try {

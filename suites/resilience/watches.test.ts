@@ -123,7 +123,8 @@ scenario(
     const attempts = proxy.calls.filter(({ injected }) => injected).length;
     const perSecond = (attempts * 1000) / (Date.now() - started);
     expect(perSecond > 5 ? "a hot loop" : "paced", "the retries of a failing watch").toBe("paced");
-    await (await newFunction(fixtures)).reaches("SourceReady");
+    const resource = await newFunction(fixtures);
+    await resource.reaches("SourceReady");
   },
 );
 
@@ -138,10 +139,12 @@ scenario(
   },
   async (fixtures) => {
     await fixtures.operators.start();
-    await (await newFunction(fixtures, "early")).reaches("SourceReady");
+    const early = await newFunction(fixtures, "early");
+    await early.reaches("SourceReady");
 
     await fixtures.cluster.restartApiServer();
 
-    await (await newFunction(fixtures)).reaches("SourceReady", { silenceSeconds: 60 });
+    const resource = await newFunction(fixtures);
+    await resource.reaches("SourceReady", { silenceSeconds: 60 });
   },
 );

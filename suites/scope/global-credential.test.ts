@@ -152,7 +152,7 @@ scenario(
     const type = "kubernetes.io/dockerconfigjson";
     await cluster.putSecret({ ".dockerconfigjson": JSON.stringify(config) }, { ...source, type });
 
-    await (await functions.manage(hello, { registrySecret: undefined })).reaches("Ready");
+    await functions.manageUntil(hello, "Ready", { registrySecret: undefined });
 
     const documents = (await cluster.list(secrets)).flatMap((secret) => secretText(secret, ".dockerconfigjson") ?? []);
     const hosts = documents.flatMap((text) => Object.keys(JSON.parse(text).auths));

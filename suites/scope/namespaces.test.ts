@@ -79,7 +79,7 @@ scenario(
     const both = [fixtures.namespace, await fixtures.cluster.newNamespace()];
 
     for (const namespace of both) {
-      await (await fixtures.functions.manage(await fixtures.functions.deployed({ namespace }))).reaches("Ready");
+      await fixtures.functions.manageUntil(await fixtures.functions.deployed({ namespace }), "Ready");
     }
   },
 );

@@ -8,6 +8,7 @@ import {
   secretText,
   suite,
 } from "func-conformance";
+import { pullAccess } from "../deploy/developer.ts";
 import { expectPushedAndPulled, expectResolves } from "./evidence.ts";
 
 const scenario = suite("secrets", { needs: ["cli:remote-build", "env:registry-gateway"], operator: "none" });
@@ -26,7 +27,7 @@ scenario(
     const { project } = hello;
     await fixtures.cli.login(project);
 
-    await deployRemotely(fixtures, hello, "--image-pull-secret", await project.secret());
+    await deployRemotely(fixtures, hello, ...(await pullAccess(fixtures, project)));
 
     const { spec } = await hello.workload.ready();
     await expectPushedAndPulled(hello, project.account);

@@ -5,6 +5,7 @@ import {
   Failure,
   type Fixtures,
   functionResources,
+  intentOf,
   type Published,
   type Secret,
   secrets,
@@ -37,7 +38,7 @@ async function deploy(
 /** The Secret that the Function names. */
 async function handedOver({ functions, cluster }: Fixtures, { output }: CliResult): Promise<Secret> {
   const resource = await cluster.find(functionResources, functions.get().ref);
-  const name = resource?.spec.registry?.authSecretRef?.name;
+  const name = resource && intentOf(resource).registrySecret;
   if (name) return cluster.get(secrets, name);
   const warning = output.split("\n").find((line) => /^(Warning|Error)/i.test(line)) ?? "it gave no warning";
   throw new Failure(`The CLI left no Function that names a registry Secret: ${warning}`);

@@ -26,6 +26,8 @@ export class Scenarios implements AsyncDisposable {
   /** The scenario of each namespace, also after it has ended. */
   readonly #owners = new Map<string, string>();
   readonly #operatorRequests = new Map<string, ApiRequest>();
+  /** An operator that was installed by someone else has no manifest here, and is known by what it writes. */
+  readonly #statusWriters = new Set<string>();
   #aborted: Error | undefined;
 
   constructor(environment: EnvironmentInfo, kube: KubeClient, installation: Installation, removal: Removal) {
@@ -38,6 +40,7 @@ export class Scenarios implements AsyncDisposable {
 
   startRun(): void {
     this.#aborted = undefined;
+    if (this.#active.size === 0) this.#owners.clear();
   }
 
   abort(message: string): void {
@@ -87,6 +90,8 @@ export class Scenarios implements AsyncDisposable {
   }
 
   route(observation: Observation): void {
+    if (observation.source === "api" && observation.resource === "functions/status")
+      this.#statusWriters.add(observation.user);
     if (observation.source === "api" && this.#isOperator(observation.user)) {
       const { verb, group, resource } = observation;
       this.#operatorRequests.set(`${verb} ${group} ${resource}`, observation);
@@ -144,6 +149,6 @@ export class Scenarios implements AsyncDisposable {
   // Scenarios' own operators use the same account name in another namespace.
   #isOperator(user: string): boolean {
     const account = this.#installation.subjects?.operator.manifest?.serviceAccount;
-    return account !== undefined && user.endsWith(`:${account}`);
+    return account === undefined ? this.#statusWriters.has(user) : user.endsWith(`:${account}`);
   }
 }

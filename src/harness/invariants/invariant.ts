@@ -12,9 +12,12 @@ export interface Evidence {
 }
 
 /** A rule that holds in every scenario. */
-export interface Invariant extends InvariantInfo {
+export interface Invariant extends Required<InvariantInfo> {
   /** Whether the scenario gave anything to check. A rule that was not checked is not reported as kept. */
   applies(evidence: Evidence): boolean;
-  /** Resolves with the violation, if there is one. */
-  check(evidence: Evidence): string | undefined | Promise<string | undefined>;
+  /** Throws a `Failure` for a violation, and `Unread` if its evidence cannot be had. */
+  check(evidence: Evidence): void | Promise<void>;
 }
+
+/** Evidence that cannot be read shows nothing, so the rule has neither been kept nor broken. */
+export class Unread extends Error {}

@@ -1,5 +1,6 @@
+import { Failure } from "../failure.ts";
 import type { Attempt } from "../results.ts";
-import type { Evidence, Invariant } from "./invariant.ts";
+import { type Evidence, type Invariant, Unread } from "./invariant.ts";
 import { noCredentialLeaks } from "./leaks.ts";
 import { restInvariants } from "./rest.ts";
 import { rightsInvariants } from "./rights.ts";
@@ -17,7 +18,15 @@ export async function checkInvariants(evidence: Evidence): Promise<Attempt["inva
   const results: Attempt["invariants"] = [];
   for (const invariant of invariants) {
     if (invariant.id in definition.waives || !invariant.applies(evidence)) continue;
-    results.push({ id: invariant.id, violation: await invariant.check(evidence) });
+    try {
+      await invariant.check(evidence);
+      results.push({ id: invariant.id });
+    } catch (error) {
+      if (error instanceof Unread) results.push({ id: invariant.id, unread: error.message });
+      else if (error instanceof Failure)
+        results.push({ id: invariant.id, violation: error.message, cause: error.cause });
+      else throw error;
+    }
     session.signal.throwIfAborted();
   }
   return results;

@@ -9,39 +9,48 @@ import { events } from "../../kube/core.ts";
 import { knativeServices } from "../../kube/knative.ts";
 import type { Resource } from "../../kube/objects.ts";
 import { pipelineRuns } from "../../kube/tekton.ts";
+import { RegistryError } from "../../oci/errors.ts";
 import { readImage } from "../../oci/images.ts";
 import type { Layer } from "../../oci/model.ts";
+import { codeOf, messageOf } from "../../process/errors.ts";
+import { Failure } from "../failure.ts";
 import { findCredential } from "../report/redact.ts";
 import { middlewareLayer, type RegistryProject } from "../scenario/registry.ts";
 import type { Session } from "../scenario/session.ts";
-import type { Evidence, Invariant } from "./invariant.ts";
+import { type Evidence, type Invariant, Unread } from "./invariant.ts";
 
 interface Place {
   where: string;
-  text: string | Buffer;
+  text: string | Buffer | Unread;
 }
 
 export const noCredentialLeaks: Invariant = {
   id: "no-credential-leaks",
   title: "No credential appears in status, Events, logs, command lines, image layers or func.yaml",
   level: "must",
+  basis: "expected",
+  source: "Kubernetes' good practices for Secrets: their values are not logged or copied to readable places",
+  judges: ["cli", "operator", "operatorCli"],
   applies: ({ session }) => session.credentials.length > 0,
   check: async (evidence) => {
     const credentials = [...evidence.session.credentials];
+    let unread: Unread | undefined;
     for await (const { where, text } of places(evidence)) {
-      if (findCredential(text, credentials)) return `A credential appears in ${where}.`;
+      if (text instanceof Unread) unread ??= text;
+      else if (findCredential(text, credentials))
+        throw new Failure(`A credential appears in ${where}.`, { cause: where });
     }
-    return undefined;
+    if (unread) throw unread;
   },
 };
 
 async function* places({ session, fixtures }: Evidence): AsyncGenerator<Place> {
-  yield* session.journal.texts;
+  yield* session.timeline.texts;
   // A PipelineRun's spec holds its steps' command lines.
   for (const resource of [functions, events, pipelineRuns, knativeServices] as Resource[]) {
     yield {
       where: `a ${resource.kind} object`,
-      text: JSON.stringify(session.history.of(resource).map(({ object }) => object)),
+      text: JSON.stringify(session.timeline.changes(resource).map(({ object }) => object)),
     };
   }
   for (const path of await readdir(session.dir, { recursive: true }).catch(() => [])) {
@@ -58,9 +67,13 @@ async function* pushedContent(session: Session, project: RegistryProject): Async
   if (pushes.length === 0) return;
   const seen = new Set(await givenLayers(session, project));
   for (const name of new Set(pushes.map((push) => nameOf(project.host, push.repository, push.reference)))) {
-    // A subject may push what is no image, or delete what it pushed. Scenarios judge that, and this does not.
-    const image = await readImage(project.client, name).catch(() => undefined);
-    if (!image) continue;
+    const image = await readImage(project.client, name).catch((error: unknown) => {
+      // What a subject has deleted again can be read by nobody.
+      const isGone = error instanceof RegistryError && error.status === 404;
+      return isGone ? undefined : new Unread(`an image that a subject pushed cannot be read: ${messageOf(error)}`);
+    });
+    if (image instanceof Unread) yield { where: "an image", text: image };
+    if (!image || image instanceof Unread) continue;
     yield { where: "an image's configuration", text: JSON.stringify([image.config, image.manifest]) };
     for (const layer of image.layers.filter(({ digest }) => !seen.has(digest))) {
       seen.add(layer.digest);
@@ -83,7 +96,21 @@ function nameOf(host: string, repository = "", reference = "latest"): string {
   return `${host}/${repository}${reference.includes(":") ? "@" : ":"}${reference}`;
 }
 
-async function contentOf(layer: Layer): Promise<Buffer> {
-  const bytes = await buffer(await layer.open());
-  return /gzip$/.test(layer.mediaType) ? promisify(gunzip)(bytes) : bytes;
+const LAYER_LIMIT_MIB = 128;
+
+async function contentOf(layer: Layer): Promise<Buffer | Unread> {
+  const maxOutputLength = LAYER_LIMIT_MIB * 1024 * 1024;
+  const tooLarge = new Unread(`an image layer is larger than ${LAYER_LIMIT_MIB} MiB`);
+  if (layer.size > maxOutputLength) return tooLarge;
+  if (/zstd$/.test(layer.mediaType)) return new Unread("an image layer is compressed with zstd");
+  try {
+    const bytes = await buffer(await layer.open());
+    return /gzip$/.test(layer.mediaType) ? await promisify(gunzip)(bytes, { maxOutputLength }) : bytes;
+  } catch (error) {
+    if (codeOf(error) === "ERR_BUFFER_TOO_LARGE") return tooLarge;
+    if (!codeOf(error)?.startsWith("Z_")) return new Unread(`an image layer cannot be read: ${messageOf(error)}`);
+    throw new Failure(`A subject pushed a layer that is not the gzip that it claims to be: ${messageOf(error)}`, {
+      cause: messageOf(error),
+    });
+  }
 }

@@ -1,7 +1,8 @@
 import { type FunctionObject, functions } from "../../contract/function-api.ts";
 import type { Change } from "../../kube/informer.ts";
 import { type Condition, conditionOf } from "../../kube/objects.ts";
-import { describeCondition } from "../scenario/history.ts";
+import { Failure } from "../failure.ts";
+import { describeCondition } from "../scenario/entries.ts";
 import type { Evidence, Invariant } from "./invariant.ts";
 
 type StatusRule = (now: FunctionObject, before: FunctionObject | undefined) => string | undefined;
@@ -42,23 +43,44 @@ function conditionPairs(now: FunctionObject, before: FunctionObject | undefined)
 }
 
 const statusWrites = ({ session }: Evidence): Change<FunctionObject>[] =>
-  session.history.of(functions).filter(({ type, object }) => type !== "deleted" && object.status?.conditions);
+  session.timeline.changes(functions).filter(({ type, object }) => type !== "deleted" && object.status?.conditions);
 
-function onEveryWrite(id: string, title: string, rule: StatusRule): Invariant {
+function onEveryWrite(id: string, title: string, source: string, rule: StatusRule): Invariant {
   return {
     id,
     title,
     level: "should",
+    basis: "expected",
+    source,
+    judges: ["operator"],
     applies: (evidence) => statusWrites(evidence).length > 0,
-    check: (evidence) =>
-      statusWrites(evidence)
+    check: (evidence) => {
+      const violation = statusWrites(evidence)
         .map(({ object, previous }) => rule(object, previous))
-        .find(Boolean),
+        .find(Boolean);
+      // Which condition shows it first depends on timing, so the rule itself is the cause.
+      if (violation) throw new Failure(violation, { cause: id });
+    },
   };
 }
 
 export const statusInvariants = [
-  onEveryWrite("ready-means-all-true", "Ready is never true beside a false condition", readyBesideFalse),
-  onEveryWrite("observed-generation-never-falls", "observedGeneration never falls", generationFell),
-  onEveryWrite("transition-time-follows-status", "lastTransitionTime moves only with the status", timeMovedAlone),
+  onEveryWrite(
+    "ready-means-all-true",
+    "Ready is never true beside a false condition",
+    "func-operator v0.3.2, docs/architecture.md: Ready sums up the other conditions",
+    readyBesideFalse,
+  ),
+  onEveryWrite(
+    "observed-generation-never-falls",
+    "observedGeneration never falls",
+    "Kubernetes API conventions, on observedGeneration",
+    generationFell,
+  ),
+  onEveryWrite(
+    "transition-time-follows-status",
+    "lastTransitionTime moves only with the status",
+    "Kubernetes API conventions, on lastTransitionTime",
+    timeMovedAlone,
+  ),
 ];

@@ -1,10 +1,13 @@
 import { randomInt } from "node:crypto";
 import { inspect, stripVTControlCharacters } from "node:util";
+import type { SubjectFeature } from "../../contract/features.ts";
+import { subjectRoles } from "../../contract/requirement.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { firstError, messageOf } from "../../process/errors.ts";
 import { removeTree } from "../../process/remove.ts";
 import type { DaemonClient } from "../daemon/client.ts";
 import type { Notice } from "../daemon/protocol.ts";
+import type { Mode } from "../daemon/scheduler.ts";
 import { Failure } from "../failure.ts";
 import { checkInvariants } from "../invariants/invariants.ts";
 import { isDebugged } from "../patience.ts";
@@ -12,7 +15,9 @@ import { type Attempt, infoOf } from "../results.ts";
 import { skipReason } from "../subjects/features.ts";
 import type { Definition } from "./definition.ts";
 import { createFixtures, type Fixtures } from "./fixtures.ts";
+import { participants, unearned } from "./participants.ts";
 import { type RunContext, Session } from "./session.ts";
+import { snapshot } from "./snapshot.ts";
 import { unlessAborted } from "./wait.ts";
 
 export type Body = (fixtures: Fixtures) => Promise<void>;
@@ -29,7 +34,7 @@ export interface Outcome {
   credentials: string[];
 }
 
-type Verdict = Pick<Attempt, "status" | "reason" | "wanted" | "seen">;
+type Verdict = Pick<Attempt, "status" | "reason" | "wanted" | "seen" | "cause">;
 
 /** Runs one scenario from its turn to its clean-up, and says who is to blame if it does not pass. Never throws. */
 export async function attempt(definition: Definition, body: Body, { run, daemon, kube }: Connection): Promise<Outcome> {
@@ -45,23 +50,24 @@ export async function attempt(definition: Definition, body: Body, { run, daemon,
   const reason = skipReason(definition.needs, run.subjects, run.environment);
   if (reason) return { attempt: { ...blank, status: "skipped", reason }, credentials: [] };
 
-  // An operator that cannot be told where to look would act on the other scenarios' Functions too.
-  const isUnscoped =
-    definition.operator === "own" && !run.subjects.features.present.includes("operator:watch-namespace");
-  const mode = isUnscoped ? "alone" : definition.operator;
+  const mode = modeOf(definition, run.subjects.features.present);
   const session = new Session(run, daemon, kube, namespaceFor(id));
-  const { namespace, journal } = session;
+  const { namespace } = session;
   using _listening = daemon.listen((notice) => deliver(notice, session));
 
   let verdict: Verdict = { status: "passed" };
   let invariants: Attempt["invariants"] = [];
+  let findings: Pick<Attempt, "tookPart" | "state" | "steps"> = {};
   let deadline: NodeJS.Timeout | undefined;
   try {
-    await daemon.call("begin", namespace, mode, definition.weight).finally(() => (journal.startedAt = Date.now()));
+    await daemon.call("begin", namespace, mode, definition.weight).finally(() => session.timeline.start());
     const minutes = definition.minutes * run.patience;
-    deadline = setTimeout(() => session.abort(new Failure("The scenario did not finish in time.")), minutes * 60_000);
+    deadline = setTimeout(
+      () => session.abort(new Failure("The scenario did not finish in time.", { cause: "deadline" })),
+      minutes * 60_000,
+    );
     if (isDebugged()) clearTimeout(deadline);
-    await session.history.follow(namespace);
+    await session.follow(namespace);
     const fixtures = createFixtures(session, mode);
     try {
       await unlessAborted(session.signal, () => body(fixtures));
@@ -70,22 +76,32 @@ export async function attempt(definition: Definition, body: Body, { run, daemon,
     }
     // This also throws if the environment has failed, which no subject is then blamed for.
     await session.flush();
+    const tookPart = participants(session, fixtures, definition);
+    const absent = definition.judges.find((role) => role !== "environment" && !tookPart.includes(role));
     if (verdict.status === "passed") session.signal.throwIfAborted();
+    if (verdict.status === "passed" && absent) verdict = verdictOf(unearned(absent), definition);
+    // A subject that failed a scenario was tested by it, even if it did nothing at all.
+    const judged = subjectRoles.filter((role) => verdict.status === "failed" && definition.judges.includes(role));
+    findings = { tookPart: [...new Set([...tookPart, ...judged])] };
     if (!definition.judges.includes("environment") && !session.signal.aborted) {
       invariants = await checkInvariants({ session, fixtures, definition, passed: verdict.status === "passed" });
+    }
+    if (verdict.status === "failed" || invariants.some(({ violation }) => violation)) {
+      findings = { ...findings, ...(await snapshot(session, fixtures)) };
     }
   } catch (error) {
     verdict = verdictOf(session.signal.aborted ? session.signal.reason : error, definition);
   }
   clearTimeout(deadline);
-  const durationMs = Date.now() - journal.startedAt;
-  const timeline = journal.entries.toSorted((a, b) => a.time - b.time);
+  const { startedAt } = session.timeline;
+  const durationMs = Date.now() - startedAt;
+  const timeline = session.timeline.entries().toSorted((a, b) => a.time - b.time);
 
   const problem = await cleanUp(session);
   if (problem && verdict.status === "passed") verdict = { status: "error", reason: `Clean-up failed: ${problem}` };
   const volatile = [run.dir, namespace];
   return {
-    attempt: { ...blank, ...verdict, startedAt: journal.startedAt, durationMs, timeline, invariants, volatile },
+    attempt: { ...blank, ...verdict, ...findings, startedAt, durationMs, timeline, invariants, volatile },
     credentials: session.credentials,
   };
 }
@@ -93,8 +109,23 @@ export async function attempt(definition: Definition, body: Body, { run, daemon,
 function deliver(notice: Notice, session: Session): void {
   if (notice.type === "aborted") session.abort(new Error(notice.message));
   if (!("scenario" in notice) || notice.scenario !== session.namespace) return;
-  if (notice.type === "happened") session.journal.record(notice.observation);
-  else session.abort(new Failure(notice.message));
+  if (notice.type !== "happened") {
+    session.abort(new Failure(notice.message));
+    return;
+  }
+  const { observation } = notice;
+  // What the shared operator says without naming a namespace may concern any scenario, or none.
+  const isOurs = observation.source !== "operator" || observation.text.includes(session.namespace);
+  if (isOurs) session.timeline.record(observation);
+  else session.timeline.overhear(observation);
+}
+
+function modeOf({ operator, needs }: Definition, features: SubjectFeature[]): Mode {
+  // An operator that cannot be told where to look would act on the other scenarios' Functions too.
+  if (operator === "own" && !features.includes("operator:watch-namespace")) return "alone";
+  // Otherwise it would depend on the selection whether an operator acts on the Function that the CLI writes.
+  if (operator === "none" && needs.includes("cli:sync") && features.includes("operator:stoppable")) return "own";
+  return operator;
 }
 
 /** Every step runs whatever the others do. Resolves with the first problem. */
@@ -113,12 +144,16 @@ async function cleanUp(session: Session): Promise<string | undefined> {
 function verdictOf(thrown: unknown, { judges }: Definition): Verdict {
   const error = firstError(thrown);
   const status = judges.includes("environment") ? "error" : "failed";
-  if (error instanceof Failure) return { status, reason: error.message, wanted: error.wanted, seen: error.seen };
+  if (error instanceof Failure)
+    return { status, reason: error.message, wanted: error.wanted, seen: error.seen, cause: error.cause };
   if (error instanceof Error && (error.name === "AssertionError" || "matcherResult" in error)) {
     const { expected, actual } = error as { expected?: unknown; actual?: unknown };
     const show = (value: unknown): string => (typeof value === "string" ? value : inspect(value, { depth: 6 }));
+    const brief = (value: unknown): string => inspect(value, { depth: 6, breakLength: Infinity, sorted: true });
     const comparison =
-      expected === undefined && actual === undefined ? {} : { wanted: show(expected), seen: show(actual) };
+      expected === undefined && actual === undefined
+        ? {}
+        : { wanted: show(expected), seen: show(actual), cause: `${brief(actual)} != ${brief(expected)}` };
     return { status, reason: stripVTControlCharacters(error.message), ...comparison };
   }
   const isBug = error instanceof TypeError || error instanceof ReferenceError;

@@ -1,14 +1,21 @@
 import { expect, test } from "vitest";
-import { wordingOf } from "../report/signature.ts";
 import { exitFailure } from "./cli.ts";
 
 const STACK = `${"main.deploy()\n\tcmd/deploy.go:40 +0x1d\n".repeat(30)}main.main()\n\tcmd/main.go:6 +0xf\n`;
 
 test.each([
   ["Deploying\nError: no registry\nSee --help\n", "Error: no registry"],
-  ["Deploying\nit broke\n", "it broke"],
-  [`Deploying\npanic: nil map\n\n${STACK}`, "cmd/main.go:6 +0xf | Cause: panic: nil map"],
-  ["TypeError: x is null\n    at main\n\nNode.js v20.19.0\n", "Node.js v20.19.0 | Cause: TypeError: x is null"],
-])("the signature of failed command %# says why it failed", (output, why) => {
-  expect(wordingOf(exitFailure(["deploy"], { code: 2, output }).message)).toBe(`func deploy exited with 2: ${why}`);
+  ["error: permission denied\nRun func --help for usage.\n", "error: permission denied"],
+  ["Deploying\nit broke\nRun func --help for usage.\n", "it broke"],
+  [
+    "Error: the build failed with message: \n\nSTEP 1\npush refused\n",
+    "Error: the build failed with message: push refused",
+  ],
+  [`Deploying\npanic: nil map\n\n${STACK}`, "panic: nil map"],
+  ["TypeError: x is null\n    at main\n\nNode.js v20.19.0\n", "TypeError: x is null"],
+])("failed command %# is reported by the line that says why", (output, why) => {
+  const { message, cause } = exitFailure(["deploy"], { code: 2, output });
+
+  expect(message.split("\n")[0]).toBe(`func deploy exited with 2: ${why}`);
+  expect(cause).toBe(`deploy 2: ${why}`);
 });

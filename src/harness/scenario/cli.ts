@@ -1,5 +1,5 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { parse } from "yaml";
 import type { Account } from "../../environments/services.ts";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
@@ -7,11 +7,12 @@ import { messageOf } from "../../process/errors.ts";
 import { type Env, type Finished, startProcess } from "../../process/group.ts";
 import { Failure, indent } from "../failure.ts";
 import { shellCommand } from "../report/text.ts";
+import { writeCommands } from "./commands.ts";
 import { createDeveloper, grantDeveloper, grantPipeline } from "./developer.ts";
 import type { RegistryProject } from "./registry.ts";
 import type { Session } from "./session.ts";
 import { type Files, writeFiles } from "./sources.ts";
-import { reasonOf, type WaitOptions, wait } from "./wait.ts";
+import { type WaitOptions, wait } from "./wait.ts";
 
 export interface CliOptions extends WaitOptions {
   /** The developer's home by default. */
@@ -38,12 +39,18 @@ const OUTPUT_LIMIT = 1024 * 1024;
 /** The line on which Go or Node says why it crashed. */
 const CRASH = /^(panic|fatal error|\w+Error( \[\w+\])?): /;
 
+/** Commands that need no cluster and no registry. */
+const LOCAL_COMMANDS = ["version", "create", "build", "config", "languages", "templates", "subscribe", "help"];
+
 /** The CLI under test, run by a developer who may edit the scenario's namespace and nothing else. */
 export class Cli {
   /** The arguments of each call so far. */
   readonly calls: string[][] = [];
   readonly #session: Session;
   readonly #auths: Record<string, unknown> = {};
+  /** Whether a call has done something that the gateways and the audit log cannot show. */
+  answeredLocally = false;
+  #cwd: string | undefined;
   #home: Promise<string> | undefined;
   #pipelineRights: Promise<void> | undefined;
   #access: Promise<Access> | undefined;
@@ -64,6 +71,7 @@ export class Cli {
   /** Adds a login to the docker config, as `docker login` does. */
   async login(project: RegistryProject, account: Account = project.account): Promise<void> {
     this.#auths[project.host] = { auth: Buffer.from(`${account.username}:${account.password}`).toString("base64") };
+    this.#session.timeline.step(`Log in to ${project.host}`, `docker login ${project.host}`);
     await writeFile(join(await this.home(), ".docker", "config.json"), JSON.stringify({ auths: this.#auths }));
   }
 
@@ -76,6 +84,10 @@ export class Cli {
   async directory(files: Files = {}): Promise<string> {
     const dir = await this.#session.newDirectory("work");
     await writeFiles(dir, files);
+    this.#session.timeline.step(
+      `Make the directory ${basename(dir)}`,
+      `mkdir ${shellCommand([dir])}\n${writeCommands(files, dir)}`.trim(),
+    );
     return dir;
   }
 
@@ -86,6 +98,16 @@ export class Cli {
     } catch (error) {
       throw new Failure(`func.yaml cannot be read: ${messageOf(error)}`);
     }
+  }
+
+  /** The PATH that it is run with. */
+  get path(): string {
+    return this.#session.run.subjects.baseEnv.PATH ?? "";
+  }
+
+  /** Where the last call ran. */
+  get cwd(): string | undefined {
+    return this.#cwd;
   }
 
   async run(args: string[], options: CliOptions = {}): Promise<CliResult> {
@@ -101,7 +123,7 @@ export class Cli {
 
   /** Starts a command that the scenario will interrupt or work beside. A hanging one is ended, and fails it. */
   async start(args: string[], options: CliOptions = {}): Promise<CliProcess> {
-    const { journal, run, owned } = this.#session;
+    const { timeline, run, owned } = this.#session;
     const [file = "", ...first] = run.subjects.cli.command;
     const env = { ...(await this.#env(options)), ...options.env };
     const cwd = options.cwd ?? (await this.home());
@@ -110,18 +132,25 @@ export class Cli {
     await this.#pipelineRights;
     this.#session.signal.throwIfAborted();
     this.calls.push(args);
-    journal.note("cli", commandLine(args));
+    this.#cwd = cwd;
+    const settings = Object.entries(options.env ?? {}).map(
+      ([name, value]) => `${name}=${shellCommand([value ?? ""])} `,
+    );
+    timeline.step(commandLine(args), `(cd ${shellCommand([cwd])} && ${settings.join("")}${commandLine(args)})`, "cli");
 
     const text = { stdout: "", stderr: "", output: "" };
     const onOutput = (chunk: string, stream: "stdout" | "stderr"): void => {
       if (text.output.length > OUTPUT_LIMIT) return;
       text[stream] += chunk;
       text.output += chunk;
-      journal.lastProgress = Date.now();
+      timeline.progressed();
     };
     const running = owned.use(startProcess(file, [...first, ...args], { env, cwd, input: options.input, onOutput }));
+    timeline.cliStarted(running.pid);
     const description = {
       headline: () => `func ${args[0]} did not finish.`,
+      cause: () => `${args[0]}: ${errorLine(text.output)}`,
+      outlastsRest: true,
       wanted: `${commandLine(args)} ends`,
       seen: () => text.output.trim().split("\n").slice(-10).join("\n") || "no output",
       silenceSeconds: options.silenceSeconds,
@@ -129,15 +158,18 @@ export class Cli {
     const finished = wait(this.#session, description, async (signal) => {
       signal.addEventListener("abort", () => running.stop());
       const exit = await running.exited;
-      journal.note("cli", `func ${args[0]} exited with ${exit.code}`, {
+      timeline.note("cli", `func ${args[0]} exited with ${exit.code}`, {
         detail: text.output,
         problem: exit.code !== 0,
       });
-      journal.texts.push({ where: `the output of func ${args[0]}`, text: text.output });
+      timeline.texts.push({ where: `the output of func ${args[0]}`, text: text.output });
+      this.answeredLocally ||= exit.code === 0 ? LOCAL_COMMANDS.includes(args[0] ?? "") : text.output !== "";
       signal.throwIfAborted();
       if (exit.outputHeld) {
         const consequence = "Whatever reads its output to the end, as an operator does, would hang.";
-        throw new Failure(`func ${args[0]} exited, but left a process that keeps its output open.\n\n${consequence}`);
+        throw new Failure(`func ${args[0]} exited, but left a process that keeps its output open.\n\n${consequence}`, {
+          cause: `${args[0]}: output held`,
+        });
       }
       return { ...exit, ...text, json: <T>(): T => parseJson(args, text.stdout) };
     });
@@ -168,12 +200,27 @@ export class Cli {
 
 export function exitFailure(args: string[], { code, output }: Pick<CliResult, "code" | "output">): Failure {
   const lines = output.trim().split("\n");
-  const error = lines.find((line) => line.startsWith("Error"));
-  // The last line of a crash is the same for every crash.
-  const crash = error ? undefined : lines.find((line) => CRASH.test(line));
-  const headline = `func ${args[0]} exited with ${code}: ${error ?? lines.at(-1)}`;
+  const error = errorLine(output);
   const details = indent(`$ ${commandLine(args)}\n${lines.slice(-40).join("\n")}`);
-  return new Failure(reasonOf(headline, crash, details), { wanted: "exit code 0", seen: `exit code ${code}` });
+  return new Failure(`func ${args[0]} exited with ${code}: ${error}\n\n${details}`, {
+    wanted: "exit code 0",
+    seen: `exit code ${code}`,
+    cause: `${args[0]} ${code}: ${error}`,
+  });
+}
+
+/** The line on which a CLI says what went wrong. Its last is often a hint about --help, or the end of a stack. */
+export function errorLine(output: string): string {
+  const lines = output.trim().split("\n");
+  const at = lines.findIndex((line) => /^error\b/i.test(line) || CRASH.test(line));
+  const found = lines[at]?.trim();
+  if (found === undefined) return lastLine(lines);
+  // Upstream's func announces a failed build, and then quotes its log.
+  return found.endsWith(":") ? `${found} ${lastLine(lines.slice(at + 1))}`.trim() : found;
+}
+
+function lastLine(lines: string[]): string {
+  return lines.findLast((line) => line.trim() && !/--help|^usage\b/i.test(line))?.trim() ?? "";
 }
 
 function commandLine(args: string[]): string {

@@ -4,7 +4,9 @@ import { type Change, Informer, watchUntil } from "../../kube/informer.ts";
 import type { Draft, KubeObject, ObjectRef, Resource } from "../../kube/objects.ts";
 import { type Finished, type ProcessOptions, runProcess } from "../../process/group.ts";
 import { Failure } from "../failure.ts";
-import { describeCondition, type WithConditions } from "./history.ts";
+import { shellCommand } from "../report/text.ts";
+import { kubectl, kubectlWrite } from "./commands.ts";
+import { causeOf, conditionsOf, stateOf } from "./object-state.ts";
 import type { Session } from "./session.ts";
 import { type WaitOptions, wait } from "./wait.ts";
 
@@ -20,6 +22,8 @@ export interface UntilOptions<T> extends WaitOptions {
   /** Returns why the object can no longer get there, which ends the wait. */
   hopeless?: (object: T) => string | undefined;
 }
+
+const GO_AWAY = "go away";
 
 /** The cluster as its administrator sees it. */
 export class Cluster {
@@ -58,19 +62,27 @@ export class Cluster {
 
   create<T extends KubeObject>(resource: Resource<T>, draft: NoInfer<Draft<T>>): Promise<T> {
     const { name, generateName, namespace = this.#session.namespace } = draft.metadata;
-    this.#session.journal.note("step", `Create ${resource.kind} ${name ?? generateName}`);
-    return this.kube.create(resource, { ...draft, metadata: { ...draft.metadata, namespace } });
+    const placed = { ...draft, metadata: { ...draft.metadata, namespace } };
+    this.#session.timeline.step(
+      `Create ${resource.kind} ${name ?? generateName}`,
+      kubectlWrite("create", resource, placed),
+    );
+    return this.kube.create(resource, placed);
   }
 
   /** A JSON merge patch. */
   patch<T extends KubeObject>(resource: Resource<T>, name: Name, patch: object): Promise<T> {
-    this.#session.journal.note("step", `Change ${resource.kind} ${this.ref(name).name}`);
+    const command = kubectl("patch", resource, this.ref(name), "--type=merge", "--patch", JSON.stringify(patch));
+    this.#session.timeline.step(`Change ${resource.kind} ${this.ref(name).name}`, command);
     return this.kube.patch(resource, this.ref(name), patch);
   }
 
   /** Asks for the deletion. `gone` waits for it. */
   async delete(resource: Resource, name: Name): Promise<void> {
-    this.#session.journal.note("step", `Delete ${resource.kind} ${this.ref(name).name}`);
+    this.#session.timeline.step(
+      `Delete ${resource.kind} ${this.ref(name).name}`,
+      kubectl("delete", resource, this.ref(name)),
+    );
     await this.kube.delete(resource, this.ref(name));
   }
 
@@ -86,7 +98,8 @@ export class Cluster {
       type,
       stringData,
     };
-    this.#session.journal.note("step", `${existing ? "Change" : "Create"} Secret ${name}`);
+    const command = kubectlWrite(existing ? "replace" : "create", secrets, { ...draft, metadata: { namespace, name } });
+    this.#session.timeline.step(`${existing ? "Change" : "Create"} Secret ${name}`, command);
     await (existing ? this.kube.replace(secrets, draft) : this.kube.create(secrets, draft));
     return name;
   }
@@ -103,7 +116,7 @@ export class Cluster {
   }
 
   async gone(resource: Resource, name: Name, options: WaitOptions = {}): Promise<void> {
-    await this.#watch(resource, name, "go away", options, (object) => !object || undefined);
+    await this.#watch(resource, name, GO_AWAY, options, (object) => !object || undefined);
   }
 
   /** Waits until the objects of a kind pass the test together. `wanted` completes "Did not see ...". */
@@ -116,6 +129,7 @@ export class Cluster {
     let last: T[] = [];
     const description = {
       headline: () => `Did not see ${wanted}.`,
+      cause: () => [...new Set(last.map(conditionsOf))].sort().join("; ") || "none",
       wanted,
       seen: () =>
         last.map((object) => `${object.metadata.name}: ${stateOf(object)}`).join("\n") || `no ${resource.kind}`,
@@ -137,20 +151,21 @@ export class Cluster {
 
   /** Every change so far to the scenario's Functions, Knative Services, PipelineRuns or Events. */
   history<T extends KubeObject>(resource: Resource<T>): Change<T>[] {
-    return this.#session.history.of(resource);
+    return this.#session.timeline.changes(resource);
   }
 
   /** Runs kubectl in the scenario's namespace, whatever its exit code. */
   kubectl(args: string[], { env, input }: Partial<Pick<ProcessOptions, "env" | "input">> = {}): Promise<Finished> {
-    const { run, dir, namespace, signal, journal } = this.#session;
-    journal.note("step", `kubectl ${args.join(" ")}`);
+    const { run, dir, namespace, signal, timeline } = this.#session;
+    const command = shellCommand(["kubectl", ...args]);
+    timeline.step(command, command);
     const whole = { ...run.subjects.baseEnv, HOME: dir, KUBECONFIG: run.environment.kubeconfig, ...env };
     return runProcess("kubectl", ["--namespace", namespace, ...args], { env: whole, input, signal });
   }
 
   /** Needs `env:api-restart` and `operator: "alone"`. */
   async restartApiServer(): Promise<void> {
-    this.#session.journal.note("step", "Restart the API server");
+    this.#session.timeline.step("Restart the API server");
     await this.#session.daemon.call("restartApiServer");
   }
 
@@ -165,8 +180,11 @@ export class Cluster {
     let last: T | undefined;
     const description = {
       headline: () => `${resource.kind} ${ref.name} did not ${wanted}${causeOf(last)}`,
+      cause: () => `${resource.kind} ${conditionsOf(last)}`,
       wanted,
       seen: () => stateOf(last),
+      // The garbage collector takes its time, whatever the subjects do.
+      outlastsRest: wanted === GO_AWAY,
       silenceSeconds,
     };
     return wait(this.#session, description, (signal, giveUp) => {
@@ -180,32 +198,4 @@ export class Cluster {
       return watchUntil(this.kube, resource, ref, check, signal);
     });
   }
-}
-
-/** The false condition nearest to the cause, for a failure's first line. */
-export function causeOf(object: WithConditions | undefined): string {
-  if (!object) return "; it does not exist.";
-  const unmet = object.status?.conditions?.filter(({ status }) => status === "False") ?? [];
-  const cause = unmet.find(({ type }) => type !== "Ready") ?? unmet[0];
-  return cause ? `; it shows ${describeCondition(cause).split("\n")[0]}` : ".";
-}
-
-export function stateOf(object: WithConditions | undefined): string {
-  if (!object) return "it does not exist";
-  const { generation, deletionTimestamp, finalizers } = object.metadata;
-  const conditions = object.status?.conditions ?? [];
-  const observed = observedGeneration(object);
-  return [
-    ...conditions.map(describeCondition),
-    generation === undefined ? "it exists" : `generation ${generation}, observed ${observed ?? "none"}`,
-    ...(deletionTimestamp ? [`being deleted, held by ${finalizers?.join(", ") || "no finalizer"}`] : []),
-  ].join("\n");
-}
-
-function observedGeneration({
-  status,
-}: {
-  status?: WithConditions["status"] & { observedGeneration?: number };
-}): number | undefined {
-  return status?.observedGeneration ?? status?.conditions?.[0]?.observedGeneration;
 }

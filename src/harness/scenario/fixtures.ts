@@ -1,4 +1,4 @@
-import { shippedMiddleware } from "../../contract/runtimes.ts";
+import { type Runtime, type RuntimeName, runtimes, shippedMiddleware } from "../../contract/runtimes.ts";
 import type { Mode } from "../daemon/scheduler.ts";
 import type { Feature } from "../subjects/features.ts";
 import { Cli } from "./cli.ts";
@@ -8,7 +8,8 @@ import { Git } from "./git.ts";
 import { Operators } from "./operators.ts";
 import { Registry } from "./registry.ts";
 import type { Session } from "./session.ts";
-import { Timeline } from "./timeline.ts";
+import { functionSource, type SourceOptions } from "./sources.ts";
+import { TimelineFixture } from "./timeline-fixture.ts";
 import { Workloads } from "./workloads.ts";
 
 /** What a scenario's body is given. All that it makes through these is removed afterwards. */
@@ -22,7 +23,14 @@ export interface Fixtures {
   functions: Functions;
   workloads: Workloads;
   operators: Operators;
-  timeline: Timeline;
+  timeline: TimelineFixture;
+  /** The language that the CLI under test can build on this machine. Needs `cli:build`. */
+  runtime: Pick<Runtime, "name" | "handlerFile" | "buildSeconds"> & {
+    name: RuntimeName;
+    /** What `build` and `deploy` need in order to build it here. */
+    flags: string[];
+    source(options?: SourceOptions): Record<string, string>;
+  };
   middleware: {
     /** An older faas-js-runtime that the package ships. */
     previous: string;
@@ -30,6 +38,8 @@ export interface Fixtures {
     latest: string;
     /** What the CLI under test calls the latest. */
     cliLatest: string;
+    /** What the usual function may run after a rebuild: the latest, or what its package.json asks for. */
+    rebuilt: string[];
     /** Sets a CLI to `previous`. Needs `cli:older-middleware` or `operator:older-middleware`. */
     previousEnv: Record<string, string>;
   };
@@ -52,6 +62,8 @@ export interface Fixtures {
 
 export function createFixtures(session: Session, mode: Mode): Fixtures {
   const { environment, subjects, patience, settings } = session.run;
+  const { runtime, flags } = subjects.localBuild;
+  const { operator: latest, cli: cliLatest } = subjects.latestMiddleware;
   const cluster = new Cluster(session);
   const parts = {
     cluster,
@@ -66,11 +78,18 @@ export function createFixtures(session: Session, mode: Mode): Fixtures {
     cli: new Cli(session),
     functions: new Functions(session, parts),
     operators: new Operators(session, mode),
-    timeline: new Timeline(session),
+    timeline: new TimelineFixture(session),
+    runtime: {
+      ...runtimes[runtime],
+      name: runtime,
+      flags,
+      source: (options) => functionSource({ ...options, runtime }),
+    },
     middleware: {
       previous: shippedMiddleware.previous,
-      latest: subjects.latestMiddleware.operator,
-      cliLatest: subjects.latestMiddleware.cli,
+      latest,
+      cliLatest,
+      rebuilt: [...new Set([latest, shippedMiddleware.latest])],
       previousEnv: subjects.olderMiddlewareEnv,
     },
     environment: { images: environment.images, patience, settings, has: (feature) => features.includes(feature) },

@@ -1,11 +1,13 @@
 import { FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
-import { type FunctionObject, functions } from "../../contract/function-api.ts";
+import { currentCondition, type FunctionObject, functions } from "../../contract/function-api.ts";
 import { watchUntil } from "../../kube/informer.ts";
 import { type Condition, conditionOf, type ObjectRef } from "../../kube/objects.ts";
 import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
-import { type Cluster, causeOf, stateOf } from "./cluster.ts";
+import type { Cluster } from "./cluster.ts";
+import { describeCondition } from "./entries.ts";
+import { causeOf, conditionsOf, stateOf, unmetCondition } from "./object-state.ts";
 import type { Session } from "./session.ts";
-import { type WaitOptions, wait } from "./wait.ts";
+import { type Wait, type WaitOptions, wait } from "./wait.ts";
 
 export interface FunctionWaitOptions extends WaitOptions {
   /** Waits through failures, for a Function that is expected to heal. */
@@ -20,15 +22,9 @@ export interface ConditionWanted extends FunctionWaitOptions {
 }
 
 const FAILURE_REASON = /Failed|NotFound|Invalid/;
-/** An operator's first retries come within this time, so a failure that outlasts it will stay. */
-const FINAL_AFTER_MS = 6_000;
-
-/** The condition, if it speaks of the Function's current spec. */
-export function currentCondition(object: FunctionObject, type: string): Condition | undefined {
-  const condition = conditionOf(object, type);
-  const observed = condition?.observedGeneration ?? object.status?.observedGeneration;
-  return observed === object.metadata.generation ? condition : undefined;
-}
+/** Time for an operator to get over a passing failure, such as a conflict. A pass that is under way is waited for. */
+const FINAL_AFTER_MS = 4_000;
+const REPEATS = 4;
 
 /** One Function in the cluster. */
 export class FunctionResource {
@@ -71,10 +67,17 @@ export class FunctionResource {
       return condition?.status === status && fits(condition.reason, reason) && fits(condition.message, message);
     };
     const details = [reason && `reason ${reason}`, message && `a message matching ${message}`].filter(Boolean);
-    return this.until(
+    // That a condition is true needs no explanation from the others. That it is not may well.
+    const telling = (object: FunctionObject): Condition | undefined => {
+      const own = currentCondition(object, type);
+      if (own?.status === "True") return own;
+      return failureOf(object) ?? (own?.status === "False" && type !== "Ready" ? own : unmetCondition(object)) ?? own;
+    };
+    return this.#wait(
       `reach ${type}=${status}${details.length > 0 ? ` with ${details.join(" and ")}` : ""}`,
       test,
       wanted,
+      telling,
     );
   }
 
@@ -84,31 +87,52 @@ export class FunctionResource {
     test: (object: FunctionObject) => unknown,
     options: FunctionWaitOptions = {},
   ): Promise<FunctionObject> {
-    const { kube, run } = this.#session;
+    return this.#wait(wanted, test, options, (object) => failureOf(object) ?? unmetCondition(object));
+  }
+
+  /** `telling` picks the condition that says best why the wait failed. */
+  #wait(
+    wanted: string,
+    test: (object: FunctionObject) => unknown,
+    options: FunctionWaitOptions,
+    telling: (object: FunctionObject) => Condition | undefined,
+  ): Promise<FunctionObject> {
+    const { kube, run, timeline } = this.#session;
     let last: FunctionObject | undefined;
-    let failing: NodeJS.Timeout | undefined;
-    const description = {
-      headline: () => `Function ${this.ref.name} did not ${wanted}${causeOf(last)}`,
-      // A failure in the status may come before its build has ended, and says enough.
-      cause: () => (last && !showsFailure(last) ? failedBuild(last, this.#cluster.history(pipelineRuns)) : undefined),
+    let failure: { since: number; times: number; object: FunctionObject } | undefined;
+    // An operator that starts each pass afresh may show nothing of its failure at the moment of giving up.
+    const shown = (): FunctionObject | undefined => (last && failure ? failure.object : last);
+    const condition = (): Condition | undefined => last && telling(shown() ?? last);
+    // A failure in the status may come before its build has ended, and says enough.
+    const build = (): string | undefined =>
+      last && !failure && !failureOf(last) ? failedBuild(last, timeline.changes(pipelineRuns)) : undefined;
+    const description: Wait = {
+      headline: () => `Function ${this.ref.name} did not ${wanted}${causeOf(shown(), condition())}`,
+      detail: build,
+      cause: () => {
+        const found = condition();
+        return found ? describeCondition(found) : conditionsOf(last);
+      },
       wanted,
-      seen: () => stateOf(last),
+      seen: () => stateOf(shown()),
       silenceSeconds: options.silenceSeconds,
+      hopeless: () => {
+        if (!failure || Date.now() - failure.since < FINAL_AFTER_MS * run.patience) return undefined;
+        if (failure.times >= REPEATS) return "the failure came again and again";
+        return last && failureOf(last) && !timeline.isCliRunning() ? "the failure stayed" : undefined;
+      },
     };
-    return wait(this.#session, description, (signal, giveUp) => {
-      const check = (object: FunctionObject | undefined): FunctionObject | undefined => {
-        last = object;
-        if (object && test(object)) return object;
-        if (object && !options.recovering && showsFailure(object)) {
-          failing ??= setTimeout(() => giveUp("the failure stayed"), FINAL_AFTER_MS * run.patience);
-        } else {
-          clearTimeout(failing);
-          failing = undefined;
-        }
-        return undefined;
-      };
-      return watchUntil(kube, functions, this.ref, check, signal);
-    }).finally(() => clearTimeout(failing));
+    const check = (object: FunctionObject | undefined): FunctionObject | undefined => {
+      if (object?.metadata.generation !== last?.metadata.generation) failure = undefined;
+      last = object;
+      if (object && test(object)) return object;
+      if (!object || currentCondition(object, "Ready")?.status === "True") failure = undefined;
+      else if (!options.recovering && failureOf(object)) {
+        failure = { since: failure?.since ?? Date.now(), times: (failure?.times ?? 0) + 1, object };
+      }
+      return undefined;
+    };
+    return wait(this.#session, description, (signal) => watchUntil(kube, functions, this.ref, check, signal));
   }
 }
 
@@ -126,9 +150,10 @@ export function failedBuild(
   return failure && `its build ended with the reason ${failure.reason}`;
 }
 
-function showsFailure(object: FunctionObject): boolean {
-  return (object.status?.conditions ?? []).some(
+function failureOf(object: FunctionObject): Condition | undefined {
+  const failures = (object.status?.conditions ?? []).filter(
     ({ type, status, reason = "" }) =>
       status === "False" && FAILURE_REASON.test(reason) && currentCondition(object, type),
   );
+  return failures.find(({ type }) => type !== "Ready") ?? failures[0];
 }

@@ -3,11 +3,11 @@ import { type FunctionIntent, specFor } from "../../contract/function-schemas.ts
 import { hasStatus } from "../../kube/transport.ts";
 import { Failure } from "../failure.ts";
 import type { Cluster, Name } from "./cluster.ts";
-import { FunctionResource } from "./function-resource.ts";
+import { type ConditionWanted, FunctionResource } from "./function-resource.ts";
 import type { Git, GitRepository, RepositoryOptions } from "./git.ts";
 import type { FunctionImageOptions, PushedImage, Registry, RegistryProject } from "./registry.ts";
 import type { Session } from "./session.ts";
-import { nodeFunction, type SourceOptions } from "./sources.ts";
+import { functionSource, type SourceOptions } from "./sources.ts";
 import type { Workload, Workloads } from "./workloads.ts";
 
 export interface FunctionOptions extends FunctionIntent {
@@ -89,7 +89,7 @@ export class Functions {
     const { name = "hello", namespace = this.#session.namespace, dir, registry = {} } = options;
     const project = "prefix" in registry ? registry : await this.#registry.project(registry);
     const source = (changes: SourceOptions): Record<string, string> =>
-      nodeFunction({ ...options, registry: project.prefix, ...changes });
+      functionSource({ ...options, registry: project.prefix, ...changes });
     const repository = await this.#git.repository(source({}), options.git);
     return { name, namespace, dir, project, repository, source, workload: this.#workloads.get({ namespace, name }) };
   }
@@ -121,5 +121,15 @@ export class Functions {
         "registrySecret" in options ? undefined : await project.secret({ namespace, name: `${name}-registry` }),
       ...options,
     });
+  }
+
+  /** Creates the Function for it as `manage` does, and waits for a condition as `reaches` does. */
+  async manageUntil(
+    published: Published,
+    type: string,
+    options: Partial<FunctionOptions> & ConditionWanted = {},
+  ): Promise<FunctionObject> {
+    const resource = await this.manage(published, options);
+    return resource.reaches(type, options);
   }
 }

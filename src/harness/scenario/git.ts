@@ -1,7 +1,9 @@
 import type { Account, Fault, GitRequest, Repository } from "../../environments/services.ts";
 import { runOrThrow } from "../../process/group.ts";
+import { shellCommand } from "../report/text.ts";
 import type { Cluster, SecretOptions } from "./cluster.ts";
-import { RequestLog } from "./requests.ts";
+import { pushCommands } from "./commands.ts";
+import { GatewayView } from "./gateway.ts";
 import type { Session } from "./session.ts";
 import { type Files, writeFiles } from "./sources.ts";
 
@@ -14,6 +16,7 @@ export interface RepositoryOptions {
 }
 
 export class Git {
+  readonly repositories: GitRepository[] = [];
   readonly #session: Session;
   readonly #cluster: Cluster;
 
@@ -40,6 +43,7 @@ export class Git {
       defaultBranch,
     });
     owned.defer(() => repository.remove());
+    this.repositories.push(repository);
     await repository.git("init", "--quiet", "--initial-branch", defaultBranch);
     await repository.commit(files);
     return repository;
@@ -48,12 +52,14 @@ export class Git {
 
 type Details = Repository & { name: string; work: string; defaultBranch: string; private?: boolean | undefined };
 
-export class GitRepository extends RequestLog<GitRequest> {
+export class GitRepository extends GatewayView<GitRequest> {
   readonly name: string;
   readonly url: string;
   readonly account: Account;
   readonly token: string;
   readonly private: boolean;
+  /** The newest text of each file that was committed, on whichever branch. */
+  files: Files = {};
   readonly #session: Session;
   readonly #cluster: Cluster;
   readonly #details: Details;
@@ -63,7 +69,7 @@ export class GitRepository extends RequestLog<GitRequest> {
 
   constructor(session: Session, cluster: Cluster, details: Details) {
     super(session, "git server", () =>
-      session.journal.from("git").filter(({ repository }) => repository === details.name),
+      session.timeline.from("git").filter(({ repository }) => repository === details.name),
     );
     this.name = details.name;
     this.url = details.url;
@@ -74,6 +80,7 @@ export class GitRepository extends RequestLog<GitRequest> {
     this.#cluster = cluster;
     this.#details = details;
     this.#current = details.defaultBranch;
+    session.placeholders.set(details.url, session.nextName("GIT_URL"));
     session.credentials.push(details.account.password, details.token, ...(details.ssh ? [details.ssh.privateKey] : []));
   }
 
@@ -100,8 +107,11 @@ export class GitRepository extends RequestLog<GitRequest> {
     if (tag) await this.git("tag", "--annotate", "--message", tag, tag);
     await this.git("push", "--quiet", "--tags", this.#details.push.url, `refs/heads/${branch}`);
     const commit = await this.git("rev-parse", "HEAD");
+    const isFirst = this.#heads.size === 0;
     this.#heads.set(branch, commit);
-    this.#session.journal.note("step", `Push ${commit.slice(0, 7)} to ${branch}${tag ? `, tagged ${tag}` : ""}`);
+    this.files = { ...this.files, ...files };
+    const commands = pushCommands(this.#details.work, this.url, files, { branch, tag, isFirst: isFirst });
+    this.#session.timeline.step(`Push ${commit.slice(0, 7)} to ${branch}${tag ? `, tagged ${tag}` : ""}`, commands);
     return commit;
   }
 
@@ -111,6 +121,10 @@ export class GitRepository extends RequestLog<GitRequest> {
     await this.git("clone", "--quiet", "--no-checkout", ".", dir);
     await this.git("-C", dir, "checkout", "--quiet", ref, "--");
     await this.git("-C", dir, "remote", "set-url", "origin", this.url);
+    this.#session.timeline.step(
+      `Check out ${ref}`,
+      `${shellCommand(["git", "clone", this.url, dir])}\n${shellCommand(["git", "-C", dir, "checkout", ref])}`,
+    );
     return dir;
   }
 
@@ -132,20 +146,20 @@ export class GitRepository extends RequestLog<GitRequest> {
   }
 
   revoke({ username }: Account): Promise<void> {
-    this.#session.journal.note("step", `Revoke git account ${username}`);
+    this.#session.timeline.step(`Revoke git account ${username}`);
     return this.#session.daemon.call("git.revokeAccount", this.name, username);
   }
 
   /** Replaces the faults. An empty list ends them, and lets held requests go on. */
   setFaults(faults: Fault<GitRequest>[]): Promise<void> {
-    this.#session.journal.note("step", `Git faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`);
+    this.#session.timeline.step(`Git faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`);
     return this.#session.daemon.call("git.setFaults", this.name, faults);
   }
 
   async remove(): Promise<void> {
     if (this.#removed) return;
     this.#removed = true;
-    if (!this.#session.signal.aborted) this.#session.journal.note("step", "Remove the repository");
+    if (!this.#session.signal.aborted) this.#session.timeline.step("Remove the repository");
     await this.#session.daemon.call("git.removeRepository", this.name);
   }
 

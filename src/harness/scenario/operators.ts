@@ -4,11 +4,19 @@ import { applyManifests, type Manifest } from "../../kube/manifests.ts";
 import type { ObjectRef } from "../../kube/objects.ts";
 import type { Exit } from "../../process/group.ts";
 import type { Mode } from "../daemon/scheduler.ts";
+import { shellCommand } from "../report/text.ts";
 import type { OperatorManifest } from "../subjects/operator-manifest.ts";
 import { type CliChange, type OperatorProcess, startOperatorProcess } from "../subjects/operator-process.ts";
 import { ownerLabels } from "../subjects/ownership.ts";
 import { awaitRight, type Binding, bindingsOf, rulesOf } from "../subjects/rights.ts";
+import { startCommand } from "./commands.ts";
 import type { Session } from "./session.ts";
+
+/** How the `func` that an operator finds differs from the plain one. */
+export interface OperatorCli extends CliChange {
+  /** The Node middleware that its `version` calls the latest, as another release would. Its builds stay as they are. */
+  latestMiddleware?: string | undefined;
+}
 
 export interface OperatorOptions {
   /** The scenario's namespace by default. `all` needs `operator: "alone"`. */
@@ -17,15 +25,16 @@ export interface OperatorOptions {
   rights?: "cluster" | "namespaced" | undefined;
   args?: string[] | undefined;
   env?: Record<string, string> | undefined;
-  cli?: CliChange | undefined;
+  cli?: OperatorCli | undefined;
   /** Changes how it reaches the API server, for instance through a proxy. */
   access?: ((access: Access) => Access | Promise<Access>) | undefined;
   /** Unless this is set, an exit that the scenario did not ask for fails it. */
   mayExit?: boolean | undefined;
 }
 
-export interface OwnOperator
-  extends Pick<OperatorProcess, "healthUrl" | "metricsUrl" | "tempDir" | "changeCli" | "exited" | "pid"> {
+export interface OwnOperator extends Pick<OperatorProcess, "healthUrl" | "metricsUrl" | "tempDir" | "exited" | "pid"> {
+  /** Replaces the `func` that it runs, as an upgrade would. */
+  changeCli(change: OperatorCli): Promise<void>;
   /** Sends SIGTERM to the operator, as a kubelet does, and waits for it to end. */
   stop(): Promise<Exit>;
   /** Sends SIGKILL to it and to the CLIs that it runs. */
@@ -82,7 +91,7 @@ export class Operators {
     );
 
     const output = { log: [] as string[], cli: [] as string[] };
-    session.journal.note("step", "Start an operator");
+    session.timeline.step("Start an operator", startCommand(options, watch));
     const running = await startOperatorProcess({
       subjects: session.run.subjects,
       dir: await session.newDirectory("operator"),
@@ -93,15 +102,23 @@ export class Operators {
         ...options.env,
       },
       args: options.args,
-      cli: options.cli,
+      cli: this.#cliChange(options.cli ?? {}),
       patience: session.run.patience,
       onOutput: (line) => {
         output[line.kind].push(line.text);
-        session.journal.record(line);
+        session.timeline.record(line);
       },
       signal: session.signal,
     });
     return this.#adopt(running, output, options.mayExit ?? false);
+  }
+
+  #cliChange({ latestMiddleware, env, before }: OperatorCli): CliChange {
+    if (latestMiddleware === undefined) return { env, before };
+    const { operatorCli, latestMiddleware: real } = this.#session.run.subjects;
+    const edit = `s/"${real.operator.replaceAll(".", "\\.")}"/"${latestMiddleware}"/g`;
+    const claim = `if [ "$1" = version ]; then ${shellCommand(operatorCli.command)} "$@" | ${shellCommand(["sed", edit])}; exit; fi`;
+    return { env, before: [before, claim].filter(Boolean).join("\n") };
   }
 
   #adopt(running: OperatorProcess, output: { log: string[]; cli: string[] }, mayExit: boolean): OwnOperator {
@@ -113,11 +130,15 @@ export class Operators {
     void running.exited.then((exit) => {
       gone = true;
       if (session.signal.aborted) return;
-      session.journal.note("step", `The operator exited with ${exit.code}`);
+      session.timeline.step(`The operator exited with ${exit.code}`);
       if (!expected) session.abort(running.portClash() ?? running.downfall(exit));
     });
     return {
       ...running,
+      changeCli: (change) => {
+        session.timeline.step("Replace the operator's CLI");
+        return running.changeCli(this.#cliChange(change));
+      },
       stop: () => {
         expected = true;
         if (!gone && running.pid) process.kill(running.pid, "SIGTERM");

@@ -9,8 +9,9 @@ import type { Layer, RunConfig } from "../../oci/model.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { Failure } from "../failure.ts";
 import type { Cluster, SecretOptions } from "./cluster.ts";
+import { imageCommands } from "./commands.ts";
 import { dockerConfig } from "./docker-config.ts";
-import { RequestLog } from "./requests.ts";
+import { GatewayView } from "./gateway.ts";
 import type { Session } from "./session.ts";
 import { fixtureText, nodeFunction } from "./sources.ts";
 
@@ -62,9 +63,14 @@ export class Registry {
     this.projects.push(project);
     return project;
   }
+
+  /** Pushes a ready image of the usual function to a new project. */
+  async pushFunction(options: FunctionImageOptions = {}): Promise<PushedImage> {
+    return (await this.project()).pushFunction(options);
+  }
 }
 
-export class RegistryProject extends RequestLog<RegistryRequest> {
+export class RegistryProject extends GatewayView<RegistryRequest> {
   readonly name: string;
   readonly host: string;
   /** Image names start with this and a slash. */
@@ -86,7 +92,7 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
   ) {
     const isOurs = (request: RegistryRequest): boolean =>
       request.project === name || (options.ownHost !== undefined && request.host === project.host);
-    super(session, "registry", () => session.journal.from("registry").filter(isOurs));
+    super(session, "registry", () => session.timeline.from("registry").filter(isOurs));
     this.name = name;
     this.host = project.host;
     this.prefix = project.prefix;
@@ -97,6 +103,7 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
     this.#session = session;
     this.#cluster = cluster;
     session.credentials.push(project.account.password);
+    session.placeholders.set(project.prefix, session.nextName("REGISTRY")).set(project.host, "REGISTRY_HOST");
   }
 
   dockerConfig(account = this.account): string {
@@ -116,16 +123,13 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
   }
 
   revoke({ username }: Account): Promise<void> {
-    this.#session.journal.note("step", `Revoke registry account ${username}`);
+    this.#session.timeline.step(`Revoke registry account ${username}`);
     return this.#session.daemon.call("registry.revokeAccount", this.name, username);
   }
 
   /** Replaces the faults. An empty list ends them, and lets held requests go on. */
   setFaults(faults: Fault<RegistryRequest>[]): Promise<void> {
-    this.#session.journal.note(
-      "step",
-      `Registry faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`,
-    );
+    this.#session.timeline.step(`Registry faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`);
     return this.#session.daemon.call("registry.setFaults", this.name, faults);
   }
 
@@ -144,7 +148,7 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
     const Labels = { ...config?.Labels, "dev.func-conformance.project": this.name };
     const recipe = { base, layers: [...layers, layer], config: { User: "1000:1000", ...config, Labels } };
     const pushed = await pushImage(this.client, image, recipe);
-    this.#session.journal.note("step", `Push ${image}`);
+    this.#session.timeline.step(`Push ${image}`, imageCommands(image, config?.Labels ?? {}));
     return { image, ...pushed };
   }
 
@@ -164,7 +168,7 @@ export class RegistryProject extends RequestLog<RegistryRequest> {
     const config = { WorkingDir: "/workspace", Labels };
     if (!options.realMiddleware) {
       return this.pushImage(`${name}:${tag}`, {
-        files: { ...files, "workspace/server.js": fixtureText("plain-server.js") },
+        files: { ...files, "workspace/server.js": fixtureText("node/plain-server.js") },
         config: { ...config, Entrypoint: ["node", "server.js"] },
       });
     }

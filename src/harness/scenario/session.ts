@@ -5,8 +5,8 @@ import type { EnvironmentInfo } from "../../environments/environment.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { DaemonClient } from "../daemon/client.ts";
 import type { Subjects } from "../subjects/subjects.ts";
-import { History } from "./history.ts";
-import { Journal } from "./journal.ts";
+import { followObjects } from "./follow.ts";
+import { Timeline } from "./timeline.ts";
 
 /** What the process that starts a run hands to the scenarios. Plain JSON. */
 export interface RunContext {
@@ -29,12 +29,14 @@ export class Session implements AsyncDisposable {
   readonly namespace: string;
   readonly namespaces: string[];
   readonly dir: string;
-  readonly journal = new Journal();
-  readonly history: History;
+  readonly timeline = new Timeline();
   /** Undone in reverse order when the scenario ends. */
   readonly owned = new AsyncDisposableStack();
   /** Passwords, tokens and keys that must turn up nowhere. */
   readonly credentials: string[] = [];
+  /** Names that mean nothing outside this run, and what stands for each in a bug report. */
+  readonly placeholders = new Map<string, string>();
+  readonly #following = new AsyncDisposableStack();
   readonly #abort = new AbortController();
   readonly #flushes: (() => void)[] = [];
   readonly #counts = new Map<string, number>();
@@ -46,7 +48,6 @@ export class Session implements AsyncDisposable {
     this.namespace = namespace;
     this.namespaces = [namespace];
     this.dir = join(run.dir, namespace);
-    this.history = new History(kube, this.journal);
   }
 
   /** Aborted, with the cause, when the scenario cannot go on or has ended. */
@@ -75,15 +76,23 @@ export class Session implements AsyncDisposable {
     const name = this.nextName(`${this.namespace}-${suffix}`);
     this.namespaces.push(name);
     await this.daemon.call("addNamespace", this.namespace, name);
-    await this.history.follow(name);
+    this.timeline.step(`Create namespace ${name}`, `kubectl create namespace ${name}`);
+    await this.follow(name);
     return name;
+  }
+
+  /** Puts the changes to the objects of a namespace on the timeline. */
+  follow(namespace: string): Promise<void> {
+    const informers = followObjects(this.kube, namespace, this.timeline);
+    for (const informer of informers) this.#following.use(informer);
+    return Promise.all(informers.map(({ synced }) => synced)).then(() => {});
   }
 
   onFlush(flush: () => void): void {
     this.#flushes.push(flush);
   }
 
-  /** Brings the journal up to date with all that has happened so far. */
+  /** Brings the timeline up to date with all that has happened so far. */
   async flush(): Promise<void> {
     for (const flush of this.#flushes) flush();
     await this.daemon.call("flush");
@@ -91,7 +100,7 @@ export class Session implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.abort(new Error("the scenario has ended"));
-    await this.history[Symbol.asyncDispose]();
+    await this.#following.disposeAsync();
     await this.owned.disposeAsync();
   }
 }

@@ -1,13 +1,18 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { mkdir, rm, writeFile } from "node:fs/promises";
-import { dirname, join, posix } from "node:path";
+import { dirname, join, posix, relative } from "node:path";
 import { stringify } from "yaml";
+import type { RuntimeName } from "../../contract/runtimes.ts";
 import { packagePath } from "../../process/package-root.ts";
 
 /** Contents by relative path. `null` removes a file. */
 export type Files = Record<string, string | null>;
 
 export interface SourceOptions {
+  /** `node` by default. */
+  runtime?: RuntimeName | undefined;
+  /** A folder of that runtime in fixtures/functions, whose files replace those of the usual function. */
+  variant?: "hooks" | "dependency" | "older-middleware" | undefined;
   /** `hello` by default. */
   name?: string | undefined;
   /** What the function answers with. `v1` by default. */
@@ -20,10 +25,10 @@ export interface SourceOptions {
   dir?: string | undefined;
 }
 
-/** What the function of `nodeFunction` answers. */
+/** What the usual function answers. */
 export interface Reply {
   reply: string;
-  /** The faas-js-runtime that is loaded in the process, or null for none. */
+  /** The middleware that is loaded in the process, or null for none. */
   middleware: string | null;
   /** Its variables that start with TEST_. */
   env: Record<string, string>;
@@ -34,24 +39,29 @@ export function fixtureText(path: string): string {
   return readFileSync(packagePath("fixtures", "functions", path), "utf8");
 }
 
-/** The files of a Node function, as upstream's `func create` lays them out. */
-export function nodeFunction(options: SourceOptions = {}): Record<string, string> {
-  const { name = "hello", reply = "v1", registry, funcYaml, dir = "." } = options;
-  const settings = {
-    specVersion: "0.36.0",
-    name,
-    runtime: "node",
-    registry,
-    created: "2026-01-01T00:00:00Z",
-    ...funcYaml,
-  };
+function fixtureFiles(folder: string): [string, string][] {
+  const root = packagePath("fixtures", "functions", folder);
+  return readdirSync(root, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name))
+    .map((file) => [relative(root, file), readFileSync(file, "utf8")]);
+}
+
+/** The files of a function, as upstream's `func create` lays them out. */
+export function functionSource(options: SourceOptions = {}): Record<string, string> {
+  const { runtime = "node", variant, name = "hello", reply = "v1", registry, funcYaml, dir = "." } = options;
+  const settings = { specVersion: "0.36.0", name, runtime, registry, created: "2026-01-01T00:00:00Z", ...funcYaml };
+  const code = [...fixtureFiles(`${runtime}/http`), ...(variant ? fixtureFiles(`${runtime}/${variant}`) : [])];
   const files = {
     "func.yaml": stringify(settings),
-    "index.js": fixtureText("node-http/index.js").replace('"REPLY"', () => JSON.stringify(reply)),
-    "package.json": fixtureText("node-http/package.json"),
+    ...Object.fromEntries(code.map(([path, text]) => [path, text.replace('"REPLY"', () => JSON.stringify(reply))])),
     ".gitignore": "node_modules\n/.func\n",
   };
   return Object.fromEntries(Object.entries(files).map(([path, text]) => [posix.join(dir, path), text]));
+}
+
+export function nodeFunction(options: SourceOptions = {}): Record<string, string> {
+  return functionSource({ ...options, runtime: "node" });
 }
 
 export async function writeFiles(dir: string, files: Files): Promise<void> {

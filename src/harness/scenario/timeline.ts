@@ -1,95 +1,141 @@
-import { setTimeout as delay } from "node:timers/promises";
-import type { ApiRequest, Observation } from "../../environments/services.ts";
-import type { Failure } from "../failure.ts";
-import { isWork, summaries } from "./journal.ts";
-import { matches } from "./requests.ts";
-import type { Session } from "./session.ts";
-import { readCpu, slowdown } from "./slowdown.ts";
-import { explain, unlessAborted, type WaitOptions, wait } from "./wait.ts";
+import type { Observation, OperatorOutput } from "../../environments/services.ts";
+import type { Change } from "../../kube/informer.ts";
+import type { KubeObject, Resource } from "../../kube/objects.ts";
+import type { TimelineEntry } from "../results.ts";
+import { entryOf, isWork } from "./entries.ts";
 
-/** How long a subject on an idle machine takes to show that it has something to do. */
-const REACTION_SECONDS = 1.5;
-const SETTLE_SECONDS = 30;
+/** A subject in a hot loop fills any limit, and it is the end that shows why a scenario failed. */
+const KEPT = { first: 1_000, last: 2_000 };
 
-/** What the subjects did, and waits for what the other fixtures do not cover. */
+/** All that happened in one scenario, on one clock. Waits, invariants and reports all read this. */
 export class Timeline {
-  readonly #session: Session;
+  startedAt = Date.now();
+  readonly observations: Observation[] = [];
+  /** Text that subjects produced, by where it was seen, for the search for credentials. */
+  readonly texts: { where: string; text: string }[] = [];
+  /** What the scenario itself did, as shell commands. */
+  readonly commands: string[] = [];
+  /** When the scenario last did something, when anything but a log line happened, and when something new did. */
+  readonly last = { step: 0, activity: Date.now(), progress: Date.now() };
+  readonly #first: TimelineEntry[] = [];
+  readonly #rest: TimelineEntry[] = [];
+  #dropped = 0;
+  readonly #changes: (Change<KubeObject> & { time: number })[] = [];
+  /** The summaries since the last step. A subject that only repeats itself is getting nowhere. */
+  readonly #known = new Set<string>();
+  readonly #cliPids = new Set<number>();
+  readonly #listeners = new Set<() => void>();
 
-  constructor(session: Session) {
-    this.#session = session;
+  start(): void {
+    this.startedAt = Date.now();
   }
 
-  /** Adds a line of the scenario's own to the report. */
-  step(summary: string): void {
-    this.#session.journal.note("step", summary);
+  /** Something that the scenario does. Without a command, a reader who repeats it gets the summary as a comment. */
+  step(summary: string, command = `# ${summary.replaceAll("\n", " ")}`, source: "step" | "cli" = "step"): void {
+    this.last.step = Date.now();
+    this.#known.clear();
+    this.commands.push(command);
+    this.note(source, summary);
   }
 
-  /** The subjects' API requests so far that have these fields. Needs `env:audit-log`. */
-  async apiRequests(filter: Partial<ApiRequest> = {}): Promise<ApiRequest[]> {
-    await this.#session.flush();
-    return this.#session.journal.from("api").filter((request) => matches(request, filter));
+  note(source: TimelineEntry["source"], summary: string, more: Partial<TimelineEntry> = {}): void {
+    if (source !== "api" && source !== "log") this.#mayBeProgress(summary);
+    (this.#first.length < KEPT.first ? this.#first : this.#rest).push({ time: Date.now(), source, summary, ...more });
+    if (this.#rest.length <= KEPT.last) return;
+    this.#rest.shift();
+    this.#dropped++;
   }
 
-  /** The subjects' writes, clones and pushes since a time from `Date.now()`, a line each. */
-  async workSince(time: number): Promise<string[]> {
-    await this.#session.flush();
-    return summaries(this.#work(time));
-  }
-
-  /** Waits for a observation, past or future. `wanted` completes "Did not see ...". */
-  sees(wanted: string, test: (observation: Observation) => unknown, options: WaitOptions = {}): Promise<Observation> {
-    const { journal } = this.#session;
-    return this.waitFor(wanted, (signal) => journal.until(() => journal.observations.find(test), signal), options);
-  }
-
-  /** Gives any promise the deadline and the explanation of a wait. `wanted` completes "Did not see ...". */
-  waitFor<T>(wanted: string, run: (signal: AbortSignal) => Promise<T>, options: WaitOptions = {}): Promise<T> {
-    const description = {
-      headline: () => `Did not see ${wanted}.`,
-      wanted,
-      seen: () => "it did not happen",
-      ...options,
-    };
-    return wait(this.#session, description, (signal) => unlessAborted(signal, () => run(signal)));
-  }
-
-  /**
-   * Waits until the subjects have done no work for a while, and fails if they never rest. That something does not
-   * happen can only be seen by watching for some time, so call this before asserting an absence. On a starved machine
-   * it watches for longer.
-   */
-  async settled(seconds = REACTION_SECONDS): Promise<void> {
-    const { signal, run } = this.#session;
-    const isLocal = run.environment.kind !== "existing";
-    const start = readCpu(isLocal);
-    const limit = (seconds + SETTLE_SECONDS) * run.patience;
-    for (;;) {
-      await this.#session.flush();
-      const work = this.#work(start.time);
-      const last = Math.max(start.time, ...work.map(({ time }) => time));
-      if (last - start.time > limit * 1000) throw this.#restless(work, seconds, limit);
-
-      let remaining = last + seconds * 1000 - Date.now();
-      if (remaining <= 0) {
-        // Time beyond a reaction is for the subject's own timers, which a starved machine does not slow.
-        const reactionMs = Math.min(seconds, REACTION_SECONDS) * 1000;
-        remaining += Math.floor(reactionMs * (slowdown(start, readCpu(isLocal), run.patience) - 1));
-      }
-      if (remaining <= 0) return;
-      await delay(remaining, undefined, { signal }).catch(() => signal.throwIfAborted());
+  record(observation: Observation): void {
+    this.observations.push(observation);
+    const { source, summary, ...more } = entryOf(observation);
+    this.note(source, summary, { ...more, time: observation.time });
+    if (isWork(observation)) this.#mayBeProgress(summary);
+    if (observation.source === "api" && observation.resource !== "leases") this.last.activity = Date.now();
+    if (observation.source === "container") {
+      this.texts.push({ where: `the log of ${observation.container}`, text: observation.text });
     }
+    if (observation.source === "operator") this.overhear(observation);
+    for (const listener of this.#listeners) listener();
   }
 
-  #restless(work: Observation[], seconds: number, limit: number): Failure {
-    const description = {
-      headline: () => "The subjects did not come to rest.",
-      wanted: `no write, clone or push for ${seconds}s`,
-      seen: () => summaries(work.slice(-5)).join("\n"),
-    };
-    return explain(this.#session, description, `${work.length} in ${limit}s`);
+  /** Takes note of an operator's output without showing it, where it may be about another scenario. */
+  overhear({ kind, text, pid }: OperatorOutput): void {
+    this.texts.push({ where: kind === "log" ? "the operator's log" : "a command line of the operator", text });
+    this.cliStarted(pid);
   }
 
-  #work(since: number): Observation[] {
-    return this.#session.journal.observations.filter((observation) => observation.time >= since && isWork(observation));
+  recordChange(change: Change<KubeObject>): void {
+    this.#changes.push({ ...change, time: Date.now() });
+    this.last.activity = Date.now();
+  }
+
+  progressed(): void {
+    this.last.activity = this.last.progress = Date.now();
+  }
+
+  cliStarted(pid: number | undefined): void {
+    if (pid !== undefined) this.#cliPids.add(pid);
+  }
+
+  /** Whether a CLI that the scenario or its operator called is still at work. */
+  isCliRunning(): boolean {
+    for (const pid of this.#cliPids) {
+      try {
+        // Signal 0 only asks whether the process exists.
+        return process.kill(pid, 0);
+      } catch {
+        this.#cliPids.delete(pid);
+      }
+    }
+    return false;
+  }
+
+  entries(): TimelineEntry[] {
+    const summary = `${this.#dropped} entries are left out here`;
+    const gap: TimelineEntry = { time: this.#first.at(-1)?.time ?? 0, source: "step", summary };
+    return [...this.#first, ...(this.#dropped > 0 ? [gap] : []), ...this.#rest];
+  }
+
+  from<S extends Observation["source"]>(source: S): Extract<Observation, { source: S }>[] {
+    return this.observations.filter((found): found is Extract<Observation, { source: S }> => found.source === source);
+  }
+
+  /** Every change to the objects of a kind that is followed, in order. */
+  changes<T extends KubeObject>({ apiVersion, kind }: Resource<T>): (Change<T> & { time: number })[] {
+    const ofKind = this.#changes.filter(({ object }) => object.kind === kind && object.apiVersion === apiVersion);
+    return ofKind as (Change<T> & { time: number })[];
+  }
+
+  /** The last version of each such object that still exists, and of each that was deleted. */
+  latest<T extends KubeObject>(resource: Resource<T>): { live: T[]; deleted: T[] } {
+    const last = [...new Map(this.changes(resource).map((change) => [change.object.metadata.uid, change])).values()];
+    const those = (deleted: boolean): T[] =>
+      last.filter(({ type }) => (type === "deleted") === deleted).map(({ object }) => object);
+    return { live: those(false), deleted: those(true) };
+  }
+
+  /** Resolves with what `find` returns, asking now and after each observation. */
+  until<T>(find: () => T | undefined, signal: AbortSignal): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      signal.throwIfAborted();
+      const check = (): void => {
+        const found = find();
+        if (found === undefined && !signal.aborted) return;
+        this.#listeners.delete(check);
+        signal.removeEventListener("abort", check);
+        if (found === undefined) reject(signal.reason);
+        else resolve(found);
+      };
+      this.#listeners.add(check);
+      signal.addEventListener("abort", check);
+      check();
+    });
+  }
+
+  #mayBeProgress(summary: string): void {
+    this.last.activity = Date.now();
+    if (!this.#known.has(summary)) this.progressed();
+    this.#known.add(summary);
   }
 }

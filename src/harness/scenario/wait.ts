@@ -1,7 +1,10 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { Failure, indent } from "../failure.ts";
 import { isDebugged } from "../patience.ts";
 import type { TimelineEntry } from "../results.ts";
+import { hasAnswered, isBuilding } from "./activity.ts";
 import type { Session } from "./session.ts";
+import { readCpu, slowdown } from "./slowdown.ts";
 
 export interface WaitOptions {
   /** How long nothing at all may happen. Raise it where the subject is meant to be silent, as in a back-off. */
@@ -9,41 +12,40 @@ export interface WaitOptions {
 }
 
 export interface Wait extends WaitOptions {
-  /** The first line of the failure. It names the cause and holds no times, since baselines compare it. */
+  /** The first line of the failure. It names the cause and holds no times. */
   headline(): string;
-  /** What the headline cannot say. Baselines compare it too. */
-  cause?(): string | undefined;
+  /** What the headline cannot say. */
+  detail?(): string | undefined;
+  /** For baselines: what was seen, with none of our words. */
+  cause?(): string;
   wanted: string;
   seen(): string;
+  /** Says why there is no use in waiting, once that is so. */
+  hopeless?(): string | undefined;
+  /** For what may still come after the operator has given its answer. */
+  outlastsRest?: boolean;
 }
 
 const SILENCE_SECONDS = 25;
 const BUSY_SECONDS = 120;
+const REST_SECONDS = 3;
 const HISTORY_LINES = 12;
 
 /**
- * Runs a wait, and gives up when nothing has happened for a while or when much has happened for too long. A busy
- * machine makes things slow but seldom silent, so this fails a stuck subject soon without failing a slow one.
- * `giveUp` ends the wait early.
+ * Runs a wait, and gives up once the operator has come to rest on another answer, when nothing new has happened for a
+ * while, or when much has happened for too long. A busy machine makes things slow but seldom silent, so this fails a
+ * stuck subject soon without failing a slow one. `giveUp` ends the wait early.
  */
 export async function wait<T>(
   session: Session,
   description: Wait,
   run: (signal: AbortSignal, giveUp: (why: string) => void) => Promise<T>,
 ): Promise<T> {
-  const { journal, run: context } = session;
-  const silence = (description.silenceSeconds ?? SILENCE_SECONDS) * context.patience;
-  const limit = silence + BUSY_SECONDS * context.patience;
-  const started = Date.now();
   const ended = new AbortController();
   const giveUp = (why: string): void => ended.abort(explain(session, description, why));
-  const timer = setInterval(() => {
-    if (isDebugged()) return;
-    const now = Date.now();
-    if (now - Math.max(started, journal.lastProgress) > silence * 1000) giveUp(`nothing happened for ${silence}s`);
-    else if (now - started > limit * 1000) giveUp(`it was not reached within ${limit}s`);
-  }, 250);
   const signal = AbortSignal.any([session.signal, ended.signal]);
+  const done = new AbortController();
+  whyToGiveUp(session, description, done.signal).then(giveUp, (error) => done.signal.aborted || ended.abort(error));
   try {
     return await run(signal, giveUp);
   } catch (error) {
@@ -51,7 +53,37 @@ export async function wait<T>(
     if (signal.reason instanceof Failure) Error.captureStackTrace(signal.reason);
     throw signal.aborted ? signal.reason : error;
   } finally {
-    clearInterval(timer);
+    done.abort();
+  }
+}
+
+async function whyToGiveUp(session: Session, description: Wait, signal: AbortSignal): Promise<string> {
+  const { timeline, run } = session;
+  const silence = (description.silenceSeconds ?? SILENCE_SECONDS) * run.patience;
+  const limit = silence + BUSY_SECONDS * run.patience;
+  // A subject that is meant to be silent for a while is not at rest.
+  const endsAtRest = !description.outlastsRest && description.silenceSeconds === undefined;
+  const isLocal = run.environment.kind !== "existing";
+  const start = readCpu(isLocal);
+  let since = start.time;
+  const secondsSince = (time: number): number => (Date.now() - Math.max(since, time)) / 1000;
+  for (;;) {
+    await delay(250, undefined, { signal });
+    if (isDebugged()) continue;
+    const why = description.hopeless?.();
+    if (why) return why;
+    const quiet = secondsSince(timeline.last.activity);
+    if (endsAtRest && quiet > REST_SECONDS && hasAnswered(timeline)) {
+      const stretched = REST_SECONDS * slowdown(start, readCpu(isLocal), run.patience);
+      if (quiet > stretched) return "the operator came to rest on another answer";
+    }
+    const isSilent = secondsSince(timeline.last.progress) > silence;
+    if (!isSilent && secondsSince(0) <= limit) continue;
+    // One build may take as long as the scenario's own deadline allows. One after another is no progress.
+    if (!isSilent || !(await isBuilding(session))) {
+      return isSilent ? `nothing new happened for ${silence}s` : `it was not reached within ${limit}s`;
+    }
+    since = Date.now();
   }
 }
 
@@ -64,24 +96,21 @@ export function unlessAborted<T>(signal: AbortSignal, work: () => Promise<T>): P
   });
 }
 
-export function explain({ journal }: Session, description: Wait, why: string): Failure {
+export function explain({ timeline }: Session, description: Wait, why: string): Failure {
   const { wanted } = description;
   const seen = description.seen();
   const rows = {
     Wanted: wanted,
     "Last seen": seen,
     "Gave up": why,
-    History: recent(journal.entries, journal.startedAt),
+    History: recent(timeline.entries(), timeline.startedAt),
   };
   const table = Object.entries(rows).map(
     ([label, text]) => `  ${label.padEnd(12)}${indent(text, " ".repeat(14)).trimStart()}`,
   );
-  return new Failure(reasonOf(description.headline(), description.cause?.(), table.join("\n")), { wanted, seen });
-}
-
-/** Lays a reason out so that its signature holds the headline and the cause. */
-export function reasonOf(headline: string, cause: string | undefined, details: string): string {
-  return `${headline}${cause ? `\nCause: ${cause}` : ""}\n\n${details}`;
+  const detail = description.detail?.();
+  const reason = `${description.headline()}${detail ? `\nCause: ${detail}` : ""}\n\n${table.join("\n")}`;
+  return new Failure(reason, { wanted, seen, cause: description.cause?.() });
 }
 
 /** The last changes and problems, with repeats counted instead of listed. */

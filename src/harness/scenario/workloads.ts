@@ -8,6 +8,7 @@ import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
 import { messageOf } from "../../process/errors.ts";
 import { Failure } from "../failure.ts";
 import type { Cluster, Name } from "./cluster.ts";
+import { kubectl } from "./commands.ts";
 import type { Session } from "./session.ts";
 import type { Reply } from "./sources.ts";
 import { type WaitOptions, wait } from "./wait.ts";
@@ -131,6 +132,8 @@ export class Workload {
     let problem = "no answer";
     const description = {
       headline: () => `Service ${this.ref.name} did not answer.`,
+      cause: () => problem,
+      outlastsRest: true,
       wanted: `an answer from ${url}`,
       seen: () => problem,
     };
@@ -142,7 +145,10 @@ export class Workload {
       }),
     );
     const summary = `${call.method ?? "GET"} ${url} -> ${answer.status}`;
-    this.#session.journal.note("http", summary, { detail: answer.body, problem: answer.status >= 400 });
+    this.#session.timeline.commands.push(
+      `curl -X ${call.method ?? "GET"} "$(${kubectl("get", deployer.resource, this.ref, "-o", "jsonpath={.status.url}")})${call.path ?? ""}"`,
+    );
+    this.#session.timeline.note("http", summary, { detail: answer.body, problem: answer.status >= 400 });
     return answer;
   }
 }

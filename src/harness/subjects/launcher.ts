@@ -5,7 +5,7 @@ export interface Launcher {
   env?: Record<string, string> | undefined;
   /** Shell code that runs first, with the arguments in "$@". */
   before?: string | undefined;
-  /** A file to which each call's arguments are appended, one call a line. */
+  /** A file to which each call's process id and arguments are appended, one call a line. */
   log?: string | undefined;
 }
 
@@ -13,7 +13,7 @@ export interface Launcher {
 export async function writeLauncher(path: string, { command, env = {}, before, log }: Launcher): Promise<void> {
   const lines = [
     "#!/bin/sh",
-    log && `printf '%s\\n' "$*" >>${shellQuote(log)}`,
+    log && `printf '%s\\n' "$$ $*" >>${shellQuote(log)}`,
     ...Object.entries(env).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
     before,
     `exec ${command.map(shellQuote).join(" ")} "$@"`,

@@ -71,7 +71,10 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     writeFile(paths.calls, ""),
   ]);
 
-  const output = new OperatorLines(onOutput, () => running.kill("SIGKILL"));
+  const output = new OperatorLines(
+    (line) => onOutput(withPid(line)),
+    () => running.kill("SIGKILL"),
+  );
   const lines = { stdout: output.stream("log"), stderr: output.stream("log") };
   const args = [
     ...firstArgs,
@@ -165,4 +168,10 @@ function followCalls(file: string, until: Promise<unknown>, lines: Writable): ()
     lines.end();
   });
   return flush;
+}
+
+/** The launcher writes each call's process id before its arguments. */
+function withPid(line: OperatorOutput): OperatorOutput {
+  const [, pid, text] = (line.kind === "cli" && /^(\d+) (.*)$/s.exec(line.text)) || [];
+  return text === undefined ? line : { ...line, text, pid: Number(pid) };
 }

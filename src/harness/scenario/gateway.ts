@@ -1,5 +1,5 @@
 import type { GitRequest, RegistryRequest } from "../../environments/services.ts";
-import { summaries } from "./journal.ts";
+import { summaries } from "./entries.ts";
 import type { Session } from "./session.ts";
 import { type WaitOptions, wait } from "./wait.ts";
 
@@ -8,7 +8,7 @@ export function matches<T extends object>(value: T, filter: Partial<T>): boolean
 }
 
 /** What a gateway saw of one project or repository. */
-export class RequestLog<Request extends GitRequest | RegistryRequest> {
+export class GatewayView<Request extends GitRequest | RegistryRequest> {
   readonly #session: Session;
   readonly #server: string;
   readonly #all: () => Request[];
@@ -29,12 +29,13 @@ export class RequestLog<Request extends GitRequest | RegistryRequest> {
   sees(wanted: string, filter: Partial<Request>, options: WaitOptions & { times?: number } = {}): Promise<Request> {
     const description = {
       headline: () => `The ${this.#server} did not see ${wanted}.`,
+      cause: () => [...new Set(summaries(this.#all().slice(-1)))].join() || "none",
       wanted: JSON.stringify(filter),
       seen: () => summaries(this.#all().slice(-8)).join("\n") || "no request",
       silenceSeconds: options.silenceSeconds,
     };
     const find = (): Request | undefined =>
       this.#all().filter((request) => matches(request, filter))[(options.times ?? 1) - 1];
-    return wait(this.#session, description, (signal) => this.#session.journal.until(find, signal));
+    return wait(this.#session, description, (signal) => this.#session.timeline.until(find, signal));
   }
 }

@@ -1,7 +1,9 @@
+// How an observation reads on the timeline, and which of them count as work.
+
 import type { ApiRequest, GitRequest, Observation, RegistryRequest } from "../../environments/services.ts";
+import type { Condition } from "../../kube/objects.ts";
 import type { TimelineEntry } from "../results.ts";
 
-const ENTRY_LIMIT = 3_000;
 const READS = ["get", "list", "watch"];
 
 export const isWrite = ({ verb, resource }: ApiRequest): boolean =>
@@ -13,64 +15,6 @@ export function isWork(observation: Observation): boolean {
   if (observation.source === "api") return isWrite(observation) && observation.resource !== "leases";
   if (observation.source === "git") return observation.action === "fetch";
   return observation.source === "registry" && observation.action === "push";
-}
-
-/** All that happened in one scenario, on one clock. */
-export class Journal {
-  startedAt = Date.now();
-  readonly entries: TimelineEntry[] = [];
-  readonly observations: Observation[] = [];
-  /** Text that subjects produced, by where it was seen, for the search for credentials. */
-  readonly texts: { where: string; text: string }[] = [];
-  /** The last sign that something is moving. */
-  lastProgress = Date.now();
-  readonly #listeners = new Set<() => void>();
-
-  note(source: TimelineEntry["source"], summary: string, more: Partial<TimelineEntry> = {}): void {
-    if (source !== "api" && source !== "log") this.lastProgress = Date.now();
-    if (this.entries.length < ENTRY_LIMIT) this.entries.push({ time: Date.now(), source, summary, ...more });
-    else if (this.entries.length === ENTRY_LIMIT) {
-      this.entries.push({ time: Date.now(), source: "step", summary: `The timeline is cut at ${ENTRY_LIMIT} entries` });
-    }
-  }
-
-  record(observation: Observation): void {
-    this.observations.push(observation);
-    const { source, summary, ...more } = entryOf(observation);
-    this.note(source, summary, { ...more, time: observation.time });
-    if (isWork(observation)) this.lastProgress = Date.now();
-    if (observation.source === "container")
-      this.texts.push({ where: `the log of ${observation.container}`, text: observation.text });
-    if (observation.source === "operator") {
-      const where = observation.kind === "log" ? "the operator's log" : "a command line of the operator";
-      this.texts.push({ where, text: observation.text });
-    }
-    for (const listener of this.#listeners) listener();
-  }
-
-  from<S extends Observation["source"]>(source: S): Extract<Observation, { source: S }>[] {
-    return this.observations.filter(
-      (observation): observation is Extract<Observation, { source: S }> => observation.source === source,
-    );
-  }
-
-  /** Resolves with what `find` returns, asking now and after each observation. */
-  until<T>(find: () => T | undefined, signal: AbortSignal): Promise<T> {
-    return new Promise<T>((resolve, reject) => {
-      signal.throwIfAborted();
-      const check = (): void => {
-        const found = find();
-        if (found === undefined && !signal.aborted) return;
-        this.#listeners.delete(check);
-        signal.removeEventListener("abort", check);
-        if (found === undefined) reject(signal.reason);
-        else resolve(found);
-      };
-      this.#listeners.add(check);
-      signal.addEventListener("abort", check);
-      check();
-    });
-  }
 }
 
 export function summaries(observations: Observation[]): string[] {
@@ -118,4 +62,8 @@ function served(
 function firstLine(text: string): { summary: string; detail?: string } {
   const [summary = ""] = text.split("\n");
   return summary === text ? { summary } : { summary, detail: text };
+}
+
+export function describeCondition({ type, status, reason, message }: Condition): string {
+  return `${type}=${status}${reason ? `, ${reason}` : ""}${message ? `: ${message}` : ""}`;
 }

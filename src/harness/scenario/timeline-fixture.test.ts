@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Journal } from "./journal.ts";
 import type { Session } from "./session.ts";
 import { Timeline } from "./timeline.ts";
+import { TimelineFixture } from "./timeline-fixture.ts";
 
 const machine = vi.hoisted(() => ({ idleCores: 0, load: 0, usableCores: 2 }));
 
@@ -29,14 +29,14 @@ interface Case extends Partial<typeof machine> {
 /** Resolves with the seconds that `settled` took on the fake clock. */
 async function settle({ patience = 1, kind = "embedded", seconds, writes = [], ...state }: Case): Promise<number> {
   Object.assign(machine, { idleCores: 0, load: 0, usableCores: 2 }, state);
-  const journal = new Journal();
+  const timeline = new Timeline();
   const write = { source: "api", scope: "ns", user: "operator", verb: "update", group: "", status: 200 } as const;
   for (const at of writes) {
-    setTimeout(() => journal.record({ ...write, resource: "secrets", time: Date.now() }), at * 1000);
+    setTimeout(() => timeline.record({ ...write, resource: "secrets", time: Date.now() }), at * 1000);
   }
   const run = { patience, environment: { kind } };
-  const session = { journal, run, signal: new AbortController().signal, flush: async () => {} };
-  const settled = new Timeline(session as unknown as Session).settled(seconds).then(() => Date.now() / 1000);
+  const session = { timeline, run, signal: new AbortController().signal, flush: async () => {} };
+  const settled = new TimelineFixture(session as unknown as Session).settled(seconds).then(() => Date.now() / 1000);
   return (await Promise.all([settled, vi.runAllTimersAsync()]))[0];
 }
 
