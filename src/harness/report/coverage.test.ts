@@ -6,11 +6,11 @@ import type { Attempt, FeatureRecord, RunRecord } from "../results.ts";
 import { readBaseline, writeBaseline } from "./baseline.ts";
 import { summaryOf } from "./github.ts";
 import { renderHtml } from "./html.ts";
-import { exitCodeOf, type Gate, judge } from "./judge.ts";
+import { exitCodeOf, judge } from "./judge.ts";
 import { renderJunit } from "./junit.ts";
 import { mergeShards } from "./merge.ts";
 import { attempt, checked, failed, record, scratchDir } from "./sample-run.ts";
-import type { Report } from "./schema.ts";
+import type { Gate, Report } from "./schema.ts";
 import { formatVerdict } from "./terminal.ts";
 
 const formatsOf = async (report: Report) => [

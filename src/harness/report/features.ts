@@ -1,8 +1,7 @@
 // A lost feature turns scenarios into skips. These rules keep that from passing unseen.
 
 import { coreFeatures, type SubjectFeature, subjectFeatures } from "../../contract/features.ts";
-import type { Gate } from "./judge.ts";
-import type { Features, MissingFeature, PinnedFeatures } from "./schema.ts";
+import type { Features, Gate, MissingFeature, PinnedFeatures } from "./schema.ts";
 
 const DEMANDS = {
   require: "--require asks for",

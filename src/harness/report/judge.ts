@@ -1,19 +1,18 @@
-import { type Basis, inProfile, type Profile, type SubjectRole } from "../../contract/requirement.ts";
+import { type Basis, inProfile, type SubjectRole } from "../../contract/requirement.ts";
 import type { Attempt, Level, RunRecord } from "../results.ts";
 import { didNotStart, excusesFor } from "./excuses.ts";
 import { missingFeatures } from "./features.ts";
 import { attemptResult, cleaner, findingsOf } from "./findings.ts";
-import type { Baseline, BaselineEntry, Findings, InvariantResult, Report, Results, ScenarioResult } from "./schema.ts";
-
-export interface Gate {
-  baseline?: Baseline;
-  /** With `must`, failures at the level `should` are reported and do not change the verdict. */
-  level?: Level;
-  /** With `contract`, advice does not change the verdict, and the core features are demanded. */
-  profile?: Profile;
-  /** Features that the subjects must have. */
-  require?: readonly string[];
-}
+import type {
+  Baseline,
+  BaselineEntry,
+  Findings,
+  Gate,
+  InvariantResult,
+  Report,
+  Results,
+  ScenarioResult,
+} from "./schema.ts";
 
 /** Decides what a run means. The report holds no credential, and is all that the writers need. */
 export function judge(record: RunRecord, gate: Gate = {}): Report {

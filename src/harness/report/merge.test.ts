@@ -6,9 +6,10 @@ import { UsageError } from "../../process/errors.ts";
 import { packagePath } from "../../process/package-root.ts";
 import type { Attempt, RunRecord } from "../results.ts";
 import { issueOf } from "./issue.ts";
-import { type Gate, judge } from "./judge.ts";
+import { judge } from "./judge.ts";
 import { mergeShards } from "./merge.ts";
 import { attempt, checked, failed, readReport, record, reportCommand, START, scratchDir } from "./sample-run.ts";
+import type { Gate } from "./schema.ts";
 import { shardOf } from "./shard.ts";
 import { writeReports } from "./store.ts";
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { UsageError } from "../../process/errors.ts";
-import { applyGate, type Gate } from "./judge.ts";
-import type { Baseline, InvariantResult, Results, ScenarioResult } from "./schema.ts";
+import { applyGate } from "./judge.ts";
+import type { Baseline, Gate, InvariantResult, Results, ScenarioResult } from "./schema.ts";
 import { cut, groupBy, printable } from "./text.ts";
 
 export interface Shard {

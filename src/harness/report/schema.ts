@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { bases, profiles, roles, subjectRoles } from "../../contract/requirement.ts";
+import { bases, type Level, type Profile, profiles, roles, subjectRoles } from "../../contract/requirement.ts";
 
 const level = z.enum(["must", "should"]);
 const count = z.int().nonnegative();
@@ -220,6 +220,16 @@ export interface Baseline {
   features?: PinnedFeatures;
   scenarios: BaselineEntry[];
   invariants: BaselineEntry[];
+}
+
+export interface Gate {
+  baseline?: Baseline;
+  /** With `must`, failures at the level `should` are reported and do not change the verdict. */
+  level?: Level;
+  /** With `contract`, advice does not change the verdict, and the core features are demanded. */
+  profile?: Profile;
+  /** Features that the subjects must have. */
+  require?: readonly string[];
 }
 
 /** A run's results before a gate is applied. A report is one too, so it can be judged again. */
