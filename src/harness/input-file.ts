@@ -12,7 +12,8 @@ export const TOO_MANY_TOKENS = "has more than 300,000 YAML tokens in one documen
 
 /** Reads a text file that a user named. It may be a pipe, whose size shows only as it is read. */
 export async function readInput(file: string, limitKiB: number): Promise<string> {
-  return textOf(await readBytes(createReadStream(file), file, limitKiB), file);
+  // YAML ends a line at a lone CR, but its library does not, and would take a whole file for one comment.
+  return textOf(await readBytes(createReadStream(file), file, limitKiB), file).replace(/\r(?!\n)/g, "\n");
 }
 
 export async function readBytes(stream: Readable, source: string, limitKiB: number): Promise<Buffer> {

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { extract } from "tar";
 import { UsageError } from "../../process/errors.ts";
+import { decodeText } from "../../process/text.ts";
 import type { Env } from "../../process/group.ts";
 import { hashFile } from "./cache.ts";
 import type { Release } from "./catalogue.ts";
@@ -43,7 +44,7 @@ export async function downloadText(url: string, options: DownloadOptions): Promi
   await receive(url, TEXT_LIMIT, options, async (body) => {
     for await (const chunk of body) chunks.push(chunk);
   });
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  return decodeText(Buffer.concat(chunks));
 }
 
 /** A mirror serves https://HOST/PATH as MIRROR/HOST/PATH. */

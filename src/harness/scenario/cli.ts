@@ -5,6 +5,7 @@ import type { Account } from "../../environments/services.ts";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
 import { messageOf } from "../../process/errors.ts";
 import { type Env, type Finished, startProcess } from "../../process/group.ts";
+import { decodeText } from "../../process/text.ts";
 import { Failure, indent } from "../failure.ts";
 import { shellCommand } from "../report/text.ts";
 import { writeCommands } from "./commands.ts";
@@ -94,7 +95,7 @@ export class Cli {
   /** Reads the func.yaml in a directory, and fails the scenario if it cannot. */
   async funcYaml<T = Record<string, unknown>>(dir: string): Promise<T> {
     try {
-      return parse(await readFile(join(dir, "func.yaml"), "utf8"));
+      return parse(decodeText(await readFile(join(dir, "func.yaml"))));
     } catch (error) {
       throw new Failure(`func.yaml cannot be read: ${messageOf(error)}`);
     }

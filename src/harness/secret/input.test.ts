@@ -75,6 +75,7 @@ const bomb = (use: (alias: string) => string): string =>
 
 test.each([
   ["nothing", "# only a comment\n", "file is empty"],
+  ["a docker config with a comment", `// mine\n${config}`, /not valid (YAML or )?JSON/],
   ["other kinds", "kind: ConfigMap\n", "holds no Secret and is no docker config"],
   [
     "a syntax error",

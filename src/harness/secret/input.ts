@@ -55,6 +55,9 @@ function secretsIn(text: string, bytes: Buffer, source: string, notes: string[],
   const secrets = bare ? [bare] : selectSecrets(documents, source, notes, name);
   if (secrets.length === 0) {
     if (documents.length === 0) throw new UsageError(`${source} is empty`);
+    if (/"auths"\s*:/.test(text) && !/\bkind"?:/.test(text)) {
+      throw new UsageError(`${source} looks like a docker config, but is not valid JSON; look for a comment`);
+    }
     const lack = name === undefined ? "and is no docker config" : `named ${printable(name)}`;
     throw new UsageError(`${source} ${whyEncrypted(text) ?? `holds no Secret ${lack}`}`);
   }

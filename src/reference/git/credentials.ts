@@ -1,6 +1,7 @@
 import { trimLineEnds } from "../../credentials/encoding.ts";
-import { type Secret, secretText } from "../../kube/core.ts";
-import { UsageError } from "../../process/errors.ts";
+import type { Secret } from "../../kube/core.ts";
+import { messageOf, UsageError } from "../../process/errors.ts";
+import { decodeText } from "../../process/text.ts";
 import { transportOf } from "./url.ts";
 
 export type GitCredentials =
@@ -29,8 +30,15 @@ export function gitCredentials(
   secret: Pick<Secret, "data"> & { metadata: { name: string } },
   url: string,
 ): GitCredentials {
-  const read: Read = (key) => secretText(secret, key)?.replace(/^\uFEFF/, "");
   const fault = (message: string): Error => new UsageError(`git Secret "${secret.metadata.name}" ${message}`);
+  const read: Read = (key) => {
+    const value = secret.data?.[key];
+    try {
+      return value === undefined ? undefined : decodeText(Buffer.from(value, "base64"));
+    } catch (error) {
+      throw fault(`has a "${key}" that ${messageOf(error)}`);
+    }
+  };
   return transportOf(url) === "http" ? forHttp(read, fault) : forSsh(read, fault);
 }
 
