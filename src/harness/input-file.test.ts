@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { readSettings, refuseDeepNesting } from "./input-file.ts";
+import { readBaseline } from "./report/baseline.ts";
 import { fileWith } from "./secret/testing.ts";
 
 const read = async (content) => readSettings(await fileWith(content), z.unknown());
@@ -19,4 +20,9 @@ test("settings in Windows-1252 are refused, not misread", async () => {
 
 test("a document that would fill the memory is refused before it is built", () => {
   expect(() => refuseDeepNesting(`[${"1,".repeat(500_000)}]`)).toThrow("more than 300,000 YAML tokens");
+});
+
+test("a blank note or link in a baseline counts as none", async () => {
+  const file = await fileWith("schemaVersion: 1\nscenarios:\n- id: a\n  signature: b\n  note:\n  link:\n");
+  expect((await readBaseline(file)).scenarios).toEqual([{ id: "a", signature: "b", signatureVersion: 1 }]);
 });

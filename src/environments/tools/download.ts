@@ -4,8 +4,8 @@ import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { extract } from "tar";
 import { UsageError } from "../../process/errors.ts";
-import { decodeText } from "../../process/text.ts";
 import type { Env } from "../../process/group.ts";
+import { decodeText } from "../../process/text.ts";
 import { hashFile } from "./cache.ts";
 import type { Release } from "./catalogue.ts";
 

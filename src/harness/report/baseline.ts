@@ -44,7 +44,10 @@ function parseYaml(text: string, file: string): { document: Document; value: unk
     const [document, ...others] = all.filter((each) => each.toJS() !== null);
     if (!document) throw new Error("it is empty; one with no known failures is the line `schemaVersion: 1`");
     if (others.length > 0) throw new Error(`it holds ${others.length + 1} YAML documents, and a baseline is one`);
-    return { document, value: document.toJS() };
+    // A note or link that was left blank is one that is not there.
+    const reviver = (key: unknown, value: unknown): unknown =>
+      value === null && (key === "note" || key === "link") ? undefined : value;
+    return { document, value: document.toJS({ reviver }) };
   } catch (error) {
     throw new UsageError(`${file} is not a baseline: ${cut(printable(messageOf(error)), 600)}`);
   }
