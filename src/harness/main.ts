@@ -18,9 +18,7 @@ runMain(createProgram(process.env).parseAsync(), (thrown: unknown) => {
   const error = firstError(thrown);
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
-    // So few may be allowed that the code which checks the limit cannot be loaded.
-    const cure = codeOf(error) === "EMFILE" ? ". Raise ulimit -n" : "";
-    console.error(`func-conformance: ${defused(messageOf(error))}${cure}`);
+    console.error(`func-conformance: ${defused(messageOf(error))}`);
     process.exitCode = error instanceof UsageError ? 2 : 3;
   }
 });

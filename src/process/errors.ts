@@ -4,6 +4,8 @@ export function messageOf(error: unknown): string {
   if (!(first instanceof Error)) return String(first);
   // Node reports a failed connection to several addresses with no message of its own.
   const own = first.message || (first instanceof AggregateError ? first.errors.map(messageOf).join("; ") : first.name);
+  // So few may be allowed that the code which checks the limit cannot even be loaded.
+  if (codeOf(first) === "EMFILE") return `${own}. Raise ulimit -n`;
   const cause = first.cause === undefined ? "" : messageOf(first.cause);
   return own.includes(cause) ? own : `${own}: ${cause}`;
 }
