@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { childName, parseDuration } from "./formats.ts";
+import { childName } from "./formats.ts";
 
 test("a long name is shortened as real Tekton shortened it", () => {
   expect(childName("a-long-function-name-pack-git-pipeline-run-0123456789-abcdef", "-build")).toBe(
@@ -14,16 +14,4 @@ test("a child's name is always a valid label", () => {
     /^[a-z0-9-]{0,62}[a-z0-9]$/.test(childName(parent, `-${task}`)),
   );
   fc.assert(valid, { seed: 1 });
-});
-
-test.each([
-  ["1h0m0s", 3_600_000],
-  ["1.5m", 90_000],
-  ["250ms", 250],
-  ["0", 0],
-  ["20", undefined],
-  ["", undefined],
-  ["1d", undefined],
-])("the duration %j is %j", (text, ms) => {
-  expect(parseDuration(text)).toBe(ms);
 });

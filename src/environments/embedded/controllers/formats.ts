@@ -11,5 +11,3 @@ export function childName(parent: string, suffix: string): string {
   if (suffix.length < room) return parent.slice(0, room - suffix.length) + md5(parent) + suffix;
   return (parent.slice(0, room) + md5(parent + suffix) + suffix).slice(0, MAX_NAME).replace(/-+$/, "");
 }
-
-export { goDuration as parseDuration } from "../../../process/go-formats.ts";

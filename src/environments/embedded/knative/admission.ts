@@ -1,8 +1,8 @@
 import { type KnativeService, knativeServices, type RevisionSpec } from "../../../kube/knative.ts";
 import { parseImageReference } from "../../../oci/reference.ts";
+import { goDuration } from "../../../process/go-formats.ts";
 import { type Admission, admission, refuse } from "../controllers/admission.ts";
 import { sameJson } from "../controllers/cluster.ts";
-import { parseDuration } from "../controllers/formats.ts";
 import { serving } from "./names.ts";
 
 const RESERVED_VARIABLES = ["PORT", "K_SERVICE", "K_CONFIGURATION", "K_REVISION"];
@@ -56,7 +56,7 @@ function setDefaults(spec: RevisionSpec, creating: boolean): void {
 function checkTemplate({ metadata, spec: { template } }: KnativeService, old: KnativeService | undefined): void {
   const { name, annotations } = template.metadata ?? {};
   const deadline = annotations?.[serving.progressDeadline];
-  if (deadline !== undefined && !parseDuration(deadline)) {
+  if (deadline !== undefined && !goDuration(deadline)) {
     refuse(`invalid value: ${deadline}`, `spec.template.metadata.annotations.${serving.progressDeadline}`);
   }
   if (name && !name.startsWith(`${metadata.name}-`)) {

@@ -2,7 +2,8 @@ import type { V1Probe } from "@kubernetes/client-node";
 import type { Deployment } from "../../../kube/core.ts";
 import type { Revision } from "../../../kube/knative.ts";
 import type { Draft } from "../../../kube/objects.ts";
-import { childName, parseDuration } from "../controllers/formats.ts";
+import { goDuration } from "../../../process/go-formats.ts";
+import { childName } from "../controllers/formats.ts";
 import { serving } from "./names.ts";
 
 const DEFAULT_PORT = 8080;
@@ -37,7 +38,7 @@ export function deploymentFor({ metadata, spec }: Revision, image: string): Draf
   const matchLabels = { [serving.revisionUid]: metadata.uid };
   const labels = { app: metadata.name, ...metadata.labels, [serving.revision]: metadata.name, ...matchLabels };
   const { annotations } = metadata;
-  const deadlineMs = parseDuration(annotations?.[serving.progressDeadline] ?? "600s") ?? 0;
+  const deadlineMs = goDuration(annotations?.[serving.progressDeadline] ?? "600s") ?? 0;
   return {
     metadata: { name: childName(metadata.name, "-deployment"), labels, annotations },
     spec: {

@@ -14,9 +14,9 @@ import {
   tasks,
   type WorkspaceBinding,
 } from "../../../kube/tekton.ts";
+import { goDuration } from "../../../process/go-formats.ts";
 import { type Admission, admission, refuse } from "../controllers/admission.ts";
 import { sameJson } from "../controllers/cluster.ts";
-import { parseDuration } from "../controllers/formats.ts";
 import { dependenciesOf } from "./pipeline-plan.ts";
 import { succeeded } from "./runs.ts";
 import { referencesIn } from "./variables.ts";
@@ -184,7 +184,7 @@ function checkName({ metadata }: KubeObject): void {
 }
 
 function checkDuration(text: string | undefined, path: string): void {
-  if (parseDuration(String(text)) === undefined) refuse(`invalid duration "${text}"`, path);
+  if (goDuration(String(text)) === undefined) refuse(`invalid duration "${text}"`, path);
 }
 
 function checkUnique(items: { name: string }[], path: string): void {

@@ -1,7 +1,7 @@
 import { conditionOf, type KubeObject, timestamp } from "../../../kube/objects.ts";
 import type { PipelineRun, TaskRun } from "../../../kube/tekton.ts";
+import { goDuration } from "../../../process/go-formats.ts";
 import { conditionsOf, type State } from "../controllers/conditions.ts";
-import { parseDuration } from "../controllers/formats.ts";
 
 type Run = PipelineRun | TaskRun;
 
@@ -35,7 +35,7 @@ export function runStatus<T extends Run>(run: T, state: State, fields: T["status
 /** Milliseconds until the timeout. A timeout of zero means none. */
 export function timeLeft(run: Run, timeout = "1h"): number {
   const started = run.status?.startTime ? Date.parse(run.status.startTime) : Date.now();
-  return started + (parseDuration(timeout) || Number.POSITIVE_INFINITY) - Date.now();
+  return started + (goDuration(timeout) || Number.POSITIVE_INFINITY) - Date.now();
 }
 
 /** Fails a run that asks for something that the stand-in would otherwise ignore. */
