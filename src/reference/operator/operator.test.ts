@@ -8,6 +8,7 @@ import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import type { Environment } from "../../environments/environment.ts";
 import { defaultCacheDir, startEnvironment } from "../../environments/index.ts";
+import type { Observation } from "../../environments/services.ts";
 import { KubeClient } from "../../kube/client.ts";
 import { clusterRoleBindings, namespaces, roleBindings, roles, secrets } from "../../kube/core.ts";
 import { watchUntil } from "../../kube/informer.ts";
@@ -27,7 +28,7 @@ echo "$*" >>"$0.calls"
 case $1 in
   version) echo '{"version": "v0.50.1", "middlewareVersions": {"go": {"http": "v0.22.0"}}}' ;;
   help) echo "--remote --image-pull-secret" ;;
-  deploy) exec sleep 600 ;;
+  deploy) until rm "$0.give-up-$4" 2>/dev/null; do sleep 0.2; done; echo "Error: haven't found any" >&2; exit 1 ;;
   delete) echo "Error: no remover handled $4 in $3" >&2; exit 1 ;;
   describe) if mkdir "$0.described"; then echo "Error: kubeconfig not found"; else echo "Error: no describe function for $6"; fi >&2; exit 1 ;;
 esac
@@ -36,6 +37,10 @@ esac
 const owned = new AsyncDisposableStack();
 const stop = new AbortController();
 const { signal } = stop;
+/** The names of the objects that the operator has asked the API server for. */
+const askedFor: (string | undefined)[] = [];
+const observe = (seen: Observation) =>
+  void (seen.source === "api" && seen.user.endsWith(MANAGER) && askedFor.push(seen.name));
 let dir: string;
 let environment: Environment;
 let kube: KubeClient;
@@ -46,7 +51,7 @@ beforeAll(async () => {
   owned.defer(() => rm(dir, { recursive: true, force: true }));
   await Promise.all(["env", "tmp"].map((name) => mkdir(join(dir, name))));
   const { env } = process;
-  const start = { name: "test", dir: join(dir, "env"), cacheDir: defaultCacheDir(env), env, signal, observe: () => {} };
+  const start = { name: "test", dir: join(dir, "env"), cacheDir: defaultCacheDir(env), env, signal, observe };
   environment = owned.use(await startEnvironment("embedded", { ...start, progress: (_, step) => step() }));
   kube = owned.use(KubeClient.fromFile(environment.info.kubeconfig));
   const install = { image: "unused", namespace: SYSTEM_NAMESPACE, watchNamespaces: [], debug: false };
@@ -180,6 +185,24 @@ test("a CLI that hangs on a deleted PipelineRun is ended", async () => {
   await kube.delete(pipelineRuns, run.metadata);
 
   await shows(ref, "Deployed", `PipelineRun ${run.metadata.name} was deleted`);
+  await remove(ref);
+});
+
+test("a PipelineRun that func gave up on is waited for, and its own result is reported", async () => {
+  const namespace = await newNamespace();
+  const { ref, prefix } = await goFunction(namespace, "hello");
+  await eventually(async () => expect(await calls(prefix)).toHaveLength(1));
+  const steps = [{ name: "wait", image: environment.info.images.node, command: ["sleep", "600"] }];
+  const run = await kube.create(pipelineRuns, {
+    metadata: { namespace, generateName: "run-", labels: { [NAME_LABEL]: "hello" } },
+    spec: { pipelineSpec: { tasks: [{ name: "a", taskSpec: { steps } }] } },
+  });
+
+  await writeFile(join(dir, `func.give-up-${namespace}`), "");
+  await eventually(async () => expect(askedFor).toContain(run.metadata.name));
+  await kube.patch(pipelineRuns, run.metadata, { spec: { status: "Cancelled" } });
+
+  await shows(ref, "Deployed", `PipelineRun ${run.metadata.name} failed: `);
   await remove(ref);
 });
 

@@ -11,7 +11,7 @@ import type { FuncCli } from "../func-cli.ts";
 import type { RegistryAccess } from "../observe/observed.ts";
 import type { Checkout, Origin } from "../observe/source.ts";
 import { redact } from "../text.ts";
-import { awaitEarlierRuns, watchForDeletedRun } from "./upstream-pipeline.ts";
+import { awaitRuns, watchForDeletedRun } from "./upstream-pipeline.ts";
 
 export interface Deployment {
   origin: Origin;
@@ -34,7 +34,8 @@ export async function runDeploy(pass: Pass, deployment: Deployment, signals: Bui
   const cancelled = AbortSignal.any([signals.cancelled, lost.signal]);
   const ended = AbortSignal.any([cancelled, signals.stopped]);
 
-  if (!cli.pinsSource && (await awaitEarlierRuns(pass, name, ended))) return { kind: "waited" };
+  // Upstream's func cannot adopt a build.
+  if (!cli.pinsSource && (await awaitRuns(pass, name, signals))) return { kind: "waited" };
   // Upstream's func would upload the checkout as it is.
   if (!cli.pinsSource) await refuseAbsentContent(checkout.dir, { env: { PATH: pass.env.PATH }, signal: ended });
   await using _watch = cli.pinsSource ? undefined : watchForDeletedRun(pass, name, (error) => lost.abort(error));
@@ -47,7 +48,10 @@ export async function runDeploy(pass: Pass, deployment: Deployment, signals: Bui
   const func = cli.deploy(deployArguments(deployment, settings), checkout.dir);
   ended.addEventListener("abort", () => void (cancelled.aborted ? interrupt(func) : func.stop()));
   const { code } = await func.exited;
+  // Upstream's func gives Tekton one second to start its run. After that it fails, or reports the run before.
+  const outlived = cli.pinsSource || ended.aborted ? undefined : await awaitRuns(pass, name, signals);
   stopTimer();
+  if (outlived) return outlived;
   if (code === 0) return { kind: "succeeded" };
   if (cancelled.aborted) return { kind: "failed", message: `the build was cancelled: ${messageOf(cancelled.reason)}` };
   const output = redact(func.tail(), [...secretsIn(access.credentials), ...secretsIn(origin.credentials)]);

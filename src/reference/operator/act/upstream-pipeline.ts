@@ -1,4 +1,5 @@
 // What upstream's func needs around a remote deploy, and func-ref does not.
+
 import { isDeepStrictEqual } from "node:util";
 import { roleBindings, roles } from "../../../kube/core.ts";
 import { Informer, watchUntil } from "../../../kube/informer.ts";
@@ -6,6 +7,7 @@ import { conditionOf, type Resource } from "../../../kube/objects.ts";
 import { type PipelineRun, pipelineRuns } from "../../../kube/tekton.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import type { FunctionObject } from "../../api/function.ts";
+import type { BuildSignals, BuildState } from "../builds.ts";
 import type { Pass } from "../context.ts";
 import { deployStepRules } from "../install/rules.ts";
 import { DEPLOY_BINDING, DEPLOY_ROLE, NAME_LABEL } from "../names.ts";
@@ -43,15 +45,34 @@ export async function grantDeployStep({ kube, namespace }: Pass, fn: FunctionObj
   }
 }
 
-/** This CLI cannot adopt a build, but its pipeline deploys by itself. Resolves with whether any was running. */
-export async function awaitEarlierRuns({ kube, namespace }: Pass, name: string, signal: AbortSignal): Promise<boolean> {
+/**
+ * Waits for the function's running PipelineRuns, which deploy by themselves, and resolves with how they ended: with
+ * nothing if there was none. Cancelling the build deletes them, as func would.
+ */
+export async function awaitRuns(
+  { kube, namespace }: Pass,
+  name: string,
+  { cancelled, stopped }: BuildSignals,
+): Promise<BuildState | undefined> {
   const running = (await kube.list(pipelineRuns, { namespace, labelSelector: `${NAME_LABEL}=${name}` })).filter(
     isRunning,
   );
-  for (const { metadata } of running) {
-    await watchUntil(kube, pipelineRuns, metadata, (run) => (run && isRunning(run) ? undefined : true), signal);
+  let outcome: BuildState | undefined;
+  try {
+    for (const { metadata } of running) {
+      const decide = (run: PipelineRun | undefined): BuildState | undefined => {
+        if (run && isRunning(run)) return undefined;
+        const { status, message = "it was deleted" } = conditionOf(run, "Succeeded") ?? {};
+        return status === "True"
+          ? { kind: "succeeded" }
+          : { kind: "failed", message: `PipelineRun ${metadata.name} failed: ${message}` };
+      };
+      outcome = await watchUntil(kube, pipelineRuns, metadata, decide, AbortSignal.any([cancelled, stopped]));
+    }
+  } finally {
+    if (cancelled.aborted) for (const { metadata } of running) await kube.delete(pipelineRuns, metadata);
   }
-  return running.length > 0;
+  return outcome;
 }
 
 /** This CLI waits for ever for a PipelineRun that was deleted. */

@@ -62,6 +62,7 @@ export const upstreamCliRules = [
   rule("tekton.dev", "pipelines", "get create update deletecollection"),
   rule("tekton.dev", "pipelineruns", "deletecollection"),
   rule("tekton.dev", "taskruns", "watch"),
+  rule("pipelinesascode.tekton.dev", "repositories", "deletecollection"),
 ];
 
 export const metricsAuthRules = [
