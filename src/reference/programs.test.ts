@@ -171,6 +171,16 @@ test.concurrent("a function that keeps crashing fails with its log, and is delet
   expect(await bench.kube.list(knativeServices, { namespace })).toEqual([]);
 });
 
+test.concurrent("a rebuild from a clone that lacks a submodule is refused", async () => {
+  const { namespace, run, git } = await bench.desk({ "func.yaml": FUNC_YAML, "index.js": 'require("./lib");' });
+  await git("init");
+  await git("update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},lib`);
+
+  const { code, stderr } = await run(`deploy --remote --namespace ${namespace}`);
+
+  expect([code, stderr]).toEqual([1, expect.stringContaining("lib is a git submodule")]);
+});
+
 test.concurrent("after deploys at the same time, func.yaml has what the Service has", async () => {
   const { cwd, namespace, run } = await bench.desk({
     "func.yaml": `${FUNC_YAML}envs: [{name: A, value: one}]`,

@@ -7,7 +7,7 @@ import { launchOf } from "../image/project.ts";
 import type { Context } from "./context.ts";
 import { Flags } from "./flags.ts";
 import { keepBuild, keptBuild } from "./kept-build.ts";
-import { buildLocally } from "./local-build.ts";
+import { buildLocally, installSettingsOf } from "./local-build.ts";
 import { loadLocalFunction, rememberRemote } from "./local-function.ts";
 import { templateFiles } from "./templates.ts";
 
@@ -47,6 +47,14 @@ test("a new TypeScript function compiles to a handler that answers", async () =>
   const { entry } = await launchOf(built.dir);
   expect(entry).toBe("build/index.js");
   expect(await require(join(built.dir, entry)).handle({ method: "GET", log: { info: () => {} } })).toBe("OK");
+});
+
+test("an .npmrc that is a link is not read, and that is said", async () => {
+  const dir = await directory({ "func.yaml": "name: a\nruntime: node", token: "secret" });
+  await symlink("token", join(dir, ".npmrc"));
+  const said: string[] = [];
+  const settings = await installSettingsOf(await loadLocalFunction(dir), { env: {}, say: (line) => said.push(line) });
+  expect([settings.npmrc, said]).toEqual(["", [expect.stringContaining(".npmrc is a symbolic link")]]);
 });
 
 test("a link in place of .func or of the kept build is refused, and its target is untouched", async () => {

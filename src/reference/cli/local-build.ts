@@ -1,3 +1,4 @@
+import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { readImage } from "../../oci/images.ts";
@@ -15,7 +16,6 @@ import { stageSource } from "../image/stage.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
 import type { LocalFunction } from "./local-function.ts";
-import { refuseLink } from "./local-function.ts";
 import { ignoredByGit } from "./local-git.ts";
 import { type Candidate, describeLogin, NO_LOGIN, savedLogins, withFirstAccepted } from "./registry/logins.ts";
 import type { PushAccess } from "./registry/push-access.ts";
@@ -33,11 +33,14 @@ export function baseImageOf(flags: Flags, { build }: FuncYaml, { env }: Context)
   return flags.text("base-image") || build.baseImage || env.FUNC_REF_BASE_IMAGE || DEFAULT_BASE_IMAGE;
 }
 
-export async function installSettingsOf({ dir, config }: LocalFunction, { env }: Context): Promise<InstallSettings> {
+export async function installSettingsOf({ dir, config }: LocalFunction, context: Context): Promise<InstallSettings> {
+  const { env, say } = context;
   const variables = config.build.buildEnvs.map(({ name = "", value = "" }) => [name, localValue(name, value, env)]);
   // Its text goes to the cluster, so it may not stand for some other file of this machine.
-  await refuseLink(join(dir, ".npmrc"));
-  return { env: Object.fromEntries(variables), npmrc: await readOptional(join(dir, ".npmrc")) };
+  const npmrc = join(dir, ".npmrc");
+  const linked = (await lstat(npmrc).catch(() => undefined))?.isSymbolicLink();
+  if (linked) say("Warning: .npmrc is a symbolic link, and is not read");
+  return { env: Object.fromEntries(variables), npmrc: linked ? "" : await readOptional(npmrc) };
 }
 
 /** Stages the source in `into`, and installs and compiles it there. The function's own directory is only read. */
