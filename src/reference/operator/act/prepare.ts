@@ -7,7 +7,7 @@ import type { Checkout } from "../observe/source.ts";
 import { type BuildPlan, planBuild, type Start } from "../plan/build.ts";
 import { orProblem, Problem, unlessProblem } from "../problem.ts";
 import type { Deployment } from "./deploy.ts";
-import { syncPullSecret } from "./pull-secret.ts";
+import { referBeforeBuild, syncPullSecret } from "./pull-secret.ts";
 import { rewind } from "./rewind.ts";
 import { grantDeployStep } from "./upstream-pipeline.ts";
 
@@ -51,6 +51,7 @@ export async function prepare(
     const forgotten = { ...observed, sourceProblem: checkout, source: { ...source, key: undefined } };
     return { observed: forgotten, plan };
   }
+  await referBeforeBuild(pass, observed, access);
   return {
     observed,
     plan: { ...plan, record: { ...record, commit: checkout.commit } },

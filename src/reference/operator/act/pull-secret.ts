@@ -86,7 +86,7 @@ async function updateReference(
   const present = (service.spec.template.spec.imagePullSecrets ?? []).flatMap(({ name }) => name ?? []);
   const stale = present.includes(copy) && wanted !== copy;
   const broken = unlessProblem(observed.workload)?.ready === "false" && !observed.build;
-  // A func that cannot name a pull Secret leaves that to the operator, once its pipeline has written the Service.
+  // A func that cannot name a pull Secret creates the Service without one.
   const built = service.spec.template.spec.containers[0]?.image?.startsWith(`${observed.fn.status?.build?.target}@`);
   const leftToUs = built && pass.cli.lacks("--image-pull-secret");
   const lacking =
@@ -101,6 +101,22 @@ async function updateReference(
   });
   pass.log.info(wanted ? `the Service now pulls with Secret ${wanted}` : `cleared the reference to Secret ${copy}`);
   return true;
+}
+
+/** A func that cannot name a pull Secret keeps those of the Service. This one goes first, as Knative tries only one. */
+export async function referBeforeBuild(
+  { kube, cli }: Pass,
+  { workload }: Observed,
+  { pullSecret }: RegistryAccess,
+): Promise<void> {
+  const service = unlessProblem(workload)?.service;
+  const present = service?.spec.template.spec.imagePullSecrets ?? [];
+  if (!service || !pullSecret || !cli.lacks("--image-pull-secret") || present[0]?.name === pullSecret.name) return;
+  const imagePullSecrets = [{ name: pullSecret.name }, ...present.filter(({ name }) => name !== pullSecret.name)];
+  await kube.patch(knativeServices, service.metadata, {
+    metadata: { resourceVersion: service.metadata.resourceVersion },
+    spec: { template: { spec: { imagePullSecrets } } },
+  });
 }
 
 function isOurs({ metadata, type }: Secret): boolean {
