@@ -3,6 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import {
   expect,
+  Failure,
   type Fixtures,
   knativeServices,
   type SourceOptions,
@@ -10,9 +11,9 @@ import {
   type Workload,
   writeFiles,
 } from "func-conformance";
-import { COMMIT_LABEL, labelsOf, localBuild, MIDDLEWARE_LABEL, unmanaged } from "./developer.ts";
+import { COMMIT_LABEL, commitNamed, labelsOf, localBuild, MIDDLEWARE_LABEL, unmanaged } from "./developer.ts";
 
-const scenario = suite("deploy", { operator: "none", needs: ["cli:build"], minutes: 10 });
+const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:build"], minutes: 10 });
 
 /** Builds and deploys a variant of the usual function. */
 async function deployVariant(fixtures: Fixtures, options: SourceOptions): Promise<Workload> {
@@ -26,7 +27,12 @@ async function deployVariant(fixtures: Fixtures, options: SourceOptions): Promis
 
 scenario(
   "deploy-new-function",
-  { title: "A new function is built and deployed, and a second deploy serves its changed code", level: "must" },
+  {
+    title: "A new function is built and deployed, and a second deploy serves its changed code",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, e2e/e2e_core_test.go: TestCore_Deploy_Basic and TestCore_Update",
+  },
   async ({ cli, registry, workloads, runtime }) => {
     const project = await registry.project();
     await cli.login(project);
@@ -45,7 +51,12 @@ scenario(
 
 scenario(
   "deploy-cloudevents-template",
-  { title: "A function from the CloudEvents template answers an event with an event", level: "must" },
+  {
+    title: "A function from the CloudEvents template answers an event with an event",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, e2e/e2e_matrix_test.go: TestMatrix_Deploy",
+  },
   async ({ cli, registry, workloads, runtime }) => {
     const project = await registry.project();
     await cli.login(project);
@@ -67,6 +78,8 @@ scenario(
   {
     title: "A function's init, liveness and readiness hooks are used, and it keeps state between calls",
     level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/function-templates/lifecycle.md and templates/go/http/function.go",
   },
   async (fixtures) => {
     const workload = await deployVariant(fixtures, { variant: "hooks" });
@@ -79,13 +92,21 @@ scenario(
 
 scenario(
   "deploy-shutdown-hook",
-  { title: "A function's shutdown hook runs when the function is removed", level: "must", needs: ["env:git-gateway"] },
+  {
+    title: "A function's shutdown hook runs when the function is removed",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/function-templates/lifecycle.md and templates/go/http/function.go",
+    needs: ["env:git-gateway"],
+  },
   async (fixtures) => {
     const { git, cluster } = fixtures;
     // The hook shows itself with a request to a server that records them.
     const witness = await git.repository({});
-    await deployVariant(fixtures, { variant: "hooks", reply: `${witness.url}/info/refs?service=git-upload-pack` });
-    expect(await witness.requests(), "requests before the removal").toEqual([]);
+    const reply = `${witness.url}/info/refs?service=git-upload-pack`;
+    const workload = await deployVariant(fixtures, { variant: "hooks", reply });
+    await workload.ready();
+    expect((await witness.requests()).length, "requests before the removal").toBe(0);
 
     await cluster.delete(knativeServices, "hello");
 
@@ -95,7 +116,12 @@ scenario(
 
 scenario(
   "deploy-own-dependencies",
-  { title: "A function that is a bare handler runs with its own dependencies", level: "must" },
+  {
+    title: "A function runs with its own dependencies",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/function-templates/golang.md and nodejs.md: Dependencies",
+  },
   async (fixtures) => {
     const workload = await deployVariant(fixtures, { variant: "dependency" });
 
@@ -105,7 +131,12 @@ scenario(
 
 scenario(
   "build-labels-are-true",
-  { title: "An image's labels name the middleware that really runs, and the commit of the checkout", level: "should" },
+  {
+    title: "An image's labels name the middleware that really runs, and the commit of the checkout",
+    level: "should",
+    basis: "expected",
+    source: "The operator decides on a rebuild by these labels, so a false one hides outdated middleware",
+  },
   async (fixtures) => {
     const { cli, functions, runtime } = fixtures;
     const { project, repository, workload } = await functions.published({
@@ -118,13 +149,28 @@ scenario(
 
     const labels = await labelsOf(project, await workload.image());
     expect(labels[MIDDLEWARE_LABEL], "the middleware label").toBe((await workload.invoke()).middleware);
-    expect(labels[COMMIT_LABEL], "the commit label").toBe(repository.head.slice(0, 7));
+    expect(commitNamed(labels[COMMIT_LABEL], { HEAD: repository.head }), "the commit label").toBe("HEAD");
   },
 );
 
+function archiveOf(mediaType: string, blob: Buffer): Buffer {
+  if (mediaType.endsWith("tar")) return blob;
+  try {
+    return gunzipSync(blob);
+  } catch (error) {
+    const cause = `${mediaType}: ${String(error)}`;
+    throw new Failure(`A layer of the image cannot be unpacked: ${cause}`, { cause });
+  }
+}
+
 scenario(
   "build-leaves-out-ignored-files",
-  { title: "A file that .funcignore names is not in the image", level: "must" },
+  {
+    title: "A file that .funcignore names is not in the image",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, pkg/functions/client.go: the text of the .funcignore that create writes",
+  },
   async ({ cli, registry, environment, runtime }) => {
     const project = await registry.project();
     await cli.login(project);
@@ -136,9 +182,10 @@ scenario(
     const base = new Set((await project.inspect(environment.images.node)).layers.map(({ digest }) => digest));
     const marks: string[] = [];
     for (const layer of (await project.inspect(`${project.prefix}/hello:latest`)).layers) {
-      const content = base.has(layer.digest) ? Buffer.alloc(0) : gunzipSync(await buffer(await layer.open()));
+      if (base.has(layer.digest)) continue;
+      const content = archiveOf(layer.mediaType, await buffer(await layer.open()));
       marks.push(...["MARK-IGNORED", "MARK-SHIPPED"].filter((mark) => content.includes(mark)));
     }
-    expect(marks, "the files in the image").toEqual(["MARK-SHIPPED"]);
+    expect([...new Set(marks)], "the files in the image").toEqual(["MARK-SHIPPED"]);
   },
 );

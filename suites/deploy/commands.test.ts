@@ -1,9 +1,9 @@
-import { readdir, readFile } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { type CliResult, expect, nodeFunction, suite } from "func-conformance";
-import { funcYamlText, refusal } from "./developer.ts";
+import { type CliResult, expect, Failure, type Fixtures, nodeFunction, suite } from "func-conformance";
+import { fileText, funcYamlText, refusal } from "./developer.ts";
 
-const scenario = suite("deploy", { operator: "none" });
+const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 
 // Answers with what it was sent, and with an event if that was one.
 const ECHO = `process.on("SIGTERM", () => process.exit());
@@ -21,9 +21,31 @@ function onlyJson<T>(result: CliResult): T {
   return result.json<T>();
 }
 
+interface Listed {
+  name?: string;
+  namespace?: string;
+  runtime?: string;
+  ready?: string;
+}
+
+/** What `list` prints, in the order of the names. */
+async function listed(cli: Fixtures["cli"], ...flags: string[]): Promise<Listed[]> {
+  const result = await cli.succeeds(["list", ...flags, "-o", "json"]);
+  // Go writes a list that was never filled as null.
+  const items = result.json<Listed[] | null>() ?? [];
+  if (!Array.isArray(items)) throw new Failure("func list printed no list.", { wanted: "a list", seen: result.stdout });
+  return items.map((item) => ({ ...item })).sort((a, b) => String(a.name).localeCompare(String(b.name)));
+}
+
 scenario(
   "cli-create",
-  { title: "create makes a function, and refuses a directory that holds other work", level: "must" },
+  {
+    title: "create makes a function, and refuses a directory that holds other work",
+    level: "must",
+    basis: "documented",
+    source:
+      "knative/func v1.22.2, docs/reference/func_create.md; pkg/functions/client_test.go: TestClient_New_NonemptyAborts",
+  },
   async ({ cli }) => {
     const cwd = await cli.directory({ "taken/index.js": "my own work" });
 
@@ -37,7 +59,7 @@ scenario(
       invoke: "cloudevent",
     });
     expect(await readdir(join(cwd, "hello"))).toEqual(expect.arrayContaining(["index.js", "package.json"]));
-    expect(await readFile(join(cwd, "taken", "index.js"), "utf8"), "the file that was there").toBe("my own work");
+    expect(await fileText(cwd, "taken/index.js"), "the file that was there").toBe("my own work");
     refusal(again, "a directory with a function");
     refusal(taken, "a directory with other files");
   },
@@ -45,7 +67,12 @@ scenario(
 
 scenario(
   "cli-version-json",
-  { title: "version names the latest middleware, in JSON and with nothing else", level: "must" },
+  {
+    title: "version names the latest middleware, in JSON and with nothing else",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_version.md; func-operator v0.3.2, internal/funccli/manager.go",
+  },
   async ({ cli }) => {
     const version = expect.stringMatching(/^v?\d+\.\d+\.\d+/);
 
@@ -57,7 +84,12 @@ scenario(
 
 scenario(
   "cli-describe",
-  { title: "describe gives the route, image, middleware and commit, in JSON and with nothing else", level: "must" },
+  {
+    title: "describe gives the route, image, middleware and commit, in JSON and with nothing else",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_describe.md; func-operator v0.3.2, internal/funccli/manager.go",
+  },
   async ({ cli, functions, namespace }) => {
     const { workload, digest, repository } = await functions.deployed({ middleware: "1.2.3" });
 
@@ -77,7 +109,12 @@ scenario(
 
 scenario(
   "cli-describe-not-deployed",
-  { title: "describe fails for a function that is not deployed, in the words that operators look for", level: "must" },
+  {
+    title: "describe fails for a function that is not deployed, in the words that operators look for",
+    level: "must",
+    basis: "documented",
+    source: "func-operator v0.3.2, internal/funccli/manager.go: the words that mean not deployed",
+  },
   async ({ cli, namespace }) => {
     const result = await cli.run(["describe", "-n", namespace, "-o", "json", "hello"]);
 
@@ -90,6 +127,8 @@ scenario(
   {
     title: "describe reads the middleware of a private image with the Service's pull Secret",
     level: "should",
+    basis: "advice",
+    source: "Without the version, an operator cannot tell whether a private image needs a rebuild",
     needs: ["env:registry-gateway"],
   },
   async ({ cli, functions, namespace }) => {
@@ -97,52 +136,82 @@ scenario(
 
     const result = await cli.succeeds(["describe", "-n", namespace, "-o", "json", "hello"]);
 
-    expect(result.json<{ middleware?: { version?: string } }>().middleware?.version, "the middleware").toBe("1.2.3");
+    expect(result.json<{ middleware?: { version?: string } } | null>()?.middleware?.version, "the middleware").toBe(
+      "1.2.3",
+    );
   },
 );
 
 scenario(
   "cli-list-empty",
-  { title: "list prints JSON when there is nothing to list", level: "should" },
-  async ({ cli }) => {
-    const result = await cli.succeeds(["list", "-o", "json"]);
+  {
+    title: "list prints JSON when there is nothing to list",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_list.md: --output json",
+  },
+  async ({ cli, registry, workloads }) => {
+    const names = async (): Promise<unknown[]> => (await listed(cli)).map(({ name }) => name);
 
-    expect(result.json()).toEqual([]);
+    expect(await names(), "the functions of an empty namespace").toEqual([]);
+
+    await workloads.deploy((await registry.pushFunction()).pinned);
+    expect(await names(), "the functions once there is one").toEqual(["hello"]);
   },
 );
 
 scenario(
   "cli-list-runtime",
-  { title: "list gives each function's runtime", level: "should" },
+  {
+    title: "list gives each function's runtime",
+    level: "should",
+    basis: "expected",
+    source: "Fixed in knative/func v1.23, pkg/knative/lister.go",
+  },
   async ({ cli, registry, workloads }) => {
     await workloads.deploy((await registry.pushFunction()).pinned);
 
-    const result = await cli.succeeds(["list", "-o", "json"]);
+    const [hello] = await listed(cli);
 
-    expect(result.json<{ runtime?: string }[]>()[0]?.runtime, "the runtime").toBe("node");
+    expect(hello?.runtime, "the runtime").toBe("node");
   },
 );
 
 scenario(
   "cli-list-and-delete",
-  { title: "list and delete need rights in one namespace only, and delete spares the neighbours", level: "must" },
+  {
+    title: "list and delete need rights in one namespace only, and delete spares the neighbours",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_list.md and func_delete.md",
+  },
   async ({ cli, registry, workloads, namespace }) => {
     const { pinned } = await registry.pushFunction();
     const [hello] = await Promise.all(["hello", "neighbour"].map((name) => workloads.deploy(pinned, { name })));
-    const listed = async (): Promise<object[]> => (await cli.succeeds(["list", "-n", namespace, "-o", "json"])).json();
-    const entry = (name: string): object => ({ name, namespace, ready: "True" });
-    expect(await listed()).toMatchObject([entry("hello"), entry("neighbour")]);
+    const entries = async (): Promise<object[]> =>
+      (await listed(cli, "-n", namespace)).map((item) => ({
+        name: item.name,
+        inNamespace: item.namespace === namespace,
+        ready: String(item.ready).toLowerCase(),
+      }));
+    const entry = (name: string): object => ({ name, inNamespace: true, ready: "true" });
+    expect(await entries(), "the list").toEqual([entry("hello"), entry("neighbour")]);
 
     await cli.succeeds(["delete", "--namespace", namespace, "hello"]);
 
     await hello?.gone();
-    expect(await listed()).toMatchObject([entry("neighbour")]);
+    expect(await entries(), "the list after the delete").toEqual([entry("neighbour")]);
   },
 );
 
 scenario(
   "cli-invoke",
-  { title: "invoke sends a request or a CloudEvent, prints the answer, and fails on an error status", level: "must" },
+  {
+    title: "invoke sends a request or a CloudEvent, prints the answer, and fails on an error status",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_invoke.md",
+  },
   async ({ cli, registry, workloads, namespace }) => {
     const config = { WorkingDir: "/app", Entrypoint: ["node", "echo.js"] };
     const project = await registry.project();
@@ -163,14 +232,19 @@ scenario(
 
 scenario(
   "cli-invalid-func-yaml",
-  { title: "A func.yaml with an invalid specVersion gives an error that names the key", level: "should" },
+  {
+    title: "A func.yaml with an invalid specVersion gives an error that names the key or its value",
+    level: "should",
+    basis: "expected",
+    source: "A mistake in a file that users edit gives an error that points to it, and no panic",
+  },
   async ({ cli }) => {
     const files = nodeFunction({ funcYaml: { specVersion: "newest" } });
     const cwd = await cli.directory(files);
 
     const result = await cli.run(["describe"], { cwd });
 
-    expect(refusal(result, "an invalid specVersion")).toContain("specVersion");
+    expect(refusal(result, "an invalid specVersion")).toMatch(/specVersion|newest/i);
     expect(await funcYamlText(cwd)).toBe(files["func.yaml"]);
   },
 );

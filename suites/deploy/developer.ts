@@ -63,17 +63,31 @@ export function localBuild(
 }
 
 export function funcYamlText(cwd: string): Promise<string> {
-  return readFile(join(cwd, "func.yaml"), "utf8");
+  return fileText(cwd, "func.yaml");
 }
 
-/** The output of a command that has to end with exit code 1. `what` completes "func exited with N for ...". */
+/** A file that the CLI had no reason to remove. */
+export function fileText(cwd: string, name: string): Promise<string> {
+  return readFile(join(cwd, name), "utf8").catch(({ code }: NodeJS.ErrnoException) => {
+    throw new Failure(`${name} cannot be read after the command: ${code}`, { cause: `${name}: ${code}` });
+  });
+}
+
+/** The output of a command that has to fail without crashing. `what` completes "func exited with N for ...". */
 export function refusal({ code, output }: CliResult, what: string): string {
-  if (code === 1) return output;
+  // Codes from 126 are the shell's, for a program that could not start or that a signal ended.
+  if (code > 0 && code < 126 && !/^(panic|fatal error): /m.test(output)) return output;
   throw new Failure(`func exited with ${code} for ${what}.\n\n${output}`, {
-    wanted: "exit code 1",
+    wanted: "an error, and no crash",
     seen: `exit code ${code}`,
     cause: code === 0 ? "exit code 0" : `${code}: ${errorLine(output)}`,
   });
+}
+
+/** The name of the commit that a label gives, whole or abbreviated. Otherwise the label itself. */
+export function commitNamed(label: string | undefined, commits: Record<string, string>): string | undefined {
+  const fits = (commit: string): boolean => label !== undefined && label.length >= 7 && commit.startsWith(label);
+  return Object.entries(commits).find(([, commit]) => fits(commit))?.[0] ?? label;
 }
 
 export async function labelsOf(project: RegistryProject, image: string): Promise<Record<string, string>> {

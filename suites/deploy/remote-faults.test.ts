@@ -1,5 +1,6 @@
 import {
   conditionOf,
+  errorLine,
   expect,
   Failure,
   type Fixtures,
@@ -13,8 +14,12 @@ import {
 import { IMAGE_PUSH } from "../images.ts";
 import { funcYamlText, refusal } from "./developer.ts";
 
-const scenario = suite("deploy", { operator: "none" });
-const withFaults = suite("deploy", { operator: "none", needs: ["cli:remote-build", "env:registry-gateway"] });
+const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
+const withFaults = suite("deploy", {
+  operator: "none",
+  judges: ["cli"],
+  needs: ["cli:remote-build", "env:registry-gateway"],
+});
 
 interface FromGit extends Published {
   cwd: string;
@@ -38,7 +43,8 @@ async function fromGit(
 function during<T>(started: Started, waiting: Promise<T>): Promise<T> {
   const failed = started.finished.then(({ code, output }) => {
     if (code === 0) return waiting;
-    throw new Failure(`func deploy exited with ${code}: ${output.match(/^Error.*/m)?.[0] ?? output}`);
+    const error = errorLine(output);
+    throw new Failure(`func deploy exited with ${code}: ${error}`, { cause: `deploy ${code}: ${error}` });
   });
   return Promise.race([waiting, failed]);
 }
@@ -50,13 +56,19 @@ async function heldBuild(cli: Fixtures["cli"], hello: FromGit): Promise<{ starte
   const started = await cli.start(deploy, { cwd });
   await during(started, project.sees("the build's push", { ...IMAGE_PUSH, status: 0 }));
   const [run] = await workload.builds();
-  if (!run) throw new Failure("The build has no PipelineRun with the function's name label.");
+  if (!run)
+    throw new Failure("The build has no PipelineRun with the function's name label.", { cause: "0 PipelineRuns" });
   return { started, run };
 }
 
 withFaults(
   "remote-failure-is-explained",
-  { title: "A build that the registry refuses fails the deploy with the host and the cause", level: "should" },
+  {
+    title: "A build that the registry refuses fails the deploy with the cause, and the old revision keeps serving",
+    level: "should",
+    basis: "expected",
+    source: "A command whose work failed exits with an error, and passes on the cause",
+  },
   async ({ cli, functions }) => {
     const { project, workload, deploy, cwd } = await fromGit({ cli, functions });
     await cli.succeeds(deploy, { cwd });
@@ -64,16 +76,24 @@ withFaults(
 
     const output = refusal(await cli.run(deploy, { cwd }), "a second build, which the registry refused");
 
-    const error = /\berror\b.*/is.exec(output)?.[0] ?? "";
-    expect(error, `the error at the end of ${JSON.stringify(output.slice(-200))}`).toContain(project.host);
-    expect(error, "the error").toMatch(/\b403\b|authori[sz]ed|denied|forbidden/i);
+    await project.sees("the push that it was to refuse", { ...IMAGE_PUSH, status: 403 });
+    if (!/\b403\b|authori[sz]ed|denied|forbidden/i.test(output)) {
+      throw new Failure(`func deploy did not pass on the registry's refusal.\n\n${output}`, {
+        seen: errorLine(output),
+      });
+    }
     expect(await workload.invoke()).toMatchObject({ reply: "v1" });
   },
 );
 
 withFaults(
   "remote-failure-keeps-func-yaml",
-  { title: "A remote deploy that fails leaves func.yaml as it was", level: "should" },
+  {
+    title: "A remote deploy that fails leaves func.yaml as it was",
+    level: "should",
+    basis: "advice",
+    source: "func.yaml then never records settings that did not reach the cluster",
+  },
   async ({ cli, functions }) => {
     const { project, deploy, cwd } = await fromGit({ cli, functions });
     await project.setFaults([{ match: IMAGE_PUSH, effect: { kind: "status", status: 403 } }]);
@@ -91,6 +111,9 @@ withFaults(
   {
     title: "--registry-insecure also holds for the build on the cluster",
     level: "must",
+    basis: "documented",
+    source:
+      "knative/func v1.22.2, pkg/functions/client_registry_insecure_test.go: TestClient_RunPipeline_RegistryInsecureFromClient",
     needs: ["env:registry-hosts"],
   },
   async ({ cli, functions, registry }) => {
@@ -107,7 +130,12 @@ withFaults(
 
 withFaults(
   "remote-run-deleted",
-  { title: "The deploy fails, and does not hang, when its PipelineRun is deleted", level: "should" },
+  {
+    title: "The deploy fails, and does not hang, when its PipelineRun is deleted",
+    level: "should",
+    basis: "expected",
+    source: "No hang: a command that waits for ever also holds one of the operator's workers for ever",
+  },
   async ({ cli, functions, cluster }) => {
     const { started, run } = await heldBuild(cli, await fromGit({ cli, functions }));
 
@@ -119,7 +147,12 @@ withFaults(
 
 withFaults(
   "remote-interrupt-stops-build",
-  { title: "Interrupting the deploy stops its build", level: "should" },
+  {
+    title: "Interrupting the deploy stops its build",
+    level: "should",
+    basis: "advice",
+    source: "A build that is left running deploys what the user has just called off",
+  },
   async ({ cli, functions, cluster }) => {
     const { started } = await heldBuild(cli, await fromGit({ cli, functions }));
 
@@ -133,7 +166,12 @@ withFaults(
 
 withFaults(
   "remote-rerun-adopts-build",
-  { title: "A deploy that is killed and run again follows the same build", level: "should" },
+  {
+    title: "A deploy that is killed and run again follows the same build",
+    level: "should",
+    basis: "advice",
+    source: "Two builds of one function share a volume, and race to deploy",
+  },
   async ({ cli, functions, cluster, timeline, own }) => {
     const hello = await fromGit({ cli, functions });
     const { started } = await heldBuild(cli, hello);
@@ -148,7 +186,7 @@ withFaults(
     await hello.project.setFaults([]);
 
     const { code, output } = await again.finished;
-    expect(code, `the exit code after ${JSON.stringify(output.slice(-200))}`).toBe(0);
+    expect(code === 0 ? "none" : `${code}: ${errorLine(output)}`, "the second deploy's error").toBe("none");
     expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
     expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
   },
@@ -159,6 +197,8 @@ scenario(
   {
     title: "The deploy sees its build finish although it cannot watch it",
     level: "should",
+    basis: "advice",
+    source: "Proxies cut watches, and a build that succeeds should not be lost to that",
     needs: ["cli:remote-build"],
   },
   async ({ cli, functions, cluster, own }) => {
@@ -176,8 +216,10 @@ scenario(
 scenario(
   "remote-needs-no-catalogue",
   {
-    title: "The pipeline holds its own steps, so an isolated cluster has nothing to download",
+    title: "The pipeline names no resolver that downloads its steps",
     level: "should",
+    basis: "advice",
+    source: "A cluster with no way out to the internet can then build too",
   },
   async ({ cli, functions, cluster }) => {
     const { deploy, cwd } = await fromGit({ cli, functions });

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import {
   configMaps,
+  errorLine,
   expect,
   type Fixtures,
   FUNCTION_NAME_LABEL,
@@ -18,15 +19,17 @@ import {
   volumeClaims,
   writeFiles,
 } from "func-conformance";
-import { COMMIT_LABEL, labelsOf, MIDDLEWARE_LABEL, pullAccess, unmanaged } from "./developer.ts";
+import { COMMIT_LABEL, commitNamed, labelsOf, MIDDLEWARE_LABEL, pullAccess, refusal, unmanaged } from "./developer.ts";
 
-const scenario = suite("deploy", { operator: "none", needs: ["cli:remote-build"] });
+const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });
 
 scenario(
   "remote-upload",
   {
     title: "Local source is built on the cluster, and a second deploy has only the files that are left",
     level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_deploy.md: Remote",
   },
   async ({ cli, registry, workloads, middleware }) => {
     const project = await registry.project();
@@ -42,7 +45,8 @@ scenario(
 
     await cli.succeeds(["deploy", "--remote"], { cwd });
     expect((await workload.request()).body).toBe("first.txt");
-    expect(await labelsOf(project, await workload.image())).toMatchObject({ [MIDDLEWARE_LABEL]: middleware.cliLatest });
+    const labels = await labelsOf(project, await workload.image());
+    expect(labels[MIDDLEWARE_LABEL], "the middleware label").toBe(middleware.cliLatest);
 
     await writeFiles(cwd, { "first.txt": null, "second.txt": "" });
     await cli.succeeds(["deploy", "--remote"], { cwd });
@@ -52,7 +56,12 @@ scenario(
 
 scenario(
   "remote-git",
-  { title: "A branch and a subdirectory of a repository are built on the cluster", level: "must" },
+  {
+    title: "A branch and a subdirectory of a repository are built on the cluster",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_deploy.md: --git-url, --git-branch and --git-dir",
+  },
   async ({ cli, functions, environment }) => {
     const { project, repository, workload, source } = await functions.published({ dir: "functions/hello" });
     await repository.commit(source({ reply: "the branch" }), { branch: "feature/x" });
@@ -67,37 +76,89 @@ scenario(
 );
 
 scenario(
+  "remote-git-numeric-branch",
+  {
+    title: "A branch whose name looks like a number is built on the cluster",
+    level: "should",
+    basis: "expected",
+    source: "A branch's name is text, and release branches are often named like 1.10",
+  },
+  async ({ cli, functions, environment }) => {
+    const { project, repository, workload, source } = await functions.published();
+    // Unquoted, YAML reads this name as the number 1.1.
+    await repository.commit(source({ reply: "the branch" }), { branch: "1.10" });
+    await cli.login(project);
+    const from = ["--git-url", repository.url, "--git-branch", "1.10"];
+
+    await cli.succeeds(["deploy", "--remote", ...from, ...unmanaged({ environment })], {
+      cwd: await repository.checkout("1.10"),
+    });
+
+    expect((await workload.invoke()).reply, "the answer").toBe("the branch");
+  },
+);
+
+scenario(
   "remote-git-one-revision",
   {
     title: "Code, settings and commit label all come from the requested revision, and not the checkout",
     level: "should",
+    basis: "advice",
+    source: "What runs can then be traced to one commit, whatever the developer has checked out",
   },
   async ({ cli, functions }) => {
     const from = (branch: string): Record<string, unknown> => ({
       run: { envs: [{ name: "TEST_FROM", value: branch }] },
     });
     const { project, repository, workload, source } = await functions.published({ funcYaml: from("main") });
-    // YAML would read this name as the number 1.1.
-    const commit = await repository.commit(source({ reply: "release", funcYaml: from("release") }), { branch: "1.10" });
+    const main = repository.head;
+    const commit = await repository.commit(source({ reply: "release", funcYaml: from("release") }), { branch: "next" });
     await cli.login(project);
 
-    await cli.succeeds(["deploy", "--remote", "--git-url", `${repository.url}#1.10`], {
+    await cli.succeeds(["deploy", "--remote", "--git-url", `${repository.url}#next`], {
       cwd: await repository.checkout(),
     });
 
     const { reply, env } = await workload.invoke();
-    const label = (await labelsOf(project, await workload.image()))[COMMIT_LABEL];
+    const labels = await labelsOf(project, await workload.image());
+    const label = commitNamed(labels[COMMIT_LABEL], { main, release: commit });
     expect({ settings: env.TEST_FROM, reply, label }).toEqual({
       settings: "release",
       reply: "release",
-      label: commit.slice(0, 7),
+      label: "release",
     });
   },
 );
 
 scenario(
   "remote-flags-reach-service",
-  { title: "A build from git needs no checkout, and its flags win over the committed func.yaml", level: "should" },
+  {
+    title: "With a build from git, --env reaches the function or is refused by name",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_deploy.md: --env",
+  },
+  async ({ cli, functions }) => {
+    const { project, repository, workload } = await functions.published();
+    await cli.login(project);
+
+    const result = await cli.run(["deploy", "--remote", "--git-url", repository.url, "--env", "TEST_FLAG=1"], {
+      cwd: await repository.checkout(),
+    });
+
+    if (result.code === 0) expect((await workload.invoke()).env, "the variables").toEqual({ TEST_FLAG: "1" });
+    else expect(errorLine(refusal(result, "--env with --git-url")), "the error").toContain("--env");
+  },
+);
+
+scenario(
+  "remote-git-without-checkout",
+  {
+    title: "A build from git needs no checkout, and its flags win over the committed func.yaml",
+    level: "should",
+    basis: "advice",
+    source: "A job can then deploy a repository to any namespace without cloning or changing it",
+  },
   async ({ cli, functions, cluster, namespace, environment }) => {
     const elsewhere = await cluster.newNamespace();
     const run = { envs: [{ value: "{{ configMap:defaults }}" }] };
@@ -126,6 +187,8 @@ scenario(
   {
     title: "An operator's command line builds a func.yaml that records a host build and an image digest",
     level: "should",
+    basis: "advice",
+    source: "A function that was first built on a laptop can then be rebuilt without an edit of func.yaml",
   },
   async ({ cli, functions, namespace, environment, cluster }) => {
     const { project, repository, workload, source } = await functions.published();
@@ -153,6 +216,8 @@ scenario(
   {
     title: "A remote deploy creates the Function too",
     level: "should",
+    basis: "advice",
+    source: "A function is then kept up to date wherever it was built",
     needs: ["cli:sync", "operator:repository"],
   },
   async ({ cli, functions }) => {
@@ -177,14 +242,22 @@ function namesOf(objects: KubeObject[]): string[] {
 
 scenario(
   "remote-delete-leaves-nothing",
-  { title: "delete removes what a remote deploy made, its credentials included, and nothing else", level: "must" },
-  async ({ cli, registry, cluster }) => {
+  {
+    title: "delete removes what a remote deploy made, its credentials included, and nothing else",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_delete.md: --all, which is the default",
+  },
+  async ({ cli, registry, cluster, workloads }) => {
     const project = await registry.project();
     await cli.login(project);
     await cluster.create(secrets, { metadata: { name: "neighbour", labels: { [FUNCTION_NAME_LABEL]: "hello-2" } } });
     const cwd = await cli.directory(nodeFunction({ registry: project.prefix }));
     const before = await inventory(cluster);
     await cli.succeeds(["deploy", "--remote"], { cwd });
+    const workload = workloads.get();
+    await workload.ready();
+    expect((await workload.builds()).length, "the builds before the delete").toBeGreaterThan(0);
 
     await cli.succeeds(["delete"], { cwd });
 

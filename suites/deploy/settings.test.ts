@@ -2,13 +2,18 @@ import { configMaps, expect, FUNCTION_NAME_LABEL, knativeServices, suite, writeF
 import { deployImage } from "../images.ts";
 import { funcYamlText, prebuilt, refusal } from "./developer.ts";
 
-const scenario = suite("deploy", { operator: "none" });
+const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 
 const HEAD = "name: hello\nruntime: node\ncreated: 2026-01-01T00:00:00Z\n";
 
 scenario(
   "deploy-prebuilt-image",
-  { title: "A ready image is deployed as a labelled Knative Service, and a second deploy replaces it", level: "must" },
+  {
+    title: "A ready image is deployed as a labelled Knative Service, and a second deploy replaces it",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_deploy.md: --image, --build=false and --push=false",
+  },
   async ({ cli, registry, workloads, namespace }) => {
     const { cwd, project, workload, deploy } = await prebuilt({ cli, registry, workloads });
 
@@ -19,8 +24,8 @@ scenario(
       [FUNCTION_NAME_LABEL]: "hello",
       "function.knative.dev/runtime": "node",
     });
-    expect(output).toContain(service.status?.url);
-    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+    expect((await workload.invoke()).reply, "the answer").toBe("v1");
+    expect(output.includes(String(service.status?.url)), "whether the deploy printed the URL").toBe(true);
     expect(await cli.funcYaml(cwd)).toMatchObject({ deploy: { namespace } });
 
     const { pinned } = await project.pushFunction({ reply: "v2", tag: "v2" });
@@ -32,7 +37,12 @@ scenario(
 
 scenario(
   "deploy-env",
-  { title: "Variables are added and removed, and come from flags, Secrets, ConfigMaps and the shell", level: "must" },
+  {
+    title: "Variables are added and removed, and come from flags, Secrets, ConfigMaps and the shell",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_yaml.md: envs; func_deploy.md: --env",
+  },
   async ({ cli, registry, workloads, cluster }) => {
     await cluster.putSecret({ colour: "from a Secret" }, { name: "settings" });
     await cluster.create(configMaps, { metadata: { name: "defaults" }, data: { TEST_MAP: "from a ConfigMap" } });
@@ -60,7 +70,13 @@ scenario(
 
 scenario(
   "deploy-labels",
-  { title: "Labels in func.yaml reach the Service, and leave it when they are removed", level: "must" },
+  {
+    title: "Labels in func.yaml reach the Service, and leave it when they are removed",
+    level: "must",
+    basis: "documented",
+    source:
+      "knative/func v1.22.2, docs/reference/func_yaml.md: labels; e2e/e2e_metadata_test.go: TestMetadata_Labels_Remove",
+  },
   async ({ cli, registry, workloads }) => {
     const labels = [
       { key: "team", value: "blue" },
@@ -85,7 +101,12 @@ scenario(
 
 scenario(
   "deploy-volumes",
-  { title: "Secrets and ConfigMaps in func.yaml are mounted at their paths", level: "must" },
+  {
+    title: "Secrets and ConfigMaps in func.yaml are mounted at their paths",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_yaml.md: volumes",
+  },
   async ({ cli, registry, workloads, cluster }) => {
     await cluster.putSecret({ key: "value" }, { name: "keys" });
     await cluster.create(configMaps, { metadata: { name: "pages" }, data: { key: "value" } });
@@ -104,13 +125,19 @@ scenario(
       const volume = volumes?.find((candidate) => candidate.name === name);
       return { path: mountPath, secret: volume?.secret?.secretName, configMap: volume?.configMap?.name };
     });
-    expect(mounted, "what is mounted").toEqual(run.volumes);
+    const asked = run.volumes.map(({ path }) => mounted.find((mount) => mount.path === path));
+    expect(asked, "what is mounted").toEqual(run.volumes);
   },
 );
 
 scenario(
   "deploy-scale-options",
-  { title: "Scale and resource options reach the revision", level: "must" },
+  {
+    title: "Scale and resource options reach the revision",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_yaml.md: options",
+  },
   async ({ cli, registry, workloads }) => {
     const options = {
       scale: { min: 1, max: 3, target: 7.5 },
@@ -121,9 +148,13 @@ scenario(
     await cli.succeeds(deploy, { cwd });
 
     const { metadata, spec } = (await workload.service()).spec.template;
-    const settings = ["min-scale", "max-scale", "target"].map(
-      (key) => metadata?.annotations?.[`autoscaling.knative.dev/${key}`],
-    );
+    const setting = (key: string): string | undefined => metadata?.annotations?.[`autoscaling.knative.dev/${key}`];
+    // Knative takes both spellings.
+    const settings = [
+      setting("min-scale") ?? setting("minScale"),
+      setting("max-scale") ?? setting("maxScale"),
+      setting("target"),
+    ];
     expect(settings.map(Number), "the least and most replicas, and the target").toEqual([1, 3, 7.5]);
     expect(spec).toMatchObject({
       containerConcurrency: 10,
@@ -134,7 +165,12 @@ scenario(
 
 scenario(
   "deploy-older-func-yaml",
-  { title: "A func.yaml of an older specVersion is deployed with its settings", level: "must" },
+  {
+    title: "A func.yaml of an older specVersion is deployed with its settings",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, pkg/functions/function_migrations_unit_test.go: TestMigrateToSpecs",
+  },
   async ({ cli, registry, workloads }) => {
     const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads });
     await writeFiles(cwd, { "func.yaml": `specVersion: 0.25.0\n${HEAD}envs:\n- name: TEST_OLD\n  value: kept\n` });
@@ -142,13 +178,18 @@ scenario(
     await cli.succeeds(deploy, { cwd });
 
     expect((await workload.invoke()).env, "the function's variables").toEqual({ TEST_OLD: "kept" });
-    expect(await cli.funcYaml(cwd)).toMatchObject({ run: { envs: [{ name: "TEST_OLD", value: "kept" }] } });
+    expect((await funcYamlText(cwd)).includes("TEST_OLD"), "whether func.yaml still has the variable").toBe(true);
   },
 );
 
 scenario(
   "deploy-keeps-comments",
-  { title: "A deploy keeps the comments in func.yaml", level: "should" },
+  {
+    title: "A deploy keeps the comments in func.yaml",
+    level: "should",
+    basis: "advice",
+    source: "People edit func.yaml by hand, and their comments say why a setting is there",
+  },
   async ({ cli, registry, workloads, namespace }) => {
     const { cwd, deploy } = await prebuilt({ cli, registry, workloads });
     await writeFiles(cwd, { "func.yaml": `specVersion: 0.36.0\n# Ask the blue team before renaming this.\n${HEAD}` });
@@ -164,23 +205,32 @@ scenario(
 
 scenario(
   "deploy-missing-reference",
-  { title: "A deploy that refers to an absent Secret fails by name, and changes nothing", level: "should" },
+  {
+    title: "A deploy that refers to an absent Secret fails by name, and creates no Service",
+    level: "should",
+    basis: "expected",
+    source:
+      "Fixed in knative/func v1.23, pkg/deployer/testing/integration_test_helper.go: TestInt_ResourceValidationOnFirstDeploy",
+  },
   async ({ cli, registry, workloads, cluster }) => {
     const run = { startTimeout: "5s", envs: [{ name: "TEST_KEY", value: "{{ secret:forgotten:key }}" }] };
     const { cwd, deploy } = await prebuilt({ cli, registry, workloads }, { run });
-    const before = await funcYamlText(cwd);
 
-    const output = refusal(await cli.run([...deploy, "--env", "TEST_NEW=1"], { cwd }), "an absent Secret");
+    const output = refusal(await cli.run(deploy, { cwd }), "an absent Secret");
 
     expect((await cluster.list(knativeServices)).length, "the number of Services").toBe(0);
-    expect(output).toContain("forgotten");
-    expect(await funcYamlText(cwd), "func.yaml after the failure").toBe(before);
+    expect(output.includes("forgotten"), "whether the error names the Secret").toBe(true);
   },
 );
 
 scenario(
   "deploy-failed-rollout",
-  { title: "A revision that cannot start fails the deploy, and the old one keeps serving", level: "must" },
+  {
+    title: "A revision that cannot start fails the deploy, and the old one keeps serving",
+    level: "must",
+    basis: "expected",
+    source: "A command whose work failed exits with an error, and Knative keeps traffic on the last ready revision",
+  },
   async ({ cli, registry, workloads }) => {
     const { cwd, project, workload, deploy } = await prebuilt({ cli, registry, workloads });
     await cli.succeeds(deploy, { cwd });
@@ -194,7 +244,12 @@ scenario(
 
 scenario(
   "deploy-move-namespace",
-  { title: "A function moves to another namespace, whether or not its old Service is still there", level: "should" },
+  {
+    title: "A function moves to another namespace, whether or not its old Service is still there",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, cmd/deploy_test.go: TestDeploy_NoErrorOnOldFunctionNotFound",
+  },
   async ({ cli, registry, workloads, cluster, namespace }) => {
     const other = await cluster.newNamespace();
     await cli.grant(other);

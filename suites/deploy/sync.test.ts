@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import {
   expect,
   type Fixtures,
@@ -13,12 +13,12 @@ import {
 } from "func-conformance";
 import { deployImage } from "../images.ts";
 
-const scenario = suite("deploy", { operator: "none", needs: ["cli:sync", "operator:repository"] });
+const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:sync", "operator:repository"] });
 
 /** The repository that a Function names, in either spelling. */
-function locationOf(object: FunctionObject): object {
+function locationOf(object: FunctionObject): { url: string; ref: string | undefined; dir: string } {
   const { url, branch, revision, dir = "." } = intentOf(object);
-  return { url, ref: branch ?? revision, dir };
+  return { url, ref: (branch ?? revision)?.replace(/^refs\/heads\//, ""), dir: posix.join(dir, ".") };
 }
 
 /** Logs in, pushes a ready image, and returns the command line that deploys it. */
@@ -39,7 +39,12 @@ async function secretsWithLogin(cluster: Fixtures["cluster"], { project }: Publi
 
 scenario(
   "sync-creates-function",
-  { title: "A deploy from a checkout creates a Function that names the repository and the branch", level: "must" },
+  {
+    title: "A deploy from a checkout creates a Function that names the repository and the branch",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.23, schema/func_yaml-schema.json: managementDisabled; pkg/operator/sync_test.go",
+  },
   async ({ cli, functions }) => {
     const hello = await functions.published();
     const { repository } = hello;
@@ -53,7 +58,12 @@ scenario(
 
 scenario(
   "sync-management-disabled",
-  { title: "With --management-disabled no Function is created, and no credentials are stored", level: "must" },
+  {
+    title: "With --management-disabled no Function is created, and no credentials are stored",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.23, docs/reference/func_deploy.md: --management-disabled",
+  },
   async ({ cli, functions, cluster }) => {
     const hello = await functions.published();
     const deploy = await readyToDeploy(cli, hello);
@@ -61,8 +71,32 @@ scenario(
 
     await cli.succeeds([...deploy, "--management-disabled"], { cwd: await hello.repository.checkout() });
 
+    await hello.workload.ready();
     expect((await cluster.list(functionResources)).length, "the number of Functions").toBe(0);
     expect(await secretsWithLogin(cluster, hello), "the Secrets that hold the login").toEqual(before);
+
+    // A new checkout, because func.yaml remembers the flag.
+    await cli.succeeds(deploy, { cwd: await hello.repository.checkout() });
+    expect((await cluster.list(functionResources)).length, "the number of Functions without the flag").toBe(1);
+  },
+);
+
+scenario(
+  "sync-subdirectory",
+  {
+    title: "A deploy from a subdirectory records that directory",
+    level: "should",
+    basis: "expected",
+    source: "A Function that names the wrong directory makes the operator read another function, or none",
+    needs: ["operator:subdirectory"],
+  },
+  async ({ cli, functions }) => {
+    const hello = await functions.published({ dir: "functions/hello" });
+    const cwd = join(await hello.repository.checkout(), "functions", "hello");
+
+    await cli.succeeds(await readyToDeploy(cli, hello), { cwd });
+
+    expect(locationOf(await functions.get().read()).dir, "the Function's directory").toBe("functions/hello");
   },
 );
 
@@ -71,6 +105,8 @@ scenario(
   {
     title: "A deploy from a subdirectory of a detached checkout records that directory and that commit",
     level: "should",
+    basis: "advice",
+    source: "CI deploys from a detached checkout, and a guessed branch would have other code rebuilt",
     needs: ["operator:subdirectory"],
   },
   async ({ cli, functions }) => {
@@ -95,6 +131,8 @@ scenario(
   {
     title: "A deploy keeps the git Secret and the update policy that a user set on the Function",
     level: "should",
+    basis: "expected",
+    source: "No lost data: a client that updates a Kubernetes object keeps the fields that others set",
     needs: ["operator:auto-update"],
   },
   async ({ cli, functions }) => {
@@ -113,7 +151,12 @@ scenario(
 
 scenario(
   "sync-strips-remote-credentials",
-  { title: "A token in the git remote's URL does not reach the Function", level: "must" },
+  {
+    title: "A token in the git remote's URL does not reach the Function",
+    level: "must",
+    basis: "expected",
+    source: "No leaked credential: more people may read a Function than a Secret",
+  },
   async ({ cli, functions }) => {
     const hello = await functions.published();
     const { repository } = hello;
@@ -138,10 +181,13 @@ scenario(
   {
     title: "Credentials from --registry-authfile are handed over to the operator",
     level: "should",
+    basis: "advice",
+    source: "CI often has no other login, and without one the operator cannot push a rebuild",
     needs: ["env:registry-gateway"],
   },
   async ({ cli, functions, cluster }) => {
-    const { project, repository } = await functions.published();
+    const hello = await functions.published();
+    const { project, repository } = hello;
     const { image } = await project.pushFunction();
     const home = await cli.home();
     await writeFiles(home, { "ci-auth.json": project.dockerConfig() });
@@ -152,19 +198,19 @@ scenario(
 
     const name = intentOf(await functions.get().read()).registrySecret;
     expect(name, "the Function's registry Secret").toBeDefined();
-    const secret = await cluster.get(secrets, name ?? "");
-    const { auths } = JSON.parse(secretText(secret, ".dockerconfigjson") ?? secretText(secret, "config.json") ?? "{}");
-    const [user] = Buffer.from(auths?.[project.host]?.auth ?? "", "base64")
-      .toString()
-      .split(":");
-    expect(user, "the user in that Secret").toBe(project.account.username);
+    expect(await secretsWithLogin(cluster, hello), "the Secrets that hold the login").toContain(name);
   },
 );
 
 scenario(
   "sync-delete-cleans-up",
-  { title: "delete removes the Function and the credentials that the deploy made", level: "should" },
-  async ({ cli, functions, cluster }) => {
+  {
+    title: "delete removes the Function and the credentials that the deploy made",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.23, docs/reference/func_delete.md: --all removes all that was created for a function",
+  },
+  async ({ cli, functions, cluster, environment }) => {
     const hello = await functions.published();
     const cwd = await hello.repository.checkout();
     const deploy = await readyToDeploy(cli, hello);
@@ -173,6 +219,9 @@ scenario(
     const resource = functions.get();
     await resource.read();
     const made = (await secretsWithLogin(cluster, hello)).filter((name) => !before.includes(name));
+    // Only the gateway is sure to demand a login.
+    if (environment.has("env:registry-gateway"))
+      expect(made.length, "the Secrets that the deploy made").toBeGreaterThan(0);
 
     await cli.succeeds(["delete"], { cwd });
 

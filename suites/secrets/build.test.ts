@@ -11,17 +11,26 @@ import {
 import { pullAccess } from "../deploy/developer.ts";
 import { expectPushedAndPulled, expectResolves } from "./evidence.ts";
 
-const scenario = suite("secrets", { needs: ["cli:remote-build", "env:registry-gateway"], operator: "none" });
+const scenario = suite("secrets", {
+  needs: ["cli:remote-build", "env:registry-gateway"],
+  operator: "none",
+  judges: ["cli"],
+});
 
 async function deployRemotely({ cli }: Fixtures, { repository }: Published, ...flags: string[]): Promise<void> {
   const source = ["--remote", "--builder", "s2i", "--git-url", repository.url];
   await cli.succeeds(["deploy", ...source, ...flags], { cwd: await repository.checkout() });
 }
 
-// tektoncd/pipeline issue 7453.
 scenario(
   "secret-build-finds-config",
-  { title: "A remote build finds the login as config.json, and pushes to a registry that demands it", level: "must" },
+  {
+    title: "A remote build pushes to a private registry with the developer's login, and its image is pulled",
+    level: "must",
+    basis: "documented",
+    source:
+      "knative/func v1.22.2, docs/building-functions/on_cluster_build.md; pkg/pipelines/tekton/task-s2i.yaml.tmpl: the dockerconfig workspace",
+  },
   async (fixtures) => {
     const hello = await fixtures.functions.published({ registry: { private: true } });
     const { project } = hello;
@@ -41,6 +50,8 @@ scenario(
   {
     title: "A remote build with a new login pushes with it, and keeps other keys in the pipeline's Secret",
     level: "must",
+    basis: "expected",
+    source: "No lost data: Pipelines-as-Code keeps its tokens in that Secret",
   },
   async (fixtures) => {
     const { functions, cli, cluster } = fixtures;
@@ -60,7 +71,7 @@ scenario(
     await deployRemotely(fixtures, hello);
 
     const pushes = await project.requests({ target: "manifest", status: 201, username: account.username });
-    expect(pushes, "pushes with the new login").not.toEqual([]);
+    expect(pushes.length, "pushes with the new login").toBeGreaterThan(0);
     for (const name of names) {
       const kept = secretText((await cluster.find(secrets, name)) ?? {}, "provider.token");
       expect(kept, "provider.token in the pipeline's Secret").toBe("only kept here");

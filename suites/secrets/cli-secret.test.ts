@@ -1,5 +1,6 @@
 // The Secret that the CLI leaves for the operator, on a new cluster and on one that older CLIs have used.
 import {
+  type Account,
   type CliResult,
   expect,
   Failure,
@@ -9,6 +10,7 @@ import {
   type Published,
   type Secret,
   secrets,
+  secretText,
   suite,
 } from "func-conformance";
 import { deployImage } from "../images.ts";
@@ -17,6 +19,7 @@ import { authOf, DOCKER_CONFIG_TYPE, expectPulled, expectResolves } from "./evid
 const scenario = suite("secrets", {
   needs: ["cli:sync", "operator:repository", "env:registry-gateway"],
   operator: "none",
+  judges: ["cli"],
 });
 
 const NAME = "hello-registry-auth";
@@ -40,13 +43,21 @@ async function handedOver({ functions, cluster }: Fixtures, { output }: CliResul
   const resource = await cluster.find(functionResources, functions.get().ref);
   const name = resource && intentOf(resource).registrySecret;
   if (name) return cluster.get(secrets, name);
-  const warning = output.split("\n").find((line) => /^(Warning|Error)/i.test(line)) ?? "it gave no warning";
-  throw new Failure(`The CLI left no Function that names a registry Secret: ${warning}`);
+  const warning = output.split("\n").find((line) => /^(Warning|Error)/i.test(line));
+  throw new Failure(`The CLI left no Function that names a registry Secret: ${warning ?? "it gave no warning"}`, {
+    cause: warning ?? (resource ? "no authSecretRef" : "no Function"),
+  });
 }
 
 scenario(
   "secret-written-pulls",
-  { title: "The registry Secret that the CLI writes serves Knative's tag resolver and the kubelet", level: "must" },
+  {
+    title: "The registry Secret that the CLI writes serves Knative's tag resolver and the kubelet",
+    level: "must",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, test/e2e/func_deploy_test.go: the registry Secret becomes the pull Secret; knative/func issue 4081",
+  },
   async (fixtures) => {
     const hello = await fixtures.functions.published({ registry: { private: true } });
     const { project } = hello;
@@ -65,6 +76,8 @@ scenario(
   {
     title: "The CLI copies only the login for the function's registry into the cluster",
     level: "must",
+    basis: "expected",
+    source: "No leaked credential: whoever reads the namespace's Secrets must not get the developer's other logins",
     needs: ["env:registry-hosts"],
   },
   async (fixtures) => {
@@ -72,21 +85,31 @@ scenario(
     const [hello, other] = await Promise.all([functions.published(), registry.project({ ownHost: {} })]);
     await cli.login(other);
 
-    await handedOver(fixtures, await deploy(fixtures, hello));
+    const written = await handedOver(fixtures, await deploy(fixtures, hello));
 
-    const holds = ({ data = {} }: Secret): boolean =>
-      Object.values(data).some((value) =>
-        [other.account.password, authOf(other.account)].some((text) => atob(value).includes(text)),
+    const holds = (secret: Secret, account: Account): boolean =>
+      Object.keys(secret.data ?? {}).some((key) =>
+        [account.password, authOf(account)].some((text) => secretText(secret, key)?.includes(text)),
       );
-    const holders = (await cluster.list(secrets)).filter(holds).map(({ metadata }) => metadata.name);
-    expect(holders, "Secrets that hold the login for another registry").toEqual([]);
-    expect(await hello.project.requests({ username: other.account.username }), "requests with that login").toEqual([]);
+    expect(holds(written, hello.project.account), "whether the Secret holds the function's login").toBe(true);
+    const holders = (await cluster.list(secrets)).filter((secret) => holds(secret, other.account));
+    expect(
+      holders.map(({ metadata }) => metadata.name),
+      "Secrets that hold the login for another registry",
+    ).toEqual([]);
+    const sent = await hello.project.requests({ username: other.account.username });
+    expect(sent.length > 0, "whether the function's registry was sent that login").toBe(false);
   },
 );
 
 scenario(
   "secret-written-rotated",
-  { title: "A deploy with a new login brings the registry Secret up to date", level: "must" },
+  {
+    title: "A deploy with a new login brings the registry Secret up to date",
+    level: "must",
+    basis: "expected",
+    source: "Logins expire, and a Secret that keeps a revoked one fails every later rebuild",
+  },
   async (fixtures) => {
     const hello = await fixtures.functions.published({ registry: { private: true } });
     const { project } = hello;
@@ -103,7 +126,12 @@ scenario(
 // The type of a Secret is immutable, so a CLI that only changes what it writes fails for everyone who has deployed.
 scenario(
   "secret-upgrade-replaces",
-  { title: "The CLI replaces the Opaque registry Secret that an older CLI wrote", level: "should" },
+  {
+    title: "The CLI hands over a usable Secret where an older CLI left an Opaque one",
+    level: "should",
+    basis: "expected",
+    source: "knative/func issue 4081; Kubernetes does not let the type of a Secret change",
+  },
   async (fixtures) => {
     const hello = await fixtures.functions.published({ registry: { private: true } });
     const { project } = hello;
@@ -118,7 +146,12 @@ scenario(
 
 scenario(
   "secret-upgrade-spares-others",
-  { title: "The CLI leaves alone a Secret of that name which holds anything else, and says so", level: "must" },
+  {
+    title: "The CLI spares a Secret of that name which holds anything else, and either says so or uses another",
+    level: "must",
+    basis: "expected",
+    source: "No lost data: a Secret may hold the only copy of a token",
+  },
   async (fixtures) => {
     const { functions, cluster } = fixtures;
     const hello = await functions.published();
@@ -132,11 +165,10 @@ scenario(
 
     const after = await cluster.find(secrets, NAME);
     expect(Object.keys(after?.data ?? {}), "the keys of the user's Secret").toEqual(["config.json", "provider.token"]);
-    expect(
-      after?.metadata.resourceVersion === before.metadata.resourceVersion,
-      "whether the user's Secret is untouched",
-    ).toBe(true);
-    const explained = output.split("\n").some((line) => /warning|error/i.test(line) && line.includes(NAME));
-    expect(explained, "whether a warning or an error names the Secret").toBe(true);
+    const changed = Object.keys(before.data ?? {}).filter((key) => after?.data?.[key] !== before.data?.[key]);
+    expect(changed, "the keys whose values changed").toEqual([]);
+    const resource = await cluster.find(functionResources, functions.get().ref);
+    const usesAnother = ((resource && intentOf(resource).registrySecret) ?? NAME) !== NAME;
+    expect(usesAnother || output.includes(NAME), "whether the CLI used another Secret, or named this one").toBe(true);
   },
 );

@@ -1,7 +1,7 @@
 import { currentCondition, events, expect, type Fixtures, type RegistryProject, suite } from "func-conformance";
 import { authOf, complaints, pullSecret } from "./evidence.ts";
 
-const scenario = suite("secrets", { needs: ["env:registry-gateway"] });
+const scenario = suite("secrets", { needs: ["env:registry-gateway"], judges: ["operator"] });
 
 /** A condition names the Secret and the fault, and nothing is built. Anyone may pull, so only the Secret is at fault. */
 async function expectRefused(
@@ -26,7 +26,8 @@ async function expectRefused(
   );
   await timeline.settled();
   expect((await hello.workload.builds()).length, "the number of builds").toBe(0);
-  expect(await hello.project.requests({ action: "push", method: "PUT" }), "what was pushed").toEqual([]);
+  const pushes = await hello.project.requests({ action: "push", method: "PUT" });
+  expect(pushes.length > 0, "whether anything was pushed").toBe(false);
 }
 
 const notEncoded = ({ host, account }: RegistryProject): object => ({
@@ -36,7 +37,12 @@ const MALFORMED = /base64|decod|malformed|invalid/i;
 
 scenario(
   "secret-wrong-password",
-  { title: "A wrong password is reported with the Secret's name before any build starts", level: "should" },
+  {
+    title: "A wrong password is reported with the Secret's name before any build starts",
+    level: "should",
+    basis: "advice",
+    source: "Otherwise the user learns of it only from the log of a build that could never have pushed",
+  },
   (fixtures) => {
     const password = "not-the-password-7f3a9c";
     fixtures.plant(password);
@@ -52,6 +58,8 @@ scenario(
   {
     title: "A login that may pull but not push is reported with the Secret's name before any build starts",
     level: "should",
+    basis: "advice",
+    source: "Otherwise the user learns of it only from the log of a build that could never have pushed",
   },
   (fixtures) =>
     expectRefused(fixtures, {
@@ -62,7 +70,12 @@ scenario(
 
 scenario(
   "secret-empty",
-  { title: "A Secret with no entries is reported by name before any build starts", level: "should" },
+  {
+    title: "A Secret with no entries is reported by name before any build starts",
+    level: "should",
+    basis: "advice",
+    source: "Otherwise the user learns of it only from the log of a build that could never have pushed",
+  },
   (fixtures) =>
     expectRefused(fixtures, {
       config: () => ({ auths: {} }),
@@ -73,8 +86,10 @@ scenario(
 scenario(
   "secret-malformed",
   {
-    title: "An auth that is not base64 is reported with the Secret's name, and not quoted, before any build starts",
+    title: "An auth that is not base64 is reported with the Secret's name before any build starts",
     level: "should",
+    basis: "advice",
+    source: "Otherwise the user learns of it only from the log of a build that could never have pushed",
   },
   (fixtures) => expectRefused(fixtures, { config: notEncoded, fault: MALFORMED }),
 );
@@ -85,6 +100,8 @@ scenario(
   {
     title: "A desktop config whose password stayed in a credential store is reported as such before any build starts",
     level: "should",
+    basis: "advice",
+    source: "Such a config works on the user's own machine, so the fault is hard to guess",
   },
   (fixtures) =>
     expectRefused(fixtures, {
@@ -95,13 +112,23 @@ scenario(
 
 scenario(
   "secret-checked-early",
-  { title: "An unusable Secret is reported at once, and not only when the middleware goes stale", level: "should" },
+  {
+    title: "An unusable Secret is reported at once, and not only when the middleware goes stale",
+    level: "should",
+    basis: "advice",
+    source: "Otherwise the fault shows months later, when a rebuild is urgent",
+  },
   (fixtures) => expectRefused(fixtures, { config: notEncoded, fault: MALFORMED, outdated: false }),
 );
 
 scenario(
   "secret-opaque-warning",
-  { title: "The operator warns about an Opaque registry Secret, by name, while no rebuild is due", level: "should" },
+  {
+    title: "The operator warns about an Opaque registry Secret, by name, while no rebuild is due",
+    level: "should",
+    basis: "advice",
+    source: "The user can then replace the Secret before a rebuild needs it",
+  },
   async ({ functions, cluster, timeline }) => {
     const hello = await functions.deployed();
     const name = await cluster.putSecret({ "config.json": hello.project.dockerConfig() }, { name: "team-login" });

@@ -10,7 +10,10 @@ import {
 } from "func-conformance";
 import { authOf, expectPushedAndPulled, expectResolves, pullSecret } from "./evidence.ts";
 
-const scenario = suite("secrets", { needs: ["operator:builds", "env:registry-gateway"] });
+const scenario = suite("secrets", {
+  needs: ["operator:builds", "env:registry-gateway"],
+  judges: ["operator", "operatorCli"],
+});
 
 /** Writes the Secret under test, with a login that nothing else has, and resolves with its name. */
 type Writer = (project: RegistryProject, account: Account) => Promise<string>;
@@ -47,6 +50,8 @@ scenario(
   {
     title: "The Secret of kubectl create secret docker-registry serves the push, tag resolution and the pull",
     level: "must",
+    basis: "documented",
+    source: "func-operator v0.3.2, README.md: Registry Authentication; test/e2e/func_deploy_test.go: imagePullSecrets",
   },
   (fixtures) => expectRebuild(fixtures, (project, account) => project.secret({ account })),
 );
@@ -56,6 +61,8 @@ scenario(
   {
     title: "An entry with only auth, as docker login writes it, serves the push, tag resolution and the pull",
     level: "must",
+    basis: "documented",
+    source: "func-operator v0.3.2, README.md: Registry Authentication, with a docker config as the Secret's content",
   },
   (fixtures) =>
     expectRebuild(fixtures, ({ host }, account) =>
@@ -68,6 +75,8 @@ scenario(
   {
     title: "An entry with only a user name and password serves the push, tag resolution and the pull",
     level: "should",
+    basis: "advice",
+    source: "The kubelet takes such an entry, so users believe that their Secret works",
   },
   (fixtures) => expectRebuild(fixtures, ({ host }, account) => pullSecret(fixtures, { auths: { [host]: account } })),
 );
@@ -78,6 +87,8 @@ scenario(
   {
     title: "An auth that ends in a line break and lacks its padding serves the push, tag resolution and the pull",
     level: "should",
+    basis: "advice",
+    source: "Encoding by hand easily gives this form, and the registry's refusal does not explain it",
   },
   (fixtures) =>
     expectRebuild(fixtures, ({ host }, { username, password }) => {
@@ -90,7 +101,12 @@ scenario(
 
 scenario(
   "secret-key-url",
-  { title: "A key that is spelled as a URL, with a scheme and /v1/, stands for its host", level: "should" },
+  {
+    title: "A key that is spelled as a URL, with a scheme and /v1/, stands for its host",
+    level: "should",
+    basis: "expected",
+    source: "Docker and the kubelet both read such a key as its host, and docker login writes one for Docker Hub",
+  },
   (fixtures) =>
     expectRebuild(fixtures, ({ host }, account) =>
       pullSecret(fixtures, { auths: { [`https://${host}/v1/`]: { auth: authOf(account) } } }),
@@ -99,7 +115,12 @@ scenario(
 
 scenario(
   "secret-key-path",
-  { title: "A key with the image's path wins over a key for the whole host", level: "should" },
+  {
+    title: "A key with the image's path wins over a key for the whole host",
+    level: "should",
+    basis: "advice",
+    source: "The kubelet prefers the longer key, so one Secret then means the same to the push and to the pull",
+  },
   (fixtures) =>
     expectRebuild(fixtures, async (project, account) => {
       const hostWide = await project.addAccount("pull");
@@ -110,7 +131,12 @@ scenario(
 
 scenario(
   "secret-legacy-dockercfg",
-  { title: "A legacy dockercfg Secret serves the push, tag resolution and the pull", level: "should" },
+  {
+    title: "A legacy dockercfg Secret serves the push, tag resolution and the pull",
+    level: "should",
+    basis: "advice",
+    source: "Kubernetes still takes this type as a pull Secret, so clusters still hold it",
+  },
   (fixtures) =>
     expectRebuild(fixtures, ({ host }, account) => {
       const data = { ".dockercfg": JSON.stringify({ [host]: { auth: authOf(account) } }) };
@@ -121,7 +147,12 @@ scenario(
 // An operator that only accepts this form, and then names it as the pull Secret, builds an image that cannot be pulled.
 scenario(
   "secret-opaque",
-  { title: "The Opaque Secret that older CLIs wrote serves the push, tag resolution and the pull", level: "should" },
+  {
+    title: "The Opaque Secret that older CLIs wrote serves the push, tag resolution and the pull",
+    level: "should",
+    basis: "advice",
+    source: "Functions that an older CLI deployed are then rebuilt without another deploy",
+  },
   (fixtures) =>
     expectRebuild(fixtures, (project, account) =>
       fixtures.cluster.putSecret({ "config.json": project.dockerConfig(account) }),
@@ -133,6 +164,8 @@ scenario(
   {
     title: "A Secret works with a registry that hands out bearer tokens, as hosted registries do",
     level: "must",
+    basis: "expected",
+    source: "The token authentication of the Distribution registry, which Docker Hub, GHCR and Quay demand",
     needs: ["env:registry-hosts"],
   },
   async (fixtures) => {

@@ -1,7 +1,9 @@
 import { expect, type Fixtures, type RegistryProject, suite } from "func-conformance";
+import { pushers } from "../images.ts";
+import { HEALS, rebuilt, touch } from "../operator-steps.ts";
 import { authOf, complaints, pullSecret } from "./evidence.ts";
 
-const scenario = suite("secrets", { needs: ["env:registry-gateway"] });
+const scenario = suite("secrets", { needs: ["env:registry-gateway"], judges: ["operator"] });
 
 /** A rebuild is due, and the only login in the Secret is for somewhere else. */
 async function expectWithheld(fixtures: Fixtures, other: RegistryProject, key: string): Promise<void> {
@@ -16,7 +18,13 @@ async function expectWithheld(fixtures: Fixtures, other: RegistryProject, key: s
   // A ping names no repository, and is recorded for the project of the account that it presents.
   const { username } = other.account;
   const sent = [...(await hello.project.requests({ username })), ...(await other.requests({ username }))];
-  expect(sent.length, "requests that presented the other login").toBe(0);
+  expect(sent.length > 0, "whether a request presented the other login").toBe(false);
+
+  // The login was all that it lacked, so the attempt did get as far as choosing one.
+  await touch(hello, resource);
+  await rebuilt(hello, resource, HEALS);
+  const used = (await pushers(hello.project)).includes(hello.project.account.username);
+  expect(used, "whether the right login was used once a Secret held it").toBe(true);
 }
 
 scenario(
@@ -24,7 +32,10 @@ scenario(
   {
     title: "A login for one registry is never sent to another, even on another port of the same machine",
     level: "must",
-    needs: ["env:registry-hosts"],
+    basis: "expected",
+    source: "No leaked credential: docker and the kubelet match a login by host and port",
+    needs: ["operator:builds", "env:registry-hosts"],
+    judges: ["operator", "operatorCli"],
   },
   async (fixtures) => {
     const other = await fixtures.registry.project({ ownHost: {} });
@@ -36,7 +47,11 @@ scenario(
   "secret-other-repository",
   {
     title: "A login for one path in a registry is never sent for another",
-    level: "must",
+    level: "should",
+    basis: "advice",
+    source: "The kubelet keeps a login to its key's path, so the push and the pull then use the same account",
+    needs: ["operator:builds"],
+    judges: ["operator", "operatorCli"],
   },
   async (fixtures) => {
     const other = await fixtures.registry.project();
@@ -53,8 +68,10 @@ async function expectAnonymousDownloads(project: RegistryProject): Promise<void>
 scenario(
   "secret-redirect-operator",
   {
-    title: "The operator's registry login does not follow a redirect to another host",
+    title: "An operator that has a registry login follows a redirect to another host without it",
     level: "must",
+    basis: "expected",
+    source: "RFC 9110, section 15.4: credentials are not carried along a redirect to another origin",
     needs: ["env:registry-hosts"],
   },
   async ({ functions, registry }) => {
@@ -72,10 +89,13 @@ scenario(
 scenario(
   "secret-redirect-cli",
   {
-    title: "A registry login that the CLI uses does not follow a redirect to another host",
+    title: "A CLI that has a registry login follows a redirect to another host without it",
     level: "must",
+    basis: "expected",
+    source: "RFC 9110, section 15.4: credentials are not carried along a redirect to another origin",
     needs: ["env:registry-hosts"],
     operator: "none",
+    judges: ["cli"],
   },
   async ({ workloads, registry, cli }) => {
     const project = await registry.project({ ownHost: { redirectBlobs: true } });
