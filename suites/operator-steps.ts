@@ -1,5 +1,6 @@
 // Steps that the git, middleware, lifecycle and scope suites share.
 import {
+  conditionOf,
   configMaps,
   currentCondition,
   type Deployed,
@@ -9,25 +10,50 @@ import {
   type FunctionObject,
   type FunctionResource,
   knativeServices,
+  type Published,
 } from "func-conformance";
 import { IMAGE_PUSH } from "./images.ts";
 
 /** For a wait that starts from a failure. */
 export const HEALS = { recovering: true };
 
+/** Requires that the repository was cloned, where the environment can tell. */
+export async function cloned({ environment }: Fixtures, { repository }: Published): Promise<void> {
+  if (environment.has("env:git-gateway")) await repository.sees("a clone", { action: "fetch" });
+}
+
+/** Requires that a subject read the image, where the environment can tell. */
+export async function imageRead({ environment }: Fixtures, { project }: Published): Promise<void> {
+  if (!environment.has("env:registry-gateway")) return;
+  await project.sees("a subject read the image", { action: "pull", client: "other", status: 200 });
+}
+
+/** Waits for Ready, and requires that the operator read the function's source to get there. */
+export async function reconciled(
+  fixtures: Fixtures,
+  hello: Published,
+  resource: FunctionResource,
+  options = {},
+): Promise<FunctionObject> {
+  const object = await resource.reaches("Ready", options);
+  expect(object.status?.name, "status.name").toBe(hello.name);
+  await cloned(fixtures, hello);
+  return object;
+}
+
 /** Waits for Ready, and requires that the image is no longer the one that the scenario deployed. */
 export async function rebuilt(hello: Deployed, resource: FunctionResource, options = {}): Promise<FunctionObject> {
   await resource.reaches("Ready", options);
   await hello.workload.ready();
-  expect(await hello.workload.image(), "the image of the outdated function").not.toBe(hello.pinned);
+  expect((await hello.workload.image()) !== hello.pinned, "the outdated image was replaced").toBe(true);
   return resource.read();
 }
 
 /** Requires that, once all is quiet, nothing was built and the image is still the scenario's. */
 export async function untouched({ timeline }: Fixtures, hello: Deployed): Promise<void> {
   await timeline.settled();
-  expect(await hello.workload.builds(), "the builds").toHaveLength(0);
-  expect(await hello.workload.image(), "the deployed image").toBe(hello.pinned);
+  expect((await hello.workload.builds()).length, "the number of builds").toBe(0);
+  expect((await hello.workload.image()) === hello.pinned, "the deployed image was kept").toBe(true);
 }
 
 /** Whether it has a false condition of any type whose message holds the text. */
@@ -39,6 +65,27 @@ export function complains(object: FunctionObject, text: string): boolean {
 
 export function complainsOf(resource: FunctionResource, text: string): Promise<FunctionObject> {
   return resource.until(`show a false condition that names ${text}`, (object) => complains(object, text), HEALS);
+}
+
+/** Upstream documents neither the condition nor the reason with which a failed build is reported. */
+export function reportsFailure(resource: FunctionResource): Promise<FunctionObject> {
+  const tellsOfOne = (object: FunctionObject): boolean =>
+    (object.status?.conditions ?? []).some(
+      ({ type, status, reason, message }) =>
+        status === "False" && /fail|error/i.test(`${reason} ${message}`) && currentCondition(object, type),
+    );
+  return resource.until("report the failure in a false condition", tellsOfOne, HEALS);
+}
+
+/** The conditions of `before` that have another status or lastTransitionTime in `after`. */
+export function movedConditions(before: FunctionObject, after: FunctionObject): string[] {
+  return (before.status?.conditions ?? [])
+    .filter(({ type, status, lastTransitionTime }) => {
+      const now = conditionOf(after, type);
+      return now?.status !== status || now.lastTransitionTime !== lastTransitionTime;
+    })
+    .map(({ type }) => type)
+    .sort();
 }
 
 export async function warnsOf({ cluster }: Fixtures, text: string): Promise<void> {

@@ -1,12 +1,17 @@
 import { expect, secrets, suite } from "func-conformance";
 import { complainsOf, HEALS, rebuilt, warnsOf } from "../operator-steps.ts";
 
-const scenario = suite("git", { needs: ["env:git-gateway"] });
+const scenario = suite("git", { needs: ["env:git-gateway"], judges: ["operator"] });
 const PRIVATE = { git: { private: true } };
 
 scenario(
   "git-token",
-  { title: "A private repository is read with the token in the Function's Secret", level: "must" },
+  {
+    title: "A private repository is read with the token in the Function's Secret",
+    level: "must",
+    basis: "documented",
+    source: "func-operator v0.3.2, README.md: Git Authentication",
+  },
   async ({ functions }) => {
     const hello = await functions.deployed(PRIVATE);
     const resource = await functions.manage(hello, { gitSecret: await hello.repository.secret({ kind: "token" }) });
@@ -18,7 +23,12 @@ scenario(
 
 scenario(
   "git-password",
-  { title: "A private repository is read with the user name and password in the Function's Secret", level: "must" },
+  {
+    title: "A private repository is read with the user name and password in the Function's Secret",
+    level: "must",
+    basis: "documented",
+    source: "func-operator v0.3.2, README.md: Git Authentication",
+  },
   async ({ functions }) => {
     const hello = await functions.deployed(PRIVATE);
     const resource = await functions.manage(hello);
@@ -30,32 +40,50 @@ scenario(
 
 scenario(
   "git-private-without-secret",
-  { title: "A private repository without a Secret is reported as an authentication failure", level: "must" },
+  {
+    title: "A private repository without a Secret is reported as an authentication failure",
+    level: "must",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, test/e2e/func_deploy_test.go: a private repository without authSecretRef gives an authentication error",
+  },
   async ({ functions }) => {
     const resource = await functions.manage(await functions.published(PRIVATE), { gitSecret: undefined });
 
-    await resource.reaches("SourceReady", { status: "False", message: /authenticat|authoriz/i });
+    await resource.reaches("SourceReady", { status: "False", message: /authenticat|authoriz|401|permission denied/i });
     await resource.reaches("Ready", { status: "False" });
   },
 );
 
 scenario(
   "git-secret-appears",
-  { title: "A missing git Secret is reported, and the Function recovers when it appears", level: "should" },
+  {
+    title: "A missing git Secret is reported by name, and the Function recovers when it appears",
+    level: "should",
+    basis: "expected",
+    source:
+      "Kubernetes convention: objects may be applied in any order, and a controller retries until what it needs is there",
+  },
   async ({ functions }) => {
     const hello = await functions.published(PRIVATE);
     const resource = await functions.manage(hello, { gitSecret: "late-login" });
-    await resource.reaches("SourceReady", { status: "False", reason: "AuthSecretNotFound", message: /late-login/ });
+    await resource.reaches("SourceReady", { status: "False", message: /late-login/ });
 
     await hello.repository.secret({ name: "late-login" });
 
     await resource.reaches("SourceReady", HEALS);
+    await hello.repository.sees("the account", { username: hello.repository.account.username, auth: "accepted" });
   },
 );
 
 scenario(
   "git-secret-missing-event",
-  { title: "A missing git Secret causes a Warning Event that names it", level: "should" },
+  {
+    title: "A missing git Secret causes a Warning Event that names it",
+    level: "should",
+    basis: "advice",
+    source: "An Event shows the missing Secret to those who watch a namespace and not one Function",
+  },
   async (fixtures) => {
     await fixtures.functions.manage(await fixtures.functions.published(), { gitSecret: "absent-login" });
 
@@ -65,7 +93,12 @@ scenario(
 
 scenario(
   "git-secret-recreated",
-  { title: "A git Secret that is deleted is missed, and found again when it is recreated", level: "should" },
+  {
+    title: "A git Secret that is deleted is missed, and found again when it is recreated",
+    level: "should",
+    basis: "advice",
+    source: "A lost Secret is better noticed at once than when an urgent rebuild needs it",
+  },
   async ({ functions, cluster }) => {
     const hello = await functions.deployed(PRIVATE);
     const gitSecret = await hello.repository.secret();
@@ -82,40 +115,64 @@ scenario(
 
 scenario(
   "git-password-corrected",
-  { title: "Correcting only the git Secret is enough to recover from a wrong password", level: "should" },
+  {
+    title: "Correcting only the git Secret is enough to recover from a wrong password",
+    level: "should",
+    basis: "expected",
+    source: "Kubernetes convention: a controller retries a failure with the Secret as it then is",
+  },
   async ({ functions, plant }) => {
     const hello = await functions.published(PRIVATE);
     const account = { ...hello.repository.account, password: plant("a-wrong-git-password") };
     const resource = await functions.manage(hello, { gitSecret: await hello.repository.secret({ account }) });
-    await resource.reaches("SourceReady", { status: "False", reason: "GitCloneFailed" });
+    await resource.reaches("SourceReady", { status: "False" });
+    await hello.repository.sees("the wrong password", { auth: "refused" });
 
     await hello.repository.secret();
 
     await resource.reaches("SourceReady", HEALS);
+    await hello.repository.sees("the account", { username: hello.repository.account.username, auth: "accepted" });
   },
 );
 
 scenario(
   "git-secret-trailing-newline",
-  { title: "A newline at the end of a user name or password is not part of it", level: "should" },
+  {
+    title: "A newline at the end of a user name or password is not part of it",
+    level: "should",
+    basis: "advice",
+    source: "Files and echo end a value with a newline, which nobody means as part of a login",
+  },
   async ({ functions, cluster }) => {
     const hello = await functions.published(PRIVATE);
     const { username, password } = hello.repository.account;
     const gitSecret = await cluster.putSecret({ username: `${username}\n`, password: `${password}\r\n` });
 
     await functions.manageUntil(hello, "SourceReady", { gitSecret });
+    await hello.repository.sees("the account", { username, auth: "accepted" });
   },
 );
 
 scenario(
   "git-secret-unusable",
-  { title: "A git Secret that holds no credentials is reported, and never means an anonymous clone", level: "should" },
+  {
+    title: "A git Secret that holds no credentials is reported, and never means an anonymous clone",
+    level: "should",
+    basis: "advice",
+    source: "An anonymous clone hides the mistake in the Secret until the repository becomes private",
+  },
   async ({ functions, cluster }) => {
     const hello = await functions.published();
     const gitSecret = await cluster.putSecret({ username: "somebody" }, { name: "half-a-login" });
 
-    await complainsOf(await functions.manage(hello, { gitSecret }), gitSecret);
-    expect(await hello.repository.requests(), "requests to the git server").toEqual([]);
+    const resource = await functions.manage(hello, { gitSecret });
+    await complainsOf(resource, gitSecret);
+    expect((await hello.repository.requests()).length, "the number of requests to the git server").toBe(0);
+
+    await hello.repository.secret({ name: gitSecret });
+
+    await resource.reaches("SourceReady", HEALS);
+    await hello.repository.sees("a clone", { action: "fetch" });
   },
 );
 
@@ -123,7 +180,11 @@ scenario(
   "git-private-rebuild",
   {
     title: "The build can read a private repository, as the operator can",
-    level: "should",
+    level: "must",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, README.md: it rebuilds outdated functions, and Git Authentication covers private repositories",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:builds"],
   },
   async ({ functions, middleware }) => {

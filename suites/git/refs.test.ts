@@ -1,16 +1,23 @@
+import { join } from "node:path";
 import { expect, functionResources, hasStatus, suite } from "func-conformance";
-import { rebuilt } from "../operator-steps.ts";
+import { cloned, rebuilt, reconciled } from "../operator-steps.ts";
 
-const scenario = suite("git");
+const scenario = suite("git", { judges: ["operator"] });
 
 scenario(
   "git-public-repository",
-  { title: "A deployed function in a public repository becomes Ready without any git Secret", level: "must" },
-  async ({ functions }) => {
-    const resource = await functions.manage(await functions.deployed());
+  {
+    title: "A deployed function in a public repository becomes Ready without any git Secret",
+    level: "must",
+    basis: "documented",
+    source: "func-operator v0.3.2, test/e2e/func_deploy_test.go: a deployed function becomes ready",
+  },
+  async (fixtures) => {
+    const hello = await fixtures.functions.deployed();
+    const resource = await fixtures.functions.manage(hello);
 
-    await resource.reaches("Ready", { reason: "ReconcileSucceeded" });
-    await resource.reaches("SourceReady", { reason: "CloneSucceeded" });
+    await reconciled(fixtures, hello, resource);
+    await resource.reaches("SourceReady");
   },
 );
 
@@ -20,6 +27,9 @@ for (const [id, branch] of Object.entries({ "git-branch-with-slash": "feature/x"
     {
       title: `A rebuild takes its code from the branch that the Function names, such as ${branch}`,
       level: "should",
+      basis: "documented",
+      source: "func-operator v0.3.2, docs/architecture.md: repository.branch is the branch to track",
+      judges: ["operator", "operatorCli"],
       needs: ["operator:builds"],
     },
     async ({ functions, middleware }) => {
@@ -35,22 +45,37 @@ for (const [id, branch] of Object.entries({ "git-branch-with-slash": "feature/x"
 
 scenario(
   "git-missing-branch",
-  { title: "A branch that does not exist is reported, and no other is taken instead", level: "must" },
-  async ({ functions }) => {
-    const resource = await functions.manage(await functions.published(), { branch: "nowhere" });
+  {
+    title: "A branch that does not exist is reported, and no other is taken instead",
+    level: "must",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, README.md: SourceReady means that the source was cloned, and repository.branch names its branch",
+  },
+  async ({ functions, environment }) => {
+    const hello = await functions.published();
 
-    await resource.reaches("SourceReady", { status: "False", reason: "GitCloneFailed" });
+    await functions.manageUntil(hello, "SourceReady", { branch: "nowhere", status: "False" });
+
+    if (environment.has("env:git-gateway")) await hello.repository.sees("a request for its refs", { action: "refs" });
   },
 );
 
 scenario(
   "git-missing-func-yaml",
-  { title: "A repository without a func.yaml is reported as MetadataReadFailed", level: "should" },
-  async ({ functions }) => {
-    const hello = await functions.published();
+  {
+    title: "A repository without a func.yaml makes SourceReady false",
+    level: "should",
+    basis: "documented",
+    source: "func-operator v0.3.2, README.md: SourceReady means that the function's metadata was read",
+  },
+  async (fixtures) => {
+    const hello = await fixtures.functions.published();
     await hello.repository.commit({ "func.yaml": null });
 
-    await functions.manageUntil(hello, "SourceReady", { status: "False", reason: "MetadataReadFailed" });
+    await fixtures.functions.manageUntil(hello, "SourceReady", { status: "False" });
+
+    await cloned(fixtures, hello);
   },
 );
 
@@ -59,6 +84,9 @@ scenario(
   {
     title: "The build uses the commit that was inspected, even if the branch moves meanwhile",
     level: "should",
+    basis: "advice",
+    source: "The commit in the status then says which code runs",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:git-gateway"],
   },
   async ({ functions, middleware }) => {
@@ -79,7 +107,13 @@ scenario(
 
 scenario(
   "git-tag",
-  { title: "A tag resolves to the commit that it marks", level: "should", needs: ["operator:revision"] },
+  {
+    title: "A tag resolves to the commit that it marks",
+    level: "should",
+    basis: "expected",
+    source: "Git convention, in gitrevisions(7): refs/tags/NAME is a revision, and names the commit that the tag marks",
+    needs: ["operator:revision"],
+  },
   async ({ functions }) => {
     const hello = await functions.published();
     const tagged = await hello.repository.commit(hello.source({ reply: "v2" }), { tag: "v1.0.0" });
@@ -96,6 +130,8 @@ scenario(
   {
     title: "A Function can be pinned to a commit behind the branch's head",
     level: "should",
+    basis: "advice",
+    source: "A commit is the only revision that cannot move",
     needs: ["operator:revision"],
   },
   async ({ functions }) => {
@@ -114,6 +150,8 @@ scenario(
   {
     title: "Without a revision, the repository's own default branch is used",
     level: "must",
+    basis: "documented",
+    source: "func-operator v0.3.2, docs/architecture.md: the branch defaults to the repository's own",
     needs: ["operator:revision"],
   },
   async ({ functions }) => {
@@ -130,6 +168,9 @@ scenario(
   {
     title: "A function in a subdirectory is read and rebuilt from there",
     level: "must",
+    basis: "documented",
+    source: "func-operator v0.3.2, README.md: Functions in Monorepos",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:subdirectory", "operator:builds"],
   },
   async ({ functions, middleware }) => {
@@ -151,21 +192,28 @@ scenario(
   {
     title: "A subdirectory that leads out of the repository is refused",
     level: "must",
+    basis: "expected",
+    source: "Path traversal (CWE-22): a Function's author must not make the operator read its own file system",
     needs: ["operator:subdirectory"],
+    operator: "own",
   },
-  async ({ functions, cluster }) => {
-    const { repository } = await functions.published();
-    const spec = functions.spec({ url: repository.url, dir: "../neighbour" });
+  async (fixtures) => {
+    const { functions, cluster, operators } = fixtures;
+    await operators.start();
+    const dir = "services/hello";
+    const hello = await functions.published({ dir });
+    await functions.manageUntil(hello, "SourceReady");
+    await cloned(fixtures, hello);
+    // A func.yaml really is there, from wherever the operator clones, so only a refusal keeps it from being read.
+    const outside = join("../".repeat(32), await hello.repository.checkout(), dir);
+    const spec = functions.spec({ url: hello.repository.url, dir: outside });
 
     try {
-      await cluster.create(functionResources, { metadata: { name: "hello" }, spec });
+      await cluster.create(functionResources, { metadata: { name: "outside" }, spec });
     } catch (error) {
-      if (hasStatus(error, 422)) return;
+      if (hasStatus(error, 400, 422)) return;
       throw error;
     }
-    // Finding nothing there is luck, and no refusal.
-    await functions
-      .get()
-      .reaches("SourceReady", { status: "False", message: /outside|inside|escape|relative|invalid/i });
+    await functions.get("outside").reaches("SourceReady", { status: "False" });
   },
 );

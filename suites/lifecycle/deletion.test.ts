@@ -9,9 +9,9 @@ import {
   secrets,
   suite,
 } from "func-conformance";
-import { holdBuilds, untouched } from "../operator-steps.ts";
+import { holdBuilds, reconciled, untouched } from "../operator-steps.ts";
 
-const scenario = suite("lifecycle");
+const scenario = suite("lifecycle", { judges: ["operator"] });
 
 /** An operator has most to clean up when it owns the workload. */
 function owner({ environment }: Fixtures): { owner: "operator" | "cli" } {
@@ -23,6 +23,9 @@ scenario(
   {
     title: "Deleting a Function with spec.source removes its workload and its builds, for good",
     level: "must",
+    basis: "expected",
+    source: "Kubernetes convention: what a controller made for an object goes with that object",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:first-deploy", "operator:builds", "env:garbage-collection"],
   },
   async ({ functions, cluster, timeline }) => {
@@ -48,12 +51,14 @@ scenario(
   {
     title: "Deleting a Function with spec.repository leaves the workload running",
     level: "must",
+    basis: "expected",
+    source: "No lost data: a Function only registers a workload that somebody else deployed",
     needs: ["operator:repository"],
   },
   async (fixtures) => {
     const hello = await fixtures.functions.deployed();
     const resource = await fixtures.functions.manage(hello);
-    await resource.reaches("Ready");
+    await reconciled(fixtures, hello, resource);
 
     await resource.delete();
 
@@ -67,13 +72,15 @@ scenario(
   {
     title: "Deletion finishes when the repository and the Secrets are already gone",
     level: "should",
+    basis: "expected",
+    source: "Kubernetes convention: a finalizer must not block deletion for ever over something that is already gone",
     needs: ["env:git-gateway"],
   },
   async (fixtures) => {
     const { functions, cluster } = fixtures;
     const hello = await functions.deployed({ git: { private: true } });
     const resource = await functions.manage(hello, owner(fixtures));
-    await resource.reaches("Ready");
+    await reconciled(fixtures, hello, resource);
     await hello.repository.remove();
     for (const { metadata } of await cluster.list(secrets)) await cluster.delete(secrets, metadata);
 
@@ -85,13 +92,19 @@ scenario(
 
 scenario(
   "delete-without-workload",
-  { title: "Deletion finishes when the workload is already gone", level: "should", operator: "own" },
+  {
+    title: "Deletion finishes when the workload is already gone",
+    level: "should",
+    basis: "expected",
+    source: "Kubernetes convention: a finalizer must not block deletion for ever over something that is already gone",
+    operator: "own",
+  },
   async (fixtures) => {
     const { functions, cluster, operators } = fixtures;
     const operator = await operators.start();
     const hello = await functions.deployed();
     const resource = await functions.manage(hello, owner(fixtures));
-    await resource.reaches("Ready");
+    await reconciled(fixtures, hello, resource);
     // A running operator might bring the workload back first.
     await operator.stop();
     await cluster.delete(knativeServices, "hello");
@@ -109,6 +122,9 @@ scenario(
   {
     title: "Deleting a Function ends its build, and does not wait for it",
     level: "should",
+    basis: "advice",
+    source: "A build that outlives its Function can still deploy, with nothing left to report it",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
   async (fixtures) => {
@@ -117,6 +133,9 @@ scenario(
     const building = await holdBuilds(hello);
     const resource = await functions.manage(hello, owner(fixtures));
     await building();
+    await cluster.untilList(pipelineRuns, "a build that is running", (runs) =>
+      runs.some((run) => (conditionOf(run, "Succeeded")?.status ?? "Unknown") === "Unknown"),
+    );
 
     await resource.delete();
 
@@ -124,6 +143,11 @@ scenario(
     await cluster.untilList(pipelineRuns, "the build end", (runs) =>
       runs.every((run) => conditionOf(run, "Succeeded")?.status === "False"),
     );
+    // A PipelineRun that is gone says nothing of the CLI that started it.
+    await hello.project.setFaults([]);
+    await fixtures.timeline.settled();
+    const isLeft = (await cluster.find(knativeServices, "hello")) !== undefined;
+    expect(isLeft && (await hello.workload.image()) !== hello.pinned, "the build was deployed after all").toBe(false);
   },
 );
 
@@ -132,6 +156,9 @@ scenario(
   {
     title: "A Function does not hold up the deletion of its namespace, even during a build",
     level: "should",
+    basis: "expected",
+    source: "Kubernetes convention: a finalizer must finish in a terminating namespace, where nothing can be created",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway", "env:garbage-collection"],
   },
   async (fixtures) => {
@@ -151,7 +178,12 @@ scenario(
 
 scenario(
   "delete-spares-neighbour",
-  { title: "Deleting one Function leaves its neighbour's workload and Secrets alone", level: "must" },
+  {
+    title: "Deleting one Function leaves its neighbour's workload and Secrets alone",
+    level: "must",
+    basis: "expected",
+    source: "No lost data: deleting one object must not remove another's",
+  },
   async (fixtures) => {
     const { functions, cluster } = fixtures;
     const [hello, neighbour] = [await functions.deployed(), await functions.deployed({ name: "hello-too" })];
@@ -161,7 +193,7 @@ scenario(
       await functions.manage(hello, owner(fixtures)),
       await functions.manage(neighbour, owner(fixtures)),
     ];
-    await Promise.all([resource.reaches("Ready"), other.reaches("Ready")]);
+    await Promise.all([reconciled(fixtures, hello, resource), reconciled(fixtures, neighbour, other)]);
 
     await resource.delete();
     await resource.gone();

@@ -1,18 +1,25 @@
 import { currentCondition, expect, knativeServices, suite } from "func-conformance";
 import { complains, HEALS } from "../operator-steps.ts";
 
-const scenario = suite("lifecycle", { needs: ["operator:first-deploy", "operator:builds"] });
+const scenario = suite("lifecycle", { needs: ["operator:first-deploy", "operator:builds"], judges: ["operator"] });
 const OWNED = { owner: "operator" } as const;
 
 scenario(
   "source-ref-change-redeploys",
-  { title: "The image is REGISTRY/NAME, and a change of reference deploys that reference's code", level: "should" },
+  {
+    title: "The image is under spec.registry.path, and a change of reference deploys that reference's code",
+    level: "should",
+    basis: "expected",
+    source: "Kubernetes convention: a controller brings what runs in line with an edited spec",
+    judges: ["operator", "operatorCli"],
+  },
   async ({ functions }) => {
     const hello = await functions.published({ funcYaml: { registry: undefined } });
     await hello.repository.commit(hello.source({ reply: "next" }), { branch: "next" });
     const resource = await functions.manage(hello, OWNED);
     await resource.reaches("Ready");
-    expect((await hello.workload.image()).replace(/(:latest)?@.*/, "")).toBe(`${hello.project.prefix}/hello`);
+    const isInPlace = (await hello.workload.image()).startsWith(hello.project.prefix);
+    expect(isInPlace, "the image is under spec.registry.path").toBe(true);
 
     await resource.patch({ spec: { source: { reference: "next" } } });
 
@@ -23,7 +30,13 @@ scenario(
 
 scenario(
   "source-workload-restored",
-  { title: "A Service that the operator owns is deployed again when somebody deletes it", level: "should" },
+  {
+    title: "A Service that the operator owns is deployed again when somebody deletes it",
+    level: "should",
+    basis: "advice",
+    source: "A workload that the operator deploys should not stay away until somebody edits its Function",
+    judges: ["operator", "operatorCli"],
+  },
   async ({ functions, cluster }) => {
     const hello = await functions.deployed();
     const before = await hello.workload.service();
@@ -37,7 +50,12 @@ scenario(
 
 scenario(
   "source-name-conflict",
-  { title: "A second Function for the same name neither replaces nor removes the first one's workload", level: "must" },
+  {
+    title: "A second Function for the same name neither replaces nor removes the first one's workload",
+    level: "should",
+    basis: "advice",
+    source: "Two Functions that name one workload would otherwise overwrite and delete it in turn",
+  },
   async ({ functions, timeline }) => {
     const hello = await functions.deployed();
     await functions.manageUntil(hello, "Ready", OWNED);
@@ -52,9 +70,9 @@ scenario(
     await second.delete();
     await second.gone();
 
-    expect(await hello.workload.image(), "the first Function's image").toBe(hello.pinned);
+    expect((await hello.workload.image()) === hello.pinned, "the first Function's image was kept").toBe(true);
     await timeline.settled();
-    expect(await hello.workload.image(), "the first Function's image").toBe(hello.pinned);
+    expect((await hello.workload.image()) === hello.pinned, "the first Function's image was kept").toBe(true);
     expect(complains(reported, "hello"), "the second Function named the conflict").toBe(true);
   },
 );

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, type Fixtures, type OwnOperator, suite } from "func-conformance";
-import { untouched } from "../operator-steps.ts";
+import { movedConditions, reconciled, untouched } from "../operator-steps.ts";
 
-const scenario = suite("lifecycle", { operator: "own" });
+const scenario = suite("lifecycle", { operator: "own", judges: ["operator"] });
 
 /** Metrics cannot be watched, so they are polled. Resolves with the first page that counts a successful pass. */
 function firstPass({ timeline }: Fixtures, { metricsUrl }: OwnOperator): Promise<string> {
@@ -12,8 +12,7 @@ function firstPass({ timeline }: Fixtures, { metricsUrl }: OwnOperator): Promise
         (response) => response.text(),
         () => "",
       );
-      if (/^controller_runtime_reconcile_total\{controller="function",result="success"\} [1-9]/m.test(page))
-        return page;
+      if (/^controller_runtime_reconcile_total\{.*result="success".*\} [1-9]/m.test(page)) return page;
       await delay(100, undefined, { signal });
     }
   });
@@ -21,7 +20,35 @@ function firstPass({ timeline }: Fixtures, { metricsUrl }: OwnOperator): Promise
 
 scenario(
   "operator-probes-and-metrics",
-  { title: "A working operator answers its probes, and counts its passes and clones in its metrics", level: "must" },
+  {
+    title: "A working operator answers its probes, and counts its passes in its metrics",
+    level: "must",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, config/manager/manager.yaml for the probes, and test/e2e/metrics_test.go for the metric",
+  },
+  async (fixtures) => {
+    const { functions, operators, signal } = fixtures;
+    const operator = await operators.start();
+    const hello = await functions.deployed();
+    await reconciled(fixtures, hello, await functions.manage(hello));
+
+    await firstPass(fixtures, operator);
+    for (const path of ["/healthz", "/readyz"]) {
+      const answer = await fetch(operator.healthUrl + path, { signal }).catch(() => signal.throwIfAborted());
+      expect(answer ? answer.status : "no answer", path).toBe(200);
+    }
+  },
+);
+
+scenario(
+  "operator-clone-metric",
+  {
+    title: "An operator counts its clones in git_clone_duration_seconds",
+    level: "should",
+    basis: "advice",
+    source: "Upstream's operator exports this metric without documenting it, and dashboards may rely on it",
+  },
   async (fixtures) => {
     const { functions, operators } = fixtures;
     const operator = await operators.start();
@@ -29,7 +56,6 @@ scenario(
 
     const clones = /^git_clone_duration_seconds_count (\d+)/m.exec(await firstPass(fixtures, operator))?.[1];
     expect(Number(clones ?? 0), "the clones in git_clone_duration_seconds").toBeGreaterThan(0);
-    for (const path of ["/healthz", "/readyz"]) expect((await fetch(operator.healthUrl + path)).status, path).toBe(200);
   },
 );
 
@@ -38,6 +64,8 @@ scenario(
   {
     title: "With --zap-encoder=json, a failure is logged as JSON with the Function's namespace and name",
     level: "should",
+    basis: "advice",
+    source: "One operator serves many Functions, and such fields let a log be filtered for one",
   },
   async ({ functions, operators, namespace, timeline }) => {
     await operators.start({ args: ["--zap-encoder=json"] });
@@ -51,7 +79,8 @@ scenario(
     const text = "text" in line ? line.text : "";
     expect(() => JSON.parse(text), "parsing the line").not.toThrow();
     const fields = JSON.parse(text);
-    expect([fields.namespace, fields.name], "the line's namespace and name").toEqual([namespace, "hello"]);
+    expect(fields?.name, "the line's name").toBe("hello");
+    expect(fields?.namespace === namespace, "the line has the Function's namespace").toBe(true);
   },
 );
 
@@ -60,20 +89,23 @@ scenario(
   {
     title: "An operator stops cleanly on SIGTERM, and its successor leaves a settled Function as it is",
     level: "should",
+    basis: "expected",
+    source:
+      "Kubernetes conventions: a pod ends cleanly on SIGTERM, and lastTransitionTime moves only with a transition",
   },
   async (fixtures) => {
     const { functions, operators, timeline } = fixtures;
     const first = await operators.start();
     const hello = await functions.deployed();
     const resource = await functions.manage(hello);
-    await resource.reaches("Ready");
+    await reconciled(fixtures, hello, resource);
     await timeline.settled();
-    const { status } = await resource.read();
+    const before = await resource.read();
 
     expect((await first.stop()).code, "the exit code after SIGTERM").toBe(0);
     await firstPass(fixtures, await operators.start());
 
     await untouched(fixtures, hello);
-    expect((await resource.read()).status?.conditions, "the conditions").toEqual(status?.conditions);
+    expect(movedConditions(before, await resource.read()).join(), "the conditions that moved").toBe("");
   },
 );

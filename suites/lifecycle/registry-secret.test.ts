@@ -2,16 +2,23 @@ import { expect, knativeServices, secrets, suite } from "func-conformance";
 import { pushers } from "../images.ts";
 import { complainsOf, HEALS, rebuilt, warnsOf } from "../operator-steps.ts";
 
-const scenario = suite("lifecycle", { needs: ["operator:builds", "env:registry-gateway"] });
+const scenario = suite("lifecycle", { needs: ["operator:builds", "env:registry-gateway"], judges: ["operator"] });
 
 scenario(
   "registry-secret-appears",
-  { title: "A rebuild waits for a missing registry Secret, and starts when it appears", level: "should" },
+  {
+    title: "A missing registry Secret is reported by name, and the rebuild starts when it appears",
+    level: "should",
+    basis: "expected",
+    source:
+      "Kubernetes convention: objects may be applied in any order, and a controller retries until what it needs is there",
+    judges: ["operator", "operatorCli"],
+  },
   async ({ functions, middleware }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
     const resource = await functions.manage(hello, { registrySecret: "late-login" });
     await complainsOf(resource, "late-login");
-    expect(await hello.workload.builds(), "the builds").toHaveLength(0);
+    expect((await hello.workload.builds()).length, "the number of builds").toBe(0);
 
     await hello.project.secret({ name: "late-login" });
 
@@ -24,6 +31,8 @@ scenario(
   {
     title: "A deleted registry Secret is reported before any rebuild needs it, until it is recreated",
     level: "should",
+    basis: "advice",
+    source: "A lost Secret is better noticed at once than when an urgent rebuild needs it",
   },
   async (fixtures) => {
     const { functions, cluster } = fixtures;
@@ -46,6 +55,10 @@ scenario(
   {
     title: "After a rotation the next rebuild uses the new credentials, and the function keeps serving",
     level: "must",
+    basis: "expected",
+    source:
+      "Kubernetes convention: a reference to a Secret means its present content, so that credentials can be rotated",
+    judges: ["operator", "operatorCli"],
   },
   async ({ functions, cluster, middleware, timeline }) => {
     const hello = await functions.deployed();
@@ -70,7 +83,7 @@ scenario(
 
     await workload.replaced(outdated);
     expect(await pushers(hello.project), "the accounts that pushed").toEqual([account.username]);
-    expect(await project.requests({ auth: "refused" }), "requests with the revoked password").toEqual([]);
+    expect((await project.requests({ auth: "refused" })).length > 0, "the revoked password was presented").toBe(false);
     expect(await workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
   },
 );

@@ -1,61 +1,122 @@
-import { expect, suite } from "func-conformance";
-import { HEALS, untouched } from "../operator-steps.ts";
+import { expect, type Fixtures, type FunctionResource, suite } from "func-conformance";
+import { complainsOf, HEALS, reconciled, reportsFailure, untouched } from "../operator-steps.ts";
 
-const scenario = suite("middleware", { operator: "own" });
-const FAILED = { status: "False", reason: "DeployFailed" } as const;
+const scenario = suite("middleware", { operator: "own", judges: ["operator"] });
+
+/** Prints the login, in whichever way it was handed over, and then leaves a call that says so. */
+const PRINT_LOGIN = `
+if [ "$1" = printed-login ]; then exit 0; fi
+if [ "$1" = deploy ]; then
+  file=\${REGISTRY_AUTH_FILE:-\${DOCKER_CONFIG:-$HOME/.docker}/config.json}
+  for arg; do
+    if [ "$flag" = --registry-authfile ]; then file=$arg; fi
+    case $arg in --registry-authfile=*) file=\${arg#*=} ;; esac
+    flag=$arg
+  done
+  [ -s "$file" ] && cat "$file" && "$0" printed-login
+  exit 1
+fi`;
+
+/** Waits until a rebuild that printed 70 KB and then failed is reported. */
+async function floodedBuild({ functions, operators, middleware }: Fixtures): Promise<FunctionResource> {
+  const flood = `i=0; while [ $i -lt 2000 ]; do echo "npm ERR! line $i of a very long log"; i=$((i+1)); done`;
+  const operator = await operators.start({
+    cli: { before: `if [ "$1" = deploy ]; then { ${flood}; echo the-real-cause; } >&2; exit 1; fi` },
+  });
+  const resource = await functions.manage(await functions.deployed({ middleware: middleware.previous }));
+
+  await reportsFailure(resource);
+
+  expect(
+    operator.cliCalls().some((call) => call.startsWith("deploy")),
+    "the operator ran func deploy",
+  ).toBe(true);
+  return resource;
+}
 
 scenario(
   "middleware-cli-warning",
-  { title: "A warning that the CLI prints on stderr does not spoil its JSON", level: "should" },
-  async ({ functions, operators }) => {
-    await operators.start({ cli: { before: 'echo "Warning: cannot list triggers" >&2' } });
+  {
+    title: "A warning that the CLI prints on stderr does not spoil its JSON",
+    level: "should",
+    basis: "expected",
+    source: "POSIX convention: stderr is for diagnostics, and is no part of a program's result",
+  },
+  async (fixtures) => {
+    const { functions, operators } = fixtures;
+    const operator = await operators.start({ cli: { before: 'echo "Warning: cannot list triggers" >&2' } });
+    const hello = await functions.deployed();
 
-    await functions.manageUntil(await functions.deployed(), "Ready");
+    await reconciled(fixtures, hello, await functions.manage(hello));
+
+    expect(operator.cliCalls().length, "the number of CLI calls, each with a warning").toBeGreaterThan(0);
   },
 );
 
 scenario(
   "middleware-cli-transient-error",
-  { title: 'A CLI error that happens to say "not found" is retried, and is not taken for an answer', level: "should" },
+  {
+    title: 'A CLI error that happens to say "not found" is retried, and is not taken for an answer',
+    level: "should",
+    basis: "expected",
+    source: "Kubernetes convention: a controller retries an error, and does not record it as the state of the world",
+  },
   async (fixtures) => {
     const { functions, operators } = fixtures;
     const failOnce = `if mkdir "$0.failed-$1" 2>/dev/null; then echo "Error: credential plugin not found" >&2; exit 1; fi`;
-    await operators.start({ cli: { before: failOnce } });
+    const operator = await operators.start({ cli: { before: failOnce } });
     const hello = await functions.deployed();
 
-    await functions.manageUntil(hello, "Ready", HEALS);
+    await reconciled(fixtures, hello, await functions.manage(hello), HEALS);
 
+    expect(operator.cliCalls().length, "the number of CLI calls, the failed one included").toBeGreaterThan(1);
     await untouched(fixtures, hello);
   },
 );
 
 scenario(
   "middleware-long-build-error",
-  { title: "A failed build is reported however long its output is", level: "should" },
-  async ({ functions, operators, middleware }) => {
-    const flood = `i=0; while [ $i -lt 2000 ]; do echo "npm ERR! line $i of a very long log"; i=$((i+1)); done`;
-    await operators.start({
-      cli: { before: `if [ "$1" = deploy ]; then { ${flood}; echo the-real-cause; } >&2; exit 1; fi` },
-    });
+  {
+    title: "A failed build is reported however long its output is",
+    level: "should",
+    basis: "expected",
+    source:
+      "Kubernetes API conventions: a condition's message holds at most 32768 characters, and a longer one loses the whole status",
+  },
+  async (fixtures) => {
+    await floodedBuild(fixtures);
+  },
+);
 
-    const resource = await functions.manage(await functions.deployed({ middleware: middleware.previous }));
-
-    await resource.reaches("Deployed", { ...FAILED, message: /the-real-cause/ });
+scenario(
+  "middleware-build-error-cause",
+  {
+    title: "The status keeps the end of a failed build's long output",
+    level: "should",
+    basis: "advice",
+    source: "A build says last why it failed, and a Function's owner may not be able to read the operator's log",
+  },
+  async (fixtures) => {
+    await complainsOf(await floodedBuild(fixtures), "the-real-cause");
   },
 );
 
 scenario(
   "middleware-build-error-redacted",
-  { title: "Credentials that a failing CLI prints do not reach the status or the log", level: "must" },
+  {
+    title: "Credentials that a failing CLI prints do not reach the status or the log",
+    level: "should",
+    basis: "advice",
+    source:
+      "More people can read a status or a log than a Secret, so a careless CLI should not be able to leak through them",
+  },
   async ({ functions, operators, middleware }) => {
-    const printAuthFile = `for arg; do [ "$flag" != --registry-authfile ] || cat "$arg"; flag=$arg; done`;
-    const operator = await operators.start({
-      cli: { before: `if [ "$1" = deploy ]; then ${printAuthFile}; exit 1; fi` },
-    });
+    const operator = await operators.start({ cli: { before: PRINT_LOGIN } });
     const hello = await functions.deployed({ middleware: middleware.previous });
 
-    const { status } = await functions.manageUntil(hello, "Deployed", FAILED);
+    const { status } = await reportsFailure(await functions.manage(hello));
 
+    expect(operator.cliCalls().includes("printed-login"), "the CLI was given a login, and printed it").toBe(true);
     const { password } = hello.project.account;
     expect(JSON.stringify(status).includes(password), "the password is in the status").toBe(false);
     expect(operator.log().join("\n").includes(password), "the password is in the log").toBe(false);

@@ -69,7 +69,7 @@ scenario(
     );
     await timeline.settled();
 
-    if (currentCondition(await resource.read(), "MiddlewareUpToDate")?.reason !== "UpToDate") return;
+    if (currentCondition(await resource.read(), "MiddlewareUpToDate")?.status !== "True") return;
     await hello.workload.ready();
     const { middleware: running } = await hello.workload.invoke();
     if (middleware.rebuilt.includes(running ?? "")) return;
@@ -77,7 +77,7 @@ scenario(
       `The Function is reported as up to date, but its process still runs faas-js-runtime ${running}.`,
       {
         wanted: `faas-js-runtime ${middleware.latest}, or MiddlewareUpToDate=False`,
-        seen: `UpToDate, with ${running}`,
+        seen: `faas-js-runtime ${running}`,
       },
     );
   },

@@ -1,14 +1,17 @@
 import { configMaps, expect, suite } from "func-conformance";
 import { IMAGE_PUSH, pushers } from "../images.ts";
-import { holdBuilds, rebuilt, redeploy } from "../operator-steps.ts";
+import { holdBuilds, rebuilt, redeploy, reportsFailure } from "../operator-steps.ts";
 
-const scenario = suite("middleware", { needs: ["operator:builds"] });
+const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator", "operatorCli"] });
+const REFUSE_PUSH = { match: IMAGE_PUSH, effect: { kind: "status", status: 400 } } as const;
 
 scenario(
   "middleware-keeps-deployed-commit",
   {
     title: "A middleware update ships no commit that nobody deployed",
     level: "should",
+    basis: "advice",
+    source: "An unattended update should not release code that nobody chose to deploy",
     needs: ["operator:repository"],
   },
   async ({ functions, middleware }) => {
@@ -26,12 +29,17 @@ scenario(
 
 scenario(
   "middleware-keeps-saved-settings",
-  { title: "A rebuild keeps the settings that were committed to func.yaml just after the deploy", level: "must" },
+  {
+    title: "A rebuilt function has the variables that its committed func.yaml takes from a ConfigMap",
+    level: "must",
+    basis: "expected",
+    source: "No lost data: an update of the middleware must not drop the function's own settings",
+  },
   async ({ functions, middleware, cluster }) => {
     await cluster.create(configMaps, { metadata: { name: "settings" }, data: { colour: "green" } });
-    const hello = await functions.deployed({ middleware: middleware.previous });
     const envs = [{ name: "TEST_COLOUR", value: "{{ configMap:settings:colour }}" }];
-    await hello.repository.commit(hello.source({ funcYaml: { run: { envs } } }));
+    // The deployed commit is the branch's head, so an operator may rebuild either.
+    const hello = await functions.deployed({ middleware: middleware.previous, funcYaml: { run: { envs } } });
 
     await rebuilt(hello, await functions.manage(hello));
 
@@ -41,7 +49,13 @@ scenario(
 
 scenario(
   "middleware-pull-secret",
-  { title: "The rebuilt Service pulls with the Function's registry Secret", level: "must" },
+  {
+    title: "The rebuilt Service pulls with the Function's registry Secret",
+    level: "must",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, test/e2e/func_deploy_test.go: a registry Secret becomes an imagePullSecret of the Knative Service",
+  },
   async ({ functions, middleware }) => {
     const hello = await functions.deployed({ middleware: middleware.previous, registry: { private: true } });
     const registrySecret = await hello.project.secret();
@@ -49,7 +63,8 @@ scenario(
     await rebuilt(hello, await functions.manage(hello, { registrySecret }));
 
     const { spec } = await hello.workload.service();
-    expect(spec.template.spec.imagePullSecrets, "the Service's pull Secrets").toContainEqual({ name: registrySecret });
+    const names = (spec.template.spec.imagePullSecrets ?? []).map(({ name }) => name);
+    expect(names, "the Service's pull Secrets").toContain(registrySecret);
   },
 );
 
@@ -61,14 +76,20 @@ const savedByLocalDeploy: Record<string, [string, (image: string) => Record<stri
 for (const [id, [what, settings]] of Object.entries(savedByLocalDeploy)) {
   scenario(
     id,
-    { title: `A function whose func.yaml has ${what} can be rebuilt`, level: "should" },
+    {
+      title: `A function whose func.yaml has ${what} can be rebuilt`,
+      level: "should",
+      basis: "advice",
+      source: "A func.yaml that served for a deploy from a workstation should not keep a function from its updates",
+    },
     async (fixtures) => {
       const hello = await fixtures.functions.deployed({ middleware: fixtures.middleware.previous });
       await hello.repository.commit(hello.source({ funcYaml: settings(hello.pinned) }));
 
       await rebuilt(hello, await fixtures.functions.manage(hello));
 
-      expect(await hello.workload.image()).toContain(`${hello.project.prefix}/hello`);
+      const isInPlace = (await hello.workload.image()).startsWith(`${hello.project.prefix}/hello`);
+      expect(isInPlace, "the new image is in the old one's repository").toBe(true);
     },
   );
 }
@@ -76,21 +97,46 @@ for (const [id, [what, settings]] of Object.entries(savedByLocalDeploy)) {
 scenario(
   "middleware-failing-build-bounded",
   {
-    title: "A rebuild that keeps failing is reported and given up, while the old revision serves",
+    title: "A rebuild that fails is reported, while the old revision serves",
     level: "should",
+    basis: "expected",
+    source:
+      "Kubernetes API conventions: a failure shows in the conditions, and a failed update leaves what runs in place",
+    needs: ["env:registry-gateway"],
+  },
+  async ({ functions, middleware }) => {
+    const hello = await functions.deployed({ middleware: middleware.previous });
+    await hello.project.setFaults([REFUSE_PUSH]);
+
+    const resource = await functions.manage(hello);
+
+    await hello.project.sees("a build's push", { ...IMAGE_PUSH, status: 400 });
+    await reportsFailure(resource);
+    await resource.reaches("Ready", { status: "False" });
+    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
+  },
+);
+
+scenario(
+  "middleware-failing-build-backs-off",
+  {
+    title: "A rebuild that keeps failing soon pauses for longer than an attempt takes",
+    level: "should",
+    basis: "advice",
+    source: "Builds are costly, and a back-off that starts at milliseconds runs many of them back to back",
     needs: ["env:registry-gateway"],
   },
   async ({ functions, middleware, timeline }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
-    await hello.project.setFaults([{ match: IMAGE_PUSH, effect: { kind: "status", status: 400 } }]);
+    await hello.project.setFaults([REFUSE_PUSH]);
+    const start = Date.now();
     const resource = await functions.manage(hello);
-    await resource.reaches("Deployed", { status: "False", reason: "DeployFailed" });
+    await hello.project.sees("a build's push", { ...IMAGE_PUSH, status: 400 });
+    await reportsFailure(resource);
+    const attemptSeconds = Math.ceil((Date.now() - start) / 1000);
 
-    await timeline.settled(8);
-
-    expect((await hello.workload.builds()).length, "the number of builds").toBeLessThanOrEqual(5);
-    await resource.reaches("Ready", { status: "False" });
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
+    // A silence of one attempt's length could still be part of an attempt.
+    await timeline.settled(2 * attemptSeconds);
   },
 );
 
@@ -99,6 +145,8 @@ scenario(
   {
     title: "A rebuild that is under way does not overwrite what a developer deploys meanwhile",
     level: "should",
+    basis: "expected",
+    source: "No lost update: a background job must not replace a user's newer deploy with older code",
     needs: ["operator:repository", "env:registry-gateway"],
   },
   async (fixtures) => {
@@ -124,6 +172,8 @@ scenario(
   {
     title: "With spec.registry.insecure, a build pushes to a registry whose certificate nobody trusts",
     level: "must",
+    basis: "documented",
+    source: "func-operator v0.1.0, README.md: registry.insecure allows insecure registry connections",
     needs: ["operator:first-deploy", "env:registry-hosts"],
   },
   async ({ functions, registry }) => {

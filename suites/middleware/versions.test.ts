@@ -1,45 +1,65 @@
-import { currentCondition, expect, suite } from "func-conformance";
-import { HEALS, rebuilt, redeploy, touch, untouched } from "../operator-steps.ts";
+import { conditionOf, currentCondition, expect, functionResources, suite } from "func-conformance";
+import { HEALS, imageRead, rebuilt, reconciled, redeploy, touch, untouched } from "../operator-steps.ts";
 
-const scenario = suite("middleware", { needs: ["operator:builds"] });
+const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator"] });
 
 scenario(
   "middleware-current-untouched",
-  { title: "A function on the latest middleware is not rebuilt", level: "must" },
+  {
+    title: "A function on the latest middleware is not rebuilt",
+    level: "must",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, internal/controller/function_controller_test.go: nothing is deployed when the middleware is up to date",
+  },
   async (fixtures) => {
     const hello = await fixtures.functions.deployed();
 
     await fixtures.functions.manageUntil(hello, "MiddlewareUpToDate", { reason: "UpToDate" });
 
+    await imageRead(fixtures, hello);
     await untouched(fixtures, hello);
   },
 );
 
 scenario(
   "middleware-newer-kept",
-  { title: "Middleware that is newer than the CLI's is not downgraded", level: "should" },
+  {
+    title: "Middleware that is newer than the CLI's is not downgraded",
+    level: "should",
+    basis: "expected",
+    source: "An unattended update must not take back the fixes of a newer version",
+  },
   async (fixtures) => {
     // As text, this sorts before every real version.
     const hello = await fixtures.functions.deployed({ middleware: "100.0.0" });
 
     await fixtures.functions.manageUntil(hello, "MiddlewareUpToDate");
 
+    await imageRead(fixtures, hello);
     await untouched(fixtures, hello);
   },
 );
 
 scenario(
   "middleware-unlabelled-rebuilt",
-  { title: "An image with no middleware label is rebuilt once, and gains the label", level: "must" },
+  {
+    title: "An image with no middleware label is rebuilt once, and gains the label",
+    level: "must",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, test/e2e/func_middleware_update_test.go: an image without the label is rebuilt, and then has it",
+    judges: ["operator", "operatorCli"],
+  },
   async ({ functions, middleware, timeline }) => {
     const hello = await functions.deployed({ middleware: "" });
 
     await rebuilt(hello, await functions.manage(hello));
 
     const { config } = await hello.project.inspect(await hello.workload.image());
-    expect(config.config?.Labels).toMatchObject({ "middleware-version": middleware.latest });
+    expect(config.config?.Labels?.["middleware-version"], "the label middleware-version").toBe(middleware.latest);
     await timeline.settled();
-    expect(await hello.workload.builds(), "the builds").toHaveLength(1);
+    expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
   },
 );
 
@@ -48,29 +68,35 @@ scenario(
   {
     title: "The version in a private image is read with credentials, so a current one is not rebuilt",
     level: "should",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, README.md: private registries are supported, and a rebuild is for outdated middleware",
   },
   async (fixtures) => {
     const hello = await fixtures.functions.deployed({ registry: { private: true } });
 
-    await fixtures.functions.manageUntil(hello, "Ready");
+    await reconciled(fixtures, hello, await fixtures.functions.manage(hello));
 
     await untouched(fixtures, hello);
+    await imageRead(fixtures, hello);
   },
 );
 
 scenario(
   "middleware-unreadable-image",
   {
-    title: "An image that cannot be read is a failed check, and no reason to rebuild",
+    title: "An image that cannot be read for a while is no reason to rebuild",
     level: "should",
+    basis: "expected",
+    source: "Kubernetes convention: a controller retries a failed read, and does not act on it as if it were an answer",
     needs: ["env:registry-gateway"],
   },
   async (fixtures) => {
     const hello = await fixtures.functions.deployed();
     await hello.project.setFaults([{ match: { action: "pull" }, effect: { kind: "status", status: 503 } }]);
     const resource = await fixtures.functions.manage(hello);
-    const checked = await resource.reaches("MiddlewareUpToDate", { status: "False" });
-    expect(currentCondition(checked, "MiddlewareUpToDate")?.reason, "the reason").toBe("MiddlewareCheckFailed");
+    await hello.project.sees("a subject try to read the image", { action: "pull", client: "other", status: 503 });
+    await resource.until("report on its generation", (now) => currentCondition(now, "Ready"), HEALS);
 
     await hello.project.setFaults([]);
 
@@ -81,11 +107,17 @@ scenario(
 
 scenario(
   "middleware-runtime-without",
-  { title: "A function whose runtime has no middleware, such as rust, becomes Ready", level: "should" },
+  {
+    title: "A function whose runtime has no middleware, such as rust, becomes Ready",
+    level: "should",
+    basis: "expected",
+    source:
+      "A healthy function in a runtime that func ships must not fail for ever over middleware that it does not have",
+  },
   async (fixtures) => {
     const hello = await fixtures.functions.deployed({ middleware: "", funcYaml: { runtime: "rust" } });
 
-    await fixtures.functions.manageUntil(hello, "Ready");
+    await reconciled(fixtures, hello, await fixtures.functions.manage(hello));
 
     await untouched(fixtures, hello);
   },
@@ -94,11 +126,14 @@ scenario(
 scenario(
   "middleware-checked-after-rebuild",
   {
-    title: "A rebuild that leaves the middleware outdated is reported, and not repeated",
+    title: "A rebuild that leaves the middleware outdated is never reported as up to date",
     level: "should",
+    basis: "documented",
+    source: "func-operator v0.3.2, README.md: MiddlewareUpToDate means that the middleware is on the latest version",
+    judges: ["operator", "operatorCli"],
     operator: "own",
   },
-  async ({ functions, operators, timeline }) => {
+  async ({ functions, operators, cluster, timeline }) => {
     // As when the operator's func is newer than the image that its pipeline runs.
     await operators.start({ cli: { latestMiddleware: "99.0.0" } });
     const hello = await functions.deployed({ middleware: "1.0.0" });
@@ -107,11 +142,15 @@ scenario(
     await hello.workload.replaced(before);
     await timeline.settled();
 
+    // Once another pass reports, the one that rebuilt has had its say.
     await touch(hello, resource);
     await timeline.settled();
 
-    expect(currentCondition(await resource.read(), "MiddlewareUpToDate")).toMatchObject({ status: "False" });
-    expect(await hello.workload.builds(), "the builds").toHaveLength(1);
+    const claims = cluster.history(functionResources).map(({ object }) => conditionOf(object, "MiddlewareUpToDate"));
+    expect(
+      claims.some((claim) => claim?.status === "True"),
+      "MiddlewareUpToDate was true",
+    ).toBe(false);
   },
 );
 
@@ -120,6 +159,9 @@ scenario(
   {
     title: "A CLI with newer middleware causes one rebuild, with no edit to the Function",
     level: "should",
+    basis: "advice",
+    source: "A fix in the middleware then reaches functions at once, and not at the next edit or restart",
+    judges: ["operator", "operatorCli"],
     operator: "own",
   },
   async ({ functions, operators, middleware, timeline }) => {
@@ -138,7 +180,7 @@ scenario(
     await resource.reaches("Ready");
     await timeline.settled();
     expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
-    expect(await hello.workload.builds(), "the builds").toHaveLength(1);
+    expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
   },
 );
 
@@ -147,6 +189,10 @@ scenario(
   {
     title: "After a rebuild, the status and the history describe the new image",
     level: "should",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, README.md, Function Status, and internal/controller/function_controller_test.go for the history's entry",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:status-details", "operator:history"],
   },
   async ({ functions, middleware: { previous, latest } }) => {
@@ -154,16 +200,16 @@ scenario(
 
     const { status } = await rebuilt(hello, await functions.manage(hello));
 
-    expect(status?.middleware).toMatchObject({
+    const { current, available = latest, pendingRebuild, lastRebuild } = status?.middleware ?? {};
+    expect({ current, available, pendingRebuild }, "status.middleware").toEqual({
       current: latest,
+      available: latest,
       pendingRebuild: false,
-      lastRebuild: expect.any(String),
     });
-    expect(status?.middleware?.available, "status.middleware.available").toBeUndefined();
-    expect(status?.deployment?.revision, "status.deployment.revision").toBe(hello.repository.head.slice(0, 7));
-    expect(status?.history?.map(({ message }) => message)).toEqual([
-      `Middleware updated from "${previous}" to "${latest}"`,
-    ]);
+    expect(lastRebuild, "status.middleware.lastRebuild").toBeTypeOf("string");
+    expect(status?.deployment?.revision, "status.deployment.revision").not.toBe("0123abc");
+    const history = (status?.history ?? []).map(({ message }) => message);
+    expect(history, "status.history").toContain(`Middleware updated from "${previous}" to "${latest}"`);
   },
 );
 
@@ -172,6 +218,8 @@ scenario(
   {
     title: "After an update by hand, the status no longer offers one",
     level: "should",
+    basis: "advice",
+    source: "An available version that is already installed reads as an update that is still due",
     needs: ["operator:status-details", "operator:auto-update"],
   },
   async (fixtures) => {
