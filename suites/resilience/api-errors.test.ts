@@ -1,8 +1,9 @@
 import { type ApiProxy, expect, type Fixtures, suite } from "func-conformance";
+import { expectCloned } from "../scope/taken-up.ts";
 import { buildsEnded, expectOneBuildAtATime, rebuiltDespiteFailures } from "./builds.ts";
 import { firstOfEachWrite, proxiedOperator } from "./proxied.ts";
 
-const scenario = suite("resilience", { operator: "own" });
+const scenario = suite("resilience", { operator: "own", judges: ["operator"] });
 
 /** Refuses the first three writes of each kind. The Function has to get its status all the same, with no edit. */
 async function reconcilesDespite(fixtures: Fixtures, status: number): Promise<ApiProxy> {
@@ -10,18 +11,25 @@ async function reconcilesDespite(fixtures: Fixtures, status: number): Promise<Ap
   const { proxy } = await proxiedOperator(fixtures);
   proxy.inject({ when: firstOfEachWrite(3), status });
 
-  const resource = await functions.manage(await functions.published());
+  const hello = await functions.published();
+  const resource = await functions.manage(hello);
 
   await timeline.waitFor(`the operator write the status again after HTTP ${status}`, () =>
     proxy.sees((call) => call.resource === "functions/status" && call.write && !call.injected),
   );
   await resource.reaches("SourceReady", { recovering: true });
+  await expectCloned(fixtures, hello);
   return proxy;
 }
 
 scenario(
   "resilience-api-conflict",
-  { title: "A write that meets a conflict is made again", level: "should" },
+  {
+    title: "A write that meets a conflict is made again",
+    level: "should",
+    basis: "expected",
+    source: "Kubernetes API conventions: after 409 Conflict, a client reads the object again and repeats its write",
+  },
   async (fixtures) => {
     await reconcilesDespite(fixtures, 409);
   },
@@ -29,7 +37,12 @@ scenario(
 
 scenario(
   "resilience-api-server-error",
-  { title: "A write that fails with an internal error is made again", level: "should" },
+  {
+    title: "A write that fails with an internal error is made again",
+    level: "should",
+    basis: "expected",
+    source: "Kubernetes API conventions: after 500, a client retries with back-off",
+  },
   async (fixtures) => {
     await reconcilesDespite(fixtures, 500);
   },
@@ -37,7 +50,12 @@ scenario(
 
 scenario(
   "resilience-api-throttled",
-  { title: "A write that is throttled is made again, and no sooner than Retry-After says", level: "should" },
+  {
+    title: "A write that is throttled is made again, and no sooner than Retry-After says",
+    level: "should",
+    basis: "expected",
+    source: "Kubernetes API conventions: after 429, a client waits as long as Retry-After says, and retries",
+  },
   async (fixtures) => {
     const { calls } = await reconcilesDespite(fixtures, 429);
 
@@ -55,6 +73,9 @@ scenario(
   {
     title: "A rebuild whose writes are carried out but answered with errors ends well, with one build at a time",
     level: "should",
+    basis: "advice",
+    source: "Two builds of one function race for its tag and its Service, so a retry does better to look for the first",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:builds"],
   },
   async (fixtures) => {

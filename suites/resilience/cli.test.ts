@@ -4,13 +4,15 @@ import { buildsEnded, expectOneBuildAtATime, midBuild } from "./builds.ts";
 import { exploreCrashPoints, SIDE_BY_SIDE } from "./crash-points.ts";
 import { apiProxy, firstOfEachWrite } from "./proxied.ts";
 
-const scenario = suite("resilience", { operator: "none" });
+const scenario = suite("resilience", { operator: "none", judges: ["cli"] });
 
 scenario(
   "resilience-cli-interrupted-mid-build",
   {
     title: "A remote deploy that is interrupted ends its build, deploys nothing, and can be run again",
     level: "should",
+    basis: "advice",
+    source: "A build that outlives Ctrl-C deploys code that its author meant to hold back",
     needs: ["cli:remote-build", "env:registry-gateway"],
   },
   async (fixtures) => {
@@ -38,6 +40,8 @@ scenario(
   {
     title: "A deploy that is killed after any of its writes is completed by running it again",
     level: "should",
+    basis: "expected",
+    source: "Declarative tools converge: as with kubectl apply, running a deploy again repairs one that was cut short",
     // With no operator at work, all that is in the cluster is the CLI's doing.
     operator: "own",
     needs: ["cli:sync", "operator:repository"],
@@ -74,7 +78,12 @@ scenario(
 
 scenario(
   "resilience-cli-throttled",
-  { title: "A deploy succeeds although the API server throttles each of its writes once", level: "should" },
+  {
+    title: "A deploy succeeds although the API server throttles each of its writes once",
+    level: "should",
+    basis: "expected",
+    source: "Kubernetes API conventions: after 429, a client waits as long as Retry-After says, and retries",
+  },
   async (fixtures) => {
     const { functions, cli } = fixtures;
     const hello = await functions.published();

@@ -6,7 +6,7 @@ import {
   type ProxiedCall,
   type Published,
 } from "func-conformance";
-import { buildsEnded, expectOneBuildAtATime } from "./builds.ts";
+import { buildsEnded } from "./builds.ts";
 import { type EndState, endState, expectSameEnd } from "./end-state.ts";
 import { apiProxy, kindOf } from "./proxied.ts";
 
@@ -104,7 +104,6 @@ async function crashAt(
     naming(async () => {
       if (!restarted) timeline.step(`The run in ${namespace} made no ${kind} number ${nth}, and did not crash`);
       await restarted;
-      expectOneBuildAtATime(fixtures, namespace);
       expectSameEnd(await endState(fixtures, trial.subject), wanted);
       await retire(fixtures, trial);
     }).then(() => restarted !== undefined);

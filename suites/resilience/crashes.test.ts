@@ -5,6 +5,9 @@ import { exploreCrashPoints, SIDE_BY_SIDE, type Trial } from "./crash-points.ts"
 const scenario = suite("resilience", {
   operator: "own",
   needs: ["operator:builds"],
+  basis: "expected",
+  source: "Kubernetes API conventions: a controller is level-based, and works towards the spec whatever it has missed",
+  judges: ["operator", "operatorCli"],
   minutes: 15,
   weight: SIDE_BY_SIDE,
 });
@@ -64,6 +67,8 @@ scenario(
   {
     title: "An operator that is killed after any write of a deletion leaves no orphan when it is restarted",
     level: "should",
+    source: "Kubernetes finalizers: a controller removes its finalizer only once its clean-up is done",
+    judges: ["operator"],
     needs: ["operator:first-deploy", "operator:watch-namespace", "env:garbage-collection"],
   },
   (fixtures) =>

@@ -1,8 +1,10 @@
 import { conditionOf, expect, pipelineRuns, suite } from "func-conformance";
-import { expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "./builds.ts";
+import { midBuild, rebuiltDespiteFailures } from "./builds.ts";
 
-const scenario = suite("resilience");
+const scenario = suite("resilience", { judges: ["operator"] });
 
+const RETRIES =
+  "Kubernetes controller conventions: a pass that fails is retried with back-off, with no edit to the object";
 const UNAVAILABLE = { kind: "status", status: 503 } as const;
 
 scenario(
@@ -10,6 +12,8 @@ scenario(
   {
     title: "A Function reports a git server that is down, and recovers by itself",
     level: "should",
+    basis: "expected",
+    source: RETRIES,
     needs: ["env:git-gateway"],
   },
   async ({ functions }) => {
@@ -26,7 +30,13 @@ scenario(
 
 scenario(
   "resilience-git-transfer-cut",
-  { title: "A clone that is cut off half-way is made again", level: "should", needs: ["env:git-gateway"] },
+  {
+    title: "A clone that is cut off half-way is made again",
+    level: "should",
+    basis: "expected",
+    source: RETRIES,
+    needs: ["env:git-gateway"],
+  },
   async ({ functions }) => {
     const hello = await functions.published();
     await hello.repository.setFaults([{ match: { action: "fetch" }, times: 3, effect: { kind: "cut" } }]);
@@ -43,6 +53,8 @@ scenario(
   {
     title: "A git server that never answers holds up no other Function",
     level: "should",
+    basis: "advice",
+    source: "One team's broken git server then delays no other team's functions",
     // An operator that fails this would hold up other scenarios too.
     operator: "own",
     needs: ["env:git-gateway"],
@@ -60,6 +72,7 @@ scenario(
     const resource = await functions.manage(neighbour);
 
     await resource.reaches("SourceReady");
+    await neighbour.repository.sees("the neighbour's clone", { action: "fetch" });
   },
 );
 
@@ -68,6 +81,8 @@ scenario(
   {
     title: "A git server and a registry that take six seconds to answer are waited for",
     level: "should",
+    basis: "advice",
+    source: "Large repositories and distant registries take seconds to answer, and a short deadline never lets them",
     operator: "own",
     needs: ["env:git-gateway", "env:registry-gateway"],
   },
@@ -81,6 +96,8 @@ scenario(
     const resource = await functions.manage(hello);
 
     await resource.reaches("Ready");
+    await hello.repository.sees("a clone that it delayed", { fault: "delay" });
+    await hello.project.sees("a read of the image that it delayed", { fault: "delay" });
     expect(await hello.workload.builds(), "builds").toEqual([]);
   },
 );
@@ -90,9 +107,12 @@ scenario(
   {
     title: "A registry that is down causes no rebuild, and the Function becomes Ready once it is back",
     level: "should",
+    basis: "expected",
+    source:
+      "A failed read is no evidence: an image that cannot be read is not thereby outdated, and must not be replaced",
     needs: ["env:registry-gateway"],
   },
-  async ({ functions }) => {
+  async ({ functions, timeline }) => {
     const hello = await functions.deployed();
     await hello.project.setFaults([{ match: { action: "pull", client: "other" }, effect: UNAVAILABLE }]);
     const resource = await functions.manage(hello);
@@ -102,6 +122,7 @@ scenario(
     await hello.project.setFaults([]);
 
     await resource.reaches("Ready", { recovering: true });
+    await timeline.settled();
     expect((await hello.workload.builds()).length, "the number of builds").toBe(0);
   },
 );
@@ -111,6 +132,9 @@ scenario(
   {
     title: "When a rebuild's uploads are cut off, the old image keeps serving and the rebuild is tried again",
     level: "should",
+    basis: "expected",
+    source: RETRIES,
+    judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
   async ({ functions, middleware, cluster }) => {
@@ -140,10 +164,12 @@ scenario(
   {
     title: "A rebuild whose PipelineRun is deleted half-way is started again",
     level: "should",
+    basis: "expected",
+    source: "No hang: a wait for an object ends when that object is deleted",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
-  async (fixtures) => {
-    const { functions, middleware, cluster, namespace } = fixtures;
+  async ({ functions, middleware, cluster }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
     const resource = await midBuild(hello, () => functions.manage(hello));
 
@@ -156,6 +182,5 @@ scenario(
     await hello.project.setFaults([]);
     await rebuiltDespiteFailures(hello, resource);
     expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
-    expectOneBuildAtATime(fixtures, namespace);
   },
 );

@@ -1,12 +1,16 @@
 import { type ApiProxy, expect, type ProxiedCall, suite } from "func-conformance";
+import { expectCloned } from "../scope/taken-up.ts";
 import { buildsEnded, expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "./builds.ts";
 import { kindOf } from "./proxied.ts";
 import { leaseHeld, TAKEOVER_SECONDS, withReplicas } from "./replicas.ts";
 
-const scenario = suite("resilience", { operator: "own", needs: ["operator:leader-election"] });
+const scenario = suite("resilience", { operator: "own", needs: ["operator:leader-election"], judges: ["operator"] });
 
-/** Refused writes count too: it was luck that they changed nothing. */
-const attemptedWrites = (calls: readonly ProxiedCall[]): string[] => calls.filter(({ write }) => write).map(kindOf);
+const ONE_ACTIVE = "func-operator v0.3.2, cmd/main.go: the help of --leader-elect";
+
+/** Refused writes count too: it was luck that they changed nothing. An election may be told in Events. */
+const attemptedWrites = (calls: readonly ProxiedCall[]): string[] =>
+  calls.filter(({ write, resource }) => write && resource !== "events").map(kindOf);
 
 /** On a starved machine the leader may lose its Lease, and from then on the standby is right to work. */
 function beforeLeading({ calls }: ApiProxy): readonly ProxiedCall[] {
@@ -16,18 +20,20 @@ function beforeLeading({ calls }: ApiProxy): readonly ProxiedCall[] {
 
 scenario(
   "resilience-replicas-standby-idle",
-  { title: "Of two replicas, only the leader writes", level: "should" },
+  { title: "Of two replicas, only the leader writes", level: "should", basis: "documented", source: ONE_ACTIVE },
   withReplicas(async (fixtures, twoReplicas) => {
     const { functions, timeline } = fixtures;
     const { leader, standby } = await twoReplicas();
     // With the leader kept in the dark for a while, a standby that works cannot be outrun.
     leader.proxy.suspendWatches();
-    const resource = await functions.manage(await functions.published());
+    const hello = await functions.published();
+    const resource = await functions.manage(hello);
     await timeline.settled(4);
     leader.proxy.resumeWatches();
 
     await resource.reaches("SourceReady", { silenceSeconds: TAKEOVER_SECONDS });
 
+    await expectCloned(fixtures, hello);
     expect(attemptedWrites(beforeLeading(standby.proxy)), "the standby's writes").toEqual([]);
   }),
 );
@@ -37,6 +43,10 @@ scenario(
   {
     title: "When the leader is killed during a build, the other replica finishes the rebuild with one build at a time",
     level: "should",
+    basis: "advice",
+    source:
+      "Two builds of one function race for its tag and its Service, so a new leader does better to follow the first",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
   withReplicas(async (fixtures, twoReplicas) => {
@@ -66,6 +76,8 @@ scenario(
   {
     title: "A leader that cannot renew its Lease has stopped writing when the other replica takes over",
     level: "should",
+    basis: "documented",
+    source: ONE_ACTIVE,
   },
   withReplicas(async (fixtures, twoReplicas) => {
     const { functions, timeline } = fixtures;
@@ -75,11 +87,13 @@ scenario(
     leader.proxy.inject({ when: ({ resource }) => resource === "leases", status: 500 });
     await leaseHeld(fixtures, lease);
     standby.proxy.suspendWatches();
-    const resource = await functions.manage(await functions.published());
+    const hello = await functions.published();
+    const resource = await functions.manage(hello);
     await timeline.settled(4);
     standby.proxy.resumeWatches();
 
     await resource.reaches("SourceReady");
+    await expectCloned(fixtures, hello);
     expect(attemptedWrites(leader.proxy.calls), "the old leader's writes").toEqual([]);
   }),
 );

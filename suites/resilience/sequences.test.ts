@@ -16,6 +16,9 @@ scenario(
     title:
       "After any sequence of deploys, pushes, edits, rotations, releases and restarts, the function is as a model predicts",
     level: "should",
+    basis: "advice",
+    source: "An operator that follows the workload leaves no function outdated, in whichever order things happen",
+    judges: ["operator"],
     operator: "own",
     needs: [
       "operator:builds",
@@ -46,9 +49,10 @@ scenario(
     if (!(result.errorInstance instanceof Error)) return;
     const steps = result.counterexample?.[0].join(", ") || "no step";
     const again = `FUNC_CONFORMANCE_SEED=${seed} FUNC_CONFORMANCE_SEQUENCES=${result.numRuns}`;
+    const { cause, actual } = result.errorInstance as Error & { actual?: unknown };
     throw new Failure(
       `After [${steps}]: ${result.errorInstance.message}\n\nShrunk ${result.numShrinks} times. Found with ${again}`,
-      { cause: `${steps}: ${result.errorInstance.cause ?? ""}` },
+      { cause: `${steps}: ${cause ?? JSON.stringify(actual)}` },
     );
   },
 );

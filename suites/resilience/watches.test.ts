@@ -1,16 +1,36 @@
-import { expect, type Fixtures, type FunctionResource, suite } from "func-conformance";
+import { expect, type Fixtures, suite } from "func-conformance";
+import { expectCloned } from "../scope/taken-up.ts";
 import { proxiedOperator, watching } from "./proxied.ts";
 
-const scenario = suite("resilience", { operator: "own" });
+const scenario = suite("resilience", { operator: "own", basis: "expected", judges: ["operator"] });
 
-/** A new Function, which shows that the operator has heard of it by reaching SourceReady. Nothing needs to run. */
-async function newFunction({ functions }: Fixtures, name = "late"): Promise<FunctionResource> {
-  return functions.manage(await functions.published({ name }));
+/** client-go pauses for up to a minute before it tries a failing watch again. */
+const BACKING_OFF = { silenceSeconds: 60 };
+
+interface NewFunction {
+  /** Waits until the operator has read its source. Nothing needs to run. */
+  takenUp(options?: { silenceSeconds: number }): Promise<void>;
+}
+
+async function newFunction(fixtures: Fixtures, name = "late"): Promise<NewFunction> {
+  const published = await fixtures.functions.published({ name });
+  const resource = await fixtures.functions.manage(published);
+  return {
+    takenUp: async (options) => {
+      await resource.reaches("SourceReady", options);
+      await expectCloned(fixtures, published);
+    },
+  };
 }
 
 scenario(
   "resilience-watch-dropped",
-  { title: "A Function that is created while the operator's watches are broken is reconciled", level: "should" },
+  {
+    title: "A Function that is created while the operator's watches are broken is reconciled",
+    level: "should",
+    source:
+      "Kubernetes API concepts: a client whose watch has ended watches again from the last version, or lists again",
+  },
   async (fixtures) => {
     const { proxy } = await proxiedOperator(fixtures);
     await watching(fixtures, proxy);
@@ -20,13 +40,19 @@ scenario(
     const late = await newFunction(fixtures);
     proxy.resumeWatches();
 
-    await late.reaches("SourceReady");
+    await late.takenUp();
   },
 );
 
 scenario(
   "resilience-watch-stalled",
-  { title: "A watch whose connection goes silent without closing is replaced within a minute", level: "should" },
+  {
+    title: "A watch whose connection goes silent without closing is replaced within a minute",
+    level: "should",
+    basis: "advice",
+    source:
+      "A load balancer can drop a connection without a word, and an operator that trusts it hears of nothing more",
+  },
   async (fixtures) => {
     const { proxy } = await proxiedOperator(fixtures);
     await watching(fixtures, proxy);
@@ -35,7 +61,7 @@ scenario(
     const late = await newFunction(fixtures);
 
     // client-go gives up on a connection after 45 seconds without an answer to its pings.
-    await late.reaches("SourceReady", { silenceSeconds: 60 });
+    await late.takenUp({ silenceSeconds: 60 });
   },
 );
 
@@ -45,7 +71,11 @@ for (const [form, told] of [
 ] as const) {
   scenario(
     `resilience-watch-expired-${form}`,
-    { title: `After ${told}, the operator lists again and catches up on a creation and a deletion`, level: "should" },
+    {
+      title: `After ${told}, the operator lists again and catches up on a creation and a deletion`,
+      level: "should",
+      source: "Kubernetes API concepts: after 410 Gone, a client drops its cache and lists again",
+    },
     async (fixtures) => {
       const { functions, environment, timeline } = fixtures;
       const { proxy } = await proxiedOperator(fixtures);
@@ -68,7 +98,7 @@ for (const [form, told] of [
           return renewed && call.resource === "functions" && proxy.calls.indexOf(call) >= resumed;
         }),
       );
-      await late.reaches("SourceReady");
+      await late.takenUp();
       await doomed.gone();
       const repeats = proxy.calls.filter(({ resource, status }) => resource === "functions" && status === 410);
       expect(repeats.length, "watches of Functions from an expired version").toBeLessThanOrEqual(2);
@@ -78,13 +108,18 @@ for (const [form, told] of [
 
 scenario(
   "resilience-watch-missed-replacement",
-  { title: "A Function that is deleted and created again between two lists is reconciled afresh", level: "should" },
+  {
+    title: "A Function that is deleted and created again between two lists is reconciled afresh",
+    level: "should",
+    source: "Kubernetes API conventions: the uid tells apart objects that have had the same name",
+  },
   async (fixtures) => {
     const { functions } = fixtures;
     const { proxy } = await proxiedOperator(fixtures);
     const hello = await functions.published();
     const resource = await functions.manage(hello);
     await resource.reaches("SourceReady");
+    await expectCloned(fixtures, hello);
     await watching(fixtures, proxy);
     await fixtures.timeline.settled();
 
@@ -102,7 +137,11 @@ scenario(
 
 scenario(
   "resilience-watch-refused",
-  { title: "Watches that keep failing are retried with pauses, and work again afterwards", level: "should" },
+  {
+    title: "Watches that keep failing are retried with pauses, and work again afterwards",
+    level: "should",
+    source: "Kubernetes API conventions: after 500, a client retries with back-off, and not in a hot loop",
+  },
   async (fixtures) => {
     const { proxy } = await proxiedOperator(fixtures);
     await watching(fixtures, proxy);
@@ -123,8 +162,8 @@ scenario(
     const attempts = proxy.calls.filter(({ injected }) => injected).length;
     const perSecond = (attempts * 1000) / (Date.now() - started);
     expect(perSecond > 5 ? "a hot loop" : "paced", "the retries of a failing watch").toBe("paced");
-    const resource = await newFunction(fixtures);
-    await resource.reaches("SourceReady");
+    const late = await newFunction(fixtures);
+    await late.takenUp(BACKING_OFF);
   },
 );
 
@@ -133,6 +172,8 @@ scenario(
   {
     title: "An operator outlives a restart of the API server, and reconciles what is created afterwards",
     level: "should",
+    source:
+      "Kubernetes API concepts: a client whose watch has ended watches again from the last version, or lists again",
     operator: "alone",
     needs: ["env:api-restart"],
     waives: { "no-forbidden-request": "an API server that is starting refuses everyone until it has loaded its roles" },
@@ -140,11 +181,11 @@ scenario(
   async (fixtures) => {
     await fixtures.operators.start();
     const early = await newFunction(fixtures, "early");
-    await early.reaches("SourceReady");
+    await early.takenUp();
 
     await fixtures.cluster.restartApiServer();
 
-    const resource = await newFunction(fixtures);
-    await resource.reaches("SourceReady", { silenceSeconds: 60 });
+    const late = await newFunction(fixtures);
+    await late.takenUp(BACKING_OFF);
   },
 );

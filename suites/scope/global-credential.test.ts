@@ -16,6 +16,8 @@ import { complainsOf, configure, HEALS, rebuilt } from "../operator-steps.ts";
 const scenario = suite("scope", {
   needs: ["operator:global-credential", "operator:builds", "env:registry-gateway"],
   operator: "own",
+  basis: "advice",
+  judges: ["operator"],
 });
 const GLOBAL = "global-login";
 
@@ -37,12 +39,21 @@ interface Derivation {
   derived: Secret;
 }
 
+/** The names of the Secrets that have the text in a docker config. */
+function holding(all: Secret[], text: string): string[] {
+  return all
+    .filter((secret) => [".dockerconfigjson", "config.json"].some((key) => secretText(secret, key)?.includes(text)))
+    .map(({ metadata }) => metadata.name);
+}
+
 /** A private function that was rebuilt with the global credential, and the Secret that it now pulls with. */
-async function derive(fixtures: Fixtures): Promise<Derivation> {
+async function derive(fixtures: Fixtures, otherLogins: Record<string, object> = {}): Promise<Derivation> {
   const { functions, middleware, cluster } = fixtures;
   const source = await startWithGlobal(fixtures);
   const hello = await functions.deployed({ middleware: middleware.previous, registry: { private: true } });
-  await hello.project.secret(source);
+  const auths = { ...JSON.parse(hello.project.dockerConfig()).auths, ...otherLogins };
+  const type = "kubernetes.io/dockerconfigjson";
+  await cluster.putSecret({ ".dockerconfigjson": JSON.stringify({ auths }) }, { ...source, type });
   const resource = await functions.manage(hello, { registrySecret: undefined });
   await rebuilt(hello, resource);
   const [name = "(none)"] = pullSecretsOf(await hello.workload.service());
@@ -51,7 +62,12 @@ async function derive(fixtures: Fixtures): Promise<Derivation> {
 
 scenario(
   "global-credential-followed",
-  { title: "The global credential is found and followed in a namespace that is not watched", level: "should" },
+  {
+    title: "The global credential is found and followed in a namespace that is not watched",
+    level: "should",
+    source: "One credential can then serve every namespace, and be added after the Functions that need it",
+    judges: ["operator", "operatorCli"],
+  },
   async (fixtures) => {
     const { functions, middleware } = fixtures;
     const source = await startWithGlobal(fixtures);
@@ -67,7 +83,12 @@ scenario(
 
 scenario(
   "global-credential-yields-to-own",
-  { title: "A Function's own registry Secret wins, and the global one stays out of its namespace", level: "must" },
+  {
+    title: "A Function's own registry Secret wins, and the global one stays out of its namespace",
+    level: "must",
+    source: "A team that brings its own login pushes as itself, and cannot read the cluster's",
+    judges: ["operator", "operatorCli"],
+  },
   async (fixtures) => {
     const { functions, middleware, cluster } = fixtures;
     const source = await startWithGlobal(fixtures);
@@ -75,22 +96,29 @@ scenario(
     const account = await hello.project.addAccount();
     await hello.project.secret({ ...source, account });
 
-    await rebuilt(hello, await functions.manage(hello));
+    const resource = await functions.manage(hello);
+    await rebuilt(hello, resource);
 
     expect(await pushers(hello.project), "the accounts that pushed").toEqual([hello.project.account.username]);
-    const copies = (await cluster.list(secrets)).filter((secret) =>
-      secretText(secret, ".dockerconfigjson")?.includes(account.username),
+    expect(holding(await cluster.list(secrets), account.username), "copies of the global credential").toEqual([]);
+
+    // It was the Function's own Secret that kept the global one out.
+    await resource.patch({ spec: { registry: { authSecretRef: null } } });
+    await cluster.untilList(
+      secrets,
+      "a copy of the global credential, once the Function has no Secret",
+      (all) => holding(all, account.username).length > 0,
     );
-    expect(
-      copies.map(({ metadata }) => metadata.name),
-      "copies of the global credential",
-    ).toEqual([]);
   },
 );
 
 scenario(
   "derived-secret-repaired",
-  { title: "A derived pull Secret is recreated when deleted, and follows its source", level: "should" },
+  {
+    title: "A derived pull Secret is recreated when deleted, and follows its source",
+    level: "should",
+    source: "A copy that is lost or stale stops new pods from pulling, long after the change that caused it",
+  },
   async (fixtures) => {
     const { hello, source, derived } = await derive(fixtures);
     const { cluster } = fixtures;
@@ -112,6 +140,7 @@ scenario(
   {
     title: "When its source goes, a derived Secret and the reference to it go too, until the source is back",
     level: "must",
+    source: "Deleting a credential then withdraws it everywhere, and leaves no reference to a missing Secret",
   },
   async (fixtures) => {
     const { hello, resource, source, derived } = await derive(fixtures);
@@ -126,9 +155,8 @@ scenario(
       (service) => !pullSecretsOf(service).includes(name),
     );
     await cluster.gone(secrets, name);
-    const builders = (await cluster.list(secrets)).flatMap((secret) => secretText(secret, "config.json") ?? []);
-    const hosts = builders.flatMap((text) => Object.keys(JSON.parse(text).auths ?? {}));
-    expect(hosts, "logins that the builds' Secrets still hold").toEqual([]);
+    const builders = (await cluster.list(secrets)).filter((secret) => secretText(secret, "config.json"));
+    expect(holding(builders, hello.project.host), "the builds' Secrets that still hold the login").toEqual([]);
     expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
     await hello.project.secret(source);
 
@@ -142,23 +170,18 @@ scenario(
 
 scenario(
   "derived-secret-holds-one-login",
-  { title: "Only the login for the function's own registry is copied out of the global credential", level: "must" },
+  {
+    title: "Only the login for the function's own registry is copied out of the global credential",
+    level: "must",
+    source: "Whoever can read Secrets in one namespace learns no login for a registry that it does not use",
+  },
   async (fixtures) => {
-    const { functions, cluster, plant } = fixtures;
-    const source = await startWithGlobal(fixtures);
-    const hello = await functions.deployed();
-    const config = JSON.parse(hello.project.dockerConfig());
-    config.auths["elsewhere.invalid"] = { username: "other", password: plant("password-for-elsewhere") };
-    const type = "kubernetes.io/dockerconfigjson";
-    await cluster.putSecret({ ".dockerconfigjson": JSON.stringify(config) }, { ...source, type });
+    const { cluster, plant } = fixtures;
+    const other = { username: "other", password: plant("password-for-elsewhere") };
 
-    await functions.manageUntil(hello, "Ready", { registrySecret: undefined });
+    const { hello, derived } = await derive(fixtures, { "elsewhere.invalid": other });
 
-    const documents = (await cluster.list(secrets)).flatMap((secret) => secretText(secret, ".dockerconfigjson") ?? []);
-    const hosts = documents.flatMap((text) => Object.keys(JSON.parse(text).auths));
-    expect(
-      hosts.filter((host) => host !== hello.project.host),
-      "logins for other registries",
-    ).toEqual([]);
+    expect(holding([derived], hello.project.host).length, "pull Secrets with the function's own login").toBe(1);
+    expect(holding(await cluster.list(secrets), "elsewhere.invalid"), "Secrets with the other login").toEqual([]);
   },
 );

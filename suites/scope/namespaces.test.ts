@@ -1,20 +1,24 @@
 import { expect, type Fixtures, type FunctionResource, knativeServices, suite } from "func-conformance";
 import { complainsOf, HEALS, rebuilt } from "../operator-steps.ts";
+import { expectCloned } from "./taken-up.ts";
 
-const scenario = suite("scope");
-const scoped = suite("scope", { needs: ["operator:watch-namespace"], operator: "own" });
+const INSTALL_MODES = "func-operator v0.3.2, test/e2e/bundle_test.go";
+
+const scenario = suite("scope", { judges: ["operator"] });
+const scoped = suite("scope", { judges: ["operator"], needs: ["operator:watch-namespace"], operator: "own" });
 
 const SERVED = "the namespaces that were served";
 
 /** Creates a Function in each namespace, and says in which of them an operator took it up. */
 async function served(fixtures: Fixtures, expected: string[], others: string[], name = "hello"): Promise<string[]> {
   const { functions, timeline } = fixtures;
-  const { repository } = await functions.published();
+  const hello = await functions.published();
   const create = (namespace: string): Promise<FunctionResource> =>
-    functions.create({ name, namespace, url: repository.url });
+    functions.create({ name, namespace, url: hello.repository.url });
   const ignored = await Promise.all(others.map(create));
   const watched = await Promise.all(expected.map(create));
   for (const resource of watched) await resource.reaches("SourceReady");
+  await expectCloned(fixtures, hello);
   await timeline.settled();
   const all = await Promise.all([...watched, ...ignored].map((resource) => resource.read()));
   return all.flatMap(({ status, metadata }) => (status ? (metadata.namespace ?? []) : []));
@@ -22,7 +26,12 @@ async function served(fixtures: Fixtures, expected: string[], others: string[], 
 
 scoped(
   "scope-own-namespace",
-  { title: "An operator that watches only its own namespace serves no other", level: "must" },
+  {
+    title: "An operator that watches only its own namespace serves no other",
+    level: "must",
+    basis: "documented",
+    source: INSTALL_MODES,
+  },
   async (fixtures) => {
     const watch = [await fixtures.operators.systemNamespace()];
     await fixtures.operators.start({ watch });
@@ -33,7 +42,12 @@ scoped(
 
 scoped(
   "scope-single-namespace",
-  { title: "An operator that watches one namespace serves no other, not even its own", level: "must" },
+  {
+    title: "An operator that watches one namespace serves no other, not even its own",
+    level: "must",
+    basis: "documented",
+    source: INSTALL_MODES,
+  },
   async (fixtures) => {
     const { operators, namespace } = fixtures;
     await operators.start({ watch: [namespace] });
@@ -44,7 +58,12 @@ scoped(
 
 scoped(
   "scope-several-namespaces",
-  { title: "WATCH_NAMESPACE takes a list, and the operator serves exactly those", level: "must" },
+  {
+    title: "WATCH_NAMESPACE takes a list, and the operator serves exactly those",
+    level: "must",
+    basis: "documented",
+    source: INSTALL_MODES,
+  },
   async (fixtures) => {
     const { operators, cluster, namespace } = fixtures;
     const watch = [namespace, await cluster.newNamespace("second")];
@@ -56,7 +75,12 @@ scoped(
 
 scoped(
   "scope-two-instances",
-  { title: "Two operators with a namespace each keep to their own", level: "must" },
+  {
+    title: "Two operators with a namespace each keep to their own",
+    level: "must",
+    basis: "documented",
+    source: INSTALL_MODES,
+  },
   async (fixtures) => {
     const { operators, cluster, namespace } = fixtures;
     const other = await cluster.newNamespace();
@@ -74,12 +98,19 @@ scoped(
 
 scenario(
   "scope-all-namespaces",
-  { title: "An operator that is not limited serves every namespace, new ones included", level: "must" },
+  {
+    title: "An operator that is not limited serves every namespace, new ones included",
+    level: "must",
+    basis: "documented",
+    source: INSTALL_MODES,
+  },
   async (fixtures) => {
     const both = [fixtures.namespace, await fixtures.cluster.newNamespace()];
 
     for (const namespace of both) {
-      await fixtures.functions.manageUntil(await fixtures.functions.deployed({ namespace }), "Ready");
+      const hello = await fixtures.functions.deployed({ namespace });
+      await fixtures.functions.manageUntil(hello, "Ready");
+      await expectCloned(fixtures, hello);
     }
   },
 );
@@ -89,6 +120,9 @@ scoped(
   {
     title: "With rights in the watched namespace and its own alone, an operator follows a plain Secret and rebuilds",
     level: "should",
+    basis: "advice",
+    source: "A team can then install an operator without cluster-wide rights, and add a Secret after its Function",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:builds"],
   },
   async ({ functions, operators, middleware }) => {
@@ -108,6 +142,8 @@ scenario(
   {
     title: "A Secret of the same name in another namespace is never used",
     level: "must",
+    basis: "expected",
+    source: "Kubernetes API conventions: a LocalObjectReference names an object in the referrer's own namespace",
     needs: ["env:git-gateway"],
     operator: "own",
   },
@@ -116,8 +152,12 @@ scenario(
     const hello = await functions.published({ git: { private: true } });
     const gitSecret = await hello.repository.secret({ namespace: await operators.systemNamespace() });
 
-    await complainsOf(await functions.manage(hello, { gitSecret }), gitSecret);
+    await functions.manageUntil(hello, "SourceReady", { gitSecret, status: "False" });
 
+    // The operator does log in with a Secret that is beside its Function.
+    const control = await functions.published({ name: "control", git: { private: true } });
+    await functions.manageUntil(control, "SourceReady");
+    await control.repository.sees("a login with the Secret of the Function's own namespace", { auth: "accepted" });
     expect(await hello.repository.requests({ auth: "accepted" }), "logins at the git server").toEqual([]);
   },
 );
@@ -127,6 +167,9 @@ scenario(
   {
     title: "A rebuild stays in the Function's namespace, whichever one func.yaml names",
     level: "must",
+    basis: "expected",
+    source: "Kubernetes API conventions: a namespaced object gives its author no power over another namespace",
+    judges: ["operator", "operatorCli"],
     needs: ["operator:builds"],
   },
   async ({ functions, cluster, middleware }) => {
