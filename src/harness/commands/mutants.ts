@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { attachDaemon } from "../daemon/launch.ts";
 import type { DaemonAddress } from "../daemon/protocol.ts";
@@ -12,10 +13,12 @@ import {
   parseKiller,
   scoreMutant,
 } from "../mutants/matrix.ts";
+import { runNullSubject, type Trial } from "../mutants/null-run.ts";
+import { isSound, type NullResult, type NullSubject, readNullSubjects } from "../mutants/null-subjects.ts";
 import { writeAtomically } from "../report/files.ts";
 import { shardOf } from "../report/index.ts";
 import { createRedactor } from "../report/redact.ts";
-import { filesOf, readCatalogue, select } from "../runner/catalogue.ts";
+import { filesOf, type Listed, readCatalogue, select } from "../runner/catalogue.ts";
 import type { Execution } from "../runner/run.ts";
 import { runSuites } from "../runner/vitest.ts";
 import { type Mutant, mutantNames, readMutant } from "../subjects/mutant.ts";
@@ -24,6 +27,9 @@ import { findTarget } from "./target.ts";
 
 export interface MutantsOptions {
   mutant?: string[];
+  /** These two narrow the scenarios of the null subjects. */
+  suite?: string[];
+  scenario?: string[];
   shard?: { index: number; count: number };
   jobs: number;
   control: boolean;
@@ -33,23 +39,26 @@ export interface MutantsOptions {
 export async function mutants(options: MutantsOptions, env: Env, signal: AbortSignal): Promise<number> {
   const catalogue = await readCatalogue(env);
   const all = await Promise.all((await mutantNames()).map(readMutant));
-  const named = [...new Set(options.mutant ?? all.map(({ name }) => name))];
+  const nullSubjects = await readNullSubjects();
+  const isMutant = (name: string): boolean => nullSubjects.every((subject) => subject.name !== name);
+  const named = [...new Set(options.mutant?.filter(isMutant) ?? all.map(({ name }) => name))];
   const chosen = await Promise.all((options.shard ? shardOf(named, options.shard) : named).map(readMutant));
+  const nulls = planNullSubjects(nullSubjects, catalogue, options);
   await prepareReportDir(options.reportDir);
 
   using display = new Display(process.stderr, env);
-  const runOn = async (address: DaemonAddress, those: Mutant[], mutant?: string): Promise<Execution> => {
-    const ids = those.flatMap(({ killedBy }) => killedBy.map((id) => parseKiller(id).scenario));
+  const runOn = async (address: DaemonAddress, trial: Trial, shown = new Display()): Promise<Execution> => {
+    const { ids, choice, crowding } = trial;
     const selected = select(catalogue, { scenario: ids });
     let execution: Execution | undefined;
     await runSuites(filesOf(selected), {
       environment: { kind: "embedded", name: "mutants" },
       attach: () => attachDaemon(address),
-      choice: { mutant },
-      filter: { ids, repeat: 1 },
+      choice,
+      filter: { ids, repeat: 1, crowding },
       selected,
-      env,
-      display: mutant ? new Display() : display,
+      env: trial.env,
+      display: shown,
       signal,
       conclude: async (happened) => {
         execution = happened;
@@ -63,7 +72,7 @@ export async function mutants(options: MutantsOptions, env: Env, signal: AbortSi
   // A scenario that fails anyway would seem to catch every mutant.
   if (options.control && chosen.length > 0) {
     await using attachment = await (await findTarget({}, env)).attach({});
-    requirePass(await runOn(attachment.daemon.address, chosen));
+    requirePass(await runOn(attachment.daemon.address, { ids: chosen.flatMap(killersOf), choice: {}, env }, display));
   }
 
   const waiting = [...chosen];
@@ -73,7 +82,8 @@ export async function mutants(options: MutantsOptions, env: Env, signal: AbortSi
     for (let mutant = waiting.shift(); mutant && !signal.aborted; mutant = waiting.shift()) {
       const title = `Mutant ${mutant.name} (${chosen.length - waiting.length} of ${chosen.length})`;
       display.step(title, "started");
-      const { attempts, error, credentials } = await runOn(attachment.daemon.address, [mutant], mutant.name);
+      const trial = { ids: killersOf(mutant), choice: { mutant: mutant.name }, env };
+      const { attempts, error, credentials } = await runOn(attachment.daemon.address, trial);
       const redact = createRedactor(credentials);
       const result = scoreMutant(mutant, attempts, error);
       for (const check of result.checks) check.reason &&= redact(check.reason);
@@ -85,13 +95,52 @@ export async function mutants(options: MutantsOptions, env: Env, signal: AbortSi
   for (const job of jobs) if (job.status === "rejected") throw job.reason;
   signal.throwIfAborted();
 
+  // One at a time, since each fills the machine. A new environment has none of the last one's leavings to clear up.
+  const nullResults: NullResult[] = [];
+  for (const { subject, ids } of nulls) {
+    await using attachment = await (await findTarget({}, env)).attach({});
+    const title = `Null subject ${subject.name} (${ids.length} scenarios)`;
+    display.step(title, "started");
+    const result = await runNullSubject(subject, ids, env, (trial) => runOn(attachment.daemon.address, trial));
+    signal.throwIfAborted();
+    nullResults.push(result);
+    display.step(title, isSound(result) ? "done" : "failed");
+  }
+
   const toProve = [...catalogue.filter(({ judges }) => !judges.includes("environment")), ...invariants].map(
     ({ id }) => id,
   );
-  const matrix = matrixOf(results, all, toProve);
+  const matrix = matrixOf(results, all, toProve, nullResults);
   await writeAtomically({ [join(options.reportDir, "mutants.json")]: `${JSON.stringify(matrix, null, 2)}\n` });
   console.log(`\n${formatMatrix(matrix)}`);
   return exitCodeOfMatrix(matrix);
+}
+
+const killersOf = ({ killedBy }: Mutant): string[] => killedBy.map((killer) => parseKiller(killer).scenario);
+
+/** Each chosen null subject with the scenarios that judge it. Every shard has a part of each one's scenarios. */
+function planNullSubjects(
+  all: NullSubject[],
+  catalogue: Listed[],
+  { mutant, suite, scenario, shard }: MutantsOptions,
+): { subject: NullSubject; ids: string[] }[] {
+  const selected = select(catalogue, { suite, scenario });
+  const plans = all
+    .filter(({ name }) => mutant?.includes(name) ?? true)
+    .map((subject) => ({
+      subject,
+      ids: selected.filter(({ judges }) => judges.includes(subject.role)).map(({ id }) => id),
+    }));
+  if (plans.length === 0 && (suite || scenario)) {
+    const names = all.map(({ name }) => name).join(", ");
+    throw new UsageError(`--suite and --scenario are for null subjects, and --mutant names none. There are: ${names}`);
+  }
+  const unjudged = plans.filter(({ ids }) => ids.length === 0).map(({ subject }) => subject.name);
+  if (unjudged.length > 0 && (mutant || unjudged.length === plans.length))
+    throw new UsageError(`none of the selected scenarios judges ${unjudged.join(" or ")}`);
+  return plans
+    .map(({ subject, ids }) => ({ subject, ids: shard ? shardOf(ids, shard) : ids }))
+    .filter(({ ids }) => ids.length > 0);
 }
 
 function requirePass({ error, attempts }: Execution): void {

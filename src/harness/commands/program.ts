@@ -78,8 +78,10 @@ export function createProgram(env: Env): Command {
 
   program
     .command("mutants")
-    .description("plant each defect in the reference pair, and check that scenarios catch it")
-    .option("--mutant <name>", "only this mutant; may be repeated", collect)
+    .description("check that scenarios catch each planted defect, and each subject that does nothing")
+    .option("--mutant <name>", "only this mutant or null subject; may be repeated", collect)
+    .option("--suite <name>", "run the null subjects only against this suite; may be repeated", collect)
+    .option("--scenario <id>", "run the null subjects only against this scenario; may be repeated", collect)
     .option("--shard <i/n>", "only the i-th of n even parts", parseShard)
     .option("--jobs <n>", "how many environments to use side by side", parseCount, 3)
     .option("--no-control", "do not first check that the scenarios pass without a defect")

@@ -1,6 +1,7 @@
 import { isSubjectDown } from "../failure.ts";
 import type { Attempt } from "../results.ts";
 import type { Mutant } from "../subjects/mutant.ts";
+import { isSound, type NullResult } from "./null-subjects.ts";
 
 export interface MutantResult {
   name: string;
@@ -16,6 +17,7 @@ export interface Matrix {
   mutants: MutantResult[];
   /** Scenarios and invariants that catch no mutant. */
   unproven: string[];
+  nullSubjects: NullResult[];
 }
 
 /** `INVARIANT@SCENARIO` names an invariant that must break in that scenario. */
@@ -46,34 +48,55 @@ export function scoreMutant({ name, defect, killedBy }: Mutant, attempts: Attemp
 }
 
 /** An id that a mutant outside this run claims is left to the run that has that mutant. */
-export function matrixOf(results: MutantResult[], all: Mutant[], toProve: string[]): Matrix {
+export function matrixOf(
+  results: MutantResult[],
+  all: Mutant[],
+  toProve: string[],
+  nullSubjects: NullResult[] = [],
+): Matrix {
   const notRun = all.filter(({ name }) => !results.some((result) => result.name === name));
   const covered = new Set([
     ...results.flatMap(({ killedBy }) => killedBy),
     ...notRun.flatMap(({ killedBy }) => killedBy.map((killer) => parseKiller(killer).id)),
   ]);
   const mutants = results.toSorted((a, b) => a.name.localeCompare(b.name));
-  return { schemaVersion: 1, mutants, unproven: toProve.filter((id) => !covered.has(id)) };
+  return { schemaVersion: 1, mutants, unproven: toProve.filter((id) => !covered.has(id)), nullSubjects };
 }
 
-export function exitCodeOfMatrix({ mutants, unproven }: Matrix): 0 | 1 | 3 {
-  if (mutants.some(({ checks }) => checks.some(({ outcome }) => outcome === "error"))) return 3;
+export function exitCodeOfMatrix({ mutants, unproven, nullSubjects }: Matrix): 0 | 1 | 3 {
+  if ([...mutants, ...nullSubjects].some(({ checks }) => checks.some(({ outcome }) => outcome === "error"))) return 3;
+  if (!nullSubjects.every(isSound)) return 1;
   return unproven.length > 0 || mutants.some(({ killedBy }) => killedBy.length === 0) ? 1 : 0;
 }
 
-export function formatMatrix({ mutants, unproven }: Matrix): string {
+export function formatMatrix({ mutants, unproven, nullSubjects }: Matrix): string {
   const rows = mutants.flatMap(({ name, killedBy, checks }) => [
     `${name}${killedBy.length === 0 ? "  SURVIVED" : ""}`,
-    ...checks.map(
-      ({ id, outcome, reason }) =>
-        `  ${outcome.padEnd(7)}  ${id}${reason ? `: ${reason.split("\n")[0]?.slice(0, 160)}` : ""}`,
-    ),
+    ...checks.map(formatCheck),
   ]);
   const killed = mutants.filter(({ killedBy }) => killedBy.length > 0).length;
   return [
     ...rows,
+    ...nullSubjects.flatMap(formatNullSubject),
     "",
     ...(unproven.length > 0 ? [`These catch no mutant: ${unproven.join(", ")}`] : []),
     `${killed} killed, ${mutants.length - killed} survived, ${unproven.length} unproven`,
+    ...(nullSubjects.length > 0
+      ? [`${nullSubjects.filter(isSound).length} of ${nullSubjects.length} null subjects were caught`]
+      : []),
   ].join("\n");
+}
+
+/** There are many failures, and they are as it should be, so they are only counted. */
+function formatNullSubject(result: NullResult): string[] {
+  const { name, checks } = result;
+  const count = (wanted: string): string => `${checks.filter(({ outcome }) => outcome === wanted).length} ${wanted}`;
+  return [
+    `${name}: ${count("failed")}, ${count("skipped")}${isSound(result) ? "" : "  NOT CAUGHT"}`,
+    ...checks.filter(({ outcome }) => outcome !== "failed" && outcome !== "skipped").map(formatCheck),
+  ];
+}
+
+function formatCheck({ id, outcome, reason }: { id: string; outcome: string; reason?: string | undefined }): string {
+  return `  ${outcome.padEnd(8)}  ${id}${reason ? `: ${reason.split("\n")[0]?.slice(0, 160)}` : ""}`;
 }
