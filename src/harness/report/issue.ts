@@ -36,7 +36,8 @@ export function issueOf(report: Results, id: string): string {
     state.length > 0 && "## State at the failure",
     ...state.flatMap(({ title, text }) => [code(title, 200), fenced(text, stateLimit)]),
     "## Steps to reproduce",
-    steps.length > 0 && fenced(steps.join("\n"), LIMITS.steps, "sh"),
+  ];
+  const ending = [
     `${steps.length > 0 ? "Or with" : "With"} func-conformance${location ? `, where it fails at ${code(location)}` : ""}:`,
     fenced(scenario.rerun, LIMITS.side, "sh"),
     "## Versions and environment",
@@ -44,8 +45,15 @@ export function issueOf(report: Results, id: string): string {
       .map(([label, value]) => `- ${label}: ${code(value, LIMITS.line)}`)
       .join("\n"),
   ];
-  const text = `${blocks.filter(Boolean).join("\n\n")}\n`;
-  return defused(replaceMachinePaths(text, (path) => `/path/to/${basename(path)}`));
+  const joined = (parts: unknown[]): string => portable(parts.filter(Boolean).join("\n\n"));
+  // Below a step's first line come the contents of files, whose paths are the function's own.
+  const script = steps.map((step) => step.replace(/.*/, portable)).join("\n");
+  const whole = [joined(blocks), script && fenced(script, LIMITS.steps, "sh"), joined(ending)];
+  return defused(`${whole.filter(Boolean).join("\n\n")}\n`);
+}
+
+function portable(text: string): string {
+  return replaceMachinePaths(text, (path) => `/path/to/${basename(path)}`);
 }
 
 interface Failure {
