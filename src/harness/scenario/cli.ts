@@ -97,7 +97,7 @@ export class Cli {
     try {
       return parse(decodeText(await readFile(join(dir, "func.yaml"))));
     } catch (error) {
-      throw new Failure(`func.yaml cannot be read: ${messageOf(error)}`);
+      throw new Failure(`func.yaml cannot be read: ${messageOf(error)}`, { cause: messageOf(error) });
     }
   }
 

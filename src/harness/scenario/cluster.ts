@@ -52,7 +52,10 @@ export class Cluster {
   /** Fails the scenario if the object does not exist. */
   async get<T extends KubeObject>(resource: Resource<T>, name: Name): Promise<T> {
     const found = await this.find(resource, name);
-    if (!found) throw new Failure(`${resource.kind} ${this.ref(name).name} does not exist.`);
+    if (!found)
+      throw new Failure(`${resource.kind} ${this.ref(name).name} does not exist.`, {
+        cause: `${resource.kind} absent`,
+      });
     return found;
   }
 

@@ -79,7 +79,9 @@ export class Functions {
     try {
       await this.#cluster.create(functions, { metadata: { name, namespace, annotations }, spec: this.spec(intent) });
     } catch (error) {
-      throw hasStatus(error, 400, 422) ? new Failure(`The Function was refused: ${error.message}`) : error;
+      throw hasStatus(error, 400, 422)
+        ? new Failure(`The Function was refused: ${error.message}`, { cause: error.message })
+        : error;
     }
     return this.get({ namespace, name });
   }

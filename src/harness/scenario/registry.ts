@@ -188,7 +188,7 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
       return await readImage(this.client, image, this.#platform);
     } catch (error) {
       if (!(error instanceof RegistryError) || (error.status !== 404 && error.kind !== "content")) throw error;
-      throw new Failure(`The registry holds no valid image ${image}: ${error.message}`);
+      throw new Failure(`The registry holds no valid image ${image}: ${error.message}`, { cause: error.message });
     }
   }
 

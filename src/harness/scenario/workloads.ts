@@ -127,7 +127,7 @@ export class Workload {
   /** Sends one request to the Service's URL. */
   async request(call: HttpCall = {}): Promise<HttpAnswer> {
     const base = deployer.urlOf(await this.service());
-    if (!base) throw new Failure(`Service ${this.ref.name} has no URL.`);
+    if (!base) throw new Failure(`Service ${this.ref.name} has no URL.`, { cause: "status.url absent" });
     const url = new URL(call.path ?? "", base);
     let problem = "no answer";
     const description = {

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { digestOf } from "../../../oci/model.ts";
 import { pinnedReference, type Repository } from "../../../oci/reference.ts";
 import { packagePath } from "../../../process/package-root.ts";
-import type { Image } from "../runtime/images.ts";
+import type { Image } from "../runtime/layers.ts";
 import { CHOWN, quoted } from "./scripts.ts";
 
 /** What the report calls them. */

@@ -6,18 +6,11 @@ import { kubeletCredentials } from "../../../credentials/consumers/kubelet.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import type { Pod } from "../../../kube/core.ts";
 import { readImage } from "../../../oci/images.ts";
-import type { Blob, RunConfig } from "../../../oci/model.ts";
+import type { Blob } from "../../../oci/model.ts";
 import { formatImageReference, parseImageReference, pinnedReference } from "../../../oci/reference.ts";
 import { StandInImages } from "../images/catalogue.ts";
-import { type Layer, unpackLayer } from "./layers.ts";
+import { type Image, type Layer, unpackLayer } from "./layers.ts";
 import { findPullSecrets, withRegistry } from "./registry.ts";
-
-export interface Image {
-  /** `host/repository@digest`. */
-  id: string;
-  config: RunConfig;
-  layers: Layer[];
-}
 
 /** The images on the node. Each layer is unpacked once, whichever images share it. */
 export class ImageStore {

@@ -3,7 +3,7 @@ import { access, mkdir, rm, stat, symlink } from "node:fs/promises";
 import { basename, delimiter, dirname, join, posix, resolve } from "node:path";
 import type { V1Container } from "@kubernetes/client-node";
 import type { Env } from "../../../process/group.ts";
-import type { Image } from "./images.ts";
+import type { Image } from "./layers.ts";
 import { ADDRESS_VARIABLE, moveAddress, PORTS_VARIABLE } from "./loopback.ts";
 import { ownPlatform, platformOf } from "./native.ts";
 import { type Mount, PathMap } from "./paths.ts";

@@ -2,12 +2,20 @@ import { existsSync, linkSync, mkdirSync, rmSync, symlinkSync, writeFileSync } f
 import { dirname, join, posix } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Parser, type ReadEntry } from "tar";
+import type { RunConfig } from "../../../oci/model.ts";
 
 /** One layer, unpacked. Whiteouts are still files in it. */
 export interface Layer {
   dir: string;
   /** Whether all its links lead to its own files, so that a part of it can be used where it lies. */
   selfContained: boolean;
+}
+
+export interface Image {
+  /** `host/repository@digest`. */
+  id: string;
+  config: RunConfig;
+  layers: Layer[];
 }
 
 const MAX_UNPACKED_BYTES = 1024 ** 3;
