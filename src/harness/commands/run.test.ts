@@ -76,6 +76,19 @@ describe("with a kept environment", () => {
     expect(await sandbox.report()).toMatchObject({ scenarios: [{ status: "skipped", reason }] });
   });
 
+  test("an operator and a CLI that are slow but correct pass", async () => {
+    await script("slow-cli", `[ "$1" != describe ] || sleep 6; exec node '${packagePath("bin", "func-ref.js")}' "$@"`);
+    const { code, stdout } = await run("--scenario middleware-current-untouched --operator-cli ./slow-cli");
+    expect(code, stdout).toBe(0);
+  });
+
+  test("a CLI that prints the right answer without asking the cluster has not earned a pass", async () => {
+    await script("idle", `case "$1" in list) echo '[]';; *) echo '{}';; esac`);
+    expect((await run("--scenario cli-list-empty --cli ./idle")).code).toBe(1);
+    const reason = expect.stringContaining("The CLI was not seen to take part");
+    expect(await sandbox.report()).toMatchObject({ scenarios: [{ status: "failed", reason }] });
+  });
+
   test("a hanging CLI is ended at its deadline, with its children", async () => {
     const real = `exec node '${packagePath("bin", "func-ref.js")}' "$@"`;
     await script("hangs", `if [ "$2" = --image ]; then sleep 600 & echo $! >'${sandbox.dir}/child'; wait; fi; ${real}`);

@@ -1,0 +1,100 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { describeSubjects } from "./describe.ts";
+import { readSubjectConfig } from "./descriptor.ts";
+import { skipReason } from "./features.ts";
+import { identifyBinary } from "./operator-identity.ts";
+import { prepareSubjects } from "./prepare.ts";
+
+let dir: string;
+let count = 0;
+beforeAll(async () => {
+  dir = await mkdtemp(join(tmpdir(), "features-"));
+});
+afterAll(() => rm(dir, { recursive: true }));
+
+async function file(text) {
+  const path = join(dir, `file-${count++}`);
+  await writeFile(path, text, { mode: 0o755 });
+  return path;
+}
+
+const cli = (knative, help) =>
+  file(`#!/bin/sh\nif [ "$1" = version ]; then echo '{"knative":"${knative}"}'; else echo '${help}'; fi\n`);
+const binary = (version) => `\x7fELF\nmod\tnot a module\n\nmod\tgithub.com/functions-dev/func-operator\t${version}\t\n`;
+const info = { features: [], whyMissing: {}, images: { node: "localhost/node" } };
+
+async function subjects(choice, fields = [], env = { PATH: dir }) {
+  const prepared = await prepareSubjects(choice, dir, env, new AbortController().signal);
+  return describeSubjects(prepared, { info, fields, referenceImage: "localhost/reference", hasPods: false });
+}
+
+test("a release is recognized, which records what it lacks and promises nothing", async () => {
+  const found = await subjects({ cli: await cli("knative-v1.22.2", "--remote") });
+
+  expect(found.features.disclaimed).toContain("cli:sync");
+  expect(found.features.promised.filter((feature) => feature.startsWith("cli:"))).toEqual([]);
+  expect(found.localBuild).toEqual({ runtime: "go", flags: ["--builder", "host"] });
+  expect(skipReason(["cli:build"], found, info)).toContain('"go" is not on PATH');
+  expect(skipReason(["cli:remote-build"], found, info)).toContain("--func-util");
+});
+
+test("a build after a release is not excused by that release's descriptor", async () => {
+  const { features } = await subjects({ cli: await cli("knative-v1.22.2-3-gabc1234", "--remote"), funcUtil: "util" });
+
+  expect(features.present).not.toContain("cli:sync");
+  expect(features.disclaimed).not.toContain("cli:sync");
+  expect(features.present).toContain("cli:remote-build");
+});
+
+test("a descriptor that is named promises its features, but cannot supply one that is visibly absent", async () => {
+  const config = await file("cli: { descriptor: func@1.23.1 }");
+
+  const { features } = await subjects({ cli: await cli("knative-v1.24.0", "--image-pull-secret"), config });
+
+  expect(features.promised).toEqual(expect.arrayContaining(["cli:sync", "cli:pull-secret"]));
+  expect(features.present).toContain("cli:pull-secret");
+  expect(features.present).not.toContain("cli:sync");
+});
+
+test("the config file's features overrule what is seen, in both directions", async () => {
+  const config = await file("features: { cli:sync: true, cli:pull-secret: false }");
+
+  const { features } = await subjects({ cli: await cli("knative-v1.22.2", "--image-pull-secret"), config });
+
+  expect(features.present).toContain("cli:sync");
+  expect(features.disclaimed).toContain("cli:pull-secret");
+});
+
+test.each([
+  ["v0.1.0", true],
+  ["v0.1.2+dirty", false],
+  ["(devel)", true],
+])("whether operator %s does the first deploy comes from its descriptor, or else is guessed", async (version, does) => {
+  const { features } = await subjects({ operator: await file(binary(version)) }, ["spec.source"]);
+
+  expect(features.present.includes("operator:first-deploy")).toBe(does);
+  expect(features.unavailable).toContain("operator:manifest");
+});
+
+test("an operator is named by the version that Go recorded, or else by a hash", () => {
+  expect(identifyBinary("manager", Buffer.from(binary("v0.3.2"))).version).toBe("v0.3.2");
+  expect(identifyBinary("manager", Buffer.from(binary("(devel)"))).version).toMatch(/^sha256:\w{12}$/);
+});
+
+test("only the reference gets the reference's variables", async () => {
+  const found = await subjects({ cli: await cli("knative-v1.22.2", ""), operator: await file(binary("v0.3.2")) });
+
+  expect(Object.values(found.operatorCli.env)).toContain("localhost/reference");
+  expect(Object.values({ ...found.cli.env, ...found.operator.env })).not.toContain("localhost/reference");
+});
+
+test.each([
+  ["cli: { descriptor: func@0.1 }", 'there is no descriptor "func@0.1". There are: func-ref, func@1.22, func@1.23'],
+  ["cli: { has: [cli:sync], lacks: [cli:sync] }", "lists cli:sync under both cli.has and cli.lacks"],
+  ["cli: { has: [operator:ssh] }", "cli.has[0]"],
+])("%s is refused", async (text, message) => {
+  await expect(readSubjectConfig(await file(text))).rejects.toThrow(message);
+});
