@@ -18,6 +18,8 @@ export const pipelineRules: V1PolicyRule[] = [
 ];
 
 interface Request {
+  /** The namespace, or "" for the whole cluster. */
+  scope: string;
   verb: string;
   resource: string;
   name?: string | undefined;
@@ -25,9 +27,10 @@ interface Request {
 
 /**
  * Requests that func makes on the chance that they are allowed, and whose refusal changes nothing: whether Dapr is
- * installed, the new Pods' logs, and whether the `default` account has a pull Secret.
+ * installed, the new Pods' logs, whether any Pod fails to pull, and whether the `default` account has a pull Secret.
  */
-export function isHarmlessProbe({ verb, resource, name }: Request): boolean {
+export function isHarmlessProbe({ scope, verb, resource, name }: Request): boolean {
+  if (scope === "" && verb === "list" && resource === "pods") return true;
   const probes = [
     "get namespaces dapr-system",
     "get pods/log",

@@ -8,7 +8,7 @@ export function suitesConfig(): NonNullable<ViteUserConfig["test"]> {
     // The scenarios are read from source. The library is ready to run, and Vite would take seconds to rewrite it.
     alias: [
       {
-        find: /^(func-conformance|.*\/src\/harness\/index\.ts)$/,
+        find: /^func-conformance$/,
         replacement: packagePath("dist", "harness", "index.js"),
       },
     ],

@@ -34,6 +34,8 @@ export function controlPipelineRuns(cluster: Cluster): void {
         const conditions = conditionsOf(run.status?.conditions, { Succeeded: state });
         return cluster.writeStatus(pipelineRuns, run, { conditions });
       }
+      // Upstream's func gives a new run one second to show that it has started, so that is said before any work.
+      if (!run.status?.startTime) return cluster.writeStatus(pipelineRuns, run, runStatus(run, unknown("Started", "")));
       const status = await advance(cluster, run).catch((error) => {
         if (error instanceof RunFailure) return runStatus(run, unmet(error.reason, error.message));
         throw error;
