@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { subjectDown } from "../failure.ts";
 import { signatureOf, wordingOf } from "./signature.ts";
 
 test.each([
@@ -79,6 +80,16 @@ test.each([
   ["open /Users/bo/work/func.yaml: no such file", "open <path>/func.yaml: no such file"],
 ])("keeps of the cause %j only what names it", (cause, signature) => {
   expect(signatureOf({ cause })).toBe(signature);
+});
+
+test.each([
+  ["panic: nil map\n\ngoroutine 7 [running]:\n\t/src/main.go:6 +0xf", " | Cause: panic: nil map"],
+  ["Error: retried\nTypeError: x is null\n    at f (/opt/a/b.js:1:2)", " | Cause: TypeError: x is null"],
+  ["a line that any run might end on", ""],
+])("of an operator that exits after %j names its crash", (output, crash) => {
+  const reason = subjectDown("The operator exited with 2.", `reconciling\n${output}`).message;
+  expect(signatureOf({ reason })).toBe(`The operator exited with 2.${crash}`);
+  expect(wordingOf(reason)).toBe("The operator exited with 2.");
 });
 
 test("a long cause is cut, and still tells apart two that differ only at the end", () => {

@@ -46,7 +46,7 @@ function essenceOf(output: string): string {
 /** For a failure that gives no cause: the first line of its reason, or the subject's error where that line has none. */
 function causeIn(reason: string): string {
   const headline = firstLine(reason);
-  const stated = statedCause(reason);
+  const stated = statedCause(reason) ?? crashOfOperator(reason);
   if (!saysNothing(headline)) return stated ? headline + CAUSE + stated : headline;
   const output = essenceOf(reason.trimStart().slice(headline.length).replace(/^ {2}/gm, ""));
   const lines = output.split("\n").filter((line) => line.trim() && !line.startsWith("$ "));
@@ -56,6 +56,12 @@ function causeIn(reason: string): string {
 
 function statedCause(reason: string): string | undefined {
   return /^[^\n]*\nCause: ([^\n]*\S)/.exec(reason.trimStart())?.[1];
+}
+
+/** Every Go panic exits with 2, so only the end of the operator's output tells one from another. */
+function crashOfOperator(reason: string): string | undefined {
+  if (!reason.startsWith("The operator exited")) return undefined;
+  return reason.match(/(?<=^ {2})(?:panic|fatal error|\w*Error(?: \[\w+\])?): .*/gm)?.at(-1);
 }
 
 /** The signature of version 1: the first line of a reason, and the second if it starts with "Cause: ". */
