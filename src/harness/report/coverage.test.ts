@@ -140,6 +140,14 @@ describe("a named subject", () => {
     expect(exitCodeOf(judge(record([down], { named: ["operator"] })))).toBe(1);
   });
 
+  test.each(["exited with 2", "was cut off: it logged without end"])(
+    "that %s was tested, whoever was judged",
+    (end) => {
+      const fell = failed("a", `The operator ${end}.`, { tookPart: ["cli"] });
+      expect(judge(record([fell], { named: ["operator", "operatorCli"] })).notTested).toEqual(["operatorCli"]);
+    },
+  );
+
   test("is left to the merge by a shard", () => {
     const first = shard(1, cliOnly);
     expect(first.report).toMatchObject({ verdict: "passed", notTested: undefined });

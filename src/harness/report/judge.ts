@@ -1,4 +1,5 @@
 import { type Basis, inProfile, type SubjectRole } from "../../contract/requirement.ts";
+import { isSubjectDown } from "../failure.ts";
 import type { Attempt, Level, RunRecord } from "../results.ts";
 import { didNotStart, excusesFor } from "./excuses.ts";
 import { missingFeatures } from "./features.ts";
@@ -98,7 +99,12 @@ function notTested({ named, scenarios, error }: Findings): SubjectRole[] | undef
   );
   // Then the failure or the error is what a reader needs to hear.
   if (error !== undefined || ran.some(didNotStart)) return undefined;
-  return named?.filter((role) => !ran.some(({ tookPart, judges }) => (tookPart ?? judges)?.includes(role) ?? true));
+  // An operator that died or flooded its log was tested by that, whoever the scenario judges.
+  const operatorFell = ran.some(({ reason = "" }) => isSubjectDown(reason));
+  const wasUsed = (role: SubjectRole): boolean =>
+    (role === "operator" && operatorFell) ||
+    ran.some(({ tookPart, judges }) => (tookPart ?? judges)?.includes(role) ?? true);
+  return named?.filter((role) => !wasUsed(role));
 }
 
 function judgeScenario(scenario: ScenarioResult, entries: BaselineEntry[]): ScenarioResult {
