@@ -91,6 +91,9 @@ describe("a baseline of version 1", () => {
     [RUNTIME, "the runtime: expected 'go' to be 'node' // Object.is equality", "new"],
     [RUNTIME, "The listed runtime is empty.", "by id"],
     ["A credential appears in the operator's log.", "A credential appears in the status.", "new"],
+    [CLONE, "The operator exited with 2.\n\n  panic: nil map", "new"],
+    [CLONE, "The operator was cut off: it logged without end.", "new"],
+    ["The operator exited with 2.", "The operator exited with 2.\n\n  panic: nil map", "known"],
     ["The operator did not start: it exited with 2.", "The Secret was refused.", "new"],
   ])("that lists %j takes %j for %s", (signature, reason, outcome) => {
     const baseline = { file: "my known.yaml", scenarios: listing(signature), invariants: [] };

@@ -1,5 +1,6 @@
 // Which entry of a baseline excuses which failure.
 
+import { isSubjectDown } from "../failure.ts";
 import type { BaselineEntry } from "./schema.ts";
 import { CAUSE, ELIDED, saysNothing } from "./signature.ts";
 
@@ -81,7 +82,8 @@ function compare(
     const [one, other] = [before.found, now.found].map((found) => `${found.replace(/[.\s]+$/, "")} `);
     return one?.startsWith(other ?? "") || other?.startsWith(one ?? "") ? "same" : "other";
   }
-  return "unknown";
+  // No rewording turns a requirement that was not met into an operator that is gone.
+  return isSubjectDown(reason) ? "other" : "unknown";
 }
 
 /** Whether a text holds a masked quotation: all that lies between its placeholders, in order. */
