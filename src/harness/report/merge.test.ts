@@ -99,6 +99,12 @@ test("a shard that could not start leaves the whole without a verdict", () => {
   });
 });
 
+test("a subject that did not start in one shard fails the whole, although its version is unknown there", () => {
+  const down = ATTEMPTS.map(({ id }) => failed(id, 'The CLI did not start: "version" exited with 2.'));
+  const unknown = { subjects: { ...subjects, cli: { name: "f", version: "unknown" } } };
+  expect(mergeShards([shard(1, 2, unknown, {}, down), shard(2, 2)])).toMatchObject({ verdict: "failed", subjects });
+});
+
 test("machines whose components differ are merged, and the report names both versions", () => {
   const environment = { ...record([]).environment, versions: { kubernetes: "v1.34.2" } };
   const merged = mergeShards([shard(1, 2), shard(2, 2, { environment })]);

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { UsageError } from "../../process/errors.ts";
+import { didNotStart } from "./excuses.ts";
 import { applyGate } from "./judge.ts";
 import type { Baseline, Gate, InvariantResult, Results, ScenarioResult } from "./schema.ts";
 import { cut, groupBy, printable } from "./text.ts";
@@ -27,7 +28,8 @@ export function mergeShards(shards: Shard[], gate: Gate = {}): Results {
   const errors = shards.flatMap(({ dir, report }) =>
     report.error === undefined ? [] : `${runs.length > 1 ? dir : `shard ${indexOf(report)}`}: ${report.error}`,
   );
-  const { environment, subjects } = reports.find(({ error }) => error === undefined) ?? first.report;
+  const { environment, subjects } =
+    reports.find(hasStarted) ?? reports.find(({ error }) => error === undefined) ?? first.report;
   return applyGate(
     {
       error: errors.length > 0 ? errors.join("\n") : undefined,
@@ -79,8 +81,7 @@ function refuseForeign(shards: Shard[], gate: Gate): void {
   refuseDifferent("level", shards, ({ level }) => gate.level ?? level);
   refuseDifferent("profile", shards, ({ profile = "all" }) => gate.profile ?? profile);
   if (!gate.baseline) refuseDifferent("baseline", shards, ({ baseline }) => baseline && contentOf(baseline));
-  // A shard that failed to start never learnt the versions. Its error is what the user needs to see.
-  const started = shards.filter(({ report }) => report.error === undefined);
+  const started = shards.filter(({ report }) => hasStarted(report));
   refuseDifferent("CLI version", started, ({ subjects }) => subjects.cli.version);
   refuseDifferent("operator version", started, ({ subjects }) => subjects.operator.version);
   refuseDifferent("version of the operator's CLI", started, ({ subjects }) => subjects.operatorCli.version);
@@ -89,6 +90,11 @@ function refuseForeign(shards: Shard[], gate: Gate): void {
     shards.filter(({ report }) => report.named),
     ({ named }) => named?.toSorted(),
   );
+}
+
+/** A shard that failed to start may never have learnt the versions. Its failure is what the user needs to see. */
+function hasStarted({ error, scenarios }: Results): boolean {
+  return error === undefined && !scenarios.some(didNotStart);
 }
 
 function contentOf({ scenarios, invariants, features }: Baseline): unknown[] {
