@@ -29,6 +29,12 @@ test.each<[string, Attempt[], Attempt[], string[], boolean]>([
   expect(comparison).toMatchObject({ sections: titles.map((title) => ({ title })), regressed });
 });
 
+test("a new run that did not finish is a regression, even if the old one did not either", () => {
+  const unfinished = judge(record([pass], { attempts: [], error: "etcd died" }));
+  expect(compare(unfinished, unfinished).regressed).toBe(true);
+  expect(compare(unfinished, judge(record([pass]))).regressed).toBe(false);
+});
+
 test("a baseline hides nothing, and advice that broke does not count under the profile contract", () => {
   const baseline = { file: "f", scenarios: [{ id: "a", signature: "no" }], invariants: [] };
   expect(compare(judge(record([pass])), judge(record([fail]), { baseline })).regressed).toBe(true);

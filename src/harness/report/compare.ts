@@ -21,7 +21,7 @@ interface Change {
 }
 
 export interface Comparison {
-  /** Something broke or stopped running. */
+  /** Something broke or stopped running, or the new run did not finish. */
   regressed: boolean;
   summary: string;
   /** In what was tested, and how. */
@@ -38,7 +38,9 @@ export function compare(before: Results, after: Results): Comparison {
   const byKind = groupBy(changes, ({ kind }) => kind);
   const count = (kind: Change["kind"]): number => byKind.get(kind)?.length ?? 0;
   return {
-    regressed: changes.some(({ kind, gates }) => kind === "stopped" || (kind === "broke" && gates)),
+    // Two runs that both ended early differ in nothing, which must not pass for no regression.
+    regressed:
+      after.error !== undefined || changes.some(({ kind, gates }) => kind === "stopped" || (kind === "broke" && gates)),
     summary: `${count("broke")} broke, ${count("fixed")} fixed, ${count("stopped")} stopped running`,
     differences: differencesOf(before, after),
     sections: Object.entries(SECTIONS).flatMap(([kind, title]) => {
