@@ -1,4 +1,5 @@
 import { codeOf, firstError, messageOf, UsageError } from "../../process/errors.ts";
+import { defused } from "../report/text.ts";
 import type { Job } from "./apart.ts";
 
 // Vitest adds variables of its own, which are not for the environment.
@@ -18,7 +19,7 @@ for (const stream of [process.stdout, process.stderr]) {
 process.on("message", async (message: Job | string) => {
   if (typeof message === "string") return interrupt.abort(new Error(message));
   const exitCode = await perform(message).catch((thrown) => {
-    console.error(`func-conformance: ${messageOf(thrown)}`);
+    console.error(`func-conformance: ${defused(messageOf(thrown))}`);
     return firstError(thrown) instanceof UsageError ? 2 : 3;
   });
   // A pipe takes its time over a long verdict.

@@ -1,6 +1,7 @@
 import { relative } from "node:path";
 import type { Reporter, SerializedError, TestCase, TestModule, TestRunEndReason, Vitest } from "vitest/node";
 import { messageOf } from "../../process/errors.ts";
+import { defused } from "../report/text.ts";
 import type {} from "../scenario/suite.ts";
 import type { Round, Run } from "./run.ts";
 import { runs } from "./runs.ts";
@@ -80,7 +81,7 @@ function roundOf(tests: TestCase[]): Round {
 }
 
 function complain(error: unknown): number {
-  console.error(`func-conformance: ${messageOf(error)}`);
+  console.error(`func-conformance: ${defused(messageOf(error))}`);
   // By its name, since the setup may have a copy of the class.
   return error instanceof Error && error.name === "UsageError" ? 2 : 3;
 }
