@@ -7,7 +7,7 @@ const FIELDS = ["username", "password", "auth", "identitytoken", "registrytoken"
 
 /**
  * How docker's config loader looks up a registry. With a repository it is go-containerregistry's default keychain
- * (the buildpacks lifecycle, crane), which asks that loader for the full name first.
+ * as crane uses it, which asks that loader for the full name first. The buildpacks lifecycle gives no repository.
  */
 export function dockerCredentials(file: Buffer, registry: string, repository?: string): Lookup {
   return attempt(() => {

@@ -35,7 +35,10 @@ export function buildahLogin(image: Repository, authFile: string | undefined, en
   return undefined;
 }
 
-/** go-containerregistry's default keychain, which reads one file. */
+/**
+ * go-containerregistry's default keychain, which reads one file. The lifecycle asks it for the registry and not for the
+ * repository, and goes on with no login when it fails.
+ */
 export function lifecycleLogin(image: Repository, env: Env): Credentials | undefined {
   if (env.CNB_REGISTRY_AUTH) throw new Unsupported("CNB_REGISTRY_AUTH");
   const inHome = join(env.HOME ?? "", ".docker/config.json");
@@ -43,7 +46,9 @@ export function lifecycleLogin(image: Repository, env: Env): Credentials | undef
   const podman = [env.REGISTRY_AUTH_FILE, env.XDG_RUNTIME_DIR && join(env.XDG_RUNTIME_DIR, "containers/auth.json")];
   // Any docker config in the home directory keeps it from looking further, even when DOCKER_CONFIG hides that one.
   const file = (existsSync(inHome) ? [docker] : [docker, ...podman]).find((path) => path && existsSync(path));
-  return file ? loginOf(dockerCredentials(readFileSync(file), image.host, image.repository), file) : undefined;
+  if (!file) return undefined;
+  const lookup = dockerCredentials(readFileSync(file), image.host);
+  return lookup.outcome === "error" ? undefined : loginOf(lookup, file);
 }
 
 function loginOf(lookup: Lookup, file: string): Credentials | undefined {

@@ -15,7 +15,7 @@ const FLAGS =
   "app cache-dir cache-image gid layers log-level platform previous-image report run-image skip-restore uid";
 // The lifecycle dates every image so, which makes builds reproducible.
 const CREATED = new Date("1980-01-01T00:00:01Z");
-const [BUILD_FAILED, EXPORT_FAILED] = [51, 62];
+const [ANALYSIS_FAILED, BUILD_FAILED, EXPORT_FAILED] = [32, 51, 62];
 
 /** The lifecycle's `creator`, in a builder that has the Node.js buildpacks or, like upstream's tiny one, lacks them. */
 export async function creator(container: OwnContainer, args: string[], hasNode: boolean): Promise<void> {
@@ -80,7 +80,7 @@ function parseArguments(args: string[]): { flags: Map<string, string>; name: str
 async function analyze(client: RegistryClient, image: ImageReference, name: string): Promise<void> {
   await client.checkPushAccess(image).catch((error: unknown) => {
     const cause = `failed to ensure registry read/write access to ${name}: ${inItsWords(error)}`;
-    throw new Error(`failed to initialize analyzer: validating registry write access: ${cause}`);
+    throw new Exit(ANALYSIS_FAILED, `failed to initialize analyzer: validating registry write access: ${cause}`);
   });
 }
 
