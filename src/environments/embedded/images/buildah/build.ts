@@ -6,6 +6,7 @@ import type { Layer, RunConfig } from "../../../../oci/model.ts";
 import { isLoopbackHost, parseImageReference } from "../../../../oci/reference.ts";
 import { messageOf } from "../../../../process/errors.ts";
 import type { Env } from "../../../../process/group.ts";
+import { decodeText } from "../../../../process/text.ts";
 import type { Mount } from "../../runtime/paths.ts";
 import type { OwnContainer } from "../container.ts";
 import { Exit, Unsupported } from "../refusal.ts";
@@ -42,8 +43,7 @@ export async function build(request: Build): Promise<BuiltImage> {
   const { context, storage, container } = request;
   const ignoreFile = [".containerignore", ".dockerignore"].find((name) => existsSync(join(context, name)));
   if (ignoreFile) throw new Unsupported(ignoreFile);
-  const source = container.asWritten(new TextDecoder().decode(readFileSync(request.dockerfile)));
-  const instructions = parseDockerfile(source);
+  const instructions = parseDockerfile(container.asWritten(readDockerfile(request.dockerfile)));
   const announce = (at: number): void =>
     console.log(`STEP ${at + 1}/${instructions.length}: ${instructions[at]?.keyword} ${instructions[at]?.text}`);
 
@@ -76,6 +76,15 @@ export async function build(request: Build): Promise<BuiltImage> {
     return { config, layers: [...base.layers, ...added], created: new Date().toISOString() };
   } finally {
     rmSync(dir, { recursive: true, force: true });
+  }
+}
+
+function readDockerfile(file: string): string {
+  const bytes = readFileSync(file);
+  try {
+    return decodeText(bytes);
+  } catch (error) {
+    throw new Error(`${file} ${messageOf(error)}`);
   }
 }
 

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf } from "../../../../process/errors.ts";
+import { decodeText } from "../../../../process/text.ts";
 
 /** A package.json. */
 export interface Manifest {
@@ -20,10 +21,9 @@ export interface Lock {
 }
 
 export function readJson<T>(file: string): T {
-  // The decoder drops a byte order mark, as npm does.
-  const text = new TextDecoder().decode(readFileSync(file));
+  const bytes = readFileSync(file);
   try {
-    return { ...JSON.parse(text) };
+    return { ...JSON.parse(decodeText(bytes)) };
   } catch (error) {
     throw new Error(`npm error code EJSONPARSE\nnpm error Failed to parse ${basename(file)}: ${messageOf(error)}`);
   }
