@@ -2,7 +2,6 @@ import { createHash } from "node:crypto";
 import { lstat, readdir, readFile, readlink, writeFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { Header } from "tar/header";
@@ -30,6 +29,7 @@ export interface DirectoryOptions extends LayerOptions {
 type Entries = Map<string, (() => LayerFile | Promise<LayerFile>) | undefined>;
 
 const BLOCK = 512;
+const LARGE_FILE_BYTES = 1024 ** 2;
 const OPERATING_SYSTEM_BYTE = 9;
 
 /** A layer of files by their paths in the image. The same files always give the same digest. */
@@ -97,25 +97,27 @@ async function pack(entries: Entries, { owner = 0, compress = true }: LayerOptio
   const hash = createHash("sha256");
   async function* archive(): AsyncGenerator<Buffer> {
     for (const path of [...paths].sort()) {
-      const blocks = blocksOf(path, await entries.get(path)?.(), owner);
-      hash.update(blocks);
-      yield blocks;
+      for (const blocks of blocksOf(path, await entries.get(path)?.(), owner)) {
+        hash.update(blocks);
+        yield blocks;
+      }
     }
     hash.update(Buffer.alloc(2 * BLOCK));
     yield Buffer.alloc(2 * BLOCK);
   }
-  const bytes = await pipeline(archive, createGzip(compress ? {} : { level: 0, chunkSize: 1 << 20 }), (compressed) =>
-    buffer(compressed),
-  );
+  const gzip = createGzip(compress ? {} : { level: 0, chunkSize: 1 << 20 });
+  const chunks = await pipeline(archive, gzip, (compressed) => Readable.from(compressed).toArray());
+  const bytes = Buffer.concat(chunks);
   bytes[OPERATING_SYSTEM_BYTE] = 255; // "Unknown", or Linux and macOS would disagree on the digest.
   return { ...blobOf(mediaTypes.layer, bytes), diffId: `sha256:${hash.digest("hex")}` };
 }
 
-function blocksOf(name: string, file: LayerFile | undefined, owner: number): Buffer {
+function blocksOf(name: string, file: LayerFile | undefined, owner: number): Buffer[] {
   const entry = typeof file === "string" || Buffer.isBuffer(file) ? { content: file } : file;
   const linkpath = entry && "symlink" in entry ? entry.symlink : undefined;
   const regular = entry && "content" in entry ? entry : undefined;
-  const content = Buffer.from(regular?.content ?? "");
+  const given = regular?.content ?? "";
+  const content = typeof given === "string" ? Buffer.from(given) : given;
   const path = entry ? name : `${name}/`;
   const header = new Header({
     path,
@@ -130,5 +132,7 @@ function blocksOf(name: string, file: LayerFile | undefined, owner: number): Buf
   const block = Buffer.alloc(BLOCK);
   // Long names, and names outside ASCII, go into an extended header.
   const extended = header.encode(block) ? [new Pax({ path, linkpath }).encode()] : [];
-  return Buffer.concat([...extended, block, content, Buffer.alloc(-content.length & (BLOCK - 1))]);
+  const parts = [...extended, block, content, Buffer.alloc(-content.length & (BLOCK - 1))];
+  // Each part costs a trip to the thread pool, and joining them a copy of the file.
+  return content.length < LARGE_FILE_BYTES ? [Buffer.concat(parts)] : parts;
 }

@@ -1,6 +1,8 @@
-import { rm } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { createReadStream, createWriteStream } from "node:fs";
+import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
 import type { V1Container } from "@kubernetes/client-node";
 import { kubeletCredentials } from "../../../credentials/consumers/kubelet.ts";
 import type { KubeClient } from "../../../kube/client.ts";
@@ -63,16 +65,22 @@ export class ImageStore {
     const known = this.#layers.get(blob.digest);
     if (known) return known;
     // Downloads are not shared, so one scenario's slow registry cannot hold up another's. The client checks the digest.
-    const archive = await buffer(await blob.open());
-    const unpacked = this.#layers.get(blob.digest) ?? this.#unpack(blob.digest, archive);
-    this.#layers.set(blob.digest, unpacked);
-    return unpacked;
+    const archive = join(this.#dir, `download-${randomUUID()}`);
+    await mkdir(this.#dir, { recursive: true });
+    try {
+      await pipeline(await blob.open(), createWriteStream(archive));
+      const unpacked = this.#layers.get(blob.digest) ?? this.#unpack(blob.digest, archive);
+      this.#layers.set(blob.digest, unpacked);
+      return await unpacked;
+    } finally {
+      await rm(archive, { force: true });
+    }
   }
 
-  async #unpack(digest: string, archive: Buffer): Promise<Layer> {
+  async #unpack(digest: string, archive: string): Promise<Layer> {
     const dir = join(this.#dir, digest.replace(":", "-"));
     try {
-      return await unpackLayer(archive, dir);
+      return await unpackLayer(createReadStream(archive), dir);
     } catch (cause) {
       await rm(dir, { recursive: true, force: true });
       this.#layers.delete(digest);

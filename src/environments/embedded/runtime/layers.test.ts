@@ -1,11 +1,14 @@
-import { existsSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { createReadStream, existsSync } from "node:fs";
 import { lstat, mkdir, mkdtemp, readdir, readFile, realpath, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { gzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { Header, type HeaderData } from "tar/header";
 import { afterAll, expect, test } from "vitest";
+import { layerFromFiles } from "../../../oci/layers.ts";
+import { digestOf } from "../../../oci/model.ts";
 import { unpackLayer } from "./layers.ts";
 import { assembleRoot } from "./root.ts";
 
@@ -25,7 +28,9 @@ function archiveOf(entries: Entry[]): Buffer {
 
 async function rootOf(...archives: Entry[][]): Promise<string> {
   const dir = await mkdtemp(join(top, "image-"));
-  const layers = await Promise.all(archives.map((entries, at) => unpackLayer(archiveOf(entries), join(dir, `${at}`))));
+  const layers = await Promise.all(
+    archives.map((entries, at) => unpackLayer([archiveOf(entries)], join(dir, `${at}`))),
+  );
   await assembleRoot(layers, join(dir, "root"));
   return join(dir, "root");
 }
@@ -73,7 +78,7 @@ test("no entry is written, and no link leads, outside the layer", async () => {
     await writeFile(join(outer, "beside"), "untouched");
     await mkdir(dir);
     // Entries that contradict each other may be refused.
-    await unpackLayer(archiveOf(entries), dir).catch(() => {});
+    await unpackLayer([archiveOf(entries)], dir).catch(() => {});
     expect(await readdir(outer)).toEqual(["beside", "layer"]);
     expect(await readFile(join(outer, "beside"), "utf8")).toBe("untouched");
     for (const name of ["a", "b", "beside", "a/a", "a/b", "b/a"].map((known) => join(dir, known)).filter(existsSync)) {
@@ -87,5 +92,21 @@ test.each([
   ["cut short", archiveOf([{ path: "a", content: "x".repeat(5000) }]).subarray(0, 60)],
   ["not an archive", Buffer.alloc(2048, "text")],
 ])("a layer that is %s is refused", async (name, archive) => {
-  await expect(unpackLayer(archive, join(top, name))).rejects.toThrow();
+  await expect(unpackLayer([archive], join(top, name))).rejects.toThrow();
+});
+
+test.each([true, false])("large and small files arrive whole from a stream (compressed: %s)", async (compress) => {
+  const small = Array.from({ length: 500 }, (_, at) => [`many/${at}`, randomBytes(at * 7)]);
+  const files = { a: randomBytes(3_000_001), ...Object.fromEntries(small), z: Buffer.alloc(2 ** 21, "z") };
+  const layer = await layerFromFiles({ ...files, a: { content: files.a, executable: true } }, { compress });
+  const [archive, dir] = [join(top, `${compress}.tar.gz`), join(top, `streamed-${compress}`)];
+  await writeFile(archive, await layer.open());
+  expect(digestOf(gunzipSync(await readFile(archive)))).toBe(layer.diffId);
+
+  await unpackLayer(createReadStream(archive), dir);
+
+  for (const [path, content] of Object.entries(files)) {
+    expect(digestOf(await readFile(join(dir, path))), path).toBe(digestOf(content));
+  }
+  expect((await lstat(join(dir, "a"))).mode & 0o100).toBe(0o100);
 });

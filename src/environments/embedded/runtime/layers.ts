@@ -1,4 +1,4 @@
-import { existsSync, linkSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, linkSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Parser, type ReadEntry } from "tar";
@@ -20,12 +20,15 @@ export interface Image {
 
 const MAX_UNPACKED_BYTES = 1024 ** 3;
 const ENTRIES_PER_TURN = 200;
+const LARGE_FILE_BYTES = 1024 ** 2;
+
+type Archive = Iterable<Buffer> | AsyncIterable<Buffer>;
 
 /**
  * Unpacks a tar archive, gzipped or not, as if `dir` were `/`. Nothing can land outside it: `..` stops at the top,
  * and links are made only after every file and directory, with relative targets that stay inside.
  */
-export async function unpackLayer(archive: Buffer, dir: string): Promise<Layer> {
+export async function unpackLayer(archive: Archive, dir: string): Promise<Layer> {
   const made = new Set<string>();
   const makeDir = (path: string): void => {
     if (!made.has(path)) mkdirSync(path, { recursive: true });
@@ -48,9 +51,7 @@ export async function unpackLayer(archive: Buffer, dir: string): Promise<Layer> 
     links.delete(path);
     if (entry.type === "SymbolicLink") links.set(path, posix.resolve(posix.dirname(path), entry.linkpath ?? ""));
     else if (entry.type === "Link") linkSync(join(dir, posix.resolve("/", entry.linkpath ?? "")), file);
-    else if (entry.type.endsWith("File")) {
-      writeFileSync(file, await entry.concat(), { mode: ((entry.mode ?? 0) & 0o755) | 0o600 });
-    }
+    else if (entry.type.endsWith("File")) await writeEntry(entry, file);
   });
 
   for (const [path, target] of links) {
@@ -61,7 +62,14 @@ export async function unpackLayer(archive: Buffer, dir: string): Promise<Layer> 
   return { dir, selfContained: [...links.keys()].every((path) => existsSync(join(dir, path))) };
 }
 
-async function eachEntry(archive: Buffer, visit: (entry: ReadEntry) => Promise<void>): Promise<void> {
+async function writeEntry(entry: ReadEntry, file: string): Promise<void> {
+  const mode = ((entry.mode ?? 0) & 0o755) | 0o600;
+  if (entry.size < LARGE_FILE_BYTES) return writeFileSync(file, await entry.concat(), { mode });
+  writeFileSync(file, "", { mode });
+  for await (const chunk of entry) appendFileSync(file, chunk);
+}
+
+async function eachEntry(archive: Archive, visit: (entry: ReadEntry) => Promise<void>): Promise<void> {
   let work = Promise.resolve();
   let failure: unknown;
   const fail = (error: unknown): void => {
@@ -81,7 +89,9 @@ async function eachEntry(archive: Buffer, visit: (entry: ReadEntry) => Promise<v
     parser.on("end", resolve).on("abort", () => resolve());
     parser.on("error", (error) => resolve(fail(error)));
   });
-  parser.end(archive);
+  // The writes block, so they keep up with the reading.
+  for await (const chunk of archive) parser.write(chunk);
+  parser.end();
   await ended;
   if (!failure) await work;
   if (failure) throw failure;

@@ -1,6 +1,5 @@
 import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, delimiter, dirname, join, posix } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { layerFromArchive, layerFromDirectory } from "../../../../oci/layers.ts";
 import type { Layer } from "../../../../oci/model.ts";
 import type { Env } from "../../../../process/group.ts";
@@ -23,7 +22,7 @@ export class Workbench {
   static async open(dir: string, base: Layer[], volumes: Mount[]): Promise<Workbench> {
     const layers = [];
     for (const [index, layer] of base.entries()) {
-      const unpacked = await unpackLayer(await buffer(await layer.open()), join(dir, `base-${index}`));
+      const unpacked = await unpackLayer(await layer.open(), join(dir, `base-${index}`));
       // Nothing is linked, so that every change is seen.
       layers.push({ ...unpacked, selfContained: false });
     }
