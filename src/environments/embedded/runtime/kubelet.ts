@@ -9,6 +9,7 @@ import { conditionsOf, met } from "../controllers/conditions.ts";
 import { awaitedKinds } from "../controllers/retry.ts";
 import { ImageStore } from "./images.ts";
 import { loopbackPreload } from "./loopback.ts";
+import { pathForContainers } from "./machine-programs.ts";
 import { type NodeContext, type PodProgram, runContainers, Sandbox } from "./sandbox.ts";
 
 export const NODE_NAME = "embedded";
@@ -34,12 +35,13 @@ export class Kubelet implements AsyncDisposable {
     await writeFile(preload, loopbackPreload);
     // Otherwise a package.json further up would decide how Node reads an image's files.
     await writeFile(join(dir, "package.json"), "{}\n");
+    const path = [dirname(process.execPath), options.env.PATH ?? "/usr/bin:/bin"].join(delimiter);
     const node = {
       cluster,
       images: new ImageStore(cluster.kube, join(dir, "layers")),
       podsDir: join(dir, "pods"),
       claimsDir: join(dir, "claims"),
-      machinePath: [dirname(process.execPath), options.env.PATH ?? "/usr/bin:/bin"].join(delimiter),
+      machinePath: await pathForContainers(join(dir, "withheld"), path),
       preload,
     };
     return new Kubelet(node, options.choose);

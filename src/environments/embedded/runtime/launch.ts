@@ -5,6 +5,7 @@ import type { V1Container } from "@kubernetes/client-node";
 import type { Env } from "../../../process/group.ts";
 import type { Image } from "./layers.ts";
 import { ADDRESS_VARIABLE, moveAddress, PORTS_VARIABLE } from "./loopback.ts";
+import { isWithheld } from "./machine-programs.ts";
 import { ownPlatform, platformOf } from "./native.ts";
 import { type Mount, PathMap } from "./paths.ts";
 import { assembleRoot } from "./root.ts";
@@ -81,7 +82,10 @@ export async function findProgram({ command: [name], cwd, env, paths, serves }: 
   if (!name) throw new Error("no command specified");
   const onPath = (env.PATH ?? "").split(delimiter).map((dir) => join(dir, basename(name)));
   // A script's interpreter arrives unmapped, and the image's own comes before the machine's.
-  const named = [...(name.startsWith("/") ? [paths.onMachine(name)] : []), resolve(cwd, name)];
+  const named = [
+    ...(name.startsWith("/") ? [paths.onMachine(name)] : []),
+    ...(isWithheld(name) ? [] : [resolve(cwd, name)]),
+  ];
   // The machine may keep the base image's programs elsewhere: /usr/local/bin/node is whichever node is on PATH.
   const elsewhere = /\/s?bin$/.test(dirname(name)) ? onPath : [];
   const refusal = (cause: string): Error =>
