@@ -32,6 +32,7 @@ export const standInNames = [
   ...builderStandIns,
   "Knative Serving",
   "the kubelet and container runtime",
+  "the image registry",
 ];
 
 /** To be served before the stand-ins start. */
