@@ -10,6 +10,7 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["src/**/*.test.ts", "hack/**/*.test.ts"],
+          globalSetup: ["src/harness/packed-main.ts"],
           // Many tests start real servers, and the first may have to fetch them.
           testTimeout: 120_000,
           hookTimeout: 300_000,

@@ -1,15 +1,15 @@
-// Every command, flag and output format, through the built executables: a bundle can break what works in the source.
+// Every command, flag and output format, through the packed executables: a bundle can break what works in the source.
 import { readFile } from "node:fs/promises";
 import { get } from "node:https";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
+import { packedRoot } from "../harness/packed.ts";
 import { configMaps, secrets, serviceAccounts } from "../kube/core.ts";
 import { knativeServices } from "../kube/knative.ts";
 import { createCertificateAuthority } from "../process/certificates.ts";
 import { runOrThrow, startProcess } from "../process/group.ts";
 import { reservePort } from "../process/listen.ts";
-import { packagePath } from "../process/package-root.ts";
 import { functions } from "./api/function.ts";
 import { commands } from "./cli/usage.ts";
 import { FUNC_YAML, openWorkbench, type Workbench, writeFiles } from "./testing.ts";
@@ -44,12 +44,12 @@ const MANIFESTS =
 const fill = (line: string, values: Record<string, string>) =>
   line.replace(/\b[A-Z]{2,}\b/g, (word) => values[word] ?? word);
 const flagsIn = (text: string) => [...new Set(text.match(/(?<=^| )--[a-z-]+/gm))].filter((flag) => flag !== "--help");
-const operator = (line: string) => [packagePath("bin", "func-ref-operator.js"), ...line.split(" ")];
+const operator = (line: string) => [join(bench.root, "bin", "func-ref-operator.js"), ...line.split(" ")];
 const ask = (line: string) => runOrThrow(process.execPath, operator(line), { env: bench.env });
 
 let bench: Workbench;
 beforeAll(async () => {
-  bench = await openWorkbench(process.env);
+  bench = await openWorkbench(process.env, await packedRoot(process.env));
 });
 afterAll(() => bench?.[Symbol.asyncDispose]());
 
@@ -224,7 +224,7 @@ test.concurrent("the operator runs with every flag, and stops on SIGTERM", async
     METRICS: `127.0.0.1:${metrics.port}`,
     PROBES: `127.0.0.1:${probes.port}`,
     DIR: cwd,
-    CLI: packagePath("dist", "reference"),
+    CLI: join(bench.root, "dist", "reference"),
   };
   const env = { ...bench.env, WATCH_NAMESPACE: namespace, SYSTEM_NAMESPACE: namespace };
 

@@ -22,6 +22,8 @@ export type Files = Record<string, string>;
 
 export interface Workbench extends AsyncDisposable {
   dir: string;
+  /** The package whose executables run. */
+  root: string;
   kube: KubeClient;
   environment: Environment;
   env: Env;
@@ -53,7 +55,7 @@ export async function writeFiles(dir: string, files: Files): Promise<void> {
   }
 }
 
-export async function openWorkbench(ambient: Env): Promise<Workbench> {
+export async function openWorkbench(ambient: Env, root = packagePath()): Promise<Workbench> {
   await using starting = new AsyncDisposableStack();
   const dir = await mkdtemp(join(tmpdir(), "reference-test-"));
   starting.defer(() => rm(dir, { recursive: true, force: true }));
@@ -75,30 +77,30 @@ export async function openWorkbench(ambient: Env): Promise<Workbench> {
     PATH: ambient.PATH,
     KUBECONFIG: environment.info.kubeconfig,
     FUNC_REF_BASE_IMAGE: environment.info.images.node,
-    FUNC_REF_BUILDER_IMAGE: await pushBuilderImage(environment),
+    FUNC_REF_BUILDER_IMAGE: await pushBuilderImage(environment, root),
   };
   const owned = starting.move();
   const bench: Workbench = {
-    ...{ dir, kube, environment, env },
+    ...{ dir, root, kube, environment, env },
     desk: (files = {}, options = {}) => openDesk(bench, files, !options.private),
     [Symbol.asyncDispose]: () => owned.disposeAsync(),
   };
   return bench;
 }
 
-async function pushBuilderImage({ registry, info }: Environment): Promise<string> {
+async function pushBuilderImage({ registry, info }: Environment, root: string): Promise<string> {
   const { prefix, account } = await registry.createProject({ name: "builder", scope: "", anonymousPull: true });
   using client = new RegistryClient({
     credentials: ({ repository }) => (repository.endsWith("/func-ref") ? account : undefined),
   });
-  const layers = [await layerFromDirectory(packagePath("dist", "reference"), { at: "/opt/func-ref", compress: false })];
+  const layers = [await layerFromDirectory(join(root, "dist", "reference"), { at: "/opt/func-ref", compress: false })];
   return (
     await pushImage(client, `${prefix}/func-ref:test`, { base: await readImage(client, info.images.tools), layers })
   ).pinned;
 }
 
 async function openDesk(
-  { dir, kube, environment, env: shared }: Workbench,
+  { dir, root, kube, environment, env: shared }: Workbench,
   files: Files,
   anonymousPull: boolean,
 ): Promise<Desk> {
@@ -112,7 +114,7 @@ async function openDesk(
 
   const env = { ...shared, HOME, FUNC_REGISTRY: project.prefix, FUNC_REGISTRY_AUTHFILE: authFile };
   const run: Desk["run"] = (line, more) =>
-    runProcess(process.execPath, [packagePath("bin", "func-ref.js"), ...line.split(" ")], {
+    runProcess(process.execPath, [join(root, "bin", "func-ref.js"), ...line.split(" ")], {
       cwd,
       env: { ...env, ...more },
     });

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import PQueue from "p-queue";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { secretCases } from "../../credentials/cases.ts";
@@ -12,7 +13,7 @@ import type { Manifest } from "../../kube/manifests.ts";
 import { type KubeObject, type Resource, resource } from "../../kube/objects.ts";
 import { UsageError } from "../../process/errors.ts";
 import { runProcess } from "../../process/group.ts";
-import { packagePath } from "../../process/package-root.ts";
+import { packedRoot } from "../packed.ts";
 import { fileWith, runSecret } from "./testing.ts";
 
 const functions = resource<KubeObject & { spec: object; status?: object }>(
@@ -119,9 +120,10 @@ describe("audit", () => {
     ]);
   });
 
-  test("the built executable takes every flag", async () => {
+  test("the packed executable takes every flag", async () => {
+    const program = join(await packedRoot(process.env), "bin", "func-conformance.js");
     const built = (...args) =>
-      runProcess(process.execPath, [packagePath("bin", "func-conformance.js"), "secret", "audit", ...args], {
+      runProcess(process.execPath, [program, "secret", "audit", ...args], {
         env: {},
       });
     const cluster = ["--kubeconfig", plane.kubeconfig, "--context", "func-conformance"];

@@ -1,8 +1,9 @@
-// Files as projects keep them, through the built executable.
-import { describe, expect, test } from "vitest";
+// Files as projects keep them, through the packed executable.
+import { join } from "node:path";
+import { beforeAll, describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { runProcess } from "../../process/group.ts";
-import { packagePath } from "../../process/package-root.ts";
+import { packedRoot } from "../packed.ts";
 import { fileWith, runSecret } from "./testing.ts";
 
 const IMAGE = "registry.example/team/hello";
@@ -15,9 +16,13 @@ const good = secret("regcred", { type: TYPE, stringData: { ".dockerconfigjson": 
 const yaml = (...documents) => documents.map((document) => stringify(document)).join("---\n");
 const run = async (command, text, image = IMAGE) => runSecret([command, await fileWith(text), "--image", image]);
 
-describe("the built executable", () => {
+describe("the packed executable", () => {
+  let program: string;
+  beforeAll(async () => {
+    program = join(await packedRoot(process.env), "bin", "func-conformance.js");
+  });
   const built = (args, input) =>
-    runProcess(process.execPath, [packagePath("bin", "func-conformance.js"), "secret", ...args, "--image", IMAGE], {
+    runProcess(process.execPath, [program, "secret", ...args, "--image", IMAGE], {
       env: {},
       input,
     });
@@ -36,7 +41,7 @@ describe("the built executable", () => {
   });
 
   test("refuses a flow list of 1 MB within a small heap", async () => {
-    const args = ["--max-old-space-size=128", packagePath("bin", "func-conformance.js"), "secret", "check", "-"];
+    const args = ["--max-old-space-size=128", program, "secret", "check", "-"];
     const input = `a: [${"1,".repeat(500_000)}]`;
     const { code, stderr } = await runProcess(process.execPath, [...args, "--image", IMAGE], { env: {}, input });
     expect([code, stderr]).toEqual([2, expect.stringContaining("more than 300,000 YAML tokens")]);
