@@ -34,7 +34,8 @@ export const noCredentialLeaks: Invariant = {
   applies: ({ session }) => session.credentials.length > 0,
   check: async (evidence) => {
     const credentials = [...evidence.session.credentials];
-    let unread: Unread | undefined;
+    const { textsCut } = evidence.session.timeline;
+    let unread = textsCut === undefined ? undefined : new Unread(textsCut);
     for await (const { where, text } of places(evidence)) {
       if (text instanceof Unread) unread ??= text;
       else if (findCredential(text, credentials))
@@ -65,7 +66,8 @@ async function* places({ session, fixtures }: Evidence): AsyncGenerator<Place> {
 async function* pushedContent(session: Session, project: RegistryProject): AsyncGenerator<Place> {
   const pushes = await project.requests({ action: "push", target: "manifest", method: "PUT", status: 201 });
   if (pushes.length === 0) return;
-  const seen = new Set(await givenLayers(session, project));
+  // These only save time, so without them every layer is searched.
+  const seen = new Set(await givenLayers(session, project).catch(() => []));
   for (const name of new Set(pushes.map((push) => nameOf(project.host, push.repository, push.reference)))) {
     const image = await readImage(project.client, name).catch((error: unknown) => {
       // What a subject has deleted again can be read by nobody.

@@ -20,7 +20,9 @@ export function hasAnswered(timeline: Timeline): boolean {
   const isFresh = live.every(({ metadata }) =>
     timeline.changes(functions).some(({ object, previous, time }) => {
       const isWritten = JSON.stringify(object.status) !== JSON.stringify(previous?.status);
-      return time > timeline.last.step && object.metadata.uid === metadata.uid && isWritten;
+      // A wait has a watch of its own, so what it accepted before a step may reach the timeline after it.
+      const isNew = time > timeline.last.step && !timeline.accepted.has(object.metadata.resourceVersion);
+      return isNew && object.metadata.uid === metadata.uid && isWritten;
     }),
   );
   const isUnderWay =
@@ -38,7 +40,7 @@ export async function isBuilding({ timeline, kube, namespaces }: Session): Promi
   return found.flat().some(isAtWork);
 }
 
-function hasBuilds(timeline: Timeline): boolean {
+export function hasBuilds(timeline: Timeline): boolean {
   const isRunning = (status = "Unknown"): boolean => status === "Unknown";
   return timeline.latest(pipelineRuns).live.some((run) => isRunning(conditionOf(run, "Succeeded")?.status));
 }

@@ -129,7 +129,8 @@ export class Cli {
     const env = { ...(await this.#env(options)), ...options.env };
     const cwd = options.cwd ?? (await this.home());
     // Only then, because an operator has to grant these rights by itself.
-    if (args.includes("--remote")) this.#pipelineRights ??= grantPipeline(this.#session, this.#session.namespace);
+    const isRemote = args.some((arg) => /^(-R|--remote(=true)?)$/.test(arg)) || env.FUNC_REMOTE === "true";
+    if (isRemote) this.#pipelineRights ??= grantPipeline(this.#session, this.#session.namespace);
     await this.#pipelineRights;
     this.#session.signal.throwIfAborted();
     this.calls.push(args);
@@ -141,7 +142,10 @@ export class Cli {
 
     const text = { stdout: "", stderr: "", output: "" };
     const onOutput = (chunk: string, stream: "stdout" | "stderr"): void => {
-      if (text.output.length > OUTPUT_LIMIT) return;
+      if (text.output.length > OUTPUT_LIMIT) {
+        timeline.textsCut ??= `func ${args[0]} printed more than 1 MiB`;
+        return;
+      }
       text[stream] += chunk;
       text.output += chunk;
       timeline.progressed();
@@ -163,8 +167,9 @@ export class Cli {
         detail: text.output,
         problem: exit.code !== 0,
       });
-      timeline.texts.push({ where: `the output of func ${args[0]}`, text: text.output });
-      this.answeredLocally ||= exit.code === 0 ? LOCAL_COMMANDS.includes(args[0] ?? "") : text.output !== "";
+      timeline.keepText(`the output of func ${args[0]}`, text.output);
+      this.answeredLocally ||=
+        exit.code === 0 ? LOCAL_COMMANDS.includes(args[0] ?? "") || args.includes("--help") : text.output !== "";
       signal.throwIfAborted();
       if (exit.outputHeld) {
         const consequence = "Whatever reads its output to the end, as an operator does, would hang.";

@@ -24,6 +24,8 @@ export interface UntilOptions<T> extends WaitOptions {
 }
 
 const GO_AWAY = "go away";
+/** What an operator that has come to rest will not write. A Pod or a deletion may come later, by itself. */
+const WRITTEN_IN_A_PASS = ["Function", "Service", "Event"];
 
 /** The cluster as its administrator sees it. */
 export class Cluster {
@@ -132,7 +134,8 @@ export class Cluster {
     let last: T[] = [];
     const description = {
       headline: () => `Did not see ${wanted}.`,
-      cause: () => [...new Set(last.map(conditionsOf))].sort().join("; ") || "none",
+      cause: () => `${resource.kind} ${[...new Set(last.map(conditionsOf))].sort().join("; ") || "absent"}`,
+      outlastsRest: !WRITTEN_IN_A_PASS.includes(resource.kind),
       wanted,
       seen: () =>
         last.map((object) => `${object.metadata.name}: ${stateOf(object)}`).join("\n") || `no ${resource.kind}`,
@@ -186,8 +189,7 @@ export class Cluster {
       cause: () => `${resource.kind} ${conditionsOf(last)}`,
       wanted,
       seen: () => stateOf(last),
-      // The garbage collector takes its time, whatever the subjects do.
-      outlastsRest: wanted === GO_AWAY,
+      outlastsRest: wanted === GO_AWAY || !WRITTEN_IN_A_PASS.includes(resource.kind),
       silenceSeconds,
     };
     return wait(this.#session, description, (signal, giveUp) => {

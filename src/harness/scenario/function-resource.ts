@@ -3,6 +3,7 @@ import { currentCondition, type FunctionObject, functions } from "../../contract
 import { watchUntil } from "../../kube/informer.ts";
 import { type Condition, conditionOf, type ObjectRef } from "../../kube/objects.ts";
 import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
+import { hasBuilds } from "./activity.ts";
 import type { Cluster } from "./cluster.ts";
 import { describeCondition } from "./entries.ts";
 import { causeOf, conditionsOf, stateOf, unmetCondition } from "./object-state.ts";
@@ -24,7 +25,7 @@ export interface ConditionWanted extends FunctionWaitOptions {
 const FAILURE_REASON = /Failed|NotFound|Invalid/;
 /** Time for an operator to get over a passing failure, such as a conflict. A pass that is under way is waited for. */
 const FINAL_AFTER_MS = 4_000;
-const REPEATS = 4;
+const REPEATS = 3;
 
 /** One Function in the cluster. */
 export class FunctionResource {
@@ -118,14 +119,18 @@ export class FunctionResource {
       silenceSeconds: options.silenceSeconds,
       hopeless: () => {
         if (!failure || Date.now() - failure.since < FINAL_AFTER_MS * run.patience) return undefined;
+        if (!last || !failureOf(last) || hasBuilds(timeline)) return undefined;
         if (failure.times >= REPEATS) return "the failure came again and again";
-        return last && failureOf(last) && !timeline.isCliRunning() ? "the failure stayed" : undefined;
+        return timeline.isCliRunning() ? undefined : "the failure stayed";
       },
     };
     const check = (object: FunctionObject | undefined): FunctionObject | undefined => {
       if (object?.metadata.generation !== last?.metadata.generation) failure = undefined;
       last = object;
-      if (object && test(object)) return object;
+      if (object && test(object)) {
+        timeline.accepted.add(object.metadata.resourceVersion);
+        return object;
+      }
       if (!object || currentCondition(object, "Ready")?.status === "True") failure = undefined;
       else if (!options.recovering && failureOf(object)) {
         failure = { since: failure?.since ?? Date.now(), times: (failure?.times ?? 0) + 1, object };

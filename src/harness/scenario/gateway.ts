@@ -29,7 +29,7 @@ export class GatewayView<Request extends GitRequest | RegistryRequest> {
   sees(wanted: string, filter: Partial<Request>, options: WaitOptions & { times?: number } = {}): Promise<Request> {
     const description = {
       headline: () => `The ${this.#server} did not see ${wanted}.`,
-      cause: () => [...new Set(summaries(this.#all().slice(-1)))].join() || "none",
+      cause: () => `${JSON.stringify({ ...filter, username: undefined })} absent`,
       wanted: JSON.stringify(filter),
       seen: () => summaries(this.#all().slice(-8)).join("\n") || "no request",
       silenceSeconds: options.silenceSeconds,

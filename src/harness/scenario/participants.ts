@@ -16,15 +16,17 @@ export function participants({ timeline, run }: Session, { cli }: Fixtures, defi
   const isWritten = timeline.changes(functions).some(({ object }) => object.status ?? object.metadata.finalizers);
   // With no operator running, what is judged of it is its CRD.
   const isManifestJudged = definition.operator === "none" && definition.needs.includes("operator:manifest");
-  const isOwnAtWork = definition.operator !== "shared" && !environment.features.includes("env:audit-log");
+  const isOwnAtWork = ["own", "alone"].includes(definition.operator) && !environment.features.includes("env:audit-log");
   const operator =
     isWritten || isManifestJudged || isOwnAtWork || requestedAs(subjects.operator.manifest?.serviceAccount);
   // The calls of an operator in a pod cannot be seen.
   const isInPod = definition.operator === "shared" && (subjects.operator.image || !subjects.operator.command);
   const seen: Record<SubjectRole, unknown> = {
-    cli: cli.calls.length > 0 && (reachedOut || cli.answeredLocally),
+    cli: cli.calls.length > 0 && (reachedOut || cli.answeredLocally || definition.judges.length === 0),
     operator,
-    operatorCli: isInPod ? operator : timeline.from("operator").some(({ kind }) => kind === "cli"),
+    operatorCli: isInPod
+      ? operator
+      : timeline.from("operator").some(({ kind, text }) => kind === "cli" && !text.startsWith("version")),
   };
   return subjectRoles.filter((role) => seen[role]);
 }

@@ -54,7 +54,8 @@ async function funcYamlOf({ cli, git }: Fixtures): Promise<Shown> {
 }
 
 async function secretShapes({ kube, namespaces }: Session): Promise<Shown> {
-  const found = await Promise.all(namespaces.map((namespace) => kube.list(secrets, { namespace })));
+  // The verdict stands whether or not this can be added to it.
+  const found = await Promise.all(namespaces.map((namespace) => kube.list(secrets, { namespace }).catch(() => [])));
   const shape = ({ metadata, type = "Opaque", data = {} }: Secret): string =>
     `${metadata.name}: type ${type}, with ${Object.keys(data).join(", ") || "no keys"}`;
   return found.flat().length === 0 ? [] : [{ title: "Secrets", text: found.flat().map(shape).join("\n") }];

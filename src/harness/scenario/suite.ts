@@ -3,6 +3,7 @@ import { inProfile, type Profile } from "../../contract/requirement.ts";
 import { KubeClient } from "../../kube/client.ts";
 import { firstError } from "../../process/errors.ts";
 import { DaemonClient } from "../daemon/client.ts";
+import { defused } from "../report/text.ts";
 import { infoOf, type Level } from "../results.ts";
 import { attempt, type Body, type Connection, type Outcome } from "./attempt.ts";
 import { type Definition, define, type ScenarioOptions } from "./definition.ts";
@@ -98,7 +99,7 @@ async function tellVitest(
   const violations = invariants.flatMap(({ id, violation }) => (violation ? [`${id}: ${violation}`] : []));
   if (status === "passed" && violations.length === 0) return;
   const { createRedactor } = await import("../report/redact.ts");
-  throw errorAt(createRedactor(outcome.credentials)(reason ?? violations.join("\n")), frames);
+  throw errorAt(defused(createRedactor(outcome.credentials)(reason ?? violations.join("\n"))), frames);
 }
 
 function notStarted(scenario: Definition, reason: string): Outcome {

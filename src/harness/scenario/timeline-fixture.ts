@@ -48,6 +48,8 @@ export class TimelineFixture {
       headline: () => `Did not see ${wanted}.`,
       wanted,
       seen: () => "it did not happen",
+      cause: () => "absent",
+      outlastsRest: true,
       ...options,
     };
     return wait(this.#session, description, (signal) => unlessAborted(signal, () => run(signal)));

@@ -6,6 +6,7 @@ import { entryOf, isWork } from "./entries.ts";
 
 /** A subject in a hot loop fills any limit, and it is the end that shows why a scenario failed. */
 const KEPT = { first: 1_000, last: 2_000 };
+const TEXT_LIMIT = 8 * 1024 * 1024;
 
 /** All that happened in one scenario, on one clock. Waits, invariants and reports all read this. */
 export class Timeline {
@@ -13,6 +14,10 @@ export class Timeline {
   readonly observations: Observation[] = [];
   /** Text that subjects produced, by where it was seen, for the search for credentials. */
   readonly texts: { where: string; text: string }[] = [];
+  /** Says what was too long to keep among those texts, which the search then cannot vouch for. */
+  textsCut: string | undefined;
+  /** The versions of Functions that waits have ended on. */
+  readonly accepted = new Set<string | undefined>();
   /** What the scenario itself did, as shell commands. */
   readonly commands: string[] = [];
   /** When the scenario last did something, when anything but a log line happened, and when something new did. */
@@ -20,6 +25,7 @@ export class Timeline {
   readonly #first: TimelineEntry[] = [];
   readonly #rest: TimelineEntry[] = [];
   #dropped = 0;
+  #textLength = 0;
   readonly #changes: (Change<KubeObject> & { time: number })[] = [];
   /** The summaries since the last step. A subject that only repeats itself is getting nowhere. */
   readonly #known = new Set<string>();
@@ -47,13 +53,15 @@ export class Timeline {
   }
 
   record(observation: Observation): void {
-    this.observations.push(observation);
+    const isLog =
+      observation.source === "container" || (observation.source === "operator" && observation.kind === "log");
+    if (!isLog || this.#textLength < TEXT_LIMIT) this.observations.push(observation);
     const { source, summary, ...more } = entryOf(observation);
     this.note(source, summary, { ...more, time: observation.time });
     if (isWork(observation)) this.#mayBeProgress(summary);
     if (observation.source === "api" && observation.resource !== "leases") this.last.activity = Date.now();
     if (observation.source === "container") {
-      this.texts.push({ where: `the log of ${observation.container}`, text: observation.text });
+      this.keepText(`the log of ${observation.container}`, observation.text);
     }
     if (observation.source === "operator") this.overhear(observation);
     for (const listener of this.#listeners) listener();
@@ -61,8 +69,14 @@ export class Timeline {
 
   /** Takes note of an operator's output without showing it, where it may be about another scenario. */
   overhear({ kind, text, pid }: OperatorOutput): void {
-    this.texts.push({ where: kind === "log" ? "the operator's log" : "a command line of the operator", text });
+    this.keepText(kind === "log" ? "the operator's log" : "a command line of the operator", text);
     this.cliStarted(pid);
+  }
+
+  keepText(where: string, text: string): void {
+    this.#textLength += text.length;
+    if (this.#textLength <= TEXT_LIMIT) this.texts.push({ where, text });
+    else this.textsCut ??= "the subjects printed more than 8 MiB";
   }
 
   recordChange(change: Change<KubeObject>): void {

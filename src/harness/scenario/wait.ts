@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { pipelineRuns } from "../../kube/tekton.ts";
 import { Failure, indent } from "../failure.ts";
 import { isDebugged } from "../patience.ts";
 import type { TimelineEntry } from "../results.ts";
@@ -66,6 +67,8 @@ async function whyToGiveUp(session: Session, description: Wait, signal: AbortSig
   const isLocal = run.environment.kind !== "existing";
   const start = readCpu(isLocal);
   let since = start.time;
+  const builds = (): number => timeline.changes(pipelineRuns).filter(({ type }) => type === "added").length;
+  const buildsBefore = builds();
   const secondsSince = (time: number): number => (Date.now() - Math.max(since, time)) / 1000;
   for (;;) {
     await delay(250, undefined, { signal });
@@ -74,13 +77,13 @@ async function whyToGiveUp(session: Session, description: Wait, signal: AbortSig
     if (why) return why;
     const quiet = secondsSince(timeline.last.activity);
     if (endsAtRest && quiet > REST_SECONDS && hasAnswered(timeline)) {
-      const stretched = REST_SECONDS * slowdown(start, readCpu(isLocal), run.patience);
+      const stretched = REST_SECONDS * Math.max(run.patience, slowdown(start, readCpu(isLocal), run.patience));
       if (quiet > stretched) return "the operator came to rest on another answer";
     }
     const isSilent = secondsSince(timeline.last.progress) > silence;
     if (!isSilent && secondsSince(0) <= limit) continue;
     // One build may take as long as the scenario's own deadline allows. One after another is no progress.
-    if (!isSilent || !(await isBuilding(session))) {
+    if (builds() > buildsBefore + 1 || !(await isBuilding(session))) {
       return isSilent ? `nothing new happened for ${silence}s` : `it was not reached within ${limit}s`;
     }
     since = Date.now();

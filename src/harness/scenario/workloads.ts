@@ -13,6 +13,8 @@ import type { Session } from "./session.ts";
 import type { Reply } from "./sources.ts";
 import { type WaitOptions, wait } from "./wait.ts";
 
+const BODY_LIMIT = 8 * 1024 * 1024;
+
 export interface HttpCall {
   method?: string;
   path?: string;
@@ -159,6 +161,11 @@ function send(url: URL, call: HttpCall, ingress: string | undefined, signal: Abo
   const options = { method: call.method, headers: { host: url.host, ...call.headers }, agent: false, signal };
   return new Promise((resolve, reject) => {
     (url.protocol === "https:" ? httpsRequest : httpRequest)(target, options, (response) => {
+      let size = 0;
+      response.on("data", (chunk: Buffer) => {
+        size += chunk.length;
+        if (size > BODY_LIMIT) response.destroy(new Error("the answer is larger than 8 MiB"));
+      });
       text(response).then(
         (body) => resolve({ status: response.statusCode ?? 0, headers: response.headers, body }),
         reject,

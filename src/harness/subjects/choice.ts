@@ -7,7 +7,7 @@ import type { Env } from "../../process/group.ts";
 import { readSubjectConfig } from "./descriptor.ts";
 import { readMutant } from "./mutant.ts";
 import { readOperatorManifest } from "./operator-manifest.ts";
-import type { SubjectChoice } from "./subjects.ts";
+import { namedRoles, type SubjectChoice } from "./subjects.ts";
 
 /** Makes the user's paths absolute, and refuses a choice that cannot work before anything is started. */
 export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, env: Env): Promise<SubjectChoice> {
@@ -47,7 +47,11 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
     operatorInstalled,
     mutant,
   };
-  await readSubjectConfig(choice.config);
+  const config = await readSubjectConfig(choice.config);
+  for (const role of ["cli", "operator"] as const) {
+    if (config[role].descriptor === undefined || namedRoles(choice).includes(role)) continue;
+    throw new UsageError(`${given.config} names a descriptor for the ${role}, but no --${role} is given to hold to it`);
+  }
   if (choice.operatorManifest) await readOperatorManifest(choice.operatorManifest);
   if (mutant !== undefined) await readMutant(mutant);
   return choice;
