@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream";
 import { json, text } from "node:stream/consumers";
-import { KubeConfig } from "@kubernetes/client-node";
+import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import split from "split2";
 import { decodeText } from "../process/text.ts";
 import type { Draft, KubeObject, ObjectRef, Resource } from "./objects.ts";

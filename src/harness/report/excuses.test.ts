@@ -122,3 +122,12 @@ describe("a baseline of version 1", () => {
     expect(invariants[0]?.violations.map(({ known }) => known)).toEqual([true, false]);
   });
 });
+
+test("an entry of version 1 is not stale where the scenario has been loosened since", async () => {
+  const baseline = await writtenFrom(failed("cli-list-empty", "No."), failed("cli-create", "No."));
+  const old = { ...baseline, scenarios: baseline.scenarios.map(({ signatureVersion: _, ...entry }) => entry) };
+  const run = record([checked("cli-list-empty"), checked("cli-create")]);
+
+  expect(judge(run, { baseline: old }).stale.map(({ id }) => id)).toEqual(["cli-create"]);
+  expect(judge(run, { baseline }).stale).toHaveLength(2);
+});

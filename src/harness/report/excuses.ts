@@ -98,3 +98,22 @@ function holds(text: string, quote: string): boolean {
       return position >= 0;
     });
 }
+
+/**
+ * What has been asked more fairly since signatures of version 1 were written. If one of these now passes, that may be
+ * our doing and not the subject's, so it must not turn a gate red.
+ */
+const LOOSENED = new Set(
+  `cli-describe cli-invalid-func-yaml cli-list-and-delete cli-list-empty build-labels-are-true deploy-missing-reference
+  deploy-older-func-yaml deploy-scale-options deploy-volumes push-credential-helper remote-after-local-settings
+  remote-failure-is-explained remote-flags-reach-service remote-git remote-git-one-revision secret-upgrade-spares-others
+  sync-authfile-credentials git-builds-inspected-commit git-ssh-host-key middleware-checked-after-rebuild
+  middleware-failing-build-bounded middleware-keeps-saved-settings middleware-long-build-error
+  middleware-status-after-rebuild middleware-unreadable-image operator-restart-changes-nothing registry-secret-rotated
+  source-ref-change-redeploys status-follows-generation status-records-deploy-once resilience-registry-outage
+  resilience-watch-expired-event resilience-watch-expired-status resilience-watch-refused no-forbidden-request`.split(/\s+/),
+);
+
+export function isOutdated({ id, signatureVersion }: BaselineEntry): boolean {
+  return signatureVersion !== 2 && LOOSENED.has(id);
+}

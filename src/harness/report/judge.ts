@@ -1,7 +1,7 @@
 import { type Basis, inProfile, type SubjectRole } from "../../contract/requirement.ts";
 import { isSubjectDown } from "../failure.ts";
 import type { Attempt, Level, RunRecord } from "../results.ts";
-import { didNotStart, excusesFor } from "./excuses.ts";
+import { didNotStart, excusesFor, isOutdated } from "./excuses.ts";
 import { missingFeatures } from "./features.ts";
 import { attemptResult, cleaner, findingsOf } from "./findings.ts";
 import type {
@@ -126,7 +126,7 @@ function judgeInvariant(invariant: InvariantResult, entries: BaselineEntry[]): I
 }
 
 function isStale(item: ScenarioResult | InvariantResult, all: BaselineEntry[] | undefined, ran: string[]): boolean {
-  return item.status === "passed" && entriesFor(item, all).some((entry) => isDisproved(entry, ran));
+  return item.status === "passed" && entriesFor(item, all).some((entry) => !isOutdated(entry) && isDisproved(entry, ran));
 }
 
 /** Whether a pass shows that the entry no longer holds, given the scenarios in which it was checked. */
