@@ -13,25 +13,24 @@ const code = (names: string[]): string => names.map((name) => `\`${name}\``).joi
 const caughtBy = (id: string): string[] =>
   mutants.filter(({ killedBy }) => killedBy.some((killer) => parseKiller(killer).id === id)).map(({ name }) => name);
 
+const plain = (text: string): string => text.replace(/[<*_[]/g, "\\$&");
+
 const sections = [...new Set(catalogue.map(({ suite }) => suite))].map((suite) => {
-  const rows = catalogue
+  const items = catalogue
     .filter((scenario) => scenario.suite === suite)
-    .map(({ id, level, title, needs }) => [
-      code([id]),
-      level,
-      title.replace(/[|<*_]/g, "\\$&"),
-      code(needs),
-      code(caughtBy(id)),
-    ]);
-  const table = [["Id", "Level", "Requirement", "Needs", "Catches"], Array(5).fill("---"), ...rows];
-  return `## ${suite}\n\n${table.map((row) => `| ${row.join(" | ")} |`).join("\n")}\n`;
+    .map(({ id, level, title, basis, source, judges, needs }) => {
+      const lists = { Judges: judges, Needs: needs, Catches: caughtBy(id) };
+      const facts = Object.entries(lists).flatMap(([label, names]) => (names.length > 0 ? `${label} ${code(names)}.` : []));
+      return `- **${code([id])}** (${level}): ${plain(title)}\n  - ${code([basis])}: ${plain(source)}\n  - ${facts.join(" ")}\n`;
+    });
+  return `## ${suite}\n\n${items.join("")}`;
 });
 const page = `# Scenarios
 
 \`make docs\` writes this page from the suites. There are ${catalogue.length} scenarios and ${mutants.length} mutants.
 
-A requirement is a \`must\` where upstream documents it or where data or credentials are at stake. Without one of the
-[features](subjects.md#features) that it needs, a scenario is skipped. It catches the [mutants](mutants.md) in the last column.
+Each has its [basis](writing-scenarios.md#the-basis) and source, which are model-labelled. Without one of the
+[features](subjects.md#features) that it needs, it is skipped. The [mutants](mutants.md) that it catches show that it can fail.
 
 ${sections.join("\n")}`;
 
