@@ -7,14 +7,13 @@ const scenario = suite("secrets", { needs: ["env:registry-gateway"], judges: ["o
 
 /** A rebuild is due, and the only login in the Secret is for somewhere else. */
 async function expectWithheld(fixtures: Fixtures, other: RegistryProject, key: string): Promise<void> {
-  const { functions, middleware, timeline } = fixtures;
+  const { functions, middleware } = fixtures;
   const hello = await functions.deployed({ middleware: middleware.previous });
   const registrySecret = await pullSecret(fixtures, { auths: { [key]: { auth: authOf(other.account) } } });
 
   const resource = await functions.manage(hello, { registrySecret });
 
   await resource.until("report that it cannot push", (object) => complaints(object).length > 0);
-  await timeline.settled();
   // A ping names no repository, and is recorded for the project of the account that it presents.
   const { username } = other.account;
   const sent = [...(await hello.project.requests({ username })), ...(await other.requests({ username }))];

@@ -2,6 +2,7 @@ import { EventEmitter, once } from "node:events";
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { createSecureServer, type Http2ServerRequest, type Http2ServerResponse } from "node:http2";
 import { Agent, request as httpsRequest } from "node:https";
+import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { KubeClient } from "../../kube/client.ts";
@@ -9,6 +10,7 @@ import { type Access, serverOf } from "../../kube/kubeconfig.ts";
 import { createCertificateAuthority } from "../../process/certificates.ts";
 import { listen } from "../../process/listen.ts";
 import { describeCall, type ProxiedCall, statusObject } from "./calls.ts";
+import { forwardUpgrade } from "./upgrade.ts";
 import { type GoneForm, Watches } from "./watches.ts";
 import { startWire } from "./wire.ts";
 
@@ -121,6 +123,19 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
   const server = createSecureServer({ ...(await authority.issueServer(["127.0.0.1"])), allowHTTP1: true });
   // An API server that is down looks like a broken connection from behind the proxy too.
   server.on("request", (request, response) => void handle(request, response).catch(() => response.destroy()));
+  server.on("upgrade", (request: IncomingMessage, client: Duplex) => {
+    client.on("error", () => {});
+    if (sprung) return void client.destroy();
+    const call = describeCall(request.method ?? "GET", new URL(`https://api${request.url}`));
+    calls.push(call);
+    forwardUpgrade(target.server, agent, request, client).then(
+      (status) => {
+        Object.assign(call, { status, waitedMs: Date.now() - call.time });
+        answers.emit("answer");
+      },
+      () => client.destroy(),
+    );
+  });
   const wire = owned.use(await startWire(owned.use(await listen(server)).port));
 
   const running = owned.move();

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { exitFailure } from "./cli.ts";
+import { gistOf } from "./error-line.ts";
 
 const STACK = `${"main.deploy()\n\tcmd/deploy.go:40 +0x1d\n".repeat(30)}main.main()\n\tcmd/main.go:6 +0xf\n`;
 
@@ -18,4 +19,14 @@ test.each([
 
   expect(message.split("\n")[0]).toBe(`func deploy exited with 2: ${why}`);
   expect(cause).toBe(`deploy 2: ${why}`);
+});
+
+test.each([
+  [
+    'deploy: "Warning: namespace\\nError: the \\"host\\" builder\\n". failed to run /tmp/func',
+    'deploy: Error: the "host" builder',
+  ],
+  ['Secret "login" not found', 'Secret "login" not found'],
+])("a condition that says %s is reported as %s", (message, gist) => {
+  expect(gistOf(message)).toBe(gist);
 });

@@ -10,6 +10,7 @@ import { Failure, indent } from "../failure.ts";
 import { shellCommand } from "../report/text.ts";
 import { writeCommands } from "./commands.ts";
 import { createDeveloper, grantDeveloper, grantPipeline } from "./developer.ts";
+import { errorLine } from "./error-line.ts";
 import type { RegistryProject } from "./registry.ts";
 import type { Session } from "./session.ts";
 import { type Files, writeFiles } from "./sources.ts";
@@ -37,8 +38,6 @@ export interface CliProcess {
 }
 
 const OUTPUT_LIMIT = 1024 * 1024;
-/** The line on which Go or Node says why it crashed. */
-const CRASH = /^(panic|fatal error|\w+Error( \[\w+\])?): /;
 
 /** Commands that need no cluster and no registry. */
 const LOCAL_COMMANDS = ["version", "create", "build", "config", "languages", "templates", "subscribe", "help"];
@@ -213,20 +212,6 @@ export function exitFailure(args: string[], { code, output }: Pick<CliResult, "c
     seen: `exit code ${code}`,
     cause: `${args[0]} ${code}: ${error}`,
   });
-}
-
-/** The line on which a CLI says what went wrong. Its last is often a hint about --help, or the end of a stack. */
-export function errorLine(output: string): string {
-  const lines = output.trim().split("\n");
-  const at = lines.findIndex((line) => /^error\b/i.test(line) || CRASH.test(line));
-  const found = lines[at]?.trim();
-  if (found === undefined) return lastLine(lines);
-  // Upstream's func announces a failed build, and then quotes its log.
-  return found.endsWith(":") ? `${found} ${lastLine(lines.slice(at + 1))}`.trim() : found;
-}
-
-function lastLine(lines: string[]): string {
-  return lines.findLast((line) => line.trim() && !/--help|^usage\b/i.test(line))?.trim() ?? "";
 }
 
 function commandLine(args: string[]): string {

@@ -5,8 +5,7 @@ import { type Condition, conditionOf, type ObjectRef } from "../../kube/objects.
 import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
 import { hasBuilds } from "./activity.ts";
 import type { Cluster } from "./cluster.ts";
-import { describeCondition } from "./entries.ts";
-import { causeOf, conditionsOf, stateOf, unmetCondition } from "./object-state.ts";
+import { briefly, causeOf, conditionsOf, stateOf, unmetCondition } from "./object-state.ts";
 import type { Session } from "./session.ts";
 import { type Wait, type WaitOptions, wait } from "./wait.ts";
 
@@ -112,7 +111,7 @@ export class FunctionResource {
       detail: build,
       cause: () => {
         const found = condition();
-        return found ? describeCondition(found) : conditionsOf(last);
+        return found ? briefly(found) : conditionsOf(last);
       },
       wanted,
       seen: () => stateOf(shown()),

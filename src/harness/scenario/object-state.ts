@@ -1,6 +1,7 @@
 // An object's state in words, for the reason of a failed wait.
 import type { Condition } from "../../kube/objects.ts";
 import { describeCondition } from "./entries.ts";
+import { gistOf } from "./error-line.ts";
 import type { WithConditions } from "./follow.ts";
 
 /** The false condition nearest to the cause. */
@@ -9,16 +10,20 @@ export function unmetCondition(object: WithConditions | undefined): Condition | 
   return unmet.find(({ type }) => type !== "Ready") ?? unmet[0];
 }
 
+export function briefly(condition: Condition): string {
+  return describeCondition({ ...condition, message: gistOf(condition.message ?? "") });
+}
+
 /** The end of a failure's first line. */
 export function causeOf(object: WithConditions | undefined, condition = unmetCondition(object)): string {
   if (!object) return "; it does not exist.";
-  return condition ? `; it shows ${describeCondition(condition).split("\n")[0]}` : ".";
+  return condition ? `; it shows ${briefly(condition).split("\n")[0]}` : ".";
 }
 
 /** The same with none of our words, for a signature. */
 export function conditionsOf(object: WithConditions | undefined): string {
   const condition = unmetCondition(object);
-  return condition ? describeCondition(condition) : object ? "present" : "absent";
+  return condition ? briefly(condition) : object ? "present" : "absent";
 }
 
 export function stateOf(object: WithConditions | undefined): string {

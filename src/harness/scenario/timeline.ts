@@ -149,7 +149,9 @@ export class Timeline {
 
   #mayBeProgress(summary: string): void {
     this.last.activity = Date.now();
-    if (!this.#known.has(summary)) this.progressed();
-    this.#known.add(summary);
+    // A temporary file has a new number at each attempt.
+    const gist = summary.replace(/\d{6,}/g, "");
+    if (!this.#known.has(gist)) this.progressed();
+    this.#known.add(gist);
   }
 }

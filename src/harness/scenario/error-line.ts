@@ -1,0 +1,24 @@
+/** The line on which Go or Node says why it crashed. */
+const CRASH = /^(panic|fatal error|\w+Error( \[\w+\])?): /;
+
+/** The line on which a CLI says what went wrong. Its last is often a hint about --help, or the end of a stack. */
+export function errorLine(output: string): string {
+  const lines = output.trim().split("\n");
+  // After a prompt, the error stands in the middle of the line.
+  const at = lines.findIndex((line) => /^error\b/i.test(line) || CRASH.test(line) || line.includes(": Error: "));
+  const found = lines[at]?.trim();
+  if (found === undefined) return lastLine(lines);
+  // Upstream's func announces a failed build, and then quotes its log.
+  return found.endsWith(":") ? `${found} ${lastLine(lines.slice(at + 1))}`.trim() : found;
+}
+
+function lastLine(lines: string[]): string {
+  return lines.findLast((line) => line.trim() && !/--help|^usage\b/i.test(line))?.trim() ?? "";
+}
+
+/** A condition's message, with a CLI's whole output, where it quotes that as Go does, cut down to the error in it. */
+export function gistOf(message: string): string {
+  const [, lead, quoted] = /^([^"\n]*)"((?:[^"\\]|\\.)*\\n)"/.exec(message) ?? [];
+  if (quoted === undefined) return message;
+  return lead + errorLine(quoted.replace(/\\(.)/g, (_, escaped: string) => ({ n: "\n", t: "\t" })[escaped] ?? escaped));
+}
