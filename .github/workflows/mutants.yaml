@@ -11,7 +11,7 @@ permissions:
 jobs:
   mutants:
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 150
     steps:
       - uses: actions/checkout@v4
         with:

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
+import { FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
 import type { FunctionObject } from "../../contract/function-api.ts";
 import type { PipelineRun } from "../../kube/tekton.ts";
 import { failedBuild } from "./function-resource.ts";
-import { FUNCTION_NAME_LABEL } from "./workloads.ts";
 
 function build(namespace: string, name: string, status: string, reason: string): { object: PipelineRun } {
   const metadata = { namespace, labels: { [FUNCTION_NAME_LABEL]: name } };
