@@ -12,7 +12,7 @@ import {
   knativeServices,
   type Published,
 } from "func-conformance";
-import { IMAGE_PUSH } from "./images.ts";
+import { BUILD_PUSH } from "./images.ts";
 
 /** For a wait that starts from a failure. */
 export const HEALS = { recovering: true };
@@ -118,8 +118,8 @@ export async function redeploy({ cluster }: Fixtures, hello: Deployed, image: st
 
 /** Holds every build of the function just before it ends. The result waits until one is there. */
 export async function holdBuilds(hello: Pick<Deployed, "project">): Promise<() => Promise<unknown>> {
-  await hello.project.setFaults([{ match: IMAGE_PUSH, effect: { kind: "hold" } }]);
-  return () => hello.project.sees("a build's push", { ...IMAGE_PUSH, status: 0 });
+  await hello.project.setFaults([{ match: BUILD_PUSH, effect: { kind: "hold" } }]);
+  return () => hello.project.sees("a build's push", { ...BUILD_PUSH, status: 0 });
 }
 
 /** Changes the ConfigMap of the operators that the scenario starts. */

@@ -1,9 +1,9 @@
 import { configMaps, expect, suite } from "func-conformance";
-import { IMAGE_PUSH, pushers } from "../images.ts";
+import { BUILD_PUSH, IMAGE_PUSH, pushers } from "../images.ts";
 import { holdBuilds, rebuilt, redeploy, reportsFailure } from "../operator-steps.ts";
 
 const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator", "operatorCli"] });
-const REFUSE_PUSH = { match: IMAGE_PUSH, effect: { kind: "status", status: 400 } } as const;
+const REFUSE_PUSH = { match: BUILD_PUSH, effect: { kind: "status", status: 400 } } as const;
 
 scenario(
   "middleware-keeps-deployed-commit",

@@ -85,7 +85,8 @@ export class TimelineFixture {
   #restless(work: Observation[], seconds: number, limit: number): Failure {
     const description = {
       headline: () => "The subjects did not come to rest.",
-      cause: () => [...new Set(summaries(work.slice(-20)))].sort().join("; "),
+      // Which requests come last depends on timing.
+      cause: () => "restless",
       wanted: `no write, clone or push for ${seconds}s`,
       seen: () => summaries(work.slice(-5)).join("\n"),
     };
