@@ -40,7 +40,7 @@ mutants: build ## Check that the scenarios catch every planted defect (ARGS="--m
 bench: build ## Measure speed and memory against their targets (ARGS="start catalogue scale failures kind")
 	@$(BIN)/tsx hack/bench/main.ts $(ARGS)
 
-docs: build ## Rewrite docs/scenarios.md and schemas/
+docs: build ## Rewrite docs/scenarios.md, docs/surface.md and schemas/
 	$(BIN)/tsx hack/docs.ts
 	$(BIN)/tsx hack/schemas.ts
 

@@ -4,8 +4,9 @@ import { parseKiller } from "../src/harness/mutants/matrix.ts";
 import { readCatalogue } from "../src/harness/runner/catalogue.ts";
 import { mutantNames, readMutant } from "../src/harness/subjects/mutant.ts";
 import { packagePath } from "../src/process/package-root.ts";
+import { readSurfaces, surfaceGaps, surfacePage } from "./surface.ts";
 
-// Writes docs/scenarios.md from the suites. With --check it only says whether the page is current.
+// Writes docs/scenarios.md and docs/surface.md from the suites. With --check it only says whether they are current.
 
 const catalogue = await readCatalogue(process.env);
 const mutants = await Promise.all((await mutantNames()).map(readMutant));
@@ -20,7 +21,9 @@ const sections = [...new Set(catalogue.map(({ suite }) => suite))].map((suite) =
     .filter((scenario) => scenario.suite === suite)
     .map(({ id, level, title, basis, source, judges, needs }) => {
       const lists = { Judges: judges, Needs: needs, Catches: caughtBy(id) };
-      const facts = Object.entries(lists).flatMap(([label, names]) => (names.length > 0 ? `${label} ${code(names)}.` : []));
+      const facts = Object.entries(lists).flatMap(([label, names]) =>
+        names.length > 0 ? `${label} ${code(names)}.` : [],
+      );
       return `- **${code([id])}** (${level}): ${plain(title)}\n  - ${code([basis])}: ${plain(source)}\n  - ${facts.join(" ")}\n`;
     });
   return `## ${suite}\n\n${items.join("")}`;
@@ -34,9 +37,12 @@ Each has its [basis](writing-scenarios.md#the-basis) and source, which are model
 
 ${sections.join("\n")}`;
 
-const file = packagePath("docs", "scenarios.md");
-if (!argv.check) await writeFile(file, page);
-else if (page !== (await readFile(file, "utf8"))) {
-  console.error("docs/scenarios.md is stale. Run `make docs`.");
-  process.exitCode = 1;
+const surfaces = await readSurfaces();
+const problems = surfaceGaps(surfaces, catalogue);
+for (const [name, text] of Object.entries({ "scenarios.md": page, "surface.md": surfacePage(surfaces, catalogue) })) {
+  const file = packagePath("docs", name);
+  if (!argv.check) await writeFile(file, text);
+  else if (text !== (await readFile(file, "utf8"))) problems.push(`docs/${name} is stale. Run \`make docs\`.`);
 }
+for (const problem of problems) console.error(problem);
+if (problems.length > 0) process.exitCode = 1;

@@ -111,7 +111,9 @@ const LOOSENED = new Set(
   middleware-failing-build-bounded middleware-keeps-saved-settings middleware-long-build-error
   middleware-status-after-rebuild middleware-unreadable-image operator-restart-changes-nothing registry-secret-rotated
   source-ref-change-redeploys status-follows-generation status-records-deploy-once resilience-registry-outage
-  resilience-watch-expired-event resilience-watch-expired-status resilience-watch-refused no-forbidden-request`.split(/\s+/),
+  resilience-watch-expired-event resilience-watch-expired-status resilience-watch-refused no-forbidden-request`.split(
+    /\s+/,
+  ),
 );
 
 export function isOutdated({ id, signatureVersion }: BaselineEntry): boolean {

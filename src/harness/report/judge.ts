@@ -126,7 +126,9 @@ function judgeInvariant(invariant: InvariantResult, entries: BaselineEntry[]): I
 }
 
 function isStale(item: ScenarioResult | InvariantResult, all: BaselineEntry[] | undefined, ran: string[]): boolean {
-  return item.status === "passed" && entriesFor(item, all).some((entry) => !isOutdated(entry) && isDisproved(entry, ran));
+  return (
+    item.status === "passed" && entriesFor(item, all).some((entry) => !isOutdated(entry) && isDisproved(entry, ran))
+  );
 }
 
 /** Whether a pass shows that the entry no longer holds, given the scenarios in which it was checked. */

@@ -151,11 +151,11 @@ function verdictOf(thrown: unknown, { judges }: Definition): Verdict {
     const show = (value: unknown): string => (typeof value === "string" ? value : inspect(value, { depth: 6 }));
     const brief = (value: unknown): string => inspect(value, { depth: 6, breakLength: Infinity, sorted: true });
     // How a matcher such as `expect.any` prints is up to vitest, and may change.
-    const cause = brief(expected).includes("asymmetricMatcher") ? brief(actual) : `${brief(actual)} != ${brief(expected)}`;
+    const cause = brief(expected).includes("asymmetricMatcher")
+      ? brief(actual)
+      : `${brief(actual)} != ${brief(expected)}`;
     const comparison =
-      expected === undefined && actual === undefined
-        ? {}
-        : { wanted: show(expected), seen: show(actual), cause };
+      expected === undefined && actual === undefined ? {} : { wanted: show(expected), seen: show(actual), cause };
     return { status, reason: stripVTControlCharacters(error.message), ...comparison };
   }
   const isBug = error instanceof TypeError || error instanceof ReferenceError;

@@ -19,6 +19,8 @@ export interface ScenarioOptions {
    * `environment` blames no subject. `subjects`, the default, stands for whichever of them take part.
    */
   judges?: Role[] | "subjects" | "environment";
+  /** The items of upstream's surface that it requires, by their names in `fixtures/surface`. */
+  covers?: string[];
   /** Invariants that this scenario breaks on purpose, each with the reason. */
   waives?: Record<string, string>;
   /** The whole scenario's deadline. 5 by default. */
@@ -38,6 +40,7 @@ export function define(suite: string, id: string, options: ScenarioOptions): Def
     operator = "shared",
     basis = "expected",
     source = "",
+    covers = [],
     waives = {},
     minutes = 5,
     weight = 1,
@@ -48,5 +51,5 @@ export function define(suite: string, id: string, options: ScenarioOptions): Def
   const needs = [...new Set([...(options.needs ?? []), ...implied])];
   const judges =
     typeof options.judges === "object" ? options.judges : options.judges === "environment" ? [options.judges] : [];
-  return { id, suite, title, level, basis, source, needs, operator, judges, waives, minutes, weight };
+  return { id, suite, title, level, basis, source, needs, operator, judges, covers, waives, minutes, weight };
 }

@@ -19,9 +19,12 @@ const change = (apiVersion, kind, type, status) => ({
     status: { conditions: [{ type, status, observedGeneration: 1 }] },
   },
 });
-const answer = (status) => (timeline) => timeline.recordChange(change("functions.dev/v1alpha1", "Function", "Ready", status));
-const build = (status) => (timeline) => timeline.recordChange(change("tekton.dev/v1", "PipelineRun", "Succeeded", status));
-const every = (seconds, act) => Array.from({ length: 400 / seconds }, (_, n) => [n * seconds, (timeline) => act(timeline, n)]);
+const answer = (status) => (timeline) =>
+  timeline.recordChange(change("functions.dev/v1alpha1", "Function", "Ready", status));
+const build = (status) => (timeline) =>
+  timeline.recordChange(change("tekton.dev/v1", "PipelineRun", "Succeeded", status));
+const every = (seconds, act) =>
+  Array.from({ length: 400 / seconds }, (_, n) => [n * seconds, (timeline) => act(timeline, n)]);
 const RUNNING = { status: { containerStatuses: [{ state: { running: {} } }] } };
 
 /** Resolves with the second at which a wait for something that never comes gave up, and why. */
@@ -29,7 +32,13 @@ async function givesUp(events, description = {}, pods = []) {
   const timeline = new Timeline();
   for (const [second, act] of events) setTimeout(() => act(timeline), second * 1000 + 1);
   const run = { patience: 1, environment: { kind: "embedded" } };
-  const session = { timeline, run, namespaces: ["ns"], kube: { list: async () => pods }, signal: new AbortController().signal };
+  const session = {
+    timeline,
+    run,
+    namespaces: ["ns"],
+    kube: { list: async () => pods },
+    signal: new AbortController().signal,
+  };
   const never = (signal) => new Promise((_, reject) => signal.addEventListener("abort", reject));
   const told = { headline: () => "No.", wanted: "", seen: () => "", ...description };
   const ended = wait(session as unknown as Session, told, never).catch(({ message }) => [
@@ -46,13 +55,39 @@ const overheard = (timeline, n) => timeline.overhear({ kind: "cli", text: `descr
 test.each([
   ["an operator that has answered", [[1, answer("True")]], [4, REST]],
   ["an operator that is slow to answer", [[20, answer("True")]], [23, REST]],
-  ["an answer from before the last step", [[0, answer("True")], [1, (timeline) => timeline.step("Edit")]], [26, SILENT]],
+  [
+    "an answer from before the last step",
+    [
+      [0, answer("True")],
+      [1, (timeline) => timeline.step("Edit")],
+    ],
+    [26, SILENT],
+  ],
   ["a failure, which may be tried again", [[0, answer("False")]], [25, SILENT]],
-  ["an answer while a CLI still runs", [[0, answer("True")], [0, (t) => t.cliStarted(process.pid)]], [25, SILENT]],
-  ["an answer while a build runs", [[0, answer("True")], [0, build("Unknown")], [9, build("True")]], [12, REST]],
+  [
+    "an answer while a CLI still runs",
+    [
+      [0, answer("True")],
+      [0, (t) => t.cliStarted(process.pid)],
+    ],
+    [25, SILENT],
+  ],
+  [
+    "an answer while a build runs",
+    [
+      [0, answer("True")],
+      [0, build("Unknown")],
+      [9, build("True")],
+    ],
+    [12, REST],
+  ],
   ["a subject that repeats itself", every(1, (timeline) => timeline.note("git", "fetch")), [25, SILENT]],
   ["a neighbour's calls", every(1, overheard), [25, SILENT]],
-  ["news without end", every(5, (timeline, n) => timeline.note("git", `${n}`)), [145, "it was not reached within 145s"]],
+  [
+    "news without end",
+    every(5, (timeline, n) => timeline.note("git", `${n}`)),
+    [145, "it was not reached within 145s"],
+  ],
 ])("gives up in time on %s", async (_, events, expected) => {
   expect(await givesUp(events)).toEqual(expected);
 });
@@ -62,7 +97,10 @@ test("a wait that allows for silence does not end at rest", async () => {
 });
 
 test("a build whose step runs is progress for as long as it takes, and one whose Pod is stuck is not", async () => {
-  const events = [[0, build("Unknown")], [300, build("False")]];
+  const events = [
+    [0, build("Unknown")],
+    [300, build("False")],
+  ];
   const stuck = { status: { conditions: [{ type: "PodReadyToStartContainers", status: "False" }] } };
 
   expect((await givesUp(events, {}, [RUNNING]))[0]).toBeGreaterThanOrEqual(300);
@@ -77,5 +115,9 @@ test("a timeline that overflows keeps its end, and says what it left out", () =>
 
   const summaries = timeline.entries().map(({ summary }) => summary);
 
-  expect([summaries[0], summaries[1_000], summaries.at(-1)]).toEqual(["request 0", "501 entries are left out here", "Ready=False"]);
+  expect([summaries[0], summaries[1_000], summaries.at(-1)]).toEqual([
+    "request 0",
+    "501 entries are left out here",
+    "Ready=False",
+  ]);
 });
