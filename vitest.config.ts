@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { suitesConfig } from "./src/harness/runner/config.ts";
 import { ScenarioReporter } from "./src/harness/runner/reporter.ts";
@@ -14,6 +15,8 @@ export default defineConfig({
           // Many tests start real servers, and the first may have to fetch them.
           testTimeout: 120_000,
           hookTimeout: 300_000,
+          // These tests often wait for a server. Vitest's own choice is a single worker on two cores.
+          maxWorkers: Math.min(availableParallelism() + 1, 8),
         },
       },
       {

@@ -77,14 +77,14 @@ describe("with a kept environment", () => {
   });
 
   test("an operator and a CLI that are slow but correct pass", async () => {
-    await script("slow-cli", `[ "$1" != describe ] || sleep 6; exec node '${packagePath("bin", "func-ref.js")}' "$@"`);
-    const { code, stdout } = await run("--scenario middleware-current-untouched --operator-cli ./slow-cli");
+    await script("slow-cli", `[ "$1" != deploy ] || sleep 6; exec node '${packagePath("bin", "func-ref.js")}' "$@"`);
+    const { code, stdout } = await run("--scenario middleware-outdated-rebuild --operator-cli ./slow-cli");
     expect(code, stdout).toBe(0);
   });
 
   test("a CLI that prints the right answer without asking the cluster has not earned a pass", async () => {
-    await script("idle", `case "$1" in list) echo '[]';; *) echo '{}';; esac`);
-    expect((await run("--scenario cli-list-empty --cli ./idle")).code).toBe(1);
+    await script("idle", `case "$1" in list) echo '[{"name":"hello","runtime":"node"}]';; *) echo '{}';; esac`);
+    expect((await run("--scenario cli-list-runtime --cli ./idle")).code).toBe(1);
     const reason = expect.stringContaining("The CLI was not seen to take part");
     expect(await sandbox.report()).toMatchObject({ scenarios: [{ status: "failed", reason }] });
   });

@@ -40,7 +40,7 @@ test.each([
   expect(await sandbox.environments()).toEqual([]);
 });
 
-test("list --json prints the four public fields of each scenario", async () => {
+test("list --json prints the public fields of each scenario", async () => {
   const { code, stdout } = await sandbox.run(["list", "--json"]);
   expect(code).toBe(0);
   expect(JSON.parse(stdout)).toContainEqual({
@@ -48,5 +48,8 @@ test("list --json prints the four public fields of each scenario", async () => {
     suite: "secrets",
     title: expect.any(String),
     level: "must",
+    basis: "documented",
+    source: expect.stringContaining("README.md"),
+    judges: ["cli", "operator", "operatorCli"],
   });
 });
