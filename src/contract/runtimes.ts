@@ -27,7 +27,7 @@ export const runtimes = {
     buildSeconds: 300,
     toolchain: {
       program: "go",
-      variables: ["GOROOT", "GOPROXY", "GOSUMDB", "GONOSUMDB", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE"],
+      variables: ["GOROOT", "GOPROXY", "GOSUMDB", "GONOSUMDB", "SSL_CERT_FILE"],
       caches: ["GOCACHE", "GOMODCACHE"],
       // Go would make its module cache read-only, so that nobody could simply delete ours.
       env: { GOFLAGS: "-modcacherw" },

@@ -49,6 +49,8 @@ export interface EnvironmentInfo {
   architecture: string;
   /** Where to connect, as `host:port`, when the host in a function's URL does not lead there by itself. */
   ingress?: string;
+  /** Names and domains that lead to this machine, besides loopback. Subjects reach them without a proxy. */
+  ownHosts?: string[];
   /** How many times longer than on embedded a wait may take. */
   patience: number;
   /** How many scenarios may run at once. */

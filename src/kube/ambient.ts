@@ -16,7 +16,7 @@ export function ambientClient(env: Env, context?: string): KubeClient {
   else if (env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();
   else throw new Error(`no kubeconfig at ${candidates.join(", ")}; set KUBECONFIG`);
   if (context !== undefined) config.setCurrentContext(context);
-  return new KubeClient(config);
+  return new KubeClient(config, env);
 }
 
 /** The namespace of the client's context, if it names one. */

@@ -4,6 +4,8 @@ import { pipeline } from "node:stream";
 import { json, text } from "node:stream/consumers";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import split from "split2";
+import type { Env } from "../process/group.ts";
+import { ownVariables } from "../process/proxy.ts";
 import { decodeText } from "../process/text.ts";
 import type { Draft, KubeObject, ObjectRef, Resource } from "./objects.ts";
 import { type ApiCall, ApiError, hasStatus, Transport } from "./transport.ts";
@@ -44,9 +46,14 @@ export class KubeClient implements Disposable {
   readonly config: KubeConfig;
   readonly #transport: Transport;
 
-  constructor(config: KubeConfig) {
+  constructor(config: KubeConfig, env: Env = ownVariables()) {
     this.config = config;
-    this.#transport = new Transport(config);
+    this.#transport = new Transport(config, env);
+  }
+
+  /** The proxy that its requests go through. */
+  get proxy(): URL | undefined {
+    return this.#transport.proxy;
   }
 
   /** Reads this one file. It never falls back to the user's own cluster. */

@@ -11,6 +11,7 @@ export interface Access {
   ca?: string | undefined;
   tlsServerName?: string | undefined;
   insecure?: boolean | undefined;
+  proxyUrl?: string | undefined;
   namespace?: string | undefined;
   user: { token: string } | { cert: string; key: string };
 }
@@ -24,6 +25,7 @@ export async function writeKubeconfig(path: string, access: Access): Promise<voi
     "certificate-authority-data": access.ca && base64(access.ca),
     "tls-server-name": access.tlsServerName,
     "insecure-skip-tls-verify": access.insecure || undefined,
+    "proxy-url": access.proxyUrl,
   };
   const user =
     "token" in access.user
@@ -74,7 +76,7 @@ export async function revocableAccess(
   return { access, revoke: async () => void (await kube.delete(secrets, anchor).catch(() => {})) };
 }
 
-/** Where the client's API server is, and how to trust it. */
+/** Where the client's API server is, and how to reach and trust it. */
 export function serverOf(kube: KubeClient): Omit<Access, "user"> {
   const cluster = kube.config.getCurrentCluster();
   const caFromFile = cluster?.caFile ? readFileSync(cluster.caFile, "utf8") : undefined;
@@ -83,5 +85,6 @@ export function serverOf(kube: KubeClient): Omit<Access, "user"> {
     ca: cluster?.caData ? Buffer.from(cluster.caData, "base64").toString() : caFromFile,
     tlsServerName: cluster?.tlsServerName,
     insecure: cluster?.skipTLSVerify,
+    proxyUrl: cluster?.proxyUrl,
   };
 }

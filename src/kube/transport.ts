@@ -1,8 +1,11 @@
-import { Agent as HttpAgent, request as httpRequest, type IncomingMessage } from "node:http";
-import { Agent as HttpsAgent, request as httpsRequest, type RequestOptions } from "node:https";
+import { type Agent, request as httpRequest, type IncomingMessage } from "node:http";
+import { request as httpsRequest, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
 import type { KubeConfig } from "@kubernetes/client-node";
+import { agentFor } from "../process/agent.ts";
+import type { Env } from "../process/group.ts";
+import { parseProxy, proxyFor, throughProxy } from "../process/proxy.ts";
 
 export interface ApiCall {
   method?: string;
@@ -39,19 +42,21 @@ const MAX_THROTTLED_ATTEMPTS = 10;
 
 /** HTTP to one API server. The library opens a TLS connection for each request, so it only supplies the credentials. */
 export class Transport implements Disposable {
+  readonly proxy: URL | undefined;
   readonly #config: KubeConfig;
   readonly #server: string;
-  readonly #agent: HttpAgent;
-  readonly #viaProxy: boolean;
+  #agent: Promise<Agent> | undefined;
 
-  constructor(config: KubeConfig) {
+  constructor(config: KubeConfig, env: Env) {
     const cluster = config.getCurrentCluster();
     if (!cluster) throw new Error(`the kubeconfig has no cluster for context "${config.getCurrentContext() ?? ""}"`);
     this.#config = config;
     this.#server = cluster.server.replace(/\/+$/, "");
-    this.#viaProxy = Boolean(cluster.proxyUrl);
-    // Idle connections are dropped well before a server would, so that no request races with its close.
-    this.#agent = new (this.#server.startsWith("https:") ? HttpsAgent : HttpAgent)({ keepAlive: true, timeout: 4_000 });
+    if (!URL.canParse(this.#server)) throw new Error(`the server of the cluster "${cluster.name}" is not a URL`);
+    // As in client-go, proxy-url holds even for localhost, which is then the machine at the proxy's far end.
+    this.proxy = cluster.proxyUrl
+      ? parseProxy(cluster.proxyUrl, "the kubeconfig's proxy-url")
+      : proxyFor(new URL(this.#server), env);
   }
 
   /** Resolves with the response once its status is known to be 2xx. A throttled call is made again, as by client-go. */
@@ -68,10 +73,13 @@ export class Transport implements Disposable {
       },
     };
     await this.#config.applyToHTTPSOptions(options);
-    if (!this.#viaProxy) options.agent = this.#agent;
+    const servername = this.#config.getCurrentCluster()?.tlsServerName;
+    // Idle connections are dropped well before a server would, so that no request races with its close.
+    this.#agent ??= agentFor(url, this.proxy, { keepAlive: true, timeout: 4_000, ...(servername && { servername }) });
+    options.agent = await this.#agent;
     if (call.signal) options.signal = call.signal;
 
-    const response = await send(url, options, call);
+    const response = await send(url, options, call, this.proxy);
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
     const error = refusal(status, await text(response));
@@ -82,7 +90,7 @@ export class Transport implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.#agent.destroy();
+    void this.#agent?.then((agent) => agent.destroy());
   }
 }
 
@@ -90,12 +98,15 @@ function send(
   url: URL,
   options: RequestOptions,
   { body, idleMs = DEFAULT_IDLE_MS }: ApiCall,
+  proxy: URL | undefined,
 ): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     const request = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, { ...options, timeout: idleMs });
     request.on("response", resolve);
     request.on("timeout", () => request.destroy(new Error(`no data for ${idleMs / 1000}s`)));
-    request.on("error", (cause) => reject(new Error(`cannot reach the API server at ${url.origin}`, { cause })));
+    request.on("error", (cause) =>
+      reject(new Error(`cannot reach the API server at ${url.origin}${throughProxy(proxy)}`, { cause })),
+    );
     const payload = body === undefined ? undefined : JSON.stringify(body);
     // Node sends a DELETE's body with neither a length nor chunks unless it is told the length.
     if (payload) request.setHeader("content-length", Buffer.byteLength(payload));

@@ -1,4 +1,5 @@
 import { codeOf, messageOf } from "../process/errors.ts";
+import { throughProxy } from "../process/proxy.ts";
 
 export type RegistryErrorKind =
   | "dns"
@@ -28,17 +29,17 @@ export class RegistryError extends Error {
 }
 
 /** Says at which stage a connection failed. */
-export function connectionError(host: string, error: unknown): RegistryError {
+export function connectionError(host: string, error: unknown, proxy?: URL): RegistryError {
   if (error instanceof RegistryError) return error;
   const code = codeOf(error) ?? "";
-  if (/^(ENOTFOUND|EAI_)/.test(code)) return new RegistryError("dns", host, `DNS lookup failed (${code})`);
+  if (/^(ENOTFOUND|EAI_)/.test(code) && !proxy) return new RegistryError("dns", host, `DNS lookup failed (${code})`);
   if (/CERT|SIGNATURE|ISSUER/.test(code)) {
     return new RegistryError("tls", host, `its TLS certificate is not trusted: ${messageOf(error)}`);
   }
   if (/^(EPROTO|ERR_SSL|ERR_TLS)/.test(code)) {
     return new RegistryError("tls", host, `TLS handshake failed (${code}); it may speak only plain HTTP`);
   }
-  return new RegistryError("connection", host, `connection failed: ${messageOf(error)}`);
+  return new RegistryError("connection", host, `connection${throughProxy(proxy)} failed: ${messageOf(error)}`);
 }
 
 export function statusError(host: string, doing: string, status: number, said: string): RegistryError {

@@ -4,7 +4,10 @@ import https from "node:https";
 import type { LookupFunction } from "node:net";
 import type { Readable } from "node:stream";
 import { rootCertificates } from "node:tls";
+import { agentFor } from "../process/agent.ts";
 import { codeOf } from "../process/errors.ts";
+import type { Env } from "../process/group.ts";
+import { ownVariables, proxyFor } from "../process/proxy.ts";
 import { connectionError, RegistryError, statusError } from "./errors.ts";
 import { isLocalHost, isLoopbackHost } from "./reference.ts";
 
@@ -18,6 +21,8 @@ export interface TransportOptions {
   insecure?: boolean | ((host: string) => boolean) | undefined;
   /** Takes away that exception for local hosts, as containers/image does. */
   localHttps?: boolean | undefined;
+  /** Holds the proxy variables. Those of this process by default. */
+  env?: Env | undefined;
   userAgent?: string | undefined;
   /** How long a connection may be silent. One minute by default. */
   idleTimeoutMs?: number | undefined;
@@ -53,8 +58,7 @@ const isPlainLocalhost = ({ protocol, hostname }: URL): boolean => protocol === 
 /** HTTP as registries need it. Idle connections are reused, and do not keep the process alive. */
 export class Transport implements Disposable {
   readonly #options: TransportOptions;
-  readonly #http = new http.Agent({ keepAlive: true });
-  readonly #https = new https.Agent({ keepAlive: true });
+  readonly #agents = new Map<string, Promise<http.Agent>>();
 
   constructor(options: TransportOptions) {
     this.#options = options;
@@ -90,11 +94,12 @@ export class Transport implements Disposable {
     const { method, url, headers, body, authorization } = request;
     const { ca, signal, userAgent = "func-conformance", idleTimeoutMs = 60_000 } = this.#options;
     signal?.throwIfAborted();
+    const agent = await this.#agentFor(url);
     const content = typeof body === "function" ? await body() : body;
     const secure = url.protocol === "https:";
     const outgoing = (secure ? https : http).request(url, {
       method,
-      agent: secure ? this.#https : this.#http,
+      agent,
       lookup: lookupHost,
       ...(direct && { hostname: "127.0.0.1", servername: "" }),
       timeout: idleTimeoutMs,
@@ -169,8 +174,17 @@ export class Transport implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.#http.destroy();
-    this.#https.destroy();
+    for (const pending of this.#agents.values()) void pending.then((agent) => agent.destroy());
+  }
+
+  #proxyFor(url: URL): URL | undefined {
+    return proxyFor(url, this.#options.env ?? ownVariables());
+  }
+
+  #agentFor(url: URL): Promise<http.Agent> {
+    const agent = this.#agents.get(url.origin) ?? agentFor(url, this.#proxyFor(url), { keepAlive: true });
+    this.#agents.set(url.origin, agent);
+    return agent;
   }
 
   #isInsecure(host: string): boolean {
@@ -179,7 +193,8 @@ export class Transport implements Disposable {
   }
 
   #failure(url: URL, error: unknown): unknown {
-    return this.#options.signal?.aborted ? this.#options.signal.reason : connectionError(url.host, error);
+    const { signal } = this.#options;
+    return signal?.aborted ? signal.reason : connectionError(url.host, error, this.#proxyFor(url));
   }
 }
 

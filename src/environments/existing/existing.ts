@@ -54,6 +54,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     images: settings.baseImages,
     architecture,
     ...(settings.ingress ? { ingress: settings.ingress } : {}),
+    ownHosts: gitServer ? [] : [new URL(gitUrl).hostname],
     patience: 4,
     capacity: 2,
   };

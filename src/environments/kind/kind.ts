@@ -106,6 +106,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     images,
     architecture: engine.architecture,
     ingress: `127.0.0.1:${ingressPort}`,
+    ownHosts: [settings.domain],
     patience: 4,
     capacity: Math.min(Math.max(engine.cpus, 2), 8),
   };

@@ -11,6 +11,7 @@ import { conditionOf } from "../../kube/objects.ts";
 import { taskRuns } from "../../kube/tekton.ts";
 import { hasStatus } from "../../kube/transport.ts";
 import { messageOf } from "../../process/errors.ts";
+import { functionAgent } from "../function-agent.ts";
 import { describePod, imagePullProblem } from "../image-pull.ts";
 
 export interface Probe {
@@ -111,9 +112,10 @@ export async function serve(probe: Probe, image: string, digest: string): Promis
 }
 
 /** The body at a function's URL. `ingress` is where to connect instead of the URL's own host. */
-export function invoke(url: URL, ingress: string | undefined, signal: AbortSignal): Promise<string> {
+export async function invoke(url: URL, ingress: string | undefined, signal: AbortSignal): Promise<string> {
   const secure = url.protocol === "https:";
-  const options = { headers: { host: url.host }, servername: url.hostname, agent: false, signal };
+  const agent = await functionAgent(url, ingress);
+  const options = { headers: { host: url.host }, servername: url.hostname, agent, signal };
   return new Promise((resolve, reject) => {
     const target = ingress ? `${url.protocol}//${ingress}/` : url;
     (secure ? getSecurely : get)(target, options, (response) => resolve(text(response))).on("error", reject);

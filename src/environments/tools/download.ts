@@ -1,6 +1,7 @@
 import { createWriteStream } from "node:fs";
 import { mkdtemp } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { extract } from "tar";
 import { UsageError } from "../../process/errors.ts";
@@ -8,11 +9,9 @@ import type { Env } from "../../process/group.ts";
 import { decodeText } from "../../process/text.ts";
 import { hashFile } from "./cache.ts";
 import type { Release } from "./catalogue.ts";
+import { type DownloadOptions, receive } from "./receive.ts";
 
-export interface DownloadOptions {
-  env: Env;
-  signal?: AbortSignal | undefined;
-}
+export type { DownloadOptions };
 
 const PROGRAM_LIMIT = 1024 * 1024 * 1024;
 const TEXT_LIMIT = 16 * 1024 * 1024;
@@ -30,21 +29,18 @@ export async function downloadRelease(
   const expected =
     "sha512" in checksum ? checksum.sha512 : sumFor(basename(release.url), await downloadText(checksum.url, options));
 
-  await receive(release.url, PROGRAM_LIMIT, options, (body) => pipeline(body, createWriteStream(file)));
+  const address = mirrored(release.url, options.env);
+  await receive(address, PROGRAM_LIMIT, options, (body) => pipeline(body, createWriteStream(file)));
   const actual = await hashFile(file, "sha512" in checksum ? "sha512" : "sha256");
   if (actual !== expected) {
-    throw new Error(`${mirrored(release.url, options.env)} has the checksum ${actual}, but ${expected} was published`);
+    throw new Error(`${address} has the checksum ${actual}, but ${expected} was published`);
   }
   if (release.archive) await unpack(file, programs, dir);
   return dir;
 }
 
 export async function downloadText(url: string, options: DownloadOptions): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  await receive(url, TEXT_LIMIT, options, async (body) => {
-    for await (const chunk of body) chunks.push(chunk);
-  });
-  return decodeText(Buffer.concat(chunks));
+  return decodeText(await receive(mirrored(url, options.env), TEXT_LIMIT, options, buffer));
 }
 
 /** A mirror serves https://HOST/PATH as MIRROR/HOST/PATH. */
@@ -65,34 +61,6 @@ export function sumFor(file: string, sums: string): string {
     if (hash && (name === undefined ? lines.length === 1 : basename(name) === file)) return hash.toLowerCase();
   }
   throw new Error(`the published checksums have no SHA-256 for ${file}`);
-}
-
-async function receive(
-  url: string,
-  limit: number,
-  { env, signal }: DownloadOptions,
-  consume: (body: AsyncIterable<Uint8Array>) => Promise<void>,
-): Promise<void> {
-  const address = mirrored(url, env);
-  async function* limited(body: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-    let size = 0;
-    for await (const chunk of body) {
-      size += chunk.length;
-      if (size > limit) throw new Error(`it is larger than ${limit / 1024 / 1024} MiB`);
-      yield chunk;
-    }
-  }
-  try {
-    const response = await fetch(address, { signal: signal ?? null });
-    if (!response.ok || !response.body) {
-      await response.body?.cancel();
-      throw new Error(`the server answered ${response.status}`);
-    }
-    await consume(limited(response.body));
-  } catch (cause) {
-    signal?.throwIfAborted();
-    throw new Error(`cannot download ${address}`, { cause });
-  }
 }
 
 // Archives differ in how deep they keep their programs.

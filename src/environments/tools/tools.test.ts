@@ -98,15 +98,29 @@ test("envtest's archive must have the pinned hash, and one download serves its t
 test.each([
   ["altered", "kind?", "has the checksum"],
   ["absent", undefined, "answered 404"],
-  [
-    "cut short",
-    (response) => response.writeHead(200, { "content-length": 5 }).write("ki", () => response.destroy()),
-    "cannot download",
-  ],
+  ["throttled for good", (response) => response.writeHead(429, { "retry-after": 0 }).end(), "answered 429"],
+  ["put off for hours", (response) => response.writeHead(429, { "retry-after": 21600 }).end(), "answered 429"],
 ])("a download that is %s is refused and leaves nothing", async (_how, file, words) => {
   files[KIND] = file;
   await expect(fetchKind()).rejects.toThrow(words);
   expect(await readdir(options.cacheDir, { recursive: true })).toEqual(["staging"]);
+});
+
+test.each([
+  [
+    "cut short",
+    (response) => response.writeHead(200, { "content-length": 9 }).write("kind!!", () => response.destroy()),
+  ],
+  ["dropped", (response) => response.destroy()],
+  ["throttled", (response) => response.writeHead(429, { "retry-after": new Date(0).toUTCString() }).end()],
+  ["unavailable", (response) => response.writeHead(503).end()],
+])("a download that is %s once is made again from its start", async (_how, fail) => {
+  files[KIND] = (response) => {
+    files[KIND] = "kind!";
+    fail(response);
+  };
+  expect(await fetchKind()).toBe("kind!");
+  expect(requested).toEqual([`${KIND}.sha256sum`, KIND, KIND]);
 });
 
 test("an interrupted download leaves nothing", async () => {

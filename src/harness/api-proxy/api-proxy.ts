@@ -1,12 +1,13 @@
 import { EventEmitter, once } from "node:events";
-import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import type { Agent, IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { createSecureServer, type Http2ServerRequest, type Http2ServerResponse } from "node:http2";
-import { Agent, request as httpsRequest } from "node:https";
+import { request as httpsRequest } from "node:https";
 import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { KubeClient } from "../../kube/client.ts";
 import { type Access, serverOf } from "../../kube/kubeconfig.ts";
+import { agentFor } from "../../process/agent.ts";
 import { createCertificateAuthority } from "../../process/certificates.ts";
 import { listen } from "../../process/listen.ts";
 import { describeCall, type ProxiedCall, statusObject } from "./calls.ts";
@@ -59,7 +60,7 @@ const HOP_BY_HOP = /^(:|(host|connection|keep-alive|transfer-encoding|te|upgrade
 export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
   const target = serverOf(kube);
   await using owned = new AsyncDisposableStack();
-  const agent = new Agent({
+  const agent = await agentFor(new URL(target.server), kube.proxy, {
     keepAlive: true,
     timeout: 4_000,
     ca: target.ca,

@@ -1,5 +1,5 @@
-import type { IncomingMessage } from "node:http";
-import { type Agent, request as httpsRequest } from "node:https";
+import type { Agent, IncomingMessage } from "node:http";
+import { request as httpsRequest } from "node:https";
 import { type Duplex, pipeline } from "node:stream";
 
 /** Passes on a request that changes protocol, as `pods/attach` does, and resolves with the API server's status. */

@@ -1,4 +1,5 @@
 import { TOKEN_MARKS } from "../../credentials/tokens.ts";
+import { ownVariables, proxyLogins } from "../../process/proxy.ts";
 import { type Escaping, escapingsToUndo, SHORTEST_PLAIN, spellingsOf, toBytes } from "./encodings.ts";
 
 const REDACTED = "[redacted]";
@@ -12,9 +13,9 @@ interface Match {
   base64: boolean;
 }
 
-/** Returns a function that replaces each credential and any token, however it is encoded, with `[redacted]`. */
+/** Returns a function that replaces each credential, proxy login and token, however it is encoded, with `[redacted]`. */
 export function createRedactor(credentials: readonly string[]): (text: string) => string {
-  const index = new CredentialIndex([...credentials, ...TOKEN_MARKS]);
+  const index = new CredentialIndex([...credentials, ...proxyLogins(ownVariables()), ...TOKEN_MARKS]);
   return (text) => {
     const bytes = toBytes(text);
     const matches = [...search(index, bytes)].sort((a, b) => a.start - b.start);

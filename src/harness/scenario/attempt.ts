@@ -4,6 +4,7 @@ import type { SubjectFeature } from "../../contract/features.ts";
 import { subjectRoles } from "../../contract/requirement.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { firstError, messageOf } from "../../process/errors.ts";
+import { proxyLogins } from "../../process/proxy.ts";
 import { removeTree } from "../../process/remove.ts";
 import type { DaemonClient } from "../daemon/client.ts";
 import type { Notice } from "../daemon/protocol.ts";
@@ -102,7 +103,7 @@ export async function attempt(definition: Definition, body: Body, { run, daemon,
   const volatile = [run.dir, namespace];
   return {
     attempt: { ...blank, ...verdict, ...findings, startedAt, durationMs, timeline, invariants, volatile },
-    credentials: session.credentials,
+    credentials: [...session.credentials, ...proxyLogins(run.subjects.baseEnv, kube.proxy?.href)],
   };
 }
 

@@ -2,6 +2,7 @@ import { request as httpRequest } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
 import { knativeDeployer as deployer, FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
+import { functionAgent } from "../../environments/function-agent.ts";
 import type { KnativeService } from "../../kube/knative.ts";
 import type { ObjectRef } from "../../kube/objects.ts";
 import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
@@ -155,10 +156,11 @@ export class Workload {
   }
 }
 
-function send(url: URL, call: HttpCall, ingress: string | undefined, signal: AbortSignal): Promise<HttpAnswer> {
+async function send(url: URL, call: HttpCall, ingress: string | undefined, signal: AbortSignal): Promise<HttpAnswer> {
   const target = new URL(url);
   if (ingress) target.host = ingress;
-  const options = { method: call.method, headers: { host: url.host, ...call.headers }, agent: false, signal };
+  const agent = await functionAgent(url, ingress);
+  const options = { method: call.method, headers: { host: url.host, ...call.headers }, agent, signal };
   return new Promise((resolve, reject) => {
     (url.protocol === "https:" ? httpsRequest : httpRequest)(target, options, (response) => {
       let size = 0;

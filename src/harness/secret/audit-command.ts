@@ -44,7 +44,10 @@ function connect({ kubeconfig, context }: AuditOptions, env: Env): KubeClient {
   if (kubeconfig === "" || context === "") throw new UsageError("--kubeconfig and --context may not be empty");
   try {
     // With a file named, there is no falling back to the cluster that this process may run in.
-    return ambientClient(kubeconfig === undefined ? env : { KUBECONFIG: kubeconfig }, context);
+    return ambientClient(
+      kubeconfig === undefined ? env : { ...env, KUBECONFIG: kubeconfig, KUBERNETES_SERVICE_HOST: "" },
+      context,
+    );
   } catch (error) {
     throw new UsageError(messageOf(error));
   }

@@ -1,5 +1,6 @@
 import { shippedMiddleware } from "../../contract/runtimes.ts";
 import type { EnvironmentInfo } from "../../environments/environment.ts";
+import { proxyVariables } from "../../process/proxy.ts";
 import { decideFeatures } from "./features.ts";
 import type { Prepared, PreparedCli } from "./prepare.ts";
 import { namedRoles, type Program, type Subjects } from "./subjects.ts";
@@ -42,7 +43,7 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
   // An operator that borrows the reference's CRD and rights was not written for upstream's func alone.
   const standsIn = choice.operator !== undefined && choice.operatorManifest !== undefined;
   return {
-    cli: program(cli, localBuild.env),
+    cli: program(cli, { ...localBuild.env, ...proxyVariables(localBuild.env, info.ownHosts) }),
     operatorCli: operatorCli
       ? program(operatorCli, standsIn ? operatorCli.descriptor.standInEnv : {})
       : { name: "the operator's own CLI", version: "unknown", command: [], env: {} },

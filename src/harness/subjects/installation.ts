@@ -9,6 +9,7 @@ import { customResourceDefinitions } from "../../kube/core.ts";
 import { revocableAccess } from "../../kube/kubeconfig.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
+import { proxyVariables } from "../../process/proxy.ts";
 import { removeTree } from "../../process/remove.ts";
 import { patienceFactor } from "../patience.ts";
 import { ClusterObjects, unservedAmong } from "./cluster-objects.ts";
@@ -138,6 +139,8 @@ export class Installation implements AsyncDisposable {
     subjects.baseEnv.PATH = [...info.toolDirs, subjects.baseEnv.PATH].join(delimiter);
     // Only the user's own servers can need the user's certificates, and loading them slows every Node process.
     if (info.kind === "existing") Object.assign(subjects.baseEnv, trustSettings(this.#options.env));
+    // On embedded, nothing that a subject is asked to reach is beyond this machine.
+    if (info.kind !== "embedded") Object.assign(subjects.baseEnv, proxyVariables(this.#options.env, info.ownHosts));
 
     // The reference operator's settings name its image, whose tag shows any change. Nothing shows that of the user's.
     const { operator, operatorCli, operatorImage, operatorInstalled } = prepared.choice;

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { type Runtime, type RuntimeName, runtimes } from "../../contract/runtimes.ts";
 import { defaultCacheDir, which } from "../../environments/tools/index.ts";
 import type { Env } from "../../process/group.ts";
+import { proxyVariables } from "../../process/proxy.ts";
 import type { Descriptor } from "./descriptor.ts";
 
 /** How the CLI under test builds a function on this machine. */
@@ -30,7 +31,7 @@ export function planLocalBuild({ builds = UPSTREAM }: Descriptor<"cli">, env: En
   ];
   return {
     ...plan,
-    env: { ...toolchain.env, ...Object.fromEntries(settings) },
+    env: { ...toolchain.env, ...Object.fromEntries(settings), ...proxyVariables(env) },
     obstacle: which(program, env) ? undefined : `it builds ${runtime} functions, and "${program}" is not on PATH`,
   };
 }

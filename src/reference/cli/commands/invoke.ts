@@ -8,7 +8,9 @@ import { rootCertificates } from "node:tls";
 import { ambientClient } from "../../../kube/ambient.ts";
 import { knativeServices } from "../../../kube/knative.ts";
 import { isLoopbackHost } from "../../../oci/reference.ts";
+import { agentFor } from "../../../process/agent.ts";
 import { UsageError } from "../../../process/errors.ts";
+import { proxyFor } from "../../../process/proxy.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
 import { connectionTo } from "../registry/connection.ts";
@@ -34,6 +36,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   const url = new URL(await urlOf(flags, target, context));
   const { ca } = connectionTo(url.host, false, context);
   const response = await send(url, method === "POST" ? body : undefined, {
+    agent: await agentFor(url, proxyFor(url, context.env)),
     method,
     headers: { ...headers, host: url.host },
     signal: context.signal,

@@ -1,0 +1,27 @@
+import http from "node:http";
+import https, { type AgentOptions } from "node:https";
+import { checkServerIdentity } from "node:tls";
+
+/** How long a proxy may take to open a tunnel. A request's own limit starts only once it has one. */
+const TUNNEL_MS = 60_000;
+
+/** An agent for the requests to one origin, directly or through a proxy. Only then is a library loaded. */
+export async function agentFor(url: URL, proxy: URL | undefined, options: AgentOptions = {}): Promise<http.Agent> {
+  const secure = url.protocol === "https:";
+  if (!proxy) return new (secure ? https : http).Agent(options);
+  if (proxy.protocol.startsWith("socks5")) {
+    const { SocksProxyAgent } = await import("socks-proxy-agent");
+    // As in Go, the proxy resolves the name.
+    return new SocksProxyAgent(proxy.href.replace(/^socks5:/, "socks5h:"), {
+      timeout: TUNNEL_MS,
+      ...options,
+      // The library does not tell TLS an IP address, and the certificate would have to be that of localhost.
+      checkServerIdentity: (_, certificate) =>
+        checkServerIdentity(options.servername || url.hostname.replace(/^\[|\]$/g, ""), certificate),
+    } as AgentOptions & { timeout: number });
+  }
+  // Proxies commonly refuse a tunnel to port 80, so plain requests are handed over as they are.
+  if (!secure) return new (await import("http-proxy-agent")).HttpProxyAgent(proxy, options);
+  // The Kubernetes client's own choice. A refused tunnel is an error with it, and not an answer of the server's.
+  return new (await import("hpagent")).HttpsProxyAgent({ ...options, timeout: TUNNEL_MS, proxy });
+}
