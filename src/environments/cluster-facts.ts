@@ -12,7 +12,8 @@ export interface ClusterNode extends KubeObject {
 
 export const nodes = resource<ClusterNode>("v1", "Node", "nodes");
 
-const OLDEST_MINOR = 31;
+/** What the harness itself needs. Knative may need more. */
+export const OLDEST_MINOR = 31;
 
 /** The server's version. Throws if it is older than those that are supported. */
 export async function kubernetesVersion(kube: KubeClient, signal: AbortSignal): Promise<string> {

@@ -16,6 +16,7 @@ export const environmentFeatures = {
   "env:cluster-admin": "a cluster whose CRDs and cluster-wide settings the run may change",
   "env:any-image": "a container runtime that can run any image, such as buildah",
   "env:builders": "buildah, an s2i builder image and a buildpacks builder, or stand-ins for them",
+  "env:direct-url": "functions that any program on this machine reaches at their own URL",
   "env:registry-gateway": "a registry whose accounts, log and faults the run controls",
   "env:registry-hosts": "extra registry hosts that the whole cluster can reach",
   "env:git-gateway": "a git server whose accounts, log and faults the run controls",
@@ -38,12 +39,14 @@ export interface EnvironmentInfo {
   kubeconfig: string;
   /** Directories with `kubectl` and the other tools, for PATH. */
   toolDirs: string[];
-  /** Images that the host and the cluster can pull without credentials. */
+  /** Images that the cluster can pull without a Secret, and the harness with the client of any project. */
   images: {
     /** Has `node` and `sh`. Functions are built on it. */
     node: string;
     /** Also has `git`, `ssh` and `npm`. Operators and pipeline steps are built on it. */
     tools: string;
+    /** Where `node` came from, if the run's registry shows the copy to nobody who lacks a login. */
+    publicNode?: string;
   };
   /** The CPU that the cluster's containers run on, in Go's spelling. */
   architecture: string;

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { deployments, pods, serviceAccounts } from "../kube/core.ts";
 import { type ControlPlane, startControlPlane } from "./embedded/control-plane/control-plane.ts";
-import { awaitRollout, imagePullProblem } from "./image-pull.ts";
+import { awaitRollout, imagePullProblem, pullJudge } from "./image-pull.ts";
 
 const namespace = "default";
 let plane: ControlPlane;
@@ -46,6 +46,24 @@ test.each([
     status: waiting(reason, message),
   };
   expect(imagePullProblem(pod, provided)).toMatchObject({ blame, message: expect.stringContaining(words) });
+});
+
+test.each([
+  ["429 Too Many Requests - Server message: toomanyrequests", 4],
+  ["read tcp 10.0.0.1:1->10.0.0.2:443: read: connection reset by peer", 4],
+  ["net/http: TLS handshake timeout", 4],
+  ["unexpected status from HEAD request: 503 Service Unavailable", 4],
+  ["docker.io/library/op:v1: not found", 1],
+  ["401 Unauthorized", 1],
+])("after '%s' the wait ends with failure number %i", (message, last) => {
+  const judge = pullJudge();
+  const see = (reason, words) =>
+    judge({ metadata: { uid: "a" }, spec: { containers: [{ name: "main" }] }, status: waiting(reason, words) });
+  for (let failure = 1; failure < last; failure++) {
+    const seen = [see("ErrImagePull", message), see("ErrImagePull", message), see("ImagePullBackOff", "Back-off")];
+    expect(seen).toEqual([undefined, undefined, undefined]);
+  }
+  expect(see("ErrImagePull", message)?.message).toContain(message);
 });
 
 test("a failed pull ends the wait", async ({ signal }) => {

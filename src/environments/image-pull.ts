@@ -5,6 +5,7 @@ import { type ContainerStatus, type Deployment, deployments, type Pod, pods } fr
 import { Informer } from "../kube/informer.ts";
 import { keyOf, type ObjectRef } from "../kube/objects.ts";
 import { messageOf } from "../process/errors.ts";
+import { soundsPassing } from "./registry-retry.ts";
 
 /** A pod cannot get its image. */
 export class ImagePullError extends Error {
@@ -25,8 +26,8 @@ export interface RolloutOptions {
 }
 
 /**
- * Resolves once all of a Deployment's pods are current and available. Rejects at once with an `ImagePullError` when one
- * cannot get its image, and on an abort with what the pods were last waiting for.
+ * Resolves once all of a Deployment's pods are current and available. Rejects with an `ImagePullError` as soon as
+ * `pullJudge` gives up on one, and on an abort with what the pods were last waiting for.
  */
 export async function awaitRollout(kube: KubeClient, ref: ObjectRef, options: RolloutOptions): Promise<void> {
   const { signal, provided = [] } = options;
@@ -36,6 +37,7 @@ export async function awaitRollout(kube: KubeClient, ref: ObjectRef, options: Ro
     .map(([key, value]) => `${key}=${value}`)
     .join(",");
 
+  const judge = pullJudge(provided);
   await using owned = new AsyncDisposableStack();
   await new Promise<void>((resolve, reject) => {
     const current = (): Pod[] => {
@@ -43,9 +45,7 @@ export async function awaitRollout(kube: KubeClient, ref: ObjectRef, options: Ro
       return members.list().filter((pod) => deployment && isCurrent(pod, deployment));
     };
     const onChange = (): void => {
-      const problem = current()
-        .map((pod) => imagePullProblem(pod, provided))
-        .find(Boolean);
+      const problem = current().map(judge).find(Boolean);
       if (problem) reject(problem);
       else if (isRolledOut(watched.get(ref))) resolve();
     };
@@ -68,6 +68,32 @@ export async function awaitRollout(kube: KubeClient, ref: ObjectRef, options: Ro
 }
 
 const PULL_FAILURES = ["ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"];
+
+/** The kubelet waits 10, 20 and 40 seconds between these. */
+const PULLS = 4;
+
+/**
+ * Is shown each state of some pods, and says why one will not get its image. A pull that was throttled or broke off
+ * is left to the kubelet, which tries again.
+ */
+export function pullJudge(provided: readonly string[] = []): (pod: Pod) => ImagePullError | undefined {
+  const histories = new Map<string, { reason: string; failures: number; passing: boolean }>();
+  const isHopeless = (pod: Pod, { name, state }: ContainerStatus): boolean => {
+    const { reason = "", message = "" } = state?.waiting ?? {};
+    const key = `${pod.metadata.uid} ${name}`;
+    const before = histories.get(key) ?? { reason: "", failures: 0, passing: false };
+    const failed = reason === "ErrImagePull";
+    const failures = before.failures + Number(failed && before.reason !== reason);
+    // A back-off need not repeat the cause.
+    const passing = soundsPassing(message) || (!failed && before.passing);
+    histories.set(key, { reason, failures, passing });
+    return PULL_FAILURES.includes(reason) && (!passing || failures >= PULLS);
+  };
+  return (pod) => {
+    const containerStatuses = statusesOf(pod).filter((status) => isHopeless(pod, status));
+    return imagePullProblem({ ...pod, status: { containerStatuses } }, provided);
+  };
+}
 
 /** Why a pod cannot get one of its images, if it cannot. */
 export function imagePullProblem(pod: Pod, provided: readonly string[] = []): ImagePullError | undefined {
@@ -116,13 +142,16 @@ function findCause(
   if (reason === "ErrImageNeverPull") {
     return ["load", "the image was not loaded into the node, and the pull policy Never forbids a pull."];
   }
+  if (soundsPassing(message)) {
+    return ["load", "each pull was throttled or broke off. Try again later, or use a mirror of the registry."];
+  }
   if (/: not found|manifest unknown/i.test(message)) {
     return ["tag", `the registry has no tag ${tag}, and no image with that tag was loaded into the node.`];
   }
   if (/\b401\b|\b403\b|unauthorized|no basic auth|access denied/i.test(message)) {
     return ["credentials", "the image was not loaded into the node, and the registry refused the pull."];
   }
-  return ["load", "the image was not loaded into the node, and the node cannot pull it."];
+  return ["load", "the node cannot pull the image, and it was not loaded into the node."];
 }
 
 function splitImage(image: string): { repository: string; tag: string } {

@@ -33,6 +33,8 @@ export interface Project {
   account: Account;
   /** For the harness itself. It may push and pull, and is neither recorded nor subject to faults. */
   unrecorded: Account;
+  /** A path above `prefix`, if that account holds for all below it. */
+  root?: string;
   ca?: string;
 }
 

@@ -63,9 +63,17 @@ export function inMirror(image: string, mirror: URL | undefined): string {
 
 /** Where the base images come from. One that the user names is taken as it is. */
 export function baseImages(env: Env): EnvironmentInfo["images"] {
+  const { node, tools } = defaultBaseImages(env);
+  return {
+    node: setting(env, "BASE_IMAGE", imageName) ?? node,
+    tools: setting(env, "TOOLS_IMAGE", imageName) ?? tools,
+  };
+}
+
+export function defaultBaseImages(env: Env): EnvironmentInfo["images"] {
   const mirror = imageMirror(env);
   return {
-    node: setting(env, "BASE_IMAGE", imageName) ?? inMirror("docker.io/library/node:20-bookworm-slim", mirror),
-    tools: setting(env, "TOOLS_IMAGE", imageName) ?? inMirror("docker.io/library/node:20-bookworm", mirror),
+    node: inMirror("docker.io/library/node:20-bookworm-slim", mirror),
+    tools: inMirror("docker.io/library/node:20-bookworm", mirror),
   };
 }

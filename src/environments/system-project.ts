@@ -22,7 +22,7 @@ export function projectClient(
 ): RegistryClient {
   return new RegistryClient({
     credentials: ({ host, repository }) =>
-      `${host}/${repository}`.startsWith(`${project.prefix}/`) ? project.unrecorded : undefined,
+      `${host}/${repository}`.startsWith(`${project.root ?? project.prefix}/`) ? project.unrecorded : undefined,
     ca: project.ca,
     insecure,
     signal,

@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import type { Env } from "../process/group.ts";
-import { KubeClient, readKubeconfig } from "./client.ts";
+import { KubeClient } from "./client.ts";
+import { readKubeconfig } from "./kubeconfig-file.ts";
 
 /**
  * The cluster that kubectl would use: KUBECONFIG, then ~/.kube/config, then the pod's own ServiceAccount. It is for

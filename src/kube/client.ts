@@ -1,12 +1,10 @@
-import { readFileSync } from "node:fs";
-import { dirname } from "node:path";
 import { pipeline } from "node:stream";
 import { json, text } from "node:stream/consumers";
-import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import type { KubeConfig } from "@kubernetes/client-node";
 import split from "split2";
 import type { Env } from "../process/group.ts";
 import { ownVariables } from "../process/proxy.ts";
-import { decodeText } from "../process/text.ts";
+import { readKubeconfig } from "./kubeconfig-file.ts";
 import type { Draft, KubeObject, ObjectRef, Resource } from "./objects.ts";
 import { type ApiCall, ApiError, hasStatus, Transport } from "./transport.ts";
 
@@ -176,18 +174,6 @@ export class KubeClient implements Disposable {
   [Symbol.dispose](): void {
     this.#transport[Symbol.dispose]();
   }
-}
-
-export function readKubeconfig(file: string): KubeConfig {
-  const config = new KubeConfig();
-  try {
-    config.loadFromString(decodeText(readFileSync(file)));
-  } catch (error) {
-    // The YAML parser's later lines quote the file, which holds credentials.
-    throw new Error(`cannot read the kubeconfig ${file}: ${(error as Error).message.split("\n")[0]}`);
-  }
-  config.makePathsAbsolute(dirname(file));
-  return config;
 }
 
 export function pathOf(resource: Resource, { namespace, name }: Partial<ObjectRef>, subresource?: string): string {

@@ -6,6 +6,7 @@ import type { KubeConfig } from "@kubernetes/client-node";
 import { agentFor } from "../process/agent.ts";
 import type { Env } from "../process/group.ts";
 import { parseProxy, proxyFor, throughProxy } from "../process/proxy.ts";
+import { Identity } from "./identity.ts";
 
 export interface ApiCall {
   method?: string;
@@ -44,6 +45,7 @@ const MAX_THROTTLED_ATTEMPTS = 10;
 export class Transport implements Disposable {
   readonly proxy: URL | undefined;
   readonly #config: KubeConfig;
+  readonly #identity: Identity;
   readonly #server: string;
   #agent: Promise<Agent> | undefined;
 
@@ -51,6 +53,7 @@ export class Transport implements Disposable {
     const cluster = config.getCurrentCluster();
     if (!cluster) throw new Error(`the kubeconfig has no cluster for context "${config.getCurrentContext() ?? ""}"`);
     this.#config = config;
+    this.#identity = new Identity(config, env);
     this.#server = cluster.server.replace(/\/+$/, "");
     if (!URL.canParse(this.#server)) throw new Error(`the server of the cluster "${cluster.name}" is not a URL`);
     // As in client-go, proxy-url holds even for localhost, which is then the machine at the proxy's far end.
@@ -72,7 +75,7 @@ export class Transport implements Disposable {
         ...(call.body === undefined ? {} : { "content-type": call.contentType ?? "application/json" }),
       },
     };
-    await this.#config.applyToHTTPSOptions(options);
+    const forgetCredentials = await this.#identity.apply(options);
     const servername = this.#config.getCurrentCluster()?.tlsServerName;
     // Idle connections are dropped well before a server would, so that no request races with its close.
     this.#agent ??= agentFor(url, this.proxy, { keepAlive: true, timeout: 4_000, ...(servername && { servername }) });
@@ -83,6 +86,10 @@ export class Transport implements Disposable {
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
     const error = refusal(status, await text(response));
+    if (status === 401 && forgetCredentials) {
+      forgetCredentials();
+      if (attempt === 1) return this.open(call, attempt + 1);
+    }
     const pauseMs = Number(response.headers["retry-after"]) * 1000;
     if (status !== 429 || !(pauseMs <= DEFAULT_IDLE_MS) || attempt === MAX_THROTTLED_ATTEMPTS) throw error;
     await delay(pauseMs, undefined, { signal: call.signal });

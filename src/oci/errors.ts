@@ -19,6 +19,8 @@ export class RegistryError extends Error {
   readonly kind: RegistryErrorKind;
   readonly host: string;
   readonly status: number | undefined;
+  /** The answer's Retry-After header. */
+  retryAfter: string | undefined;
 
   constructor(kind: RegistryErrorKind, host: string, detail: string, status?: number) {
     super(`registry ${host}: ${detail}`);

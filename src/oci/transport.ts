@@ -170,7 +170,9 @@ export class Transport implements Disposable {
     } catch {
       // Proxies answer with pages of their own, and HEAD with nothing.
     }
-    return statusError(response.url.host, doing, response.status, said);
+    const error = statusError(response.url.host, doing, response.status, said);
+    error.retryAfter = response.message.headers["retry-after"];
+    return error;
   }
 
   [Symbol.dispose](): void {

@@ -211,6 +211,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_invoke.md",
+    needs: ["env:direct-url"],
   },
   async ({ cli, registry, workloads, namespace }) => {
     const config = { WorkingDir: "/app", Entrypoint: ["node", "echo.js"] };

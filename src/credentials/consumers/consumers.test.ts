@@ -123,8 +123,9 @@ describe("with several Secrets", () => {
     expect(knativeCredentials(all, image)).toEqual({ outcome: "error", reason });
   });
 
-  test("a key that is no URL is passed over by the kubelet and fails Knative", () => {
-    const all = [...secrets, pullSecret({ "other.example.net:port": entry("other") })];
+  const notUrls = ["other.example.net:port", "registr[x-z].example.com", "[a-z]*.example.com", "[abc]"];
+  test.each(notUrls)("the key %s, which is no URL, is passed over by the kubelet and fails Knative", (key) => {
+    const all = [...secrets, pullSecret({ [key]: entry("other") })];
     expect([kubeletCredentials(all, image).outcome, knativeCredentials(all, image).outcome]).toEqual([
       "found",
       "error",

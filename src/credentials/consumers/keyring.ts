@@ -27,7 +27,8 @@ export function locate(key: string): Location | undefined {
   const [url = ""] = key.replace(/^https?:\/\//, "").split(/[?#]/, 1);
   const [authority = ""] = url.split("/", 1);
   const host = authority.slice(authority.lastIndexOf("@") + 1);
-  const validHost = /^(\[[\da-f:.]+\]|[^ :\\^`{|}%]*)(:\d*)?$/i.test(host);
+  // A bracket may only enclose an IPv6 address, so of Go's globs nothing but the star gets as far as matching.
+  const validHost = /^(\[[\da-f.]*:[\da-f:.]+\]|[^ :[\\^`{|}%]*)(:\d*)?$/i.test(host);
   if (!validHost || /\p{Cc}|%(?![\da-f]{2})/iu.test(url)) return undefined;
   const path = url.slice(authority.length).replace(/^\/v[12]\//, "/");
   return { host, path: path === "/" ? "" : path };

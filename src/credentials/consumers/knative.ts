@@ -18,7 +18,8 @@ export function knativeCredentials(secrets: RegistrySecret[], name: Repository):
 }
 
 function resolverLocation({ host: registry, repository }: Repository): Location {
-  // A first segment with no dot or colon is taken for a Docker Hub user, even when it is localhost.
+  // A first segment with no dot or colon is taken for a Docker Hub user, even when it is localhost. That ends with
+  // go-containerregistry 0.21.7, but Knative up to 1.23 is built with 0.20.3.
   if (!/[.:]/.test(registry)) return { host: "index.docker.io", path: `/${registry}/${repository}` };
   return { host: registry === "docker.io" ? "index.docker.io" : registry, path: `/${repository}` };
 }

@@ -103,6 +103,7 @@ function describe(
       "env:builders",
       "env:audit-log",
       "env:api-restart",
+      "env:direct-url",
       "env:cluster-admin",
       ...gatewayFeatures,
     ],

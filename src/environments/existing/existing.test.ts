@@ -1,9 +1,9 @@
-import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { namespaces, serviceAccounts } from "../../kube/core.ts";
-import { serviceAccountAccess, writeKubeconfig } from "../../kube/kubeconfig.ts";
+import { serverOf, serviceAccountAccess, writeKubeconfig } from "../../kube/kubeconfig.ts";
 import { UsageError } from "../../process/errors.ts";
 import { type ControlPlane, startControlPlane } from "../embedded/control-plane/control-plane.ts";
 import { defaultCacheDir, startEnvironment } from "../index.ts";
@@ -23,7 +23,7 @@ afterAll(async () => {
 });
 
 /** The error of a start with these settings, while the ambient kubeconfig leads to the test's cluster. */
-function refusal(settings: Record<string, string>): Promise<Error> {
+function refusal(settings: Record<string, string>, own = dir): Promise<Error> {
   const named = Object.entries(settings).map(([name, value]) => [`FUNC_CONFORMANCE_${name}`, value]);
   const env = {
     ...process.env,
@@ -31,7 +31,7 @@ function refusal(settings: Record<string, string>): Promise<Error> {
     FUNC_CONFORMANCE_CONTEXT: "",
     ...Object.fromEntries(named),
   };
-  const options = { name: "test", dir, cacheDir: defaultCacheDir(env), env, signal: new AbortController().signal };
+  const options = { name: "test", dir: own, cacheDir: defaultCacheDir(env), env, signal: new AbortController().signal };
   return startEnvironment("existing", { ...options, progress: (_title, step) => step(), observe: () => {} }).catch(
     (error) => error,
   );
@@ -60,6 +60,18 @@ test("a cluster without Tekton and Knative is refused, and left as it was", asyn
   Tekton Pipelines (tekton.dev/v1) is not installed
   Knative Serving (serving.knative.dev/v1) is not installed`);
   expect([await plane.kube.list(namespaces), await readFile(plane.kubeconfig)]).toEqual(before);
+});
+
+test("a tokenFile beside the kubeconfig, and the groups to act as, reach the API server", async () => {
+  const file = join(dir, "with-file");
+  await writeKubeconfig(file, { ...serverOf(plane.kube), user: { tokenFile: "token" } });
+  await writeFile(join(dir, "token"), `${plane.kube.config.getCurrentUser().token}\n`);
+  const config = JSON.parse(await readFile(file, "utf8"));
+  Object.assign(config.users[0].user, { as: "nobody", "as-groups": ["a", "system:masters"] });
+  await writeFile(file, JSON.stringify(config));
+  const elsewhere = await mkdtemp(join(dir, "copy-"));
+  const { message } = await refusal({ ...valid, KUBECONFIG: file }, elsewhere);
+  expect(message).toMatch(/\(serving.knative.dev\/v1\) is not installed$/);
 });
 
 test("missing rights are listed", async () => {

@@ -3,9 +3,12 @@ import { writeFile } from "node:fs/promises";
 import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import { ambientClient } from "../../kube/ambient.ts";
 import { KubeClient } from "../../kube/client.ts";
+import type { FullUser } from "../../kube/kubeconfig-file.ts";
 import { UsageError } from "../../process/errors.ts";
 import { type Env, runProcess } from "../../process/group.ts";
+import { copyBaseImages } from "../base-images.ts";
 import { type ClusterNode, kubernetesVersion, nodes, platformVersions } from "../cluster-facts.ts";
 import type { Environment, EnvironmentFeature, EnvironmentInfo, Finding, StartOptions } from "../environment.ts";
 import { preflight } from "../preflight/preflight.ts";
@@ -18,7 +21,7 @@ import { type ExistingSettings, readSettings } from "./settings.ts";
 
 const TOOLS = ["kubectl", "crane"] as const;
 
-/** The user's cluster and registry. Nothing is installed there, and the preflight's namespace is all that is made. */
+/** The user's cluster and registry. Nothing is installed in the cluster, and the preflight's namespace is all that is made. */
 export async function start(options: StartOptions): Promise<Environment> {
   const { progress, signal } = options;
   const settings = readSettings(options.env);
@@ -42,8 +45,11 @@ export async function start(options: StartOptions): Promise<Environment> {
     : withUrl(owned.use(await serveGit(settings, members, options)));
   const registry = userRegistry(settings.registry, settings.registryAccount);
   const system = await createSystemProject(registry);
+  const images = await progress("Copying the base images", () =>
+    copyBaseImages({ ...options, system, architecture, crane: tools.crane }),
+  );
 
-  const info: EnvironmentInfo = {
+  const unchecked: EnvironmentInfo = {
     kind: "existing",
     name: options.name,
     ...featuresOf(settings),
@@ -51,15 +57,15 @@ export async function start(options: StartOptions): Promise<Environment> {
     standIns: [],
     kubeconfig,
     toolDirs: [...new Set(TOOLS.map((name) => dirname(tools[name])))],
-    images: settings.baseImages,
+    images,
     architecture,
     ...(settings.ingress ? { ingress: settings.ingress } : {}),
     ownHosts: gitServer ? [] : [new URL(gitUrl).hostname],
     patience: 4,
     capacity: 2,
   };
-  await progress("Checking the registry from this machine, a node, a build pod and Knative", () =>
-    preflight({ environment: { info, registry, system }, kube, gitUrl, signal }),
+  const info = await progress("Checking the registry from this machine, a node, a build pod and Knative", () =>
+    preflight({ environment: { info: unchecked, registry, system }, kube, gitUrl, signal }),
   );
 
   const running = owned.move();
@@ -100,8 +106,19 @@ async function copyContext(
     );
   }
   const file = join(dir, "kubeconfig");
-  await writeFile(file, stdout, { mode: 0o600 });
+  await writeFile(file, withAbsolutePaths(stdout, settings, env), { mode: 0o600 });
   return file;
+}
+
+// kubectl flattens certificates, but leaves these two relative to the file that they came from.
+function withAbsolutePaths(copy: string, { kubeconfig, context }: ExistingSettings, env: Env): string {
+  const config = JSON.parse(copy);
+  const user = config.users?.[0]?.user;
+  if (!user?.tokenFile && !user?.exec?.command?.includes("/")) return copy;
+  using source = ambientClient({ ...env, KUBECONFIG: kubeconfig ?? env.KUBECONFIG }, context);
+  const { tokenFile, plugin }: Partial<FullUser> = source.config.getCurrentUser() ?? {};
+  Object.assign(user, { tokenFile, exec: plugin });
+  return JSON.stringify(config);
 }
 
 async function serveGit(

@@ -12,7 +12,7 @@ export function userRegistry(path: string, given: Account | undefined): Registry
     createProject: async ({ name, ownHost }) =>
       ownHost
         ? refuse()
-        : { host: path.split("/")[0] ?? path, prefix: `${path}/${name}`, account, unrecorded: account },
+        : { host: path.split("/")[0] ?? path, prefix: `${path}/${name}`, root: path, account, unrecorded: account },
     addAccount: refuse,
     revokeAccount: refuse,
     setFaults: refuse,

@@ -1,7 +1,6 @@
 import { parseImageReference } from "../../oci/reference.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
-import type { EnvironmentInfo } from "../environment.ts";
 import type { Account } from "../services.ts";
 import { accountSetting, baseImages, httpUrl, matching, setting, wholeNumber } from "../settings.ts";
 
@@ -19,7 +18,6 @@ export interface ExistingSettings {
   ingress: string | undefined;
   /** Whether scenarios may change CRDs and cluster-wide settings. */
   disposable: boolean;
-  baseImages: EnvironmentInfo["images"];
 }
 
 export function readSettings(env: Env): ExistingSettings {
@@ -34,6 +32,8 @@ export function readSettings(env: Env): ExistingSettings {
     ];
     throw new UsageError(`--env existing needs${missing.join("")}`);
   }
+  // So that a bad name is refused before the cluster is touched.
+  baseImages(env);
   return {
     context,
     kubeconfig: setting(env, "KUBECONFIG", String),
@@ -44,7 +44,6 @@ export function readSettings(env: Env): ExistingSettings {
     gitPort: setting(env, "GIT_PORT", wholeNumber(1, 65535)),
     ingress: setting(env, "INGRESS", matching(/^([\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i, "HOST:PORT")),
     disposable: setting(env, "DISPOSABLE", matching(/^(true|false)$/, "true or false")) === "true",
-    baseImages: baseImages(env),
   };
 }
 

@@ -1,8 +1,5 @@
-import { once } from "node:events";
-import { connect } from "node:net";
 import { join } from "node:path";
 import { runProcess } from "../../process/group.ts";
-import { freePort } from "../../process/listen.ts";
 import { auditFlags } from "../audit-log.ts";
 import type { Engine } from "./engine.ts";
 
@@ -44,19 +41,6 @@ export async function createCluster(options: ClusterOptions): Promise<string> {
   });
   if (code !== 0) throw new Error(`kind could not create the cluster:\n${excerpt(stderr)}`);
   return kubeconfig;
-}
-
-/** Port 80 if it can be had, because a Knative URL cannot name another. */
-export async function chooseIngressPort(engine: Engine): Promise<number> {
-  if (engine.rootless) return freePort();
-  // Only the engine may bind a low port, so whether it is free has to be found out by connecting.
-  const socket = connect(80, "127.0.0.1");
-  const taken = await once(socket, "connect").then(
-    () => true,
-    () => false,
-  );
-  socket.destroy();
-  return taken ? freePort() : 80;
 }
 
 function configFor({ workers, ingressPort, auditDir }: ClusterOptions): object {

@@ -65,6 +65,7 @@ export async function startRelayContainer(
 
 function start(container: GenericContainer, role: string): Promise<StartedTestContainer> {
   return container.start().catch((cause) => {
-    throw new Error(`testcontainers cannot start the ${role} (with Podman, its API socket must be enabled)`, { cause });
+    const advice = "Podman's API socket must be enabled, and DOCKER_HOST can say where an engine's socket is";
+    throw new Error(`testcontainers cannot start the ${role} (${advice})`, { cause });
   });
 }

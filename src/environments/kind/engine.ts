@@ -1,5 +1,8 @@
+import { release } from "node:os";
 import { messageOf } from "../../process/errors.ts";
 import { type Env, runOrThrow, runProcess, startProcess } from "../../process/group.ts";
+import { retrying } from "../../process/retry.ts";
+import { soundsPassing } from "../registry-retry.ts";
 import { inMirror } from "../settings.ts";
 import { withDeadline } from "../steps.ts";
 import { which } from "../tools/executables.ts";
@@ -14,6 +17,8 @@ export interface Engine {
   architecture: string;
   cpus: number;
   rootless: boolean;
+  /** False for an engine in a virtual machine. */
+  sharesKernel: boolean;
   /** Podman's API socket, which testcontainers needs. */
   socket?: string | undefined;
 }
@@ -49,6 +54,12 @@ export function engineRun(engine: Engine, args: string[], signal: AbortSignal, i
   return runOrThrow(engine.file, args, { env: engine.env, signal, input });
 }
 
+/** Runs a command that pulls an image, and again if that was throttled or broke off. */
+export function enginePull(engine: Engine, args: string[], signal: AbortSignal): Promise<string> {
+  const pull = (): Promise<string> => engineRun(engine, args, signal);
+  return retrying(pull, (error) => (soundsPassing(messageOf(error)) ? {} : undefined), signal);
+}
+
 export async function engineHas(engine: Engine, image: string, signal: AbortSignal): Promise<boolean> {
   return (await runProcess(engine.file, ["image", "inspect", image], { env: engine.env, signal })).code === 0;
 }
@@ -62,19 +73,25 @@ export async function engineImage(
 ): Promise<string> {
   if (await engineHas(engine, image, signal)) return image;
   const source = inMirror(image, mirror);
-  if (!(await engineHas(engine, source, signal))) await engineRun(engine, ["pull", "--quiet", source], signal);
+  if (!(await engineHas(engine, source, signal))) await enginePull(engine, ["pull", "--quiet", source], signal);
   return source;
 }
 
 /** Points testcontainers at the engine that kind uses. It knows nothing of Docker's contexts, and has no option for it. */
 export async function shareEngine(engine: Engine, signal: AbortSignal): Promise<void> {
-  const context = ["context", "inspect", "--format", "{{.Endpoints.docker.Host}}"];
-  // Podman on macOS reports the path inside its virtual machine.
-  const podman = process.platform === "linux" && engine.socket ? engine.socket.replace(/^(unix:\/\/)?/, "unix://") : "";
-  const host =
-    engine.env.DOCKER_HOST || (engine.name === "podman" ? podman : (await engineRun(engine, context, signal)).trim());
+  const host = engine.env.DOCKER_HOST || (await socketOf(engine, signal));
   // biome-ignore lint/style/noProcessEnv: testcontainers reads only the process's own environment.
   if (host) process.env.DOCKER_HOST = host;
+}
+
+export async function socketOf(engine: Engine, signal: AbortSignal, system = process.platform): Promise<string> {
+  const ask = async (topic: string, format: string): Promise<string> =>
+    (await engineRun(engine, [topic, "inspect", "--format", format], signal)).trim();
+  if (engine.name !== "podman") return ask("context", "{{.Endpoints.docker.Host}}");
+  // On macOS, `podman info` reports the path inside the virtual machine. Without a default machine, Docker's may do.
+  const path =
+    system === "linux" ? engine.socket : await ask("machine", "{{.ConnectionInfo.PodmanSocket.Path}}").catch(() => "");
+  return path ? path.replace(/^(unix:\/\/)?/, "unix://") : "";
 }
 
 /** Resolves `failure` when one of the containers stops. */
@@ -98,8 +115,15 @@ interface Info {
   ServerVersion?: string;
   Architecture?: string;
   NCPU?: number;
+  KernelVersion?: string;
   SecurityOptions?: string[] | null;
-  host?: { arch: string; cpus: number; security?: { rootless?: boolean }; remoteSocket?: { path?: string } };
+  host?: {
+    arch: string;
+    cpus: number;
+    kernel?: string;
+    security?: { rootless?: boolean };
+    remoteSocket?: { path?: string };
+  };
   version?: { Version: string };
 }
 
@@ -108,10 +132,12 @@ function describe(info: Info): Omit<Engine, "file" | "env"> | undefined {
   if (info.host && info.version) {
     const { arch: architecture, cpus, security, remoteSocket } = info.host;
     const rootless = security?.rootless ?? false;
-    return { name: "podman", version: info.version.Version, architecture, cpus, rootless, socket: remoteSocket?.path };
+    const machine = { architecture, cpus, rootless, sharesKernel: info.host.kernel === release() };
+    return { name: "podman", version: info.version.Version, ...machine, socket: remoteSocket?.path };
   }
   const { ServerVersion: version, Architecture: machine = "", NCPU: cpus = 1 } = info;
   const architecture = { x86_64: "amd64", aarch64: "arm64" }[machine] ?? machine;
   const rootless = info.SecurityOptions?.includes("name=rootless") ?? false;
-  return version ? { name: "docker", version, architecture, cpus, rootless } : undefined;
+  const sharesKernel = info.KernelVersion === release();
+  return version ? { name: "docker", version, architecture, cpus, rootless, sharesKernel } : undefined;
 }

@@ -1,46 +1,8 @@
-import { mkdir, writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import { formatImageReference, parseImageReference } from "../../oci/reference.ts";
 import { messageOf } from "../../process/errors.ts";
 import { runOrThrow } from "../../process/group.ts";
-import type { EnvironmentInfo } from "../environment.ts";
-import type { Project } from "../services.ts";
 import { sideBySide } from "../steps.ts";
-import { type Engine, engineHas, engineRun } from "./engine.ts";
-import type { KindSettings } from "./settings.ts";
-
-export interface CopyOptions {
-  crane: string;
-  engine: Engine;
-  settings: KindSettings;
-  system: Project;
-  dir: string;
-  signal: AbortSignal;
-}
-
-/** Copies the base images into the local registry, so that no build depends on a public one or its rate limit. */
-export async function copyBaseImages(options: CopyOptions): Promise<EnvironmentInfo["images"]> {
-  const { engine, settings, system } = options;
-  const config = join(options.dir, "crane");
-  await mkdir(config);
-  const auth = Buffer.from(`${system.unrecorded.username}:${system.unrecorded.password}`).toString("base64");
-  await writeFile(join(config, "config.json"), JSON.stringify({ auths: { [system.host]: { auth } } }), { mode: 0o600 });
-
-  // crane rather than src/oci, because it honours HTTPS_PROXY.
-  const copy = async (source: string, name: string, signal: AbortSignal): Promise<string> => {
-    const target = `${system.prefix}/${name}:base`;
-    const plain = settings.mirror?.protocol === "http:" && parseImageReference(source).host === settings.mirror.host;
-    const args = ["copy", `--platform=linux/${engine.architecture}`, `--insecure=${plain}`, source, target];
-    const env = { ...engine.env, HOME: config, DOCKER_CONFIG: config };
-    await runOrThrow(options.crane, args, { env, signal });
-    return target;
-  };
-  const [node, tools] = await sideBySide(options.signal, [
-    (signal) => copy(settings.baseImages.node, "node", signal),
-    (signal) => copy(settings.baseImages.tools, "tools", signal),
-  ]);
-  return { node, tools };
-}
+import { type Engine, engineHas, enginePull, engineRun } from "./engine.ts";
 
 // `kind load` imports every platform, and fails when the engine has pulled only one of them.
 const LOAD = `"$0" save "$1" | "$0" exec -i "$2" ctr --namespace=k8s.io images import --digests -`;
@@ -55,7 +17,7 @@ export async function provideImage(engine: Engine, nodes: string[], image: strin
   const provide = async (node: string, signal: AbortSignal): Promise<void> => {
     try {
       if (local) await runOrThrow("/bin/sh", ["-c", LOAD, engine.file, name, node], { env: engine.env, signal });
-      else await engineRun(engine, ["exec", node, "crictl", "pull", name], signal);
+      else await enginePull(engine, ["exec", node, "crictl", "pull", name], signal);
       // The runtime learns of an import from an event, a moment after it.
       const confirm =
         'for _ in 1 2 3 4 5 6 7 8 9; do crictl inspecti "$0" >/dev/null 2>&1 && exit; sleep 1; done; exit 1';

@@ -1,15 +1,19 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { UsageError } from "../../process/errors.ts";
+import { listen } from "../../process/listen.ts";
 import { diagnose, startEnvironment } from "../index.ts";
 import { inMirror } from "../settings.ts";
-import { findEngine } from "./engine.ts";
+import { engineImage, findEngine, socketOf } from "./engine.ts";
 import { configureReleases, loadReleases } from "./releases.ts";
+import { readSettings } from "./settings.ts";
+import { whyTooOld } from "./versions.ts";
 
 // What needs a container engine is left to `make test-e2e ENV=kind`.
 
@@ -48,6 +52,65 @@ test("Podman is recognised under the name docker", async ({ signal }) => {
   });
 });
 
+test("Podman's socket is asked of its machine on macOS", async ({ signal }) => {
+  await script("podman", '[ "$1 $2" = "machine inspect" ] && echo /Users/me/podman.sock');
+  const engine = { name: "podman", file: join(dir, "podman"), env: {}, socket: "/run/podman.sock" };
+  expect(await socketOf(engine, signal, "darwin")).toBe("unix:///Users/me/podman.sock");
+  expect(await socketOf(engine, signal, "linux")).toBe("unix:///run/podman.sock");
+});
+
+test("the engine pulls again when it was throttled, and not when the image is absent", async ({ signal }) => {
+  await script(
+    "docker",
+    `[ $1 = pull ] || exit 1; [ -e "$0.$3" ] && exit; : >"$0.$3"; echo "Error response from daemon: $WORDS" >&2; exit 1`,
+  );
+  const pull = (image, WORDS) => engineImage({ file: join(dir, "docker"), env: { WORDS } }, image, undefined, signal);
+  expect(await pull("a", "toomanyrequests: You have reached your pull rate limit")).toBe("a");
+  await expect(pull("b", "manifest unknown")).rejects.toThrow("manifest unknown");
+});
+
+test.each([
+  ["v1.31.9", "1.19.0", "Knative 1.19 needs 1.32"],
+  ["v1.32.0", "1.20.3", undefined],
+  ["v1.32.0", "1.21.0", "Knative 1.21 needs 1.33"],
+  ["v1.33.1", "1.23.0", "Knative 1.23 needs 1.34"],
+  ["v1.31.0", "1.18.0", undefined],
+  ["v1.30.0", "devel", "a run needs 1.31"],
+  ["latest", "1.23.0", undefined],
+])("Kubernetes %s with Knative %s: %s", (kubernetes, knative, words) => {
+  expect(whyTooOld(kubernetes, [knative, undefined])).toEqual(words && expect.stringContaining(words));
+});
+
+test("the chosen releases are downloaded once, and an error page is not kept", async () => {
+  const requested = [];
+  let page = "<html>Log in first</html>";
+  await using mirror = await listen(
+    createServer(({ url }, response) => {
+      requested.push(url.split("/").slice(-2).join("/"));
+      const object = JSON.stringify({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: url } });
+      response.end(page || object);
+    }),
+  );
+  const env = {
+    FUNC_CONFORMANCE_DOWNLOAD_MIRROR: `http://127.0.0.1:${mirror.port}`,
+    FUNC_CONFORMANCE_TEKTON_VERSION: "v1.15.0",
+    FUNC_CONFORMANCE_KNATIVE_VERSION: "1.21.3",
+  };
+  const load = () => loadReleases(readSettings(env), { env, cacheDir: join(dir, "cache") });
+  await expect(load()).rejects.toThrow("document 1");
+  await expect.poll(() => requested).toHaveLength(4);
+  page = "";
+  const first = await load();
+  expect([first.length, await load()]).toEqual([4, first]);
+  expect(requested.slice(4).sort()).toEqual([
+    "knative-v1.21.0/kourier.yaml",
+    "knative-v1.21.3/serving-core.yaml",
+    "knative-v1.21.3/serving-crds.yaml",
+    "v1.15.0/release.yaml",
+  ]);
+  expect(() => readSettings({ ...env, FUNC_CONFORMANCE_MANIFESTS_DIR: dir })).toThrow("only one of the two");
+});
+
 test.for([
   ["WORKERS", "two"],
   ["REGISTRY_PORT", "70000"],
@@ -55,6 +118,9 @@ test.for([
   ["IMAGE_MIRROR", "https://user:hunter2@mirror.example"],
   ["MANIFESTS_DIR", "/no/such/dir"],
   ["ENGINE", "lxc"],
+  ["TEKTON_VERSION", "latest"],
+  ["KNATIVE_VERSION", "1.19"],
+  ["NODE_IMAGE", "kindest/node:v1.31.9"],
 ])("a bad %s is a usage error that names it", async ([name, value], { signal }) => {
   const error = await start({ [`FUNC_CONFORMANCE_${name}`]: value }, signal).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(UsageError);
@@ -99,11 +165,14 @@ describe("a directory of manifests", () => {
     }),
   ].join("---\n");
 
+  const fromDirectory = () =>
+    loadReleases(readSettings({ FUNC_CONFORMANCE_MANIFESTS_DIR: dir }), { env: {}, cacheDir: dir });
+
   test("is read however it was saved, and configured for kind", async () => {
     await writeFile(join(dir, "a.yaml"), `\uFEFF${tekton.replaceAll("\n", "\r\n")}`);
     await writeFile(join(dir, "b.yml"), `${knative}---\n${tekton}`);
     await writeFile(join(dir, "._b.yml"), "\0\x05");
-    expect(configureReleases(await loadReleases(dir, { env: {} }), "localhost")).toMatchObject([
+    expect(configureReleases(await fromDirectory(), "localhost")).toMatchObject([
       { metadata: { name: "tekton-pipelines-controller" } },
       { metadata: { name: "controller" } },
       { data: { _example: "kept", localhost: "" } },
@@ -113,8 +182,8 @@ describe("a directory of manifests", () => {
 
   test("is refused when a release is missing or a file is broken", async () => {
     await writeFile(join(dir, "knative.yaml"), knative);
-    await expect(loadReleases(dir, { env: {} })).rejects.toThrow("has no manifest of Tekton Pipelines.");
+    await expect(fromDirectory()).rejects.toThrow("has no manifest of Tekton Pipelines.");
     await writeFile(join(dir, "tekton.yaml"), "<html>Not Found</html>");
-    await expect(loadReleases(dir, { env: {} })).rejects.toThrow("tekton.yaml, document 1");
+    await expect(fromDirectory()).rejects.toThrow("tekton.yaml, document 1");
   });
 });

@@ -1,37 +1,44 @@
 import { randomBytes } from "node:crypto";
-import { mkdir } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { KubeClient } from "../../kube/client.ts";
-import { messageOf } from "../../process/errors.ts";
+import { messageOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { followAuditLog } from "../audit-log.ts";
+import { copyBaseImages } from "../base-images.ts";
 import { nodes as clusterNodes, kubernetesVersion, platformVersions } from "../cluster-facts.ts";
 import type { Environment, EnvironmentInfo, Finding, StartOptions } from "../environment.ts";
 import { preflight } from "../preflight/preflight.ts";
+import { inMirror } from "../settings.ts";
 import { sideBySide } from "../steps.ts";
 import { gatewayFeatures } from "../system-project.ts";
 import { diagnoseTool, ensureTools } from "../tools/tools.ts";
-import { chooseIngressPort, createCluster } from "./cluster.ts";
-import { engineImage, findEngine, shareEngine, watchContainers } from "./engine.ts";
+import { createCluster } from "./cluster.ts";
+import { type Engine, engineHas, engineImage, findEngine, shareEngine, watchContainers } from "./engine.ts";
 import { connectGateways, type KindContext, startGateways } from "./gateways.ts";
-import { copyBaseImages, provideImage } from "./images.ts";
+import { chooseIngressPort, diagnoseInotify, diagnosePorts, diagnoseSharing, sharedDirectory } from "./host.ts";
+import { provideImage } from "./images.ts";
 import { announceRegistry, prepareReleases, startReleases } from "./install.ts";
 import { startJanitor } from "./janitor.ts";
-import { configureReleases, loadReleases } from "./releases.ts";
-import { readSettings } from "./settings.ts";
+import { configureReleases, knativeVersions, loadReleases } from "./releases.ts";
+import { type KindSettings, readSettings } from "./settings.ts";
+import { whyTooOld } from "./versions.ts";
 
 const TOOLS = ["kind", "kubectl", "crane"] as const;
 
 /** A kind cluster with real Tekton, Knative and Kourier, a local registry and a git server. */
 export async function start(options: StartOptions): Promise<Environment> {
-  const { env, dir, progress, signal } = options;
+  const { env, dir, cacheDir, progress, signal } = options;
   const settings = readSettings(env);
   const engine = await findEngine(env, settings.engine, signal);
-  const [tools, releases] = await sideBySide(signal, [
+  const [tools, releases, , image] = await sideBySide(signal, [
     (signal) => ensureTools(TOOLS, { ...options, signal }),
-    async (signal) => configureReleases(await loadReleases(settings.manifestsDir, { env, signal }), settings.domain),
+    async (signal) => configureReleases(await loadReleases(settings, { env, cacheDir, signal }), settings.domain),
     (signal) => shareEngine(engine, signal),
+    (signal) =>
+      progress("Getting the node image", () => engineImage(engine, settings.nodeImage, settings.mirror, signal)),
   ]);
 
   await using owned = new AsyncDisposableStack();
@@ -41,18 +48,17 @@ export async function start(options: StartOptions): Promise<Environment> {
     .replace(/[^a-z0-9]+/g, "-")
     .slice(0, 24)}-${randomBytes(4).toString("hex")}`;
   const context: KindContext = { ...options, settings, engine, cluster, owned };
-  const auditDir = join(dir, "audit");
-  await mkdir(auditDir);
+  const trial = { engine, image, signal };
+  const auditDir = owned.use(await sharedDirectory(trial, dir, cacheDir)).path;
   const audit = owned.use(await followAuditLog(auditDir, options.observe));
   owned.use(startJanitor(engine, cluster));
 
   const gateways = await progress("Starting the registry and the git server", () => startGateways(context, signal));
   const { registry, system, git } = gateways;
-  const ingressPort = settings.ingressPort ?? (await chooseIngressPort(engine));
+  const ingressPort = settings.ingressPort ?? (await chooseIngressPort(trial));
   const [kubeconfig, images, relayImage] = await sideBySide(signal, [
     (signal) =>
       progress(`Creating the kind cluster ${cluster}`, async () => {
-        const image = await engineImage(engine, settings.nodeImage, settings.mirror, signal);
         const { workers } = settings;
         return createCluster({
           kind: tools.kind,
@@ -68,13 +74,15 @@ export async function start(options: StartOptions): Promise<Environment> {
       }),
     (signal) =>
       progress("Copying the base images", () =>
-        copyBaseImages({ crane: tools.crane, engine, settings, system, dir, signal }),
+        copyBaseImages({ crane: tools.crane, architecture: engine.architecture, system, cacheDir, env, signal }),
       ),
     (signal) => engineImage(engine, settings.baseImages.node, undefined, signal),
   ]);
 
   const kube = owned.use(KubeClient.fromFile(kubeconfig));
   const kubernetes = await kubernetesVersion(kube, signal);
+  const tooOld = whyTooOld(kubernetes, knativeVersions(releases));
+  if (tooOld) throw new UsageError(`FUNC_CONFORMANCE_NODE_IMAGE: ${tooOld}`);
   const nodes = (await kube.list(clusterNodes)).map(({ metadata }) => metadata.name);
   const containers = owned.use(watchContainers(engine, [...nodes, `${cluster}-registry`]));
   const tunnel = await progress("Installing Tekton Pipelines, Knative Serving and Kourier", async () => {
@@ -87,7 +95,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     return tunnel;
   });
 
-  const info: EnvironmentInfo = {
+  const unchecked: EnvironmentInfo = {
     kind: "kind",
     name: options.name,
     features: [
@@ -110,8 +118,14 @@ export async function start(options: StartOptions): Promise<Environment> {
     patience: 4,
     capacity: Math.min(Math.max(engine.cpus, 2), 8),
   };
-  await progress("Checking the registry from this machine, every node, a build pod and Knative", () =>
-    preflight({ environment: { info, registry, system }, kube, gitUrl: `http://${git.host}/`, nodes, signal }),
+  const info = await progress("Checking the registry from this machine, every node, a build pod and Knative", () =>
+    preflight({
+      environment: { info: unchecked, registry, system },
+      kube,
+      gitUrl: `http://${git.host}/`,
+      nodes,
+      signal,
+    }),
   );
 
   const running = owned.move();
@@ -129,11 +143,38 @@ export async function start(options: StartOptions): Promise<Environment> {
 
 export async function diagnose(env: Env, cacheDir: string): Promise<Finding[]> {
   const settings = readSettings(env);
-  if (settings.manifestsDir) await loadReleases(settings.manifestsDir, { env });
+  if (settings.manifestsDir) await loadReleases(settings, { env, cacheDir });
+  const { signal } = new AbortController();
   const subject = "container engine";
-  const engine = findEngine(env, settings.engine, new AbortController().signal).then(
-    ({ name, version }) => ({ subject, ok: true, detail: `${name} ${version}` }),
-    (error) => ({ subject, ok: false, detail: messageOf(error) }),
+  const engine = findEngine(env, settings.engine, signal).then(
+    async (found) => [
+      { subject, ok: true, detail: `${found.name} ${found.version}` },
+      ...(await diagnoseHost(found, settings, cacheDir, signal)),
+    ],
+    (error) => [{ subject, ok: false, detail: messageOf(error) }],
   );
-  return Promise.all([engine, ...TOOLS.map((name) => diagnoseTool(name, { env, cacheDir }))]);
+  return (await Promise.all([engine, ...TOOLS.map((name) => diagnoseTool(name, { env, cacheDir }))])).flat();
+}
+
+async function diagnoseHost(
+  engine: Engine,
+  settings: KindSettings,
+  cacheDir: string,
+  signal: AbortSignal,
+): Promise<Finding[]> {
+  const names = [settings.nodeImage, inMirror(settings.nodeImage, settings.mirror)];
+  const pulled = await Promise.all(names.map((name) => engineHas(engine, name, signal)));
+  const image = names.find((_name, at) => pulled[at]);
+  const trial = image ? { engine, image, signal } : undefined;
+  // A TMPDIR that cannot be written to has a finding of its own.
+  const dir = await mkdtemp(join(tmpdir(), "probe-")).catch(() => undefined);
+  try {
+    return [
+      ...(await diagnoseInotify(engine, settings.workers)),
+      ...(dir ? [await diagnoseSharing(trial, dir, cacheDir)] : []),
+      ...(await diagnosePorts(settings, engine, trial)),
+    ];
+  } finally {
+    if (dir) await rm(dir, { recursive: true, force: true });
+  }
 }

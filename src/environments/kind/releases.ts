@@ -1,16 +1,13 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { type Manifest, parseManifests } from "../../kube/manifests.ts";
+import { digestOf } from "../../oci/model.ts";
 import { messageOf, UsageError } from "../../process/errors.ts";
-import { type DownloadOptions, downloadText } from "../tools/download.ts";
+import { inspect, keepText } from "../tools/cache.ts";
+import { type DownloadOptions, downloadText, mirrored } from "../tools/download.ts";
 import { INGRESS_NODE_PORT } from "./cluster.ts";
-
-export const RELEASES = [
-  "https://github.com/tektoncd/pipeline/releases/download/v1.6.0/release.yaml",
-  "https://github.com/knative/serving/releases/download/knative-v1.19.0/serving-crds.yaml",
-  "https://github.com/knative/serving/releases/download/knative-v1.19.0/serving-core.yaml",
-  "https://github.com/knative-extensions/net-kourier/releases/download/knative-v1.19.0/kourier.yaml",
-];
+import type { KindSettings } from "./settings.ts";
+import { releaseUrls } from "./versions.ts";
 
 /** One object that shows each release to be there. */
 const LANDMARKS = {
@@ -21,14 +18,17 @@ const LANDMARKS = {
 
 const SIZE_LIMIT = 16 * 1024 * 1024;
 
-/** The objects of Tekton, Knative and Kourier, from a directory or else from their releases. */
-export async function loadReleases(dir: string | undefined, options: DownloadOptions): Promise<Manifest[]> {
-  const download = async (url: string): Promise<Manifest[]> => parseManifests(await downloadText(url, options), url);
-  const manifests = dir
-    ? await readDirectory(dir).catch((error) => {
+/** The objects of Tekton, Knative and Kourier, from a directory, or else from their releases by way of the cache. */
+export async function loadReleases(
+  { manifestsDir, versions }: Pick<KindSettings, "manifestsDir" | "versions">,
+  options: DownloadOptions & { cacheDir: string },
+): Promise<Manifest[]> {
+  const urls = releaseUrls(versions);
+  const manifests = manifestsDir
+    ? await readDirectory(manifestsDir, urls).catch((error) => {
         throw new UsageError(`FUNC_CONFORMANCE_MANIFESTS_DIR: ${messageOf(error)}`);
       })
-    : (await Promise.all(RELEASES.map(download))).flat();
+    : (await Promise.all(urls.map((url) => readRelease(url, options)))).flat();
   // serving-core.yaml repeats the CRDs.
   return [...new Map(manifests.map((manifest) => [identify(manifest), manifest])).values()];
 }
@@ -50,7 +50,25 @@ export function configureReleases(manifests: Manifest[], domain: string): Manife
   return manifests.map((manifest) => edits[identify(manifest)]?.(manifest) ?? manifest);
 }
 
-async function readDirectory(dir: string): Promise<Manifest[]> {
+/** The releases of Knative Serving and Kourier that these objects say they are of. */
+export function knativeVersions(manifests: Manifest[]): (string | undefined)[] {
+  return manifests
+    .filter((manifest) => [LANDMARKS["Knative Serving"], LANDMARKS.Kourier].includes(identify(manifest)))
+    .map(({ metadata }) => metadata.labels?.["app.kubernetes.io/version"]);
+}
+
+async function readRelease(url: string, options: DownloadOptions & { cacheDir: string }): Promise<Manifest[]> {
+  const path = join(options.cacheDir, "manifests", digestOf(mirrored(url, options.env)).replace(":", "-"));
+  if ((await inspect(path)) === "intact") return parseManifests(await readFile(path, "utf8"), url);
+  const text = await downloadText(url, options);
+  // First, so that a proxy's error page is never kept.
+  const manifests = parseManifests(text, url);
+  if (manifests.length === 0) throw new Error(`${url} is empty`);
+  await keepText(options.cacheDir, path, text);
+  return manifests;
+}
+
+async function readDirectory(dir: string, urls: string[]): Promise<Manifest[]> {
   const manifests: Manifest[] = [];
   // macOS leaves ._ files beside those that it copies.
   for (const name of (await readdir(dir)).filter((file) => /^[^.].*\.ya?ml$/i.test(file)).sort()) {
@@ -61,7 +79,7 @@ async function readDirectory(dir: string): Promise<Manifest[]> {
   const present = new Set(manifests.map(identify));
   const missing = Object.entries(LANDMARKS).flatMap(([release, object]) => (present.has(object) ? [] : [release]));
   if (missing.length === 0) return manifests;
-  throw new Error(`${dir} has no manifest of ${missing.join(" or ")}. It should hold:\n  ${RELEASES.join("\n  ")}`);
+  throw new Error(`${dir} has no manifest of ${missing.join(" or ")}. It should hold:\n  ${urls.join("\n  ")}`);
 }
 
 function identify({ kind, metadata }: Manifest): string {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { KubeClient } from "../../kube/client.ts";
 import { namespaces } from "../../kube/core.ts";
+import { messageOf } from "../../process/errors.ts";
 import { reservePort } from "../../process/listen.ts";
 import { type Environment, OWNER_LABEL } from "../environment.ts";
 import { defaultCacheDir, startEnvironment } from "../index.ts";
@@ -15,7 +16,7 @@ let cluster: Environment;
 
 async function start(kind: "embedded" | "existing", settings: Record<string, string>): Promise<Environment> {
   const named = Object.entries(settings).map(([name, value]) => [`FUNC_CONFORMANCE_${name}`, value]);
-  const env = { ...process.env, ...Object.fromEntries(named) };
+  const env = { ...process.env, DOCKER_CONFIG: root, ...Object.fromEntries(named) };
   const options = { name: kind, dir: await mkdtemp(join(root, "env-")), cacheDir: defaultCacheDir(env), env };
   return startEnvironment(kind, {
     ...options,
@@ -34,6 +35,7 @@ function existing(settings: Record<string, string> = {}): Promise<Environment> {
     REGISTRY_USERNAME: system.account.username,
     REGISTRY_PASSWORD: system.account.password,
     BASE_IMAGE: info.images.node,
+    TOOLS_IMAGE: info.images.tools,
     ...settings,
   });
 }
@@ -51,13 +53,15 @@ test("a working cluster passes, and keeps no namespace", async () => {
   await using environment = await existing();
   expect(environment.info.features).toContain("env:git-gateway");
   expect(environment.info.features).not.toContain("env:cluster-admin");
+  expect(environment.info.features).toContain("env:direct-url");
+  expect(environment.info.images.node).toContain(`${cluster.system.prefix}/system/node:base-`);
   using kube = KubeClient.fromFile(cluster.info.kubeconfig);
   const left = await kube.list(namespaces, { labelSelector: OWNER_LABEL });
   expect(left.filter(({ metadata }) => !metadata.deletionTimestamp)).toEqual([]);
 });
 
 test("a wrong password is this machine's failure", async () => {
-  await expect(existing({ REGISTRY_PASSWORD: "wrong" })).rejects.toThrow(/^Preflight: this machine cannot put/);
+  expect(await existing({ REGISTRY_PASSWORD: "wrong" }).catch(messageOf)).toMatch(/^cannot copy .*not authorized/);
 });
 
 test("a git server that pods cannot reach is the build pod's failure", async () => {

@@ -6,10 +6,12 @@ import { watchUntil } from "../../kube/informer.ts";
 import { pushImage, readImage } from "../../oci/images.ts";
 import { layerFromFiles } from "../../oci/layers.ts";
 import { messageOf } from "../../process/errors.ts";
-import { type Environment, OWNER_LABEL } from "../environment.ts";
+import { type Environment, type EnvironmentInfo, OWNER_LABEL } from "../environment.ts";
+import { despiteRegistry } from "../registry-retry.ts";
 import type { Project } from "../services.ts";
 import { sideBySide, withDeadline } from "../steps.ts";
 import { projectClient } from "../system-project.ts";
+import { withDirectUrl } from "./direct-url.ts";
 import { invoke, type Probe, runPod, runStep, serve } from "./probes.ts";
 
 export interface PreflightOptions {
@@ -37,8 +39,11 @@ Promise.all(process.argv.slice(2).map((urls) => Promise.any(urls.split(" ").map(
   process.exit(1);
 }))).then(() => process.exit());`;
 
-/** Proves that one image name works from every place that has to use it, and names the place where it does not. */
-export async function preflight(options: PreflightOptions): Promise<void> {
+/**
+ * Proves that one image name works from every place that has to use it, and names the place where it does not. Resolves
+ * with the environment's description, completed by what it found.
+ */
+export async function preflight(options: PreflightOptions): Promise<EnvironmentInfo> {
   const { kube, environment, nodes = [undefined] } = options;
   const { info, registry, system } = environment;
   const answer = randomBytes(4).toString("hex");
@@ -72,8 +77,8 @@ export async function preflight(options: PreflightOptions): Promise<void> {
           config: { Entrypoint: ["node", "/probe/server.js"], Env: [`ANSWER=${answer}`] },
         });
       };
-      await push(system, publicImage);
-      return push(project, image);
+      await despiteRegistry(() => push(system, publicImage), signal);
+      return despiteRegistry(() => push(project, image), signal);
     },
   );
 
@@ -89,11 +94,12 @@ export async function preflight(options: PreflightOptions): Promise<void> {
   );
 
   const reach = ["node", "/probe/reach.js", `https://${project.host}/v2/ http://${project.host}/v2/`, options.gitUrl];
-  await sideBySide(options.signal, [
-    ...nodes.map((node) => (signal: AbortSignal) => {
-      const what = `${node ? `node ${node}` : "a node"} cannot pull ${image}`;
-      return check(what, signal, (probe) => runPod(probe, image, ["node", "--version"], node));
-    }),
+  const pulls = nodes.map((node) => (signal: AbortSignal) => {
+    const what = `${node ? `node ${node}` : "a node"} cannot pull ${image}`;
+    return check(what, signal, (probe) => runPod(probe, image, ["node", "--version"], node));
+  });
+  const [, , served] = await sideBySide(options.signal, [
+    (signal) => sideBySide(signal, pulls),
     (signal) => {
       const what = `a build pod cannot pull ${publicImage} without credentials and reach the registry and the git server`;
       return check(what, signal, (probe) => runStep(probe, publicImage, reach));
@@ -107,6 +113,8 @@ export async function preflight(options: PreflightOptions): Promise<void> {
         const body = await invoke(url, info.ingress, probe.signal);
         if (body !== answer) throw new Error(`something else answered: ${JSON.stringify(body.slice(0, 200))}`);
       });
+      return url;
     },
   ]);
+  return withDirectUrl(info, served);
 }

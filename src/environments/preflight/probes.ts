@@ -12,7 +12,7 @@ import { taskRuns } from "../../kube/tekton.ts";
 import { hasStatus } from "../../kube/transport.ts";
 import { messageOf } from "../../process/errors.ts";
 import { functionAgent } from "../function-agent.ts";
-import { describePod, imagePullProblem } from "../image-pull.ts";
+import { describePod, pullJudge } from "../image-pull.ts";
 
 export interface Probe {
   kube: KubeClient;
@@ -35,13 +35,14 @@ export async function runPod(probe: Probe, image: string, command: string[], nod
       containers: [{ name: "probe", image, command, ...CONTAINER }],
     },
   });
+  const judge = pullJudge();
   await watchUntil(
     kube,
     pods,
     metadata,
     (pod) => {
       if (!pod) throw new Error("its pod was deleted");
-      const problem = imagePullProblem(pod);
+      const problem = judge(pod);
       if (problem) throw problem;
       if (pod.status?.phase === "Failed") throw new Error(describePod(pod));
       probe.note(describePod(pod));
@@ -59,12 +60,13 @@ export async function runStep(probe: Probe, image: string, command: string[]): P
     kube.create(taskRuns, { metadata: { namespace, name: "build" }, spec }),
   );
 
+  const judge = pullJudge();
   const failed = new AbortController();
   await using _pods = new Informer(kube, pods, {
     namespace,
     labelSelector: `tekton.dev/taskRun=${metadata.name}`,
     onChange: ({ object }) => {
-      const problem = imagePullProblem(object);
+      const problem = judge(object);
       if (problem) failed.abort(problem);
       probe.note(describePod(object));
     },
@@ -97,8 +99,8 @@ export async function serve(probe: Probe, image: string, digest: string): Promis
     (service) => {
       const [ready, configuration] = [conditionOf(service, "Ready"), conditionOf(service, "ConfigurationsReady")];
       const refusal = configuration?.status === "False" ? (configuration.message ?? "") : undefined;
-      // Knative tries again after a timeout, which on a busy machine says nothing about the registry.
-      if (refusal !== undefined && !refusal.includes("deadline exceeded")) throw new Error(refusal);
+      // Knative tries again after a timeout or a 429, which say nothing about whether it can use the registry.
+      if (refusal !== undefined && !/deadline exceeded|too ?many ?requests/i.test(refusal)) throw new Error(refusal);
       probe.note(refusal ?? `Ready=${ready?.status}, ${ready?.reason}: ${ready?.message}`);
       return ready?.status === "True" ? service : undefined;
     },

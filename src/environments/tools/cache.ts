@@ -39,10 +39,29 @@ export async function commit(staged: string, path: string): Promise<void> {
   await writeFile(stampOf(path, await stat(path)), "");
 }
 
+/** Puts a text into the cache, as `commit` does a file. A cache that cannot be written to is only slower. */
+export async function keepText(cacheDir: string, path: string, text: string): Promise<void> {
+  const keep = async (): Promise<void> => {
+    await using staging = await stagingDir(cacheDir);
+    await writeFile(join(staging.path, "text"), text);
+    await commit(join(staging.path, "text"), path);
+  };
+  await keep().catch(() => {});
+}
+
 const ABANDONED_MS = 6 * 3600_000;
 
 /** A directory on the cache's own file system. Those that killed runs left behind are swept away. */
-export async function stagingDir(cacheDir: string): Promise<{ path: string } & AsyncDisposable> {
+export function stagingDir(cacheDir: string): Promise<{ path: string } & AsyncDisposable> {
+  return ownDir(cacheDir, "fetch");
+}
+
+/** The same for an environment, which may be up for any length of time. */
+export function runningDir(cacheDir: string): Promise<{ path: string } & AsyncDisposable> {
+  return ownDir(cacheDir, "run");
+}
+
+async function ownDir(cacheDir: string, use: "fetch" | "run"): Promise<{ path: string } & AsyncDisposable> {
   const parent = join(cacheDir, "staging");
   await mkdir(parent, { recursive: true }).catch((cause) => Promise.reject(unwritableCache(cacheDir, cause)));
   const remove = (dir: string): Promise<void> => rm(dir, { recursive: true, force: true });
@@ -50,14 +69,14 @@ export async function stagingDir(cacheDir: string): Promise<{ path: string } & A
     const stats = await stat(join(parent, name)).catch(() => undefined);
     if (stats && isAbandoned(name, stats)) await remove(join(parent, name));
   }
-  const path = await mkdtemp(join(parent, `fetch-${process.pid}-${hostname()}-`)).catch((cause) =>
+  const path = await mkdtemp(join(parent, `${use}-${process.pid}-${hostname()}-`)).catch((cause) =>
     Promise.reject(unwritableCache(cacheDir, cause)),
   );
   return { path, [Symbol.asyncDispose]: () => remove(path) };
 }
 
 function isAbandoned(name: string, { mtimeMs }: Stats): boolean {
-  const [, pid, machine] = /^fetch-(\d+)-(.+)-\w+$/.exec(name) ?? [];
+  const [, pid, machine] = /^(?:fetch|run)-(\d+)-(.+)-\w+$/.exec(name) ?? [];
   if (machine && hasEnded({ machine, pid: Number(pid), startedAt: mtimeMs })) return true;
   return name.startsWith("fetch-") && Date.now() - mtimeMs > ABANDONED_MS;
 }

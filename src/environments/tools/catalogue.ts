@@ -32,7 +32,8 @@ export function machinePlatform(): Platform {
 
 const CONDA_KUBERNETES = "1.34.3";
 const ENVTEST = "1.34.1";
-const CRANE = "0.21.6";
+// `crane pull` hangs in 0.21.6.
+const CRANE = "0.21.3";
 const KIND = "0.31.0";
 
 // From envtest-releases.yaml in kubernetes-sigs/controller-tools.

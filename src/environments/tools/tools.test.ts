@@ -15,7 +15,7 @@ import { sumFor } from "./download.ts";
 import { diagnoseTool, ensureTools, obtainTools, type ToolOptions } from "./tools.ts";
 
 const KIND = "/github.com/kubernetes-sigs/kind/releases/download/v0.31.0/kind-linux-amd64";
-const CRANE = "/github.com/google/go-containerregistry/releases/download/v0.21.6";
+const CRANE = "/github.com/google/go-containerregistry/releases/download/v0.21.3";
 const ENVTEST =
   "/github.com/kubernetes-sigs/controller-tools/releases/download/envtest-v1.34.1/envtest-v1.34.1-linux-amd64.tar.gz";
 
@@ -177,7 +177,7 @@ test("conda is asked for conda-forge alone, and the makers serve when it fails",
     '#!/bin/sh\n[ $1 = create ] || exit\n/bin/mkdir -p "$4/bin"; prefix=$4; shift 4; echo "$@" >"$prefix/bin/crane"',
   );
   const { crane } = await ensureTools(["crane"], options);
-  expect(await readFile(crane, "utf8")).toBe("--override-channels --channel conda-forge crane=0.21.6\n");
+  expect(await readFile(crane, "utf8")).toBe("--override-channels --channel conda-forge crane=0.21.3\n");
   await put("bin/micromamba", "#!/bin/sh\necho offline >&2; exit 1");
   expect(await fetchKind()).toBe("kind!");
   await expect(ensureTools(["etcd"], options)).rejects.toThrow(/FUNC_CONFORMANCE_TOOLS_DIR.*offline.*answered 404/s);

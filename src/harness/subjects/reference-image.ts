@@ -1,4 +1,5 @@
 import type { EnvironmentInfo } from "../../environments/environment.ts";
+import { despiteRegistry } from "../../environments/registry-retry.ts";
 import type { Project } from "../../environments/services.ts";
 import { projectClient } from "../../environments/system-project.ts";
 import { pushImage, readImage } from "../../oci/images.ts";
@@ -20,6 +21,6 @@ export async function pushReferenceImage(
   });
   const image = `${project.prefix}/func-ref:${digestOf(base.digest + layer.digest).slice("sha256:".length, 23)}`;
   const config = { Entrypoint: ["node", "/opt/func-ref/func-ref-operator.js"], User: "1000:1000" };
-  await pushImage(client, image, { base, layers: [layer], config });
+  await despiteRegistry(() => pushImage(client, image, { base, layers: [layer], config }), signal);
   return image;
 }

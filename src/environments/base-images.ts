@@ -1,0 +1,94 @@
+import { readFile } from "node:fs/promises";
+import { RegistryClient } from "../oci/client.ts";
+import { RegistryError } from "../oci/errors.ts";
+import { pushImage } from "../oci/images.ts";
+import { digestOf } from "../oci/model.ts";
+import { formatImageReference, parseImageReference } from "../oci/reference.ts";
+import type { Credentials } from "../oci/session.ts";
+import { type Env, runProcess } from "../process/group.ts";
+import type { EnvironmentInfo } from "./environment.ts";
+import { cachedImage } from "./image-cache.ts";
+import { despiteRegistry } from "./registry-retry.ts";
+import type { Project } from "./services.ts";
+import { baseImages, defaultBaseImages, imageMirror } from "./settings.ts";
+import { sideBySide, withDeadline } from "./steps.ts";
+import { projectClient } from "./system-project.ts";
+
+export interface CopyOptions {
+  system: Project;
+  architecture: string;
+  crane: string;
+  cacheDir: string;
+  env: Env;
+  signal: AbortSignal;
+}
+
+const LOGIN_SECONDS = 60;
+
+/** Copies the base images into the run's registry, so that no scenario depends on a public one or its rate limit. */
+export async function copyBaseImages(options: CopyOptions): Promise<EnvironmentInfo["images"]> {
+  const [node, tools] = await sideBySide(options.signal, [
+    (signal) => copy("node", { ...options, signal }),
+    (signal) => copy("tools", { ...options, signal }),
+  ]);
+  const isOpen = await isPublic(node.target, options);
+  return { node: node.target, tools: tools.target, ...(isOpen ? {} : { publicNode: node.pinned }) };
+}
+
+async function copy(name: "node" | "tools", options: CopyOptions): Promise<{ target: string; pinned: string }> {
+  const { system, architecture, env, signal } = options;
+  const source = baseImages(env)[name];
+  const mirror = imageMirror(env);
+  using from = new RegistryClient({
+    credentials: ({ host }) => userLogin(host, options),
+    insecure: (host) => mirror?.protocol === "http:" && host === mirror.host,
+    ca: env.SSL_CERT_FILE ? await readFile(env.SSL_CERT_FILE, "utf8") : undefined,
+    env,
+    signal,
+  });
+  using to = projectClient(system, signal);
+  try {
+    // An image that the user names may have been rebuilt a minute ago.
+    const base = await cachedImage({ ...options, client: from }, source, source === defaultBaseImages(env)[name]);
+    // A tag that comes from the content is never moved under another run, or under a node that has pulled it.
+    const target = `${system.prefix}/${name}:base-${digestOf(base.digest + architecture).slice("sha256:".length, 19)}`;
+    await despiteRegistry(async () => (await has(to, target)) || pushImage(to, target, { base }), signal);
+    return { target, pinned: formatImageReference({ ...base.reference, digest: base.digest }) };
+  } catch (cause) {
+    signal.throwIfAborted();
+    const { host } = parseImageReference(source);
+    const refused =
+      cause instanceof RegistryError && cause.host !== system.host && [401, 429].includes(cause.status ?? 0);
+    const advice = refused ? ` (log in with \`docker login ${host}\`, or set FUNC_CONFORMANCE_IMAGE_MIRROR)` : "";
+    throw new Error(`cannot copy ${source} to ${system.prefix}${advice}`, { cause });
+  }
+}
+
+/** What `docker login` or `podman login` left for a host. crane reads their files, and asks their credential helpers. */
+async function userLogin(host: string, { crane, env, signal }: CopyOptions): Promise<Credentials | undefined> {
+  const { code, stdout } = await withDeadline(
+    LOGIN_SECONDS,
+    () => `your docker credential helper does not answer for ${host}`,
+    signal,
+    (signal) => runProcess(crane, ["auth", "get", host], { env, signal }),
+  );
+  const { Username: username, Secret: secret } = code === 0 ? JSON.parse(stdout) : ({} as Record<string, string>);
+  if (!username || !secret) return undefined;
+  return username === "<token>" ? { identityToken: secret } : { username, password: secret };
+}
+
+async function isPublic(image: string, { system, env, signal }: CopyOptions): Promise<boolean> {
+  using anonymous = new RegistryClient({ ca: system.ca, env, signal });
+  return await despiteRegistry(() => has(anonymous, image), signal);
+}
+
+// Registries differ in what they answer for a repository that is absent or hidden.
+async function has(client: RegistryClient, image: string): Promise<boolean> {
+  try {
+    await client.getManifest(parseImageReference(image));
+    return true;
+  } catch (error) {
+    if (error instanceof RegistryError && [400, 401, 403, 404].includes(error.status ?? 0)) return false;
+    throw error;
+  }
+}
