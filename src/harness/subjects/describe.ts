@@ -54,6 +54,7 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
       version: operator.version,
       command: operator.command,
       env: placed(operator.descriptor.env),
+      cloneDirectory: operator.descriptor.cloneDirectory,
       image: choice.operatorImage ?? (isReferencePod ? referenceImage : undefined),
       manifest,
     },

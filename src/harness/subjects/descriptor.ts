@@ -34,6 +34,11 @@ const cli = z.strictObject({
 const operator = z.strictObject({
   ...common("operator:"),
   args: z.array(z.string()).default([]),
+  /** Where a binary insists on cloning. */
+  cloneDirectory: z
+    .string()
+    .regex(/^\/\w[\w.-]*$/, "expected a directory directly below /, such as /git-repos")
+    .optional(),
   /** The version of faas-js-runtime that an operator in a pod calls the latest. */
   latestMiddleware: z.string().optional(),
 });

@@ -10,6 +10,7 @@ import { type Exit, type RunningProcess, startProcess } from "../../process/grou
 import { reservePort } from "../../process/listen.ts";
 import { poll } from "../../process/poll.ts";
 import { type Failure, subjectDown } from "../failure.ts";
+import { type CloneDirectoryState, prefixFailure, provideCloneDirectory } from "./clone-directory.ts";
 import { type Launcher, writeLauncher } from "./launcher.ts";
 import { OperatorLines } from "./operator-output.ts";
 import type { Subjects } from "./subjects.ts";
@@ -22,6 +23,8 @@ export interface OperatorProcessOptions {
   env: Record<string, string>;
   args?: string[] | undefined;
   cli?: CliChange | undefined;
+  /** Gives it a private clone directory in that state, if its descriptor names one. */
+  cloneDirectory?: CloneDirectoryState | undefined;
   patience: number;
   onOutput: (output: OperatorOutput) => void;
   signal: AbortSignal;
@@ -35,6 +38,8 @@ export interface OperatorProcess extends RunningProcess {
   metricsUrl: string;
   /** Its TMPDIR. */
   tempDir: string;
+  /** Where its clone directory is seen from outside, if its descriptor names one. */
+  cloneDir: string | undefined;
   /** Replaces the `func` that it runs, as an upgrade would. */
   changeCli(change: CliChange): Promise<void>;
   /** Reports the CLI calls that it has made so far. */
@@ -50,10 +55,12 @@ const START_LIMIT_MS = 60_000;
 /** Starts the operator with upstream's flags, and resolves once its liveness probe answers. */
 export async function startOperatorProcess(options: OperatorProcessOptions, portTries = 3): Promise<OperatorProcess> {
   const { subjects, dir, onOutput } = options;
-  const [file, ...firstArgs] = subjects.operator.command ?? [];
-  if (!file) throw new Error("this operator cannot be run as a process");
+  const { command, cloneDirectory } = subjects.operator;
+  if (!command) throw new Error("this operator cannot be run as a process");
   const paths = { home: join(dir, "home"), temp: join(dir, "tmp"), cli: join(dir, "cli"), calls: join(dir, "calls") };
   await Promise.all([paths.home, paths.temp, paths.cli].map((path) => mkdir(path, { recursive: true })));
+  const clones = cloneDirectory ? await provideCloneDirectory(cloneDirectory, dir, options.cloneDirectory) : undefined;
+  const [file = "", ...firstArgs] = [...(clones?.prefix ?? []), ...command];
   const changeCli = ({ env, before }: CliChange): Promise<void> =>
     writeLauncher(join(paths.cli, "func"), {
       command: subjects.operatorCli.command,
@@ -122,10 +129,11 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     await running.stop(0);
     const clash = portClash();
     if (clash && portTries > 1) return startOperatorProcess(options, portTries - 1);
-    throw clash ?? error;
+    throw clash ?? prefixFailure(running.tail()) ?? error;
   }
   const metricsUrl = `http://${metrics}/metrics`;
-  return { ...running, exited, healthUrl, metricsUrl, tempDir: paths.temp, changeCli, flush, portClash, downfall };
+  const dirs = { tempDir: paths.temp, cloneDir: clones?.outside };
+  return { ...running, exited, healthUrl, metricsUrl, ...dirs, changeCli, flush, portClash, downfall };
 }
 
 async function awaitAlive(

@@ -3,6 +3,7 @@ import { basename, delimiter, join } from "node:path";
 import type { Env } from "../../process/group.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { patienceFactor } from "../patience.ts";
+import { cloneDirectoryProblem } from "./clone-directory.ts";
 import {
   type Descriptor,
   descriptorFor,
@@ -131,6 +132,9 @@ async function prepareOperator(
   const declared = isReference ? { ...own, descriptor: REFERENCE.operator } : own;
   const descriptor = await descriptorFor("operator", declared, facts.identity);
   const program = isReference || choice.operator ? await commandOf("operator", choice.operator, context) : undefined;
+  const { cloneDirectory } = descriptor;
+  const problem = program && cloneDirectory && (await cloneDirectoryProblem(cloneDirectory, context.env));
+  if (problem) throw new Error(problem);
   const command = program && [...program, ...descriptor.args];
   return { ...facts, version: descriptor.version ?? facts.version, command, descriptor };
 }

@@ -40,6 +40,8 @@ export interface OperatorSubject extends SubjectInfo {
   /** Absent when the operator only runs as a pod. */
   command?: string[] | undefined;
   env: Record<string, string>;
+  /** The directory below / that it clones into, if it insists on one. */
+  cloneDirectory?: string | undefined;
   /** Set when the run's shared operator is a pod. */
   image?: string | undefined;
   /** Absent when the operator was already installed. */
