@@ -22,6 +22,11 @@ import { succeeded } from "./runs.ts";
 import { referencesIn } from "./variables.ts";
 
 const RUN_STATUSES = ["Cancelled", "CancelledRunFinally", "StoppedRunFinally", "PipelineRunPending"];
+// In tekton.dev/v1. Templates that were written for v1beta1 have podTemplate, serviceAccountName or timeout here.
+const RUN_FIELDS = [
+  ...["pipelineRef", "pipelineSpec", "params", "status", "timeouts"],
+  ...["taskRunTemplate", "workspaces", "taskRunSpecs", "managedBy"],
+];
 const VOLUME_SOURCES = [
   "configMap",
   "emptyDir",
@@ -53,6 +58,8 @@ export const tektonAdmissions: Admission[] = [
 
 function admitPipelineRun(run: PipelineRun, old: PipelineRun | undefined): void {
   const { spec } = run;
+  const unknown = Object.keys(spec).find((field) => !RUN_FIELDS.includes(field));
+  if (unknown) refuse(`unknown field "${unknown}"`, "spec");
   spec.taskRunTemplate = { ...spec.taskRunTemplate };
   spec.taskRunTemplate.serviceAccountName ||= "default";
   spec.timeouts = { pipeline: "1h0m0s", ...spec.timeouts };
