@@ -109,7 +109,12 @@ test("durations are Go's", () => {
 test.each([
   ["run", "", 'the command "run" is not supported'],
   ["create -l go fn", "", 'the language "go" is not supported'],
-  ["deploy --pvc-size 1Gi", "", "--pvc-size is not supported"],
+  ["deploy --pvc-size big", "", "must be a quantity"],
+  ["config git set", "", "config takes envs, labels or volumes"],
+  ["config envs add --name A --value 2", "run: {envs: [{name: A, value: '1'}]}", "sets A a second time"],
+  ["config labels remove --name team", "", 'has no entry "team"'],
+  ["config volumes add --type secret --mount-path /a", "", "--source is required"],
+  ["create -l node -r /some/where fn", "", "the git URL must start with"],
   ["deploy --push false", "", 'unexpected argument "false"'],
   ["deploy --deployer keda", "", 'the deployer "keda" is not supported'],
   ["deploy --git-url https://g.test/r", "", "apply only with --remote"],

@@ -34,13 +34,13 @@ export function readCommandLine(
     .option("-v, --verbose", "Say more");
 
   for (const [name, command] of Object.entries(commands)) {
-    const { summary, aliases = [], operand, flags } = command;
+    const { summary, aliases = [], operands = [], flags } = command;
     const line = new GoCommand(name).copyInheritedSettings(program).description(summary).aliases(aliases);
-    if (operand) line.argument(`[${operand}]`);
+    for (const operand of operands) line.argument(`[${operand}]`);
     for (const [flag, spec] of Object.entries(flags)) line.addFlag(flag, spec);
     line.addHelpText("after", "\nA flag can also be set by a variable: --some-flag is FUNC_SOME_FLAG.");
     line.action(() => {
-      const extra = line.args[operand ? 1 : 0];
+      const extra = line.args[operands.length];
       if (extra !== undefined)
         throw new UsageError(`unexpected argument "${extra}"; a switch takes its value as --name=value`);
       invocation = { command, flags: new Flags(line.given, line.args, flags, env) };

@@ -5,6 +5,7 @@ import { type Edits, type FuncYaml, faultsOf, type GlobalConfig, SECTIONS } from
 import { RUNTIMES } from "../image/middleware.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
+import { claimOf } from "./remote/claim.ts";
 import { applyEnvFlags } from "./variables.ts";
 
 const MAX_NAMED = 10;
@@ -86,6 +87,7 @@ export function checkSettings(flags: Flags, config: FuncYaml, { say }: Context):
       `Warning: func.yaml: the unknown key ${JSON.stringify(key)} is ignored${section ? `; it belongs under ${section}` : ""}`,
     );
   }
+  claimOf(flags, config);
   const builder = flags.text("builder") === undefined ? config.build.builder : undefined;
   const faults = faultsOf({ ...config, build: { ...config.build, builder } });
   if (faults.length > 0) throw new UsageError(`func.yaml: ${faults.slice(0, MAX_NAMED).join("; ")}`);
@@ -120,6 +122,11 @@ function hostOf(name: string): string | undefined {
 
 /** What is saved of the flags that shape a build. Upstream's CLI, and so an operator, needs the builder later. */
 export function buildEdits(flags: Flags): Edits {
-  const asked = Object.entries({ "build.builder": flags.text("builder"), "build.baseImage": flags.text("base-image") });
+  const asked = Object.entries({
+    "build.builder": flags.text("builder"),
+    "build.baseImage": flags.text("base-image"),
+    "build.pvcSize": flags.text("pvc-size"),
+    "build.remoteStorageClass": flags.text("remote-storage-class"),
+  });
   return Object.fromEntries(asked.flatMap(([key, value]) => (value === undefined ? [] : [[key, value || undefined]])));
 }

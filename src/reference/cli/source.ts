@@ -86,8 +86,10 @@ function placeLike(own: FuncYaml, fetched: FuncYaml): FuncYaml {
   const { namespace, deploy } = own.namespace || own.deploy.namespace ? own : fetched;
   const imagePullSecret = own.deploy.imagePullSecret ?? fetched.deploy.imagePullSecret;
   const managementDisabled = own.deploy.managementDisabled ?? fetched.deploy.managementDisabled;
+  const { pvcSize = fetched.build.pvcSize, remoteStorageClass = fetched.build.remoteStorageClass } = own.build;
   return {
     ...fetched,
+    build: { ...fetched.build, pvcSize, remoteStorageClass },
     ...{ registry, image, registryInsecure, namespace },
     deploy: { ...fetched.deploy, namespace: deploy.namespace, imagePullSecret, managementDisabled },
   };

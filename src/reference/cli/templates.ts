@@ -65,7 +65,6 @@ export function templateFiles({ name, runtime, template, middleware }: NewFuncti
   const compiled = runtime === "typescript";
   const main = compiled ? "build/index.js" : "index.js";
   const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
-  const head = `specVersion: ${SPEC_VERSION}\nname:\nruntime: ${runtime}\ncreated: ${new Date().toISOString()}\n`;
   return {
     "package.json": json({
       name,
@@ -81,6 +80,19 @@ export function templateFiles({ name, runtime, template, middleware }: NewFuncti
       : { "index.js": SOURCES.node[template] }),
     ".gitignore": `/.func\nnode_modules\n${compiled ? "/build\n" : ""}`,
     ".funcignore": "# Files to leave out of the image, written as in .gitignore.\n",
-    "func.yaml": editFuncYaml(head, { name, invoke: template === "cloudevents" ? "cloudevent" : undefined }),
+    "func.yaml": newFuncYaml({ name, runtime, invoke: template === "cloudevents" ? "cloudevent" : undefined }),
   };
+}
+
+export function newFuncYaml({
+  name,
+  runtime,
+  invoke,
+}: {
+  name: string;
+  runtime: string;
+  invoke?: string | undefined;
+}): string {
+  const head = `specVersion: ${SPEC_VERSION}\nname:\nruntime: ${runtime}\ncreated: ${new Date().toISOString()}\n`;
+  return editFuncYaml(head, { name, invoke });
 }

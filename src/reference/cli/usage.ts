@@ -4,8 +4,8 @@ import type { FlagSpec, Flags } from "./flags.ts";
 export interface Command {
   summary: string;
   aliases?: string[];
-  /** The one optional operand. */
-  operand?: string;
+  /** The operands that it may be given. */
+  operands?: string[];
   flags: Record<string, FlagSpec>;
   load(): Promise<{ run(flags: Flags, context: Context): Promise<void> }>;
 }
@@ -14,7 +14,6 @@ const everywhere = { verbose: { short: "v", help: "Say more" } };
 const path = { short: "p", value: "DIR", help: "The function's directory (default: the current one)" };
 const namespace = { short: "n", value: "NAME", help: "The namespace" };
 const confirm = { short: "c", unsupported: "func-ref never prompts" };
-const noVolume = { value: "VALUE", unsupported: "remote builds use no persistent volume" };
 const output = (formats: string): FlagSpec => ({ short: "o", value: "FORMAT", help: formats });
 
 const building = {
@@ -40,11 +39,11 @@ export const commands: Record<string, Command> = {
   create: {
     summary: "Create a function in a new or empty directory",
     aliases: ["init"],
-    operand: "DIR",
+    operands: ["DIR"],
     flags: {
       language: { short: "l", value: "NAME", help: "node or typescript" },
       template: { short: "t", value: "NAME", help: "http (default) or cloudevents" },
-      repository: { short: "r", value: "URL", unsupported: "only the built-in templates can be used" },
+      repository: { short: "r", value: "URL[#REF]", help: "Take the template from LANGUAGE/TEMPLATE there" },
       path,
       confirm,
       ...everywhere,
@@ -77,8 +76,8 @@ export const commands: Record<string, Command> = {
       source: { short: "s", value: "URL", aliasOf: "git-url" },
       revision: { value: "REF", aliasOf: "git-branch" },
       "source-dir": { value: "DIR", aliasOf: "git-dir" },
-      "pvc-size": noVolume,
-      "remote-storage-class": noVolume,
+      "pvc-size": { value: "SIZE", help: "Build on a volume claim of this size, and not on the node's disk" },
+      "remote-storage-class": { value: "NAME", help: "Build on a volume claim of this storage class" },
       expose: { value: "HOW", unsupported: "Knative exposes every function" },
       ...everywhere,
     },
@@ -87,7 +86,7 @@ export const commands: Record<string, Command> = {
   describe: {
     summary: "Show a deployed function",
     aliases: ["info", "desc"],
-    operand: "NAME",
+    operands: ["NAME"],
     flags: { path, namespace, output: output("human (default), plain, json, yaml or url"), ...everywhere },
     load: () => import("./commands/describe.ts"),
   },
@@ -125,7 +124,7 @@ export const commands: Record<string, Command> = {
   delete: {
     summary: "Remove a deployed function",
     aliases: ["rm"],
-    operand: "NAME",
+    operands: ["NAME"],
     flags: {
       path,
       namespace,
@@ -135,6 +134,24 @@ export const commands: Record<string, Command> = {
     },
     load: () => import("./commands/delete.ts"),
   },
+  config: {
+    summary: "List, add or remove the envs, labels or volumes in func.yaml",
+    operands: ["KIND", "ACTION"],
+    flags: {
+      path,
+      name: { value: "NAME", help: "The variable or label" },
+      value: { value: "TEXT", help: "Its value" },
+      type: { short: "t", value: "TYPE", help: "The volume's: configmap, secret, pvc or emptydir" },
+      source: { short: "s", value: "NAME", help: "The ConfigMap, Secret or claim" },
+      "mount-path": { short: "m", value: "DIR", help: "Where the volume is mounted" },
+      "read-only": { short: "r", help: "For a claim" },
+      size: { value: "SIZE", help: "The limit of an emptydir" },
+      medium: { value: "Memory", help: "Keeps an emptydir in memory" },
+      output: output("human (default), json or yaml"),
+      ...everywhere,
+    },
+    load: () => import("./commands/config.ts"),
+  },
   version: {
     summary: "Show the version, and with -v the middleware that it builds with",
     flags: { output: output("human (default), json or yaml"), ...everywhere },
@@ -143,5 +160,6 @@ export const commands: Record<string, Command> = {
 };
 
 /** Upstream's other commands. */
-export const unsupportedCommands =
-  "run logs config subscribe languages templates repository environment completion mcp".split(" ");
+export const unsupportedCommands = "run logs subscribe languages templates repository environment completion mcp".split(
+  " ",
+);

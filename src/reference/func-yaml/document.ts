@@ -1,13 +1,18 @@
 import { CST, type Document, isMap, isSeq, LineCounter, Parser, parseAllDocuments, Scalar, stringify } from "yaml";
 import { isOlderThan, migrate, sectionAt } from "./migrate.ts";
-import { type FuncYaml, fileSchema, inOneShape, type Variable } from "./schema.ts";
+import { type FuncYaml, fileSchema, inOneShape } from "./schema.ts";
 
 export const MAX_BYTES = 256 * 1024;
 const MAX_DEPTH = 32;
 const MAX_ALIASES = 100;
 
+/** A variable, a label or a volume. */
+export interface Entry {
+  [key: string]: string | boolean | Entry | undefined;
+}
+
 /** New values by dotted path in the 0.36.0 layout, such as `deploy.namespace`. `undefined` removes a key. */
-export type Edits = Record<string, string | boolean | Variable[] | undefined>;
+export type Edits = Record<string, string | boolean | Entry[] | undefined>;
 
 /** Reads the text of a func.yaml of any specVersion. An error names the key or line, and never quotes a value. */
 export function parseFuncYaml(text: string): FuncYaml {
@@ -28,7 +33,7 @@ export function editFuncYaml(text: string, edits: Edits): string {
     const key = path.pop() as string;
     if (value === undefined) {
       if (document.hasIn([...path, key])) document.deleteIn([...path, key]);
-    } else if (Array.isArray(value)) setVariables(document, path, key, value);
+    } else if (Array.isArray(value)) setEntries(document, path, key, value);
     else setScalar(sectionAt(document, path), key, value);
   }
   const indentSeq = !/^( *)[\w.]+:\s*\n\1- /m.test(text);
@@ -116,19 +121,26 @@ function setScalar(section: Section, key: string, value: string | boolean): void
 }
 
 /** Entries that stay keep their nodes, and so their comments. */
-function setVariables(document: Document, path: string[], key: string, variables: Variable[]): void {
+function setEntries(document: Document, path: string[], key: string, entries: Entry[]): void {
   const section = sectionAt(document, path);
   const old = section.get(key, true) as unknown;
   const sequence = isSeq(old) ? old : document.createNode([]);
   const unused = new Set((sequence.items as unknown[]).filter(isMap));
   if (unused.size === 0) sequence.flow = false;
-  (sequence.items as unknown[]) = variables.map(({ name, value }) => {
-    const same = [...unused].find((entry) => (name ? entry.get("name") === name : entry.get("value") === value));
-    const entry = same ?? (document.createNode({}) as Section);
-    unused.delete(entry);
-    if (name !== undefined) setScalar(entry, "name", name);
-    if (value !== undefined) setScalar(entry, "value", value);
-    return entry;
+  (sequence.items as unknown[]) = entries.map((entry) => {
+    const id = ["name", "key", "path"].find((field) => entry[field]) ?? "value";
+    const same = [...unused].find((node) => node.get(id) === entry[id]);
+    if (same) unused.delete(same);
+    return filled(document, same, entry);
   });
   section.set(key, sequence);
+}
+
+function filled(document: Document, old: unknown, entry: Entry): Section {
+  const node = (isMap(old) ? old : document.createNode({})) as Section;
+  for (const [key, value] of Object.entries(entry)) {
+    if (typeof value === "object") node.set(key, filled(document, node.get(key), value) as never);
+    else if (value !== undefined) setScalar(node, key, value);
+  }
+  return node;
 }

@@ -6,10 +6,10 @@ import { decodeText } from "../../process/text.ts";
 import { type Edits, editFuncYaml, MAX_BYTES, parseFuncYaml, parseSettings } from "./document.ts";
 import { type FuncYaml, type GlobalConfig, globalSchema } from "./schema.ts";
 
-export { type Edits, editFuncYaml, parseFuncYaml } from "./document.ts";
+export { type Edits, type Entry, editFuncYaml, parseFuncYaml } from "./document.ts";
 export { SECTIONS, SPEC_VERSION } from "./migrate.ts";
 export type { FuncYaml, GlobalConfig, Variable, Volume } from "./schema.ts";
-export { faultsOf, isLabelValue, isVariableName } from "./validate.ts";
+export { faultsOf, isLabelValue, isQuantity, isVariableName } from "./validate.ts";
 
 /** The directory holds no func.yaml. */
 export class NoFunctionError extends UsageError {

@@ -25,6 +25,10 @@ export function isVariableName(name: string): boolean {
   return /^(?!\.$|\.\.)[-._a-zA-Z][-.\w]*$/.test(name);
 }
 
+export function isQuantity(text: string): boolean {
+  return QUANTITY.test(text);
+}
+
 export function isLabelValue(value: string): boolean {
   return value === "" || LABEL_WORD.test(value);
 }

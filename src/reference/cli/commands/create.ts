@@ -7,7 +7,8 @@ import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
 import { readGlobalConfig } from "../global-config.ts";
 import { checkFunctionName } from "../names.ts";
-import { templateFiles } from "../templates.ts";
+import { copyTemplate } from "../template-repository.ts";
+import { newFuncYaml, templateFiles } from "../templates.ts";
 
 export async function run(flags: Flags, context: Context): Promise<void> {
   const dir = resolve(context.cwd, flags.operands[0] ?? flags.text("path") ?? ".");
@@ -17,12 +18,19 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     const fault = runtime ? `the language "${runtime}" is not supported` : "--language is required";
     throw new UsageError(`${fault}; use ${RUNTIMES.join(" or ")}`);
   }
-  const template = flags.choice("template", ["http", "cloudevents"]);
+  const repository = flags.text("repository");
   const present = existsSync(dir) ? await readdir(dir) : [];
   if (present.includes("func.yaml")) throw new UsageError(`there already is a function in ${dir}`);
   const visible = present.find((file) => !file.startsWith("."));
   if (visible) throw new UsageError(`the directory ${dir} must be empty of visible files, but has ${visible}`);
 
+  if (repository) {
+    await copyTemplate({ repository, runtime, template: flags.text("template") || "http" }, dir, context);
+    await writeFile(join(dir, "func.yaml"), newFuncYaml({ name, runtime }));
+    return context.say(`Created ${runtime} function in ${dir}`);
+  }
+
+  const template = flags.choice("template", ["http", "cloudevents"]);
   const middleware = shippedMiddleware(context.home, context.env.FUNC_REF_MIDDLEWARE_VERSION).version;
   for (const [path, content] of Object.entries(templateFiles({ name, runtime, template, middleware }))) {
     await mkdir(dirname(join(dir, path)), { recursive: true });

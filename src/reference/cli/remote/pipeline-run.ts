@@ -10,6 +10,7 @@ import {
   type StepName,
 } from "../../builder/request.ts";
 import { USER_ID } from "../../image/assemble.ts";
+import type { Claim } from "./claim.ts";
 
 export interface BuildPlan {
   request: BuildRequest;
@@ -17,13 +18,14 @@ export interface BuildPlan {
   /** The build's own Secret, and its contents. */
   secret: { name: string; data: Record<string, string> };
   gitSecret: string | undefined;
+  claim: Claim | undefined;
   timeoutMs: number;
 }
 
 const BUILDER = ["node", "/opt/func-ref/func-ref-builder.js"];
 
-/** One task that fetches, installs if there is anything to install, and pushes. It needs no rights and no volume claim. */
-export function pipelineRunSpec(plan: BuildPlan, task: string): PipelineRun["spec"] {
+/** One task that fetches, installs if there is anything to install, and pushes. It needs no rights. */
+export function pipelineRunSpec(plan: BuildPlan, task: string, claimName?: string): PipelineRun["spec"] {
   const { request, secret, gitSecret } = plan;
   const names = Object.keys(requestVariables) as (keyof BuildRequest)[];
   const declared = names.map((name) => ({ name, type: "string" as const }));
@@ -62,7 +64,9 @@ export function pipelineRunSpec(plan: BuildPlan, task: string): PipelineRun["spe
 
   return {
     params: names.map((name) => ({ name, value: request[name] })),
-    workspaces: [{ name: "source-workspace", emptyDir: {} }],
+    workspaces: [
+      { name: "source-workspace", ...(claimName ? { persistentVolumeClaim: { claimName } } : { emptyDir: {} }) },
+    ],
     timeouts: { pipeline: `${Math.ceil(plan.timeoutMs / 1000)}s` },
     taskRunTemplate: {
       podTemplate: {
@@ -71,6 +75,8 @@ export function pipelineRunSpec(plan: BuildPlan, task: string): PipelineRun["spe
           runAsNonRoot: true,
           runAsUser: USER_ID,
           runAsGroup: USER_ID,
+          // A new volume belongs to root.
+          fsGroup: USER_ID,
           seccompProfile: { type: "RuntimeDefault" },
         },
       },

@@ -25,6 +25,7 @@ import type { PushAccess } from "../registry/push-access.ts";
 import { type ImageChoice, pushName } from "../settings.ts";
 import type { Source } from "../source.ts";
 import { temporaryDirectory } from "../temporary.ts";
+import { claimOf } from "./claim.ts";
 import type { BuildPlan } from "./pipeline-run.ts";
 
 const DEFAULT_TIMEOUT = "30m";
@@ -79,6 +80,7 @@ export async function planBuild(
     builderImage,
     secret: { name: buildSecretName(config.name), data },
     gitSecret: git?.secret,
+    claim: claimOf(flags, config),
     timeoutMs,
   };
 }

@@ -9,6 +9,7 @@ import { againOnConflict, unlessUnavailable } from "../cluster/tolerate.ts";
 import { type Context, Interrupted } from "../context.ts";
 import { type FunctionRef, functionLabels, ownedBy } from "../names.ts";
 import { writeBuildSecret } from "./build-secret.ts";
+import { withClaim } from "./claim.ts";
 import { digestOfRun, stateOf } from "./outcome.ts";
 import { type BuildPlan, pipelineRunSpec } from "./pipeline-run.ts";
 
@@ -78,11 +79,13 @@ async function startOrAdopt(kube: KubeClient, owner: Owner, plan: BuildPlan, con
   await writeBuildSecret(kube, { namespace, labels }, plan.secret);
   const name = `${prefix}${runs[0] ? numberOf(runs[0]) + 1 : 1}`;
   // A number comes round again after a deletion. The random task name keeps the new run from the old one's TaskRun.
-  const spec = pipelineRunSpec(plan, `build-${randomBytes(3).toString("hex")}`);
-  const run = await kube.create(pipelineRuns, {
-    metadata: { namespace, name, labels: { ...labels, [INPUTS_LABEL]: inputs } },
-    spec,
-  });
+  const task = `build-${randomBytes(3).toString("hex")}`;
+  const run = await withClaim(kube, { namespace, name: `${name}-${task}`, labels }, plan.claim, context, (claimName) =>
+    kube.create(pipelineRuns, {
+      metadata: { namespace, name, labels: { ...labels, [INPUTS_LABEL]: inputs } },
+      spec: pipelineRunSpec(plan, task, claimName),
+    }),
+  );
   context.say(`Building on the cluster: PipelineRun ${name}`);
   for (const old of live.filter(numberOf).slice(KEPT_RUNS - 1))
     await unlessUnavailable(kube.delete(pipelineRuns, old.metadata));
