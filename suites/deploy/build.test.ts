@@ -11,7 +11,9 @@ import {
   type Workload,
   writeFiles,
 } from "func-conformance";
+import { IMAGE_PUSH } from "../images.ts";
 import { COMMIT_LABEL, commitNamed, labelsOf, localBuild, MIDDLEWARE_LABEL, unmanaged } from "./developer.ts";
+import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:build"], minutes: 10 });
 
@@ -32,6 +34,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, e2e/e2e_core_test.go: TestCore_Deploy_Basic and TestCore_Update",
+    covers: ["func create", "create --language", "func deploy", "--registry"],
   },
   async ({ cli, registry, workloads, runtime }) => {
     const project = await registry.project();
@@ -56,6 +59,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, e2e/e2e_matrix_test.go: TestMatrix_Deploy",
+    covers: ["create --template", "FUNC_REGISTRY"],
   },
   async ({ cli, registry, workloads, runtime }) => {
     const project = await registry.project();
@@ -170,6 +174,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, pkg/functions/client.go: the text of the .funcignore that create writes",
+    covers: [".funcignore", "func build", "--push"],
   },
   async ({ cli, registry, environment, runtime }) => {
     const project = await registry.project();
@@ -187,5 +192,73 @@ scenario(
       marks.push(...["MARK-IGNORED", "MARK-SHIPPED"].filter((mark) => content.includes(mark)));
     }
     expect([...new Set(marks)], "the files in the image").toEqual(["MARK-SHIPPED"]);
+  },
+);
+
+scenario(
+  "build-then-deploy",
+  {
+    title: "build pushes nothing, and a deploy that is told not to build serves what was built",
+    level: "should",
+    basis: "documented",
+    source:
+      "knative/func v1.22.2, docs/reference/func_deploy.md: --build=false deploys without rebuilding after changes",
+    needs: ["env:registry-gateway"],
+    covers: ["func build", "--build", "FUNC_BUILD"],
+  },
+  async (fixtures) => {
+    const { cli, cluster, registry, runtime, workloads } = fixtures;
+    const project = await registry.project();
+    await cli.login(project);
+    const cwd = await cli.directory(runtime.source({ reply: "built", registry: project.prefix }));
+    const replyAfter = async (args: string[], reply: string): Promise<string> => {
+      await writeFiles(cwd, { [runtime.handlerFile]: runtime.source({ reply })[runtime.handlerFile] ?? "" });
+      await cli.succeeds(...localBuild(fixtures, ["deploy", ...args], cwd, { FUNC_BUILD: "false" }));
+      return (await workloads.get().invoke()).reply;
+    };
+
+    await cli.succeeds(...localBuild(fixtures, ["build"], cwd));
+
+    await table(async (row) => {
+      await row("pushes by build", 0, async () => (await project.requests(IMAGE_PUSH)).length);
+      await row("FUNC_BUILD=false", "built", () => replyAfter([], "changed"));
+      await row("--build", "changed again", () => replyAfter(["--build"], "changed again"));
+      await cluster.delete(knativeServices, "hello");
+      await workloads.get().gone();
+      await row("--push=false after a removal", "changed again", () => replyAfter(["--push=false"], "never built"));
+    });
+  },
+);
+
+scenario(
+  "build-base-image",
+  {
+    title: "The image is built on the base that --base-image, or else func.yaml, names",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_build.md: --base-image",
+    covers: ["--base-image", "func.yaml build.baseImage"],
+  },
+  async ({ cli, registry, runtime }) => {
+    const project = await registry.project();
+    await cli.login(project);
+    const bases = new Map<string | undefined, string>();
+    for (const name of ["saved", "flag"]) {
+      const { image } = await project.pushImage(name, { files: { "base.txt": name } });
+      bases.set((await project.inspect(image)).layers.at(-1)?.digest, name);
+    }
+    const funcYaml = { build: { baseImage: `${project.prefix}/saved:latest` } };
+    const cwd = await cli.directory(runtime.source({ registry: project.prefix, funcYaml }));
+    const basesAfter = async (...args: string[]): Promise<string[]> => {
+      await cli.succeeds(...localBuild({ runtime }, ["build", "--push", ...args], cwd));
+      return (await project.inspect(`${project.prefix}/hello:latest`)).layers.flatMap(
+        ({ digest }) => bases.get(digest) ?? [],
+      );
+    };
+
+    await table(async (row) => {
+      await row("func.yaml", ["saved"], () => basesAfter());
+      await row("--base-image", ["flag"], () => basesAfter("--base-image", `${project.prefix}/flag:latest`));
+    });
   },
 );

@@ -1,7 +1,16 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { type CliResult, expect, Failure, type Fixtures, nodeFunction, suite } from "func-conformance";
-import { fileText, funcYamlText, refusal } from "./developer.ts";
+import {
+  type CliResult,
+  conditionOf,
+  expect,
+  FUNCTION_NAME_LABEL,
+  knativeServices,
+  nodeFunction,
+  suite,
+} from "func-conformance";
+import { fileText, funcYamlText, listed, refusal } from "./developer.ts";
+import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 
@@ -21,22 +30,6 @@ function onlyJson<T>(result: CliResult): T {
   return result.json<T>();
 }
 
-interface Listed {
-  name?: string;
-  namespace?: string;
-  runtime?: string;
-  ready?: string;
-}
-
-/** What `list` prints, in the order of the names. */
-async function listed(cli: Fixtures["cli"], ...flags: string[]): Promise<Listed[]> {
-  const result = await cli.succeeds(["list", ...flags, "-o", "json"]);
-  // Go writes a list that was never filled as null.
-  const items = result.json<Listed[] | null>() ?? [];
-  if (!Array.isArray(items)) throw new Failure("func list printed no list.", { wanted: "a list", seen: result.stdout });
-  return items.map((item) => ({ ...item })).sort((a, b) => String(a.name).localeCompare(String(b.name)));
-}
-
 scenario(
   "cli-create",
   {
@@ -45,6 +38,7 @@ scenario(
     basis: "documented",
     source:
       "knative/func v1.22.2, docs/reference/func_create.md; pkg/functions/client_test.go: TestClient_New_NonemptyAborts",
+    covers: ["func create", "create --language", "create --template"],
   },
   async ({ cli }) => {
     const cwd = await cli.directory({ "taken/index.js": "my own work" });
@@ -72,6 +66,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_version.md; func-operator v0.3.2, internal/funccli/manager.go",
+    covers: ["func version", "version --output"],
   },
   async ({ cli }) => {
     const version = expect.stringMatching(/^v?\d+\.\d+\.\d+/);
@@ -89,6 +84,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_describe.md; func-operator v0.3.2, internal/funccli/manager.go",
+    covers: ["func describe", "describe --output"],
   },
   async ({ cli, functions, namespace }) => {
     const { workload, digest, repository } = await functions.deployed({ middleware: "1.2.3" });
@@ -149,6 +145,7 @@ scenario(
     level: "should",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_list.md: --output json",
+    covers: ["func list", "list --output"],
   },
   async ({ cli, registry, workloads }) => {
     const names = async (): Promise<unknown[]> => (await listed(cli)).map(({ name }) => name);
@@ -184,12 +181,13 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_list.md and func_delete.md",
+    covers: ["func list", "func delete"],
   },
   async ({ cli, registry, workloads, namespace }) => {
     const { pinned } = await registry.pushFunction();
     const [hello] = await Promise.all(["hello", "neighbour"].map((name) => workloads.deploy(pinned, { name })));
     const entries = async (): Promise<object[]> =>
-      (await listed(cli, "-n", namespace)).map((item) => ({
+      (await listed(cli, ["-n", namespace])).map((item) => ({
         name: item.name,
         inNamespace: item.namespace === namespace,
         ready: String(item.ready).toLowerCase(),
@@ -212,6 +210,7 @@ scenario(
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_invoke.md",
     needs: ["env:direct-url"],
+    covers: ["func invoke", "invoke --data", "invoke --format", "invoke --type"],
   },
   async ({ cli, registry, workloads, namespace }) => {
     const config = { WorkingDir: "/app", Entrypoint: ["node", "echo.js"] };
@@ -247,5 +246,76 @@ scenario(
 
     expect(refusal(result, "an invalid specVersion")).toMatch(/specVersion|newest/i);
     expect(await funcYamlText(cwd)).toBe(files["func.yaml"]);
+  },
+);
+
+scenario(
+  "cli-output-formats",
+  {
+    title: "describe and list give the function's URL in each format, and do not call a broken function ready",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_describe.md and func_list.md: --output",
+    covers: ["describe --output", "list --output", "FUNC_OUTPUT"],
+  },
+  async ({ cli, registry, workloads, cluster }) => {
+    const project = await registry.project();
+    const workload = await workloads.deploy((await project.pushFunction()).pinned);
+    const { metadata, status } = await workload.service();
+    const url = String(status?.url);
+    const containers = [{ image: `${project.prefix}/broken:never-pushed` }];
+    const labels = { ...metadata.labels, [FUNCTION_NAME_LABEL]: "broken" };
+    await cluster.create(knativeServices, {
+      metadata: { name: "broken", labels },
+      spec: { template: { spec: { containers } } },
+    });
+    await cluster.until(
+      knativeServices,
+      "broken",
+      "fail",
+      (service) => conditionOf(service, "Ready")?.status === "False",
+    );
+    const printed = async (line: string, env?: Record<string, string>): Promise<string> =>
+      (await cli.succeeds(line.split(" "), { env })).stdout.replaceAll(url, "URL");
+    const shows = (pattern: RegExp, text: string): true | string => pattern.test(text) || text;
+
+    await table(async (row) => {
+      await row("describe", true, async () => shows(/URL/, await printed("describe hello")));
+      await row("describe FUNC_OUTPUT=url", "URL\n", () => printed("describe hello", { FUNC_OUTPUT: "url" }));
+      await row("describe -o yaml", true, async () =>
+        shows(/^name: hello$/m, await printed("describe hello -o yaml", { FUNC_OUTPUT: "url" })),
+      );
+      await row("list", true, async () => shows(/^hello\s.*URL/m, await printed("list")));
+      await row("list -o yaml", true, async () => shows(/^[- ] url: URL$/m, await printed("list -o yaml")));
+      await row("list -o json", ["broken false false", "hello true true"], async () =>
+        (await listed(cli)).map((item) => `${item.name} ${item.ready} ${item.url === url}`.toLowerCase()),
+      );
+      // Without a revision there may be nothing to describe.
+      await row("describe broken", false, async () =>
+        /"ready": ?"?true/i.test((await cli.run(["describe", "broken", "-o", "json"])).stdout),
+      );
+    });
+  },
+);
+
+scenario(
+  "cli-list-only-functions",
+  {
+    title: "list leaves out Knative Services that are not functions",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_list.md: it lists deployed functions",
+    covers: ["func list"],
+  },
+  async ({ cli, registry, workloads, cluster }) => {
+    const { pinned } = await registry.pushFunction();
+    const spec = { template: { spec: { containers: [{ image: pinned }] } } };
+    await cluster.create(knativeServices, { metadata: { name: "shop" }, spec });
+    await workloads.deploy(pinned);
+
+    expect(
+      (await listed(cli)).map(({ name }) => name),
+      "the list",
+    ).toEqual(["hello"]);
   },
 );

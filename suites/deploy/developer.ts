@@ -7,6 +7,7 @@ import {
   errorLine,
   Failure,
   type Fixtures,
+  namespaces,
   nodeFunction,
   type RegistryProject,
   serviceAccounts,
@@ -82,6 +83,52 @@ export function refusal({ code, output }: CliResult, what: string): string {
     seen: `exit code ${code}`,
     cause: code === 0 ? "exit code 0" : `${code}: ${errorLine(output)}`,
   });
+}
+
+export const REFUSED = "refused";
+
+/** The same as a table's value. */
+export function refused(result: CliResult): string {
+  refusal(result, "this case");
+  return REFUSED;
+}
+
+export type Started = Awaited<ReturnType<Fixtures["cli"]["start"]>>;
+
+/** Waits for something that a command should bring about, and fails with its output if it fails first. */
+export function during<T>(started: Started, waiting: Promise<T>): Promise<T> {
+  const failed = started.finished.then(({ code, output }) => {
+    if (code === 0) return waiting;
+    const error = errorLine(output);
+    throw new Failure(`func exited with ${code}: ${error}`, { cause: `deploy ${code}: ${error}` });
+  });
+  return Promise.race([waiting, failed]);
+}
+
+interface Listed {
+  name?: string;
+  namespace?: string;
+  runtime?: string;
+  ready?: string;
+  url?: string;
+}
+
+/** What `list` prints, in the order of the names. */
+export async function listed(cli: Fixtures["cli"], flags: string[] = [], options?: CliOptions): Promise<Listed[]> {
+  const result = await cli.succeeds(["list", ...flags, "-o", "json"], options);
+  // Go writes a list that was never filled as null.
+  const items = result.json<Listed[] | null>() ?? [];
+  if (!Array.isArray(items)) throw new Failure("func list printed no list.", { wanted: "a list", seen: result.stdout });
+  return items.map((item) => ({ ...item })).sort((a, b) => String(a.name).localeCompare(String(b.name)));
+}
+
+/** From now on, the scenario's namespace admits only Pods that meet the restricted Pod Security profile. */
+export async function enforceRestricted({
+  cluster,
+  namespace,
+}: Pick<Fixtures, "cluster" | "namespace">): Promise<void> {
+  const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
+  await cluster.patch(namespaces, { name: namespace }, { metadata: { labels } });
 }
 
 /** The name of the commit that a label gives, whole or abbreviated. Otherwise the label itself. */

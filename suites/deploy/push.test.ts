@@ -1,8 +1,17 @@
 import { chmod } from "node:fs/promises";
 import { delimiter, dirname, join } from "node:path";
-import { type Account, expect, type Fixtures, type RegistryProject, suite, writeFiles } from "func-conformance";
-import { pushers } from "../images.ts";
-import { localBuild, refusal } from "./developer.ts";
+import {
+  type Account,
+  errorLine,
+  expect,
+  type Fixtures,
+  type RegistryProject,
+  suite,
+  writeFiles,
+} from "func-conformance";
+import { IMAGE_PUSH, pushers } from "../images.ts";
+import { during, localBuild, refusal } from "./developer.ts";
+import { table } from "./table.ts";
 
 const scenario = suite("deploy", {
   operator: "none",
@@ -25,12 +34,15 @@ async function whoPushed(project: RegistryProject, accounts: Record<string, Acco
 // Docker's protocol for credential helpers. Without its files the vault is locked.
 const HELPER = '#!/bin/sh\ncat "$HOME/vault/$1.json" || exit 1\n';
 
-/** Keeps the project's login in a credential helper alone. Returns the variables with which that is found. */
-async function keepInVault(cli: Fixtures["cli"], { host, account }: RegistryProject): Promise<Record<string, string>> {
-  const home = await cli.home();
+/** Keeps a login in a credential helper alone. Returns the variables with which that is found. */
+async function keepInVault(
+  cli: Fixtures["cli"],
+  { host }: RegistryProject,
+  { home, account, config }: { home: string; account: Account; config: object },
+): Promise<Record<string, string>> {
   const helper = join(home, "bin", "docker-credential-vault");
   await writeFiles(home, {
-    ".docker/config.json": '{"auths": {}, "credsStore": "vault"}',
+    [DOCKER]: JSON.stringify(config),
     "bin/docker-credential-vault": HELPER,
     "vault/list.json": JSON.stringify({ [host]: account.username }),
     "vault/get.json": JSON.stringify({ ServerURL: host, Username: account.username, Secret: account.password }),
@@ -46,6 +58,59 @@ async function authFile(cli: Fixtures["cli"], project: RegistryProject, account:
   return ["--registry-authfile", join(home, "auth.json")];
 }
 
+/** Where logins are. Each value names an account, and `wanted` is the one that has to push. */
+interface Logins {
+  wanted: string;
+  /** Docker configs, by their path in a new home. */
+  files?: Record<string, string>;
+  /** The account that the credential helper `vault` has, and the docker config that names the helper. */
+  helper?: { account: string; config: (host: string) => object };
+  /** In these, a leading ~ is that home. */
+  args?: string[];
+  env?: Record<string, string>;
+  userFlags?: string;
+  userVariables?: string;
+}
+
+/** Builds and pushes once for each case, as a developer who has only that case's logins. */
+function pushesWith(cases: Record<string, Logins>): (fixtures: Fixtures) => Promise<void> {
+  return async ({ cli, registry, runtime }) => {
+    const cwd = await cli.directory(runtime.source());
+    const pusherOf = async (logins: Logins): Promise<string[]> => {
+      const { files = {}, helper, args = [], env = {}, userFlags, userVariables } = logins;
+      const [project, home] = await Promise.all([registry.project(), cli.directory()]);
+      const accounts: Record<string, Account> = {};
+      const account = async (name: string): Promise<Account> =>
+        (accounts[name] ??= await project.addAccount(name === "read-only" ? "pull" : "push"));
+      const inHome = (text: string): string => text.replace(/^~/, () => home);
+      const variables: Record<string, string> = { HOME: home, DOCKER_CONFIG: "" };
+      for (const [name, value] of Object.entries(env)) variables[name] = inHome(value);
+      for (const [path, name] of Object.entries(files))
+        await writeFiles(home, { [path]: project.dockerConfig(await account(name)) });
+      if (helper) {
+        const vault = { home, account: await account(helper.account), config: helper.config(project.host) };
+        Object.assign(variables, await keepInVault(cli, project, vault));
+      }
+      if (userVariables) {
+        const { username, password } = await account(userVariables);
+        Object.assign(variables, { FUNC_USERNAME: username, FUNC_PASSWORD: password });
+      }
+      const user = userFlags ? await account(userFlags) : undefined;
+      const flags = user ? ["--username", user.username, "--password", user.password] : [];
+
+      await cli.succeeds(...localBuild({ runtime }, [...push(project), ...args.map(inHome), ...flags], cwd, variables));
+
+      return whoPushed(project, accounts);
+    };
+    await table(async (row) => {
+      for (const [name, logins] of Object.entries(cases)) await row(name, [logins.wanted], () => pusherOf(logins));
+    });
+  };
+}
+
+const DOCKER = ".docker/config.json";
+const STORE = { auths: {}, credsStore: "vault" };
+
 scenario(
   "push-docker-login",
   {
@@ -54,6 +119,7 @@ scenario(
     basis: "documented",
     source: "knative/func v1.22.2, pkg/creds/credentials_test.go: TestNewCredentialsProvider",
     needs: ["env:registry-hosts"],
+    covers: ["~/.docker/config.json"],
   },
   async ({ cli, registry, runtime }) => {
     const cwd = await cli.directory(runtime.source());
@@ -72,24 +138,16 @@ scenario(
 scenario(
   "push-credentials-from-variables",
   {
-    title: "FUNC_USERNAME and FUNC_PASSWORD are used in preference to a saved login",
+    title: "FUNC_USERNAME and FUNC_PASSWORD win over a saved login, and their flags win over them",
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md; e2e/e2e_credentials_test.go",
+    covers: ["--username", "--password", "FUNC_USERNAME", "FUNC_PASSWORD"],
   },
-  async ({ cli, registry, runtime }) => {
-    const project = await registry.project();
-    await cli.login(project);
-    const { username, password } = await project.addAccount();
-    const cwd = await cli.directory(runtime.source());
-
-    await cli.succeeds(
-      ...localBuild({ runtime }, push(project), cwd, { FUNC_USERNAME: username, FUNC_PASSWORD: password }),
-    );
-
-    const who = await whoPushed(project, { saved: project.account, variables: { username, password } });
-    expect(who, "who pushed").toEqual(["variables"]);
-  },
+  pushesWith({
+    variables: { wanted: "variables", userVariables: "variables", files: { [DOCKER]: "saved" } },
+    flags: { wanted: "flags", userFlags: "flags", userVariables: "variables" },
+  }),
 );
 
 scenario(
@@ -99,16 +157,21 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, pkg/creds/credentials_test.go: TestCredentialsFromAuthfile",
+    covers: ["--registry-authfile", "FUNC_REGISTRY_AUTHFILE"],
   },
-  async ({ cli, registry, runtime }) => {
-    const project = await registry.project();
-    const cwd = await cli.directory(runtime.source());
-    const flags = await authFile(cli, project, project.account);
-
-    await cli.succeeds(...localBuild({ runtime }, [...push(project), ...flags], cwd));
-
-    expect(await whoPushed(project, { file: project.account }), "who pushed").toEqual(["file"]);
-  },
+  pushesWith({
+    flag: {
+      wanted: "flag",
+      files: { "flag.json": "flag", "variable.json": "variable", [DOCKER]: "saved" },
+      args: ["--registry-authfile", "~/flag.json"],
+      env: { FUNC_REGISTRY_AUTHFILE: "~/variable.json" },
+    },
+    variable: {
+      wanted: "variable",
+      files: { "variable.json": "variable" },
+      env: { FUNC_REGISTRY_AUTHFILE: "~/variable.json" },
+    },
+  }),
 );
 
 scenario(
@@ -118,16 +181,15 @@ scenario(
     level: "should",
     basis: "documented",
     source: "knative/func v1.22.2, pkg/creds/credentials_test.go: TestNewCredentialsProvider",
+    covers: ["credsStore", "credHelpers"],
   },
-  async ({ cli, registry, runtime }) => {
-    const project = await registry.project();
-    const cwd = await cli.directory(runtime.source());
-    const env = await keepInVault(cli, project);
-
-    await cli.succeeds(...localBuild({ runtime }, push(project), cwd, env));
-
-    expect(await whoPushed(project, { helper: project.account }), "who pushed").toEqual(["helper"]);
-  },
+  pushesWith({
+    credsStore: { wanted: "helper", helper: { account: "helper", config: () => STORE } },
+    credHelpers: {
+      wanted: "helper",
+      helper: { account: "helper", config: (host) => ({ credHelpers: { [host]: "vault" } }) },
+    },
+  }),
 );
 
 scenario(
@@ -141,7 +203,7 @@ scenario(
   async ({ cli, registry, runtime }) => {
     const project = await registry.project();
     const cwd = await cli.directory(runtime.source());
-    const env = await keepInVault(cli, project);
+    const env = await keepInVault(cli, project, { home: await cli.home(), account: project.account, config: STORE });
     await writeFiles(await cli.home(), { vault: null });
     const file = await project.addAccount();
     const flags = await authFile(cli, project, file);
@@ -164,6 +226,7 @@ scenario(
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_build.md: --registry-insecure",
     needs: ["env:registry-hosts"],
+    covers: ["--registry-insecure", "FUNC_REGISTRY_INSECURE", "func.yaml registryInsecure"],
   },
   async ({ cli, registry, runtime }) => {
     const project = await registry.project({ ownHost: { tls: true } });
@@ -173,6 +236,12 @@ scenario(
     refusal(await cli.run(...localBuild({ runtime }, push(project), cwd)), "an untrusted registry");
     await cli.succeeds(...localBuild({ runtime }, [...push(project), "--registry-insecure"], cwd));
     await cli.succeeds(...localBuild({ runtime }, ["build", "--push"], cwd));
+    const variable = { FUNC_REGISTRY_INSECURE: "true" };
+    const strict = await cli.run(
+      ...localBuild({ runtime }, ["build", "--push", "--registry-insecure=false"], cwd, variable),
+    );
+    refusal(strict, "--registry-insecure=false");
+    await cli.succeeds(...localBuild({ runtime }, push(project), await cli.directory(runtime.source()), variable));
 
     expect(await whoPushed(project, { saved: project.account }), "who pushed").toEqual(["saved"]);
   },
@@ -200,5 +269,86 @@ scenario(
     refusal(await cli.run(...localBuild({ runtime }, push(second), cwd)), "another untrusted registry");
     const sent = await second.requests({ auth: "accepted" });
     expect(sent.length > 0, "whether the other registry was sent its login").toBe(false);
+  },
+);
+
+scenario(
+  "push-login-files",
+  {
+    title: "A login is found in func's, podman's and docker's files, and one that may not push is passed over",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, pkg/creds/credentials_test.go: TestNewCredentialsProvider; containers-auth.json(5)",
+    covers: [
+      ...["~/.config/func/auth.json", "$XDG_RUNTIME_DIR/containers/auth.json", "~/.config/containers/auth.json"],
+      ...["~/.docker/config.json", "DOCKER_CONFIG"],
+    ],
+  },
+  pushesWith({
+    "func's auth.json": { wanted: "func", files: { ".config/func/auth.json": "func", [DOCKER]: "docker" } },
+    XDG_RUNTIME_DIR: {
+      wanted: "podman",
+      files: { "run/containers/auth.json": "podman" },
+      env: { XDG_RUNTIME_DIR: "~/run" },
+    },
+    ".config/containers": { wanted: "podman", files: { ".config/containers/auth.json": "podman" } },
+    DOCKER_CONFIG: { wanted: "moved", files: { "moved/config.json": "moved" }, env: { DOCKER_CONFIG: "~/moved" } },
+    "after a refusal": { wanted: "docker", files: { ".config/func/auth.json": "read-only", [DOCKER]: "docker" } },
+  }),
+);
+
+scenario(
+  "push-token",
+  {
+    title: "A bearer token in FUNC_TOKEN is enough to push",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_build.md: --token",
+    needs: ["env:registry-hosts"],
+    covers: ["FUNC_TOKEN"],
+  },
+  async ({ cli, registry, runtime, plant, signal }) => {
+    const project = await registry.project({ ownHost: { challenge: "bearer" } });
+    const { username, password } = project.account;
+    const challenge = (await fetch(`http://${project.host}/v2/`, { signal })).headers.get("www-authenticate") ?? "";
+    const scope = `repository:${project.prefix.slice(project.host.length + 1)}/hello:pull,push`;
+    const headers = { authorization: `Basic ${btoa(`${username}:${password}`)}` };
+    const issued = await fetch(`${/realm="(.*?)"/.exec(challenge)?.[1]}?scope=${scope}`, { headers, signal });
+    const { token } = (await issued.json()) as { token: string };
+    const cwd = await cli.directory(runtime.source());
+
+    await cli.succeeds(...localBuild({ runtime }, push(project), cwd, { FUNC_TOKEN: plant(token) }));
+
+    expect(await whoPushed(project, { token: project.account }), "who pushed").toEqual(["token"]);
+  },
+);
+
+scenario(
+  "push-new-repository",
+  {
+    title: "A first push succeeds although the registry answers 500 when asked for a digest in a repository it lacks",
+    level: "should",
+    basis: "expected",
+    source: "OpenShift's registry does that; fixed in knative/func v1.22.2, pkg/oci/pusher.go",
+  },
+  async ({ cli, registry, runtime }) => {
+    const project = await registry.project();
+    await cli.login(project);
+    const head = { target: "manifest", method: "HEAD" } as const;
+    await project.setFaults([
+      { match: { ...head, reference: "latest" }, effect: { kind: "status", status: 404 } },
+      { match: head, effect: { kind: "status", status: 500 } },
+      { match: IMAGE_PUSH, effect: { kind: "hold" } },
+    ]);
+    const [args, options] = localBuild({ runtime }, push(project), await cli.directory(runtime.source()));
+
+    const started = await cli.start(args, options);
+    // The first manifest creates the repository.
+    await during(started, project.sees("a first manifest", { ...IMAGE_PUSH, status: 0 }, options));
+    await project.setFaults([]);
+
+    const { code, output } = await started.finished;
+    expect(code === 0 ? "none" : errorLine(output), "the build's error").toBe("none");
+    expect((await project.inspect(`${project.prefix}/hello:latest`)).layers, "the image's layers").not.toEqual([]);
   },
 );

@@ -12,7 +12,7 @@ import {
   suite,
 } from "func-conformance";
 import { IMAGE_PUSH } from "../images.ts";
-import { funcYamlText, refusal } from "./developer.ts";
+import { during, funcYamlText, refusal, type Started } from "./developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 const withFaults = suite("deploy", {
@@ -26,8 +26,6 @@ interface FromGit extends Published {
   deploy: string[];
 }
 
-type Started = Awaited<ReturnType<Fixtures["cli"]["start"]>>;
-
 /** With a source in git, only the build on the cluster sends a manifest. */
 async function fromGit(
   { cli, functions }: Pick<Fixtures, "cli" | "functions">,
@@ -37,16 +35,6 @@ async function fromGit(
   await cli.login(hello.project);
   const deploy = ["deploy", "--remote", "--git-url", hello.repository.url];
   return { ...hello, deploy, cwd: await hello.repository.checkout() };
-}
-
-/** Waits for something that the deploy should bring about, and fails with its output if it fails first. */
-function during<T>(started: Started, waiting: Promise<T>): Promise<T> {
-  const failed = started.finished.then(({ code, output }) => {
-    if (code === 0) return waiting;
-    const error = errorLine(output);
-    throw new Failure(`func deploy exited with ${code}: ${error}`, { cause: `deploy ${code}: ${error}` });
-  });
-  return Promise.race([waiting, failed]);
 }
 
 /** Starts the deploy, and returns once its build is held in the middle of its push. */
@@ -115,6 +103,7 @@ withFaults(
     source:
       "knative/func v1.22.2, pkg/functions/client_registry_insecure_test.go: TestClient_RunPipeline_RegistryInsecureFromClient",
     needs: ["env:registry-hosts"],
+    covers: ["--registry-insecure"],
   },
   async ({ cli, functions, registry }) => {
     const project = await registry.project({ ownHost: { tls: true } });

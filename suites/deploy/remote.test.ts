@@ -20,6 +20,7 @@ import {
   writeFiles,
 } from "func-conformance";
 import { COMMIT_LABEL, commitNamed, labelsOf, MIDDLEWARE_LABEL, pullAccess, refusal, unmanaged } from "./developer.ts";
+import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });
 
@@ -30,6 +31,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: Remote",
+    covers: ["--remote"],
   },
   async ({ cli, registry, workloads, middleware }) => {
     const project = await registry.project();
@@ -54,6 +56,21 @@ scenario(
   },
 );
 
+/** Builds a branch that differs from the default one, from a checkout of it. */
+function buildsBranch(branch: string, dir?: string): (fixtures: Fixtures) => Promise<void> {
+  return async ({ cli, functions, environment }) => {
+    const { project, repository, workload, source } = await functions.published({ dir });
+    await repository.commit(source({ reply: "the branch" }), { branch });
+    await cli.login(project);
+    const cwd = join(await repository.checkout(branch), dir ?? ".");
+    const from = ["--git-url", repository.url, "--git-branch", branch, ...(dir ? ["--git-dir", dir] : [])];
+
+    await cli.succeeds(["deploy", "--remote", ...from, ...unmanaged({ environment })], { cwd });
+
+    expect((await workload.invoke()).reply, "the answer").toBe("the branch");
+  };
+}
+
 scenario(
   "remote-git",
   {
@@ -61,18 +78,9 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: --git-url, --git-branch and --git-dir",
+    covers: ["--git-branch", "--git-dir"],
   },
-  async ({ cli, functions, environment }) => {
-    const { project, repository, workload, source } = await functions.published({ dir: "functions/hello" });
-    await repository.commit(source({ reply: "the branch" }), { branch: "feature/x" });
-    await cli.login(project);
-    const cwd = join(await repository.checkout("feature/x"), "functions", "hello");
-    const from = ["--git-url", repository.url, "--git-branch", "feature/x", "--git-dir", "functions/hello"];
-
-    await cli.succeeds(["deploy", "--remote", ...from, ...unmanaged({ environment })], { cwd });
-
-    expect((await workload.invoke()).reply, "the answer").toBe("the branch");
-  },
+  buildsBranch("feature/x", "functions/hello"),
 );
 
 scenario(
@@ -83,18 +91,46 @@ scenario(
     basis: "expected",
     source: "A branch's name is text, and release branches are often named like 1.10",
   },
+  // Unquoted, YAML reads this name as the number 1.1.
+  buildsBranch("1.10"),
+);
+
+scenario(
+  "remote-git-settings",
+  {
+    title:
+      "The repository, revision and directory come from variables or func.yaml, and the next deploy remembers them",
+    level: "must",
+    basis: "documented",
+    source:
+      "knative/func v1.22.2, cmd/deploy_test.go: TestDeploy_GitArgsPersist, TestDeploy_GitArgsUsed and TestDeploy_RemotePersists",
+    covers: [
+      ...["func.yaml build.git.url", "func.yaml build.git.revision", "func.yaml build.git.contextDir"],
+      ...["FUNC_GIT_URL", "FUNC_GIT_BRANCH", "FUNC_GIT_DIR", "FUNC_REMOTE"],
+    ],
+  },
   async ({ cli, functions, environment }) => {
-    const { project, repository, workload, source } = await functions.published();
-    // Unquoted, YAML reads this name as the number 1.1.
-    await repository.commit(source({ reply: "the branch" }), { branch: "1.10" });
+    const saved = await functions.published({ dir: "first" });
+    const { project, workload } = saved;
+    await saved.repository.commit(saved.source({ reply: "func.yaml" }), { branch: "release", tag: "v1" });
+    const other = await functions.published({ dir: "second", registry: project });
+    await other.repository.commit(other.source({ reply: "variables" }), { branch: "next" });
     await cli.login(project);
-    const from = ["--git-url", repository.url, "--git-branch", "1.10"];
+    const build = { git: { url: saved.repository.url, revision: "v1", contextDir: "first" } };
+    const cwd = await cli.directory(nodeFunction({ reply: "local", registry: project.prefix, funcYaml: { build } }));
+    const replyWith = async (env: Record<string, string>): Promise<string> => {
+      await cli.succeeds(["deploy", ...unmanaged({ environment })], { cwd, env });
+      return (await workload.invoke()).reply;
+    };
 
-    await cli.succeeds(["deploy", "--remote", ...from, ...unmanaged({ environment })], {
-      cwd: await repository.checkout("1.10"),
+    await table(async (row) => {
+      await row("func.yaml", "func.yaml", () => replyWith({ FUNC_REMOTE: "true" }));
+      await row("variables", "variables", () =>
+        replyWith({ FUNC_GIT_URL: other.repository.url, FUNC_GIT_BRANCH: "next", FUNC_GIT_DIR: "second" }),
+      );
+      await other.repository.commit(other.source({ reply: "a later commit" }), { branch: "next" });
+      await row("the next deploy", "a later commit", () => replyWith({}));
     });
-
-    expect((await workload.invoke()).reply, "the answer").toBe("the branch");
   },
 );
 
@@ -105,6 +141,7 @@ scenario(
     level: "should",
     basis: "advice",
     source: "What runs can then be traced to one commit, whatever the developer has checked out",
+    covers: ["--git-url"],
   },
   async ({ cli, functions }) => {
     const from = (branch: string): Record<string, unknown> => ({
@@ -137,6 +174,7 @@ scenario(
     level: "should",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: --env",
+    covers: ["--env"],
   },
   async ({ cli, functions }) => {
     const { project, repository, workload } = await functions.published();
@@ -158,6 +196,7 @@ scenario(
     level: "should",
     basis: "advice",
     source: "A job can then deploy a repository to any namespace without cloning or changing it",
+    covers: ["--git-url"],
   },
   async ({ cli, functions, cluster, namespace, environment }) => {
     const elsewhere = await cluster.newNamespace();

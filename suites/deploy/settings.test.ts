@@ -13,6 +13,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: --image, --build=false and --push=false",
+    covers: ["func deploy", "--image", "--push", "func.yaml runtime"],
   },
   async ({ cli, registry, workloads, namespace }) => {
     const { cwd, project, workload, deploy } = await prebuilt({ cli, registry, workloads });
@@ -42,6 +43,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md: envs; func_deploy.md: --env",
+    covers: ["--env", "func.yaml run.envs"],
   },
   async ({ cli, registry, workloads, cluster }) => {
     await cluster.putSecret({ colour: "from a Secret" }, { name: "settings" });
@@ -76,6 +78,7 @@ scenario(
     basis: "documented",
     source:
       "knative/func v1.22.2, docs/reference/func_yaml.md: labels; e2e/e2e_metadata_test.go: TestMetadata_Labels_Remove",
+    covers: ["func.yaml deploy.labels"],
   },
   async ({ cli, registry, workloads }) => {
     const labels = [
@@ -106,6 +109,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md: volumes",
+    covers: ["func.yaml run.volumes.secret", "func.yaml run.volumes.configMap", "func.yaml run.volumes.path"],
   },
   async ({ cli, registry, workloads, cluster }) => {
     await cluster.putSecret({ key: "value" }, { name: "keys" });
@@ -137,6 +141,13 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md: options",
+    covers: [
+      "func.yaml deploy.options.scale.min",
+      "func.yaml deploy.options.scale.max",
+      "func.yaml deploy.options.scale.target",
+      "func.yaml deploy.options.resources.limits.memory",
+      "func.yaml deploy.options.resources.limits.concurrency",
+    ],
   },
   async ({ cli, registry, workloads }) => {
     const options = {
@@ -170,6 +181,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.22.2, pkg/functions/function_migrations_unit_test.go: TestMigrateToSpecs",
+    covers: ["func.yaml specVersion"],
   },
   async ({ cli, registry, workloads }) => {
     const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads });
@@ -249,6 +261,7 @@ scenario(
     level: "should",
     basis: "documented",
     source: "knative/func v1.22.2, cmd/deploy_test.go: TestDeploy_NoErrorOnOldFunctionNotFound",
+    covers: ["deploy --namespace", "func.yaml deploy.namespace"],
   },
   async ({ cli, registry, workloads, cluster, namespace }) => {
     const other = await cluster.newNamespace();

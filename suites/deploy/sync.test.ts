@@ -1,5 +1,6 @@
 import { join, posix } from "node:path";
 import {
+  type CliOptions,
   expect,
   type Fixtures,
   type FunctionObject,
@@ -8,10 +9,12 @@ import {
   type Published,
   secrets,
   secretText,
+  startApiProxy,
   suite,
   writeFiles,
 } from "func-conformance";
 import { deployImage } from "../images.ts";
+import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:sync", "operator:repository"] });
 
@@ -63,6 +66,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "knative/func v1.23, docs/reference/func_deploy.md: --management-disabled",
+    covers: ["--management-disabled"],
   },
   async ({ cli, functions, cluster }) => {
     const hello = await functions.published();
@@ -184,6 +188,7 @@ scenario(
     basis: "advice",
     source: "CI often has no other login, and without one the operator cannot push a rebuild",
     needs: ["env:registry-gateway"],
+    covers: ["--registry-authfile"],
   },
   async ({ cli, functions, cluster }) => {
     const hello = await functions.published();
@@ -227,5 +232,80 @@ scenario(
 
     await resource.gone();
     for (const name of made) await cluster.gone(secrets, name);
+  },
+);
+
+scenario(
+  "sync-settings",
+  {
+    title:
+      "Flag, variable and func.yaml decide whether a Function is written and what it names, and the deploy stands without one",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.23, docs/reference/func_deploy.md: --management-disabled; pkg/operator/sync_test.go",
+    covers: ["--management-disabled", "FUNC_MANAGEMENT_DISABLED", "func.yaml deploy.managementDisabled"],
+  },
+  async ({ cli, functions, cluster, git, own }) => {
+    const mirror = await git.repository({});
+    const proxy = own(await startApiProxy(cluster.kube));
+    proxy.inject({ when: ({ resource }) => resource === "functions", status: 403 });
+    const disabled = { deploy: { managementDisabled: true } };
+    const variable = { FUNC_MANAGEMENT_DISABLED: "true" };
+    const elsewhere = { build: { git: { url: mirror.url, revision: "release", contextDir: "hello" } } };
+    type Case = CliOptions & { wanted?: string; funcYaml?: Record<string, unknown>; flag?: string };
+    const cases: Record<string, Case> = {
+      variable: { env: variable },
+      saved: { funcYaml: disabled },
+      flag: { wanted: "origin main .", funcYaml: disabled, env: variable, flag: "--management-disabled=false" },
+      "saved-repository": { wanted: "mirror release hello", funcYaml: elsewhere },
+      forbidden: { access: proxy.access },
+    };
+
+    await table(async (row) => {
+      for (const [name, { wanted = "no Function", funcYaml, flag = [], ...options }] of Object.entries(cases)) {
+        await row(name, wanted, async () => {
+          const hello = await functions.published({ name, funcYaml });
+          await cli.login(hello.project);
+          const deploy = deployImage((await hello.project.pushFunction({ name })).image).concat(flag);
+          await cli.succeeds(deploy, { ...options, cwd: await hello.repository.checkout() });
+          await hello.workload.ready();
+          const written = await cluster.find(functionResources, name);
+          if (!written) return "no Function";
+          const { url, ref, dir } = locationOf(written);
+          return `${{ [hello.repository.url]: "origin", [mirror.url]: "mirror" }[url] ?? url} ${ref} ${dir}`;
+        });
+      }
+    });
+  },
+);
+
+scenario(
+  "sync-updates-existing",
+  {
+    title: "A deploy updates the Function that reports its name, whatever that is called, and marks it as deployed",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.23, pkg/operator/sync_test.go: TestSyncFunctionCR_UpdateExistingByStatusName",
+  },
+  async ({ cli, functions, cluster }) => {
+    const hello = await functions.published();
+    await hello.repository.commit({}, { branch: "next" });
+    const mark = "functions.knative.dev/last-deployed";
+    const annotations = { "example.com/owner": "blue", [mark]: "2020-01-01T00:00:00Z" };
+    const resource = await functions.manage(hello, { name: "by-hand", annotations, registrySecret: undefined });
+    await cluster.kube.patch(functionResources, resource.ref, { status: { name: "hello" } }, "status");
+
+    await cli.succeeds(await readyToDeploy(cli, hello), { cwd: await hello.repository.checkout("next") });
+
+    const synced = await resource.read();
+    const found = synced.metadata.annotations ?? {};
+    await table(async (row) => {
+      await row("Functions", ["by-hand"], async () =>
+        (await cluster.list(functionResources)).map(({ metadata }) => metadata.name),
+      );
+      await row("ref", "next", () => locationOf(synced).ref);
+      await row("another's annotation", "blue", () => found["example.com/owner"]);
+      await row("a later last-deployed", true, () => Date.parse(found[mark] ?? "") > Date.parse(annotations[mark]));
+    });
   },
 );

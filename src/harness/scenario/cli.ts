@@ -183,12 +183,17 @@ export class Cli {
     return { finished, kill: running.kill };
   }
 
-  async #env({ access = (same) => same }: CliOptions): Promise<Env> {
-    const { baseEnv, cli } = this.#session.run.subjects;
+  /** Writes a kubeconfig of the developer's, as JSON, and resolves with its path. Every call gets one by itself. */
+  async kubeconfig(access: CliOptions["access"] = (same) => same): Promise<string> {
     this.#access ??= createDeveloper(this.#session);
-    const [home, developer] = await Promise.all([this.home(), this.#access]);
-    const kubeconfig = join(this.#session.dir, this.#session.nextName("kubeconfig"));
-    await writeKubeconfig(kubeconfig, await access(developer));
+    const file = join(this.#session.dir, this.#session.nextName("kubeconfig"));
+    await writeKubeconfig(file, await access(await this.#access));
+    return file;
+  }
+
+  async #env({ access }: CliOptions): Promise<Env> {
+    const { baseEnv, cli } = this.#session.run.subjects;
+    const [home, kubeconfig] = await Promise.all([this.home(), this.kubeconfig(access)]);
     return {
       ...baseEnv,
       HOME: home,

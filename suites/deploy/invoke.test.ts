@@ -1,0 +1,134 @@
+// What invoke sends, as a server of the scenario's own receives it.
+import type { IncomingHttpHeaders } from "node:http";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { type CliResult, expect, type Fixtures, nodeFunction, startApiProxy, suite } from "func-conformance";
+import { REFUSED, refusal, refused } from "./developer.ts";
+import { serve } from "./server.ts";
+import { table } from "./table.ts";
+
+const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
+
+interface Received extends IncomingHttpHeaders {
+  method?: string;
+  body?: string;
+}
+
+/** A server that fails for the body `fail`. */
+async function target(fixtures: Fixtures): Promise<{ url: string; received: Received[] }> {
+  const received: Received[] = [];
+  const host = await serve(fixtures, async (request, response) => {
+    const body = await text(request).catch(() => "");
+    received.push({ ...request.headers, method: request.method, body });
+    response.writeHead(body === "fail" ? 500 : 200).end();
+  });
+  return { url: `http://${host}/`, received };
+}
+
+scenario(
+  "cli-invoke-options",
+  {
+    title:
+      "invoke sends what its flags, their variables and func.yaml say, and verifies a certificate unless told not to",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_invoke.md",
+    covers: [
+      ...["target", "format", "id", "source", "type", "data", "file", "content-type", "request-type", "insecure"].map(
+        (flag) => `invoke --${flag}`,
+      ),
+      ...["TARGET", "FORMAT", "ID", "SOURCE", "TYPE", "DATA", "FILE", "CONTENT_TYPE", "REQUEST_TYPE", "INSECURE"].map(
+        (name) => `FUNC_${name}`,
+      ),
+      ...["invoke --extension", "func.yaml invoke"],
+    ],
+  },
+  async (fixtures) => {
+    const { cli, cluster, own } = fixtures;
+    const { url, received } = await target(fixtures);
+    const cwd = await cli.directory({
+      ...nodeFunction({ funcYaml: { invoke: "cloudevent" } }),
+      "body.txt": "from a file",
+    });
+    const file = join(cwd, "body.txt");
+    const invoke = (args: string[], env = {}): Promise<CliResult> =>
+      cli.run(["invoke", ...args], { cwd, env: { FUNC_TARGET: url, ...env } });
+    const event = (from: string): Received => ({
+      ...{ "ce-id": from, "ce-source": `/${from}`, "ce-type": `test.${from}` },
+      ...{ "content-type": `text/${from}`, body: from, method: "POST" },
+    });
+    const variables = {
+      ...{ FUNC_ID: "variable", FUNC_SOURCE: "/variable", FUNC_TYPE: "test.variable" },
+      ...{ FUNC_CONTENT_TYPE: "text/variable", FUNC_DATA: "variable" },
+    };
+    const flags = ["--id=flag", "--source=/flag", "--type=test.flag", "--content-type=text/flag", "--data=flag"];
+    const plainGet = { FUNC_FORMAT: "http", FUNC_REQUEST_TYPE: "GET" };
+    const cases: Record<string, [Received, string[], object?]> = {
+      variables: [event("variable"), [], variables],
+      flags: [event("flag"), [...flags, "--format=cloudevent", "--request-type=POST"], { ...variables, ...plainGet }],
+      "--file": [
+        { body: "from a file", "content-type": "application/json" },
+        ["--format=http", "--data=no", `--file=${file}`],
+      ],
+      FUNC_FILE: [{ body: "from a file" }, [], { FUNC_FILE: file, FUNC_CONTENT_TYPE: "text/plain" }],
+      GET: [{ method: "GET", "ce-type": undefined }, [], plainGet],
+    };
+    // It came with func 1.23.
+    if ((await invoke(["--help"])).output.includes("--extension"))
+      cases["--extension"] = [{ "ce-team": "a=b" }, ["--extension=team=a=b"]];
+    // Any server with a certificate that nobody trusts will do.
+    const untrusted = own(await startApiProxy(cluster.kube));
+    const { server } = untrusted.access({ server: "", user: { token: "" } });
+    const reaches = async (args: string[], env?: object): Promise<boolean> => {
+      const before = untrusted.calls.length;
+      await invoke([`--target=${server}/version`, ...args], { ...plainGet, ...env });
+      return untrusted.calls.length > before;
+    };
+
+    await table(async (row) => {
+      for (const [name, [wanted, args, env]] of Object.entries(cases)) {
+        await row(name, [wanted], async () => {
+          await invoke(args, env);
+          return received
+            .splice(0)
+            .map((seen) => Object.fromEntries(Object.keys(wanted).map((key) => [key, seen[key]])));
+        });
+      }
+      await row("--request-type=PATCH", REFUSED, async () => refused(await invoke(["--request-type=PATCH"])));
+      await row("--extension=team", REFUSED, async () => refused(await invoke(["--extension=team"])));
+      await row("untrusted", false, () => reaches([]));
+      await row("--insecure", true, () => reaches(["--insecure"]));
+      await row("FUNC_INSECURE", true, () => reaches([], { FUNC_INSECURE: "true" }));
+    });
+  },
+);
+
+scenario(
+  "cli-invoke-event-fails",
+  {
+    title: "invoke fails when a CloudEvent is answered with an error status, as it does for a request",
+    level: "should",
+    basis: "expected",
+    source: "A command whose work failed exits with an error",
+  },
+  async (fixtures) => {
+    const { cli } = fixtures;
+    const { url, received } = await target(fixtures);
+    const args = [
+      "invoke",
+      "--target",
+      url,
+      "--format",
+      "cloudevent",
+      "--content-type",
+      "text/plain",
+      "--data",
+      "fail",
+    ];
+
+    const result = await cli.run(args, { cwd: await cli.directory(nodeFunction()) });
+
+    expect(received[0]?.body, "what was sent").toBe("fail");
+    refusal(result, "an event that was answered with status 500");
+  },
+);

@@ -1,0 +1,351 @@
+// What a remote build is given: files, settings, a volume, and the Pods that carry them there.
+import { symlink } from "node:fs/promises";
+import { join } from "node:path";
+import {
+  errorLine,
+  expect,
+  type Files,
+  type Fixtures,
+  FUNCTION_NAME_LABEL,
+  nodeFunction,
+  type PipelineRun,
+  type ProxiedCall,
+  type Published,
+  pipelineRuns,
+  serviceAccounts,
+  startApiProxy,
+  suite,
+  volumeClaims,
+} from "func-conformance";
+import { during, enforceRestricted, pullAccess, refusal, unmanaged } from "./developer.ts";
+import { table } from "./table.ts";
+
+const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });
+
+/** A function outside git, whose developer is logged in to its registry. */
+async function localFunction(
+  { cli, registry }: Fixtures,
+  files: Files = {},
+  options: Parameters<typeof nodeFunction>[0] = {},
+): Promise<string> {
+  const project = await registry.project();
+  await cli.login(project);
+  return cli.directory({ ...nodeFunction({ ...options, registry: project.prefix }), ...files });
+}
+
+/** A handler that answers with those of the files that it can read. */
+function reporting(files: string[]): string {
+  const has = '(file) => require("node:fs").existsSync(require("node:path").join(__dirname, file))';
+  return `exports.handle = () => ({ body: { reply: ${JSON.stringify(files)}.filter(${has}).join() } });`;
+}
+
+/** Uploads a function with these files, each of which must or must not arrive. `link.txt` is a link to the first. */
+function uploads(rules: Files, arrives: Record<string, boolean>): (fixtures: Fixtures) => Promise<void> {
+  return async (fixtures) => {
+    const wanted = { ...arrives, "link.txt": true };
+    const files = Object.fromEntries(Object.keys(arrives).map((file) => [file, "text"]));
+    const cwd = await localFunction(fixtures, { ...files, ...rules, "index.js": reporting(Object.keys(wanted)) });
+    await symlink(Object.keys(arrives)[0] ?? "", join(cwd, "link.txt"));
+
+    await fixtures.cli.succeeds(["deploy", "--remote"], { cwd });
+
+    const found = (await fixtures.workloads.get().invoke()).reply.split(",");
+    await table(async (row) => {
+      for (const [file, isThere] of Object.entries(wanted)) await row(file, isThere, () => found.includes(file));
+    });
+  };
+}
+
+scenario(
+  "remote-upload-leaves-out",
+  {
+    title: "An upload leaves out .func, .git and what .gitignore and .funcignore name, and nothing else",
+    level: "must",
+    basis: "expected",
+    source: "Fixed in knative/func v1.23, pkg/pipelines/tekton/pipelines_provider.go: sourcesAsTarStream",
+    covers: [".funcignore", ".gitignore"],
+  },
+  uploads(
+    { ".gitignore": "node_modules\n*.log\n", ".funcignore": "# Not for the image.\n/notes\n*.pem\n" },
+    {
+      "data/deep/kept.txt": true,
+      "data/notes/kept.txt": true,
+      ".well-known/kept.txt": true,
+      ".func/state.txt": false,
+      ".git/state.txt": false,
+      "data/debug.log": false,
+      "notes/draft.txt": false,
+      "data/key.pem": false,
+    },
+  ),
+);
+
+scenario(
+  "remote-upload-nested-gitignore",
+  {
+    title: "An upload leaves out what a .gitignore in a subdirectory names",
+    level: "should",
+    basis: "advice",
+    source: "What git keeps out of the repository, such as a key, then stays out of the image too",
+  },
+  uploads({ "config/.gitignore": "local.json\n" }, { "local.json": true, "config/local.json": false }),
+);
+
+scenario(
+  "remote-upload-keeps-flags",
+  {
+    title: "The flags of a deploy that uploads its source reach the Service",
+    level: "must",
+    basis: "expected",
+    source: "Fixed in knative/func v1.23, cmd/deploy.go; cmd/deploy_test.go: TestDeploy_ImagePullSecretRemote",
+    covers: ["--env", "--service-account", "--domain"],
+  },
+  async (fixtures) => {
+    const { cli, cluster, registry, workloads, environment } = fixtures;
+    // The names of a pipeline's objects must not outgrow their limit with it.
+    const name = "a-function-with-a-name-that-is-fairly-long";
+    const cwd = await localFunction(fixtures, {}, { name });
+    await cluster.create(serviceAccounts, { metadata: { name: "runner" } });
+    const pull = environment.has("cli:pull-secret") ? await pullAccess(fixtures, await registry.project()) : [];
+    const flags = ["--env", "TEST_FLAG=1", "--service-account", "runner", "--domain", "example.com", ...pull];
+
+    await cli.succeeds(["deploy", "--remote", ...flags], { cwd });
+
+    const { metadata, spec } = await workloads.get(name).service();
+    const { serviceAccountName, imagePullSecrets } = spec.template.spec;
+    await table(async (row) => {
+      await row("--env", { TEST_FLAG: "1" }, async () => (await workloads.get(name).invoke()).env);
+      await row("--service-account", "runner", () => serviceAccountName);
+      await row("--domain", "example.com", () => metadata.labels?.["func.domain"]);
+      await row("--image-pull-secret", pull[1], () => imagePullSecrets?.[0]?.name);
+    });
+  },
+);
+
+scenario(
+  "remote-build-variables",
+  {
+    title: "buildEnvs reach the build on the cluster, from func.yaml and from the shell, and not the running function",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_yaml.md: buildEnvs",
+    covers: ["func.yaml build.buildEnvs"],
+  },
+  async (fixtures) => {
+    const buildEnvs = [
+      { name: "TEST_PLAIN", value: "a b" },
+      { name: "TEST_SHELL", value: "{{ env:GREETING }}" },
+    ];
+    const source = nodeFunction({ variant: "dependency" });
+    const manifest = JSON.parse(source["package.json"] ?? "");
+    const files = {
+      "package.json": JSON.stringify({ ...manifest, scripts: { ...manifest.scripts, postinstall: "node note.js" } }),
+      "note.js": `const { TEST_PLAIN, TEST_SHELL } = process.env;
+require("node:fs").writeFileSync("noted.json", JSON.stringify({ TEST_PLAIN, TEST_SHELL }));`,
+      "index.js": `exports.handle = () => ({
+  body: { env: require("./noted.json"), reply: process.env.TEST_PLAIN ?? "unset" },
+});`,
+    };
+    const cwd = await localFunction(fixtures, files, { variant: "dependency", funcYaml: { build: { buildEnvs } } });
+
+    await fixtures.cli.succeeds(["deploy", "--remote"], { cwd, env: { GREETING: "from the shell" } });
+
+    const { env, reply } = await fixtures.workloads.get().invoke();
+    await table(async (row) => {
+      await row("a value", "a b", () => env.TEST_PLAIN);
+      await row("env:GREETING", "from the shell", () => env.TEST_SHELL);
+      await row("at run time", "unset", () => reply);
+    });
+  },
+);
+
+scenario(
+  "remote-git-submodule",
+  {
+    title: "A build from git has the files of a submodule, or is refused with the submodule's name",
+    level: "should",
+    basis: "expected",
+    source: "A function that is built without part of its source starts, and fails only when it is called",
+  },
+  async (fixtures) => {
+    const { cli, git, functions } = fixtures;
+    const [library, hello] = await Promise.all([git.repository({ "shared.txt": "text" }), functions.published()]);
+    const { repository, project, workload } = hello;
+    await repository.git("submodule", "--quiet", "add", library.url, "common-code");
+    await repository.commit({ "index.js": reporting(["common-code/shared.txt"]) });
+    await cli.login(project);
+
+    const result = await cli.run(["deploy", "--remote", "--git-url", repository.url, ...unmanaged(fixtures)], {
+      cwd: await repository.checkout(),
+    });
+
+    if (result.code === 0) expect((await workload.invoke()).reply, "the files").toBe("common-code/shared.txt");
+    else expect(errorLine(refusal(result, "a submodule")), "the error").toContain("common-code");
+  },
+);
+
+/** Runs a remote deploy only until its PipelineRun exists, and looks at that before it is removed. */
+async function untilRun<T>(
+  { cli, cluster }: Fixtures,
+  {
+    name = "hello",
+    args = [],
+    ...options
+  }: { name?: string; args?: string[]; cwd: string; env?: Record<string, string> },
+  look: (run: PipelineRun) => T | Promise<T>,
+): Promise<T> {
+  const started = await cli.start(["deploy", "--remote", ...args], options);
+  const selection = { labelSelector: `${FUNCTION_NAME_LABEL}=${name}` };
+  const runs = cluster.untilList(pipelineRuns, "a PipelineRun", (found) => found.length > 0, selection);
+  const [run] = (await during(started, runs)) as [PipelineRun];
+  const seen = await look(run);
+  started.kill("SIGKILL");
+  await started.finished;
+  await cluster.delete(pipelineRuns, run.metadata.name);
+  await cluster.gone(pipelineRuns, run.metadata.name);
+  return seen;
+}
+
+interface ClaimSpec {
+  storageClassName?: string;
+  resources?: { requests?: { storage?: string } };
+}
+
+/** The claims of a build, whether the CLI makes them or has Tekton do it. From git, so that none has to be bound. */
+async function claimsOf(
+  fixtures: Fixtures,
+  { name, project, repository }: Published,
+  args: string[] = [],
+  env?: Record<string, string>,
+): Promise<{ size: string | undefined; storageClass: string | undefined }[]> {
+  await fixtures.cli.login(project);
+  const deploy = { name, args: ["--git-url", repository.url, ...args], cwd: await repository.checkout(), env };
+  return untilRun(fixtures, deploy, async ({ spec: { workspaces = [] } }) => {
+    const claims = new Map<string, ClaimSpec>();
+    for (const workspace of workspaces) {
+      const { claimName } = workspace.persistentVolumeClaim ?? {};
+      const { volumeClaimTemplate } = workspace as { volumeClaimTemplate?: { spec: ClaimSpec } };
+      if (claimName)
+        claims.set(claimName, (await fixtures.cluster.until(volumeClaims, claimName, "appear", Boolean)).spec);
+      if (volumeClaimTemplate) claims.set(workspace.name, volumeClaimTemplate.spec);
+    }
+    return [...claims.values()].map((spec) => ({
+      size: spec.resources?.requests?.storage,
+      storageClass: spec.storageClassName,
+    }));
+  });
+}
+
+scenario(
+  "remote-claim-settings",
+  {
+    title: "A remote build works on a claim of the size and storage class that were asked for",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_deploy.md: --pvc-size and --remote-storage-class",
+    covers: [
+      ...["--pvc-size", "FUNC_PVC_SIZE", "func.yaml build.pvcSize"],
+      ...["--remote-storage-class", "func.yaml build.remoteStorageClass"],
+    ],
+  },
+  async (fixtures) => {
+    const funcYaml = { build: { pvcSize: "1100Mi", remoteStorageClass: "saved" } };
+    const claims = async (name: string, args?: string[], env?: Record<string, string>): Promise<unknown> =>
+      claimsOf(fixtures, await fixtures.functions.published({ name, funcYaml }), args, env);
+    const variable = { FUNC_PVC_SIZE: "1200Mi" };
+
+    await table(async (row) => {
+      await row("func.yaml", [{ size: "1100Mi", storageClass: "saved" }], () => claims("saved"));
+      await row("variable", [{ size: "1200Mi", storageClass: "saved" }], () => claims("variable", [], variable));
+      await row("flags", [{ size: "1300Mi", storageClass: "flag" }], () =>
+        claims("flag", ["--pvc-size", "1300Mi", "--remote-storage-class", "flag"], variable),
+      );
+    });
+  },
+);
+
+function mebibytes(quantity = ""): number {
+  const [, number, prefix = "", binary] = /^([\d.]+)([kKMGT]?)(i?)$/.exec(quantity) ?? [];
+  return (Number(number) * (binary ? 1024 : 1000) ** ["", "K", "M", "G", "T"].indexOf(prefix.toUpperCase())) / 2 ** 20;
+}
+
+scenario(
+  "remote-claim-default-size",
+  {
+    title: "Any claim that a remote build gets without being asked has room for a build: 750Mi or more",
+    level: "should",
+    basis: "expected",
+    source: "Fixed in knative/func v1.23, pkg/pipelines/tekton/pipelines_provider.go: 256Mi filled up",
+  },
+  async (fixtures) => {
+    const claims = await claimsOf(fixtures, await fixtures.functions.published());
+
+    const small = claims.map(({ size }) => size).filter((size) => !(mebibytes(size) >= 750));
+    expect(small, "the claims that are too small").toEqual([]);
+  },
+);
+
+scenario(
+  "remote-claim-grows",
+  {
+    title: "A larger --pvc-size also holds for a function that has been built before",
+    level: "should",
+    basis: "advice",
+    source: "A user passes that flag after a build has run out of space, so by then the smaller claim exists",
+  },
+  async (fixtures) => {
+    const hello = await fixtures.functions.published();
+    const sizes = async (size: string): Promise<unknown> =>
+      (await claimsOf(fixtures, hello, ["--pvc-size", size])).map((claim) => claim.size);
+
+    expect(await sizes("1Gi"), "the first build's claims").toEqual(["1Gi"]);
+    expect(await sizes("2Gi"), "the second build's claims").toEqual(["2Gi"]);
+  },
+);
+
+scenario(
+  "remote-upload-restricted-profile",
+  {
+    title: "The source is uploaded and the build is ordered in a namespace that enforces the restricted profile",
+    level: "should",
+    basis: "expected",
+    source: "Fixed in knative/func v1.22, pkg/k8s/security_context.go: the upload's Pod was refused there",
+  },
+  async (fixtures) => {
+    await enforceRestricted(fixtures);
+
+    // Whether Tekton's own Pods are then admitted depends on how Tekton is set up.
+    await untilRun(fixtures, { cwd: await localFunction(fixtures) }, () => {});
+  },
+);
+
+scenario(
+  "remote-upload-cut-watch",
+  {
+    title: "A deploy ends, and does not hang, when its watches are cut during the upload or the build",
+    level: "should",
+    basis: "expected",
+    source: "No hang: fixed in knative/func v1.23, pkg/k8s/persistent_volumes.go",
+  },
+  async (fixtures) => {
+    const { cli, cluster, timeline, workloads, own } = fixtures;
+    const proxy = own(await startApiProxy(cluster.kube));
+    const started = await cli.start(["deploy", "--remote"], {
+      cwd: await localFunction(fixtures),
+      access: proxy.access,
+    });
+    const isUnderWay = ({ verb, resource }: ProxiedCall): boolean =>
+      resource === "pods/attach" || (verb === "watch" && resource === "pipelineruns");
+    await during(
+      started,
+      timeline.waitFor("an upload or a build", () => proxy.sees(isUnderWay)),
+    );
+
+    proxy.suspendWatches();
+    proxy.resumeWatches();
+
+    const result = await started.finished;
+    if (result.code === 0) expect((await workloads.get().invoke()).reply, "the answer").toBe("v1");
+    else refusal(result, "a watch that was cut");
+  },
+);
