@@ -43,6 +43,8 @@ export interface Attempt extends ScenarioInfo {
   location?: string;
   /** The subjects that were seen to take part. */
   tookPart?: SubjectRole[];
+  /** In a matrix: the other pairing in which it ran. */
+  sharedFrom?: { cli: string; operator: string };
   /** After a failure: the Function, func.yaml and the Secrets' shapes as they were. */
   state?: { title: string; text: string }[];
   /** After a failure: what the scenario did, as shell commands that need no harness. */

@@ -28,6 +28,7 @@ process.on("message", async (message: Job | string) => {
 });
 
 async function perform({ command, options }: Job): Promise<number> {
+  if (command === "matrix") return (await import("./matrix.ts")).matrix(options, env, interrupt.signal);
   return command === "run"
     ? (await import("./run.ts")).run(options, env, interrupt.signal)
     : (await import("./mutants.ts")).mutants(options, env, interrupt.signal);

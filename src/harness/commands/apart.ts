@@ -4,10 +4,14 @@ import { messageOf } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { interruptSignal } from "./interrupt.ts";
+import type { MatrixOptions } from "./matrix.ts";
 import type { MutantsOptions } from "./mutants.ts";
 import type { RunOptions } from "./run.ts";
 
-export type Job = { command: "run"; options: RunOptions } | { command: "mutants"; options: MutantsOptions };
+export type Job =
+  | { command: "run"; options: RunOptions }
+  | { command: "matrix"; options: MatrixOptions }
+  | { command: "mutants"; options: MutantsOptions };
 
 /**
  * Runs a command that uses vitest, and resolves with its exit code. Vitest ends its process at a signal, before a run

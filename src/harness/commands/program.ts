@@ -34,7 +34,8 @@ export function createProgram(env: Env): Command {
       process.exitCode = await (await import("./apart.ts")).apart({ command, options } as Job, env);
     };
 
-  withSelection(withCluster(withTarget(program.command("run"))))
+  const run = program
+    .command("run")
     .description("run scenarios and write reports")
     .option("--cli <path>", "the func CLI to test, instead of func-ref")
     .option("--operator <path>", "an operator binary to test, instead of func-ref-operator")
@@ -43,16 +44,22 @@ export function createProgram(env: Env): Command {
     .option("--operator-manifest <file>", "the operator's install manifest, with its CRD and RBAC")
     .option("--operator-cli <path>", "the func CLI that the operator drives, instead of func-ref")
     .option("--func-util <path>", "upstream's func-util, which its pipelines and source upload run")
-    .option("--config <file>", "declare what cannot be detected about the subjects")
-    .option("--mutant <name>", "plant one defect in the reference pair")
-    .option("--require <feature>", "fail if the subjects lack this feature; may be repeated", collect)
-    .option("--baseline <file>", "known failures, which do not fail the run")
-    .option("--write-baseline <file>", "record this run's failures as known")
-    .option("--report-dir <dir>", "where reports go", "results")
-    .option("--shard <i/n>", "run the i-th of n even parts", parseShard)
-    .option("--repeat <n>", "run each scenario n times, and report those that are flaky", parseCount, 1)
-    .option("--keep", "leave the environment up")
-    .action(actionApart("run"));
+    .option("--write-baseline <file>", "record this run's failures as known");
+  withRunSettings(withSelection(withCluster(withTarget(run)))).action(actionApart("run"));
+
+  const matrix = program
+    .command("matrix")
+    .description("run every pairing of some CLIs and operators, and write the table of which work together")
+    .option("--cli <subject...>", "CLIs: paths, releases such as func@1.22.2, or func-ref, the default")
+    .option("--operator <subject...>", "operators: paths, releases, or func-ref-operator, the default")
+    .option("--operator-image <ref...>", "further operators, as images")
+    .option("--operator-installed", "the only operator is the one that the cluster already runs")
+    .option("--operator-manifest <file...>", "one for all operators that are paths or images, or one for each in order")
+    .option("--func-util <path...>", "one for all CLIs that are paths, or one for each in order")
+    // These two are refused with a reason.
+    .addOption(new Option("--operator-cli <path>").hideHelp())
+    .addOption(new Option("--write-baseline <file>").hideHelp());
+  withRunSettings(withSelection(withCluster(withTarget(matrix)))).action(actionApart("matrix"));
 
   withSelection(program.command("list"))
     .description("list the scenarios")
@@ -112,6 +119,18 @@ function withCluster(command: Command): Command {
     .option("--context <name>", "existing: the kubeconfig context to use")
     .option("--kubeconfig <file>", "existing: the kubeconfig that holds it")
     .option("--registry <prefix>", "existing: where images may be pushed");
+}
+
+function withRunSettings(command: Command): Command {
+  return command
+    .option("--config <file>", "declare what cannot be detected about the subjects")
+    .option("--mutant <name>", "plant one defect in the reference pair")
+    .option("--require <feature>", "fail if the subjects lack this feature; may be repeated", collect)
+    .option("--baseline <file>", "known failures, which do not fail the run")
+    .option("--report-dir <dir>", "where reports go", "results")
+    .option("--shard <i/n>", "run the i-th of n even parts", parseShard)
+    .option("--repeat <n>", "run each scenario n times, and report those that are flaky", parseCount, 1)
+    .option("--keep", "leave the environment up");
 }
 
 function withSelection(command: Command): Command {

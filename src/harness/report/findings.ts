@@ -85,6 +85,7 @@ export function attemptResult(attempt: Attempt, clean: Clean): AttemptResult {
     seen: seen && cut(seen, LIMITS.text),
     location: attempt.location && cut(clean(attempt.location), LIMITS.line),
     tookPart: attempt.tookPart,
+    sharedFrom: attempt.sharedFrom,
     state: attempt.state?.slice(0, LIMITS.states).map(({ title, text }) => ({
       title: cut(clean(title).replaceAll("\n", " "), LIMITS.line),
       text: cut(clean(text), LIMITS.text),

@@ -1,12 +1,10 @@
-import { createHash } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import { bases } from "../../contract/requirement.ts";
-import { packagePath } from "../../process/package-root.ts";
+import { htmlPage, masthead } from "./html-page.ts";
 import { icon, invariantRow, LABELS, scenarioRow } from "./html-rows.ts";
-import { type Content, Markup, markup } from "./markup.ts";
+import { type Content, type Markup, markup } from "./markup.ts";
 import { type Group, groupsOf, type Problem } from "./problems.ts";
 import type { Report, ScenarioResult, Status } from "./schema.ts";
-import { firstLine, formatDuration, groupBy, plural } from "./text.ts";
+import { firstLine, groupBy, plural } from "./text.ts";
 import { baselineNotice, countsOf, factsOf, groundsOf, VERDICTS } from "./wording.ts";
 
 const WORST_FIRST: Status[] = ["failed", "error", "known-failure", "passed", "skipped"];
@@ -19,25 +17,11 @@ function rankOf({ status, basis }: Pick<ScenarioResult, "status" | "basis">): nu
 
 /** One page that needs no server and no network. Without scripts it lacks only filters and timelines. */
 export async function renderHtml(report: Report): Promise<string> {
-  const style = await assets("page.css", "rows.css", "timeline.css", "narrow.css");
-  const [filters, timeline] = await Promise.all([assets("page.js"), assets("timeline.js")]);
-  // Should a subject's text ever get through as markup, the browser still runs and fetches nothing for it.
-  const policy = `default-src 'none'; style-src ${hash(style)}; script-src ${hash(filters)} ${hash(timeline)}`;
   const suites = [...groupBy(report.scenarios, ({ suite }) => suite)];
   const worstOf = ([, scenarios]: [string, ScenarioResult[]]): number => Math.min(WELL, ...scenarios.map(rankOf));
   const brokenFirst = suites.toSorted((a, b) => worstOf(a) - worstOf(b));
 
-  return markup`<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="${policy}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${VERDICTS[report.verdict]}: ${countsOf(report)} · func-conformance</title>
-<style>${style}</style>
-</head>
-<body>
-${header(report)}
+  const body = markup`${header(report)}
 <main>
 ${toolbar(report, suites)}
 ${brokenFirst.map(([name, scenarios]) => suiteSection(report, name, scenarios))}
@@ -45,22 +29,13 @@ ${brokenFirst.map(([name, scenarios]) => suiteSection(report, name, scenarios))}
 ${invariantSection(report)}
 ${rightsSection(report)}
 </main>
-<footer>Keys: <kbd>/</kbd> search, <kbd>j</kbd> <kbd>k</kbd> next and previous, <kbd>Enter</kbd> open and close</footer>
-<script type="module">${timeline}</script>
-<script type="module">${filters}</script>
-</body>
-</html>
-`.source;
-}
-
-async function assets(...names: string[]): Promise<Markup> {
-  const texts = await Promise.all(names.map((name) => readFile(packagePath("src/harness/report/page", name), "utf8")));
-  // The browser hashes what it has parsed, and parsing turns CRLF into LF.
-  return new Markup(texts.join("\n").replaceAll("\r\n", "\n"));
-}
-
-function hash({ source }: Markup): string {
-  return `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
+<footer>Keys: <kbd>/</kbd> search, <kbd>j</kbd> <kbd>k</kbd> next and previous, <kbd>Enter</kbd> open and close</footer>`;
+  return await htmlPage({
+    title: `${VERDICTS[report.verdict]}: ${countsOf(report)}`,
+    styles: ["page.css", "rows.css", "timeline.css", "narrow.css"],
+    scripts: ["timeline.js", "page.js", "theme.js"],
+    body,
+  });
 }
 
 function header(report: Report): Markup {
@@ -68,10 +43,8 @@ function header(report: Report): Markup {
     report.verdict
   ];
   const notice = baselineNotice(report);
-  const started = `${report.startedAt.slice(0, 16).replace("T", " ")} UTC`;
   return markup`<header>
-<p class="masthead"><strong>func-conformance</strong> <span>${started} · ${formatDuration(report.durationMs)}</span>
-<button type="button" id="page:theme" hidden>Switch theme</button></p>
+${masthead(report)}
 <div class="verdict ${status}">
 <h1>${icon(status)} ${VERDICTS[report.verdict]}</h1>
 <p>${groundsOf(report)}</p>

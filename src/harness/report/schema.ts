@@ -13,6 +13,8 @@ const wording = z
 const signatureVersion = z.literal([1, 2]).optional();
 const subject = z.object({ name: z.string(), version: z.string() });
 const status = z.enum(["passed", "failed", "known-failure", "skipped", "error"]);
+const verdict = z.enum(["passed", "failed", "nothing-ran", "error"]);
+const pairing = z.object({ cli: z.string(), operator: z.string() });
 const featureList = z.array(id);
 const subjectList = z.array(z.enum(subjectRoles));
 
@@ -85,6 +87,7 @@ const attempt = z.object({
   seen: z.string().optional(),
   location: z.string().optional().describe("The file and line at which it failed, or else of its declaration"),
   tookPart: subjectList.optional().describe("The subjects that were seen to take part"),
+  sharedFrom: pairing.optional().describe("In a matrix: the other pairing in which it ran"),
   state: z
     .array(z.object({ title: z.string(), text: z.string() }))
     .optional()
@@ -124,7 +127,7 @@ const invariant = z.object({
 export const reportSchema = z
   .object({
     schemaVersion: z.literal(1),
-    verdict: z.enum(["passed", "failed", "nothing-ran", "error"]).describe("Exit status 0, 1, 2 and 3, in this order"),
+    verdict: verdict.describe("Exit status 0, 1, 2 and 3, in this order"),
     partial: z.boolean().optional().describe("A scenario was skipped, or the evidence for an invariant was unread"),
     error: z.string().optional().describe("What ended the run early"),
     startedAt: z.iso.datetime(),
@@ -192,9 +195,20 @@ export const timelinesSchema = z
   })
   .meta({ title: "func-conformance timelines" });
 
+const matrixCell = z.object({
+  cli: z.string().describe("As it was named on the command line"),
+  operator: z.string().describe("As it was named on the command line"),
+  verdict: verdict.describe("That of the pairing's report"),
+  reportDir: z.string().describe("Relative to the directory of matrix.json"),
+});
+
+const matrixSchema = z
+  .object({ schemaVersion: z.literal(1), cells: z.array(matrixCell) })
+  .meta({ title: "func-conformance matrix" });
+
 /** The files in schemas/, by name. They describe what is accepted, so a report may gain fields within a version. */
 export function jsonSchemas(): Record<string, unknown> {
-  const schemas = { report: reportSchema, timelines: timelinesSchema, baseline: baselineSchema };
+  const schemas = { report: reportSchema, timelines: timelinesSchema, baseline: baselineSchema, matrix: matrixSchema };
   return Object.fromEntries(
     Object.entries(schemas).map(([name, schema]) => [`${name}.schema.json`, z.toJSONSchema(schema, { io: "input" })]),
   );
@@ -202,6 +216,7 @@ export function jsonSchemas(): Record<string, unknown> {
 
 /** What report.json holds. */
 export type Results = z.infer<typeof reportSchema>;
+export type MatrixFile = z.infer<typeof matrixSchema>;
 export type Timeline = z.infer<typeof timelineSchema>;
 export type Report = Results & { timelines: Timeline[] };
 export type Status = z.infer<typeof status>;

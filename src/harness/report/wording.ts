@@ -115,6 +115,8 @@ export function remarksOn(report: Results, item: Item): string[] {
   const matters = item.status === "failed" || isStale(report, item);
   const why = report.profile === "contract" && item.basis === "advice" ? "It is advice" : "Its level is should";
   if (matters && !gates(report, item)) remarks.push(`${why}, so it does not gate this run.`);
+  const from = "attempts" in item && item.attempts[0]?.sharedFrom;
+  if (from) remarks.push(`This result is shared with the pairing of ${from.cli} and ${from.operator}, where it ran.`);
   return remarks;
 }
 

@@ -59,7 +59,7 @@ export async function planRun(options: PlanOptions, surroundings: Surroundings):
 }
 
 /** The flags that choose the environment, the subjects and the gate, as the user gave them. */
-function rerunCommand(options: PlanOptions): string[] {
+export function rerunCommand(options: PlanOptions): string[] {
   const flags = {
     "--env": options.env === "embedded" ? undefined : options.env,
     "--name": options.name,

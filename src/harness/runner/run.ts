@@ -1,5 +1,6 @@
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { ProvidedContext } from "vitest";
+import type { EnvironmentInfo } from "../../environments/environment.ts";
 import { messageOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import type { DaemonClient } from "../daemon/client.ts";
@@ -10,7 +11,7 @@ import { invariants } from "../invariants/invariants.ts";
 import { infoOf, type RunRecord, type ScenarioInfo, type SubjectInfo } from "../results.ts";
 import type { Outcome } from "../scenario/attempt.ts";
 import type { Filter } from "../scenario/suite.ts";
-import { namedRoles, type SubjectChoice } from "../subjects/subjects.ts";
+import { namedRoles, type SubjectChoice, type Subjects } from "../subjects/subjects.ts";
 import { runContext } from "./context.ts";
 
 export interface Plan {
@@ -21,6 +22,8 @@ export interface Plan {
   filter: Filter;
   /** What is to run, where that is known before vitest has loaded it. */
   selected?: ScenarioInfo[] | undefined;
+  /** The ids of those that are still to run, once it is known what the subjects and the environment have. */
+  narrow?(subjects: Subjects, environment: EnvironmentInfo): string[];
   env: Env;
   display: Display;
   /** Aborted by an interrupt. */
@@ -117,7 +120,7 @@ export class Run implements AsyncDisposable {
   }
 
   async #start(): Promise<ProvidedContext> {
-    const { display, choice, filter, selected, env } = this.#plan;
+    const { display, choice, filter, env } = this.#plan;
     const { daemon } = this.#owned.use(await this.#plan.attach());
     this.#owned.use(
       daemon.listen((notice) => {
@@ -144,8 +147,9 @@ export class Run implements AsyncDisposable {
     this.#facts.features = subjects.features;
     this.#daemon = daemon;
 
-    if (selected) display.scenarios(selected.length * filter.repeat);
-    return { funcConformanceFilter: filter, funcConformance: runContext(daemon, status, subjects, env) };
+    const ids = this.#plan.narrow?.(subjects, status.environment) ?? filter.ids;
+    if (ids) display.scenarios(ids.length * filter.repeat);
+    return { funcConformanceFilter: { ...filter, ids }, funcConformance: runContext(daemon, status, subjects, env) };
   }
 
   /** Rejects at an interrupt, at which the daemon also ends this run's scenarios. */

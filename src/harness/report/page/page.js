@@ -1,8 +1,8 @@
-// Filters, links to rows, keys, copying and the theme.
+// Filters, links to rows, keys and copying.
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const [search, suite, level, basis, theme, noMatch] = ["search", "suite", "level", "basis", "theme", "no-match"].map(
-  (name) => document.getElementById(`page:${name}`),
+const [search, suite, level, basis, noMatch] = ["search", "suite", "level", "basis", "no-match"].map((name) =>
+  document.getElementById(`page:${name}`),
 );
 const chips = all(".toolbar [data-status]");
 const scenarios = all(".scenario").map((row) => ({
@@ -83,13 +83,6 @@ document.addEventListener("keydown", (event) => {
   else if (event.key === "j" || event.key === "k") moveFocus(event.key === "j" ? 1 : -1);
   else return;
   event.preventDefault();
-});
-
-theme.hidden = false;
-theme.addEventListener("click", () => {
-  const { style } = document.documentElement;
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  style.colorScheme = (style.colorScheme || system) === "dark" ? "light" : "dark";
 });
 
 addEventListener("hashchange", () => reveal(location.hash));

@@ -1,0 +1,125 @@
+import { join } from "node:path";
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import { messageOf, UsageError } from "../../process/errors.ts";
+import type { Env } from "../../process/group.ts";
+import { type Attachment, attachDaemon } from "../daemon/launch.ts";
+import { Display, usesColour } from "../display.ts";
+import { type Axes, type Pairing, pairingsOf } from "../matrix/pairings.ts";
+import { notRun, runPairing } from "../matrix/run-pairing.ts";
+import { inRunningOrder, SharedResults } from "../matrix/sharing.ts";
+import { writeMatrix } from "../matrix/store.ts";
+import { type Cell, exitCodeOfMatrix } from "../matrix/summary.ts";
+import { formatMatrix } from "../matrix/terminal.ts";
+import { patienceFactor } from "../patience.ts";
+import { judge, readBaseline, shardOf, writeReports } from "../report/index.ts";
+import { printable } from "../report/text.ts";
+import { readCatalogue, select } from "../runner/catalogue.ts";
+import { checkFeatures } from "../runner/options.ts";
+import { rerunCommand } from "../runner/plan.ts";
+import type { Execution } from "../runner/run.ts";
+import { checkChoice } from "../subjects/choice.ts";
+import type { SubjectChoice } from "../subjects/subjects.ts";
+import { prepareReportDir, type RunOptions } from "./run.ts";
+import { findTarget } from "./target.ts";
+
+export interface MatrixOptions extends Axes, Omit<RunOptions, keyof Axes> {}
+
+/** Runs every pairing on one environment. Like `run`, it is for the process that `apart` starts. */
+export async function matrix(options: MatrixOptions, env: Env, signal: AbortSignal): Promise<number> {
+  const {
+    cli: _cli,
+    funcUtil: _util,
+    operator: _operator,
+    operatorImage: _image,
+    operatorManifest: _manifest,
+    ...common
+  } = options;
+  const { level, profile, require = [], shard, reportDir, repeat = 1 } = common;
+  const startedAt = Date.now();
+  using display = new Display(process.stderr, env);
+
+  // All that can be wrong with the command line is found before anything starts.
+  refuseFlagsOfOneRun(options);
+  patienceFactor(env);
+  checkFeatures(require);
+  const overall = select(await readCatalogue(env), options);
+  const selectedOverall = overall.map(({ id }) => id);
+  const ids = shard ? shardOf(selectedOverall, shard) : selectedOverall;
+  const selected = overall.filter(({ id }) => ids.includes(id));
+  const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
+  const target = await findTarget(options, env);
+  const pairings = pairingsOf(options, target.kind !== "embedded");
+  const choices = new Map<Pairing, SubjectChoice | Error>();
+  for (const pairing of inRunningOrder(pairings)) {
+    const checked = checkChoice({ ...common, ...pairing.choice }, target.kind, env);
+    choices.set(pairing, await checked.catch(unlessMisuse));
+  }
+  await prepareReportDir(reportDir);
+  if (target.running) display.line(`Using the ${target.kind} environment "${target.name}", which is already up`);
+
+  await using owned = new AsyncDisposableStack();
+  let held: Promise<Attachment> | undefined;
+  // The matrix holds the environment, and each pairing joins it as a run would a kept one.
+  const attach = async (choice: SubjectChoice): Promise<Attachment> => {
+    held ??= target.attach(choice).then((attachment) => owned.use(attachment));
+    return attachDaemon((await held).daemon.address);
+  };
+  const environment = { kind: target.kind, name: target.name };
+  const shared = new SharedResults(selected);
+  const cells = new Map<Pairing, Cell>();
+
+  const execute = async (pairing: Pairing, choice: SubjectChoice | Error): Promise<Execution> => {
+    try {
+      signal.throwIfAborted();
+      if (choice instanceof Error) throw choice;
+      display.line(
+        printable(`\nPairing ${cells.size + 1} of ${pairings.length}: ${pairing.cli} with ${pairing.operator}`),
+      );
+      const filter = { ids, level, profile, repeat };
+      const plan = { environment, attach: () => attach(choice), choice, filter, selected, env, display, signal };
+      return await runPairing(pairing, plan, shared, baseline);
+    } catch (error) {
+      // Such as a cluster that cannot be used. Once there are results, they are worth more than the exit code.
+      if (cells.size === 0) unlessMisuse(error);
+      return notRun(pairing, { environment, selected }, messageOf(error));
+    }
+  };
+  for (const [pairing, choice] of choices) {
+    const execution = await execute(pairing, choice);
+    const rerun = rerunCommand({ ...common, ...pairing.choice });
+    const gate = { baseline, level, profile, require };
+    const { timelines, ...results } = judge({ ...execution, selectedOverall, shard, rerun }, gate);
+    await writeReports({ ...results, timelines }, join(reportDir, pairing.reportDir));
+    cells.set(pairing, { ...pairing, results });
+  }
+
+  // Written while the environment is still up, so that nothing about its removal can lose them.
+  const table = {
+    cells: pairings.flatMap((pairing) => cells.get(pairing) ?? []),
+    startedAt: new Date(startedAt).toISOString(),
+    durationMs: Date.now() - startedAt,
+  };
+  await writeMatrix(table, reportDir);
+  display.stop();
+  display.line(`\nMatrix: ${join(reportDir, "matrix.html")}`);
+  if (options.keep && table.cells.some(({ results }) => results.features))
+    display.line(`The environment is still up. Remove it with: func-conformance env down --name ${target.name}`);
+  console.log(`\n${formatMatrix(table, usesColour(process.stdout, env))}`);
+  return exitCodeOfMatrix(table);
+}
+
+function refuseFlagsOfOneRun({ operatorCli, writeBaseline }: MatrixOptions): void {
+  if (operatorCli !== undefined)
+    throw new UsageError("a matrix takes no --operator-cli: in each pairing, the operator drives that pairing's CLI");
+  if (writeBaseline !== undefined) {
+    throw new UsageError(
+      "a baseline is of one pairing. Write it afterwards: report merge CELL_DIR --report-dir CELL_DIR --write-baseline FILE",
+    );
+  }
+}
+
+/** Bad usage ends the command. Any other error costs only the pairing. */
+function unlessMisuse(error: unknown): Error {
+  if (error instanceof UsageError) throw error;
+  return new Error(messageOf(error));
+}
