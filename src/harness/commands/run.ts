@@ -4,6 +4,7 @@ import type { Env } from "../../process/group.ts";
 import { Display } from "../display.ts";
 import { shardOf } from "../report/index.ts";
 import { filesOf, readCatalogue, type Selection, select } from "../runner/catalogue.ts";
+import { focusOnSubject } from "../runner/focus.ts";
 import type { PlanOptions } from "../runner/options.ts";
 import { planRun } from "../runner/plan.ts";
 import { runSuites } from "../runner/vitest.ts";
@@ -17,7 +18,7 @@ export interface RunOptions extends PlanOptions, Selection {
 export async function run(options: RunOptions, env: Env, signal: AbortSignal): Promise<number> {
   const { shard } = options;
   // All that can be wrong with the command line is found before anything starts.
-  const overall = select(await readCatalogue(env), options);
+  const overall = focusOnSubject(select(await readCatalogue(env), options), options);
   const selectedOverall = overall.map(({ id }) => id);
   const ids = shard ? shardOf(selectedOverall, shard) : selectedOverall;
   const selected = overall.filter(({ id }) => ids.includes(id));
