@@ -25,6 +25,10 @@ export class Display implements Disposable {
   readonly #timer: NodeJS.Timeout | undefined;
   #total = 0;
   #done = 0;
+  /** Of those that are done, the ones that took time. */
+  #ran = 0;
+  #startedAt = 0;
+  #endsAt: number | undefined;
   #frame = 0;
 
   /** Without a stream, it shows nothing. */
@@ -50,10 +54,17 @@ export class Display implements Disposable {
 
   scenarios(total: number): void {
     this.#total = total;
+    this.#done = this.#ran = 0;
+    this.#startedAt = Date.now();
+    this.#endsAt = undefined;
   }
 
   result({ status, id, durationMs }: Attempt, known = false): void {
     this.#done++;
+    if (status !== "skipped") this.#ran++;
+    // From the rate so far, since many run side by side. The first few say too little.
+    const each = (Date.now() - this.#startedAt) / this.#ran;
+    if (this.#ran >= 3) this.#endsAt = Date.now() + each * (this.#total - this.#done);
     const [colour, mark] = MARKS[known ? "known" : status];
     this.line(
       `${this.#paint(colour, mark)} ${id}${status === "skipped" ? "" : ` ${this.#paint("dim", seconds(durationMs))}`}`,
@@ -77,10 +88,18 @@ export class Display implements Disposable {
 
   #draw(): void {
     const steps = [...this.#steps].map(([title, started]) => `${title} ${seconds(Date.now() - started)}`);
-    const scenarios = this.#done < this.#total ? [`${this.#done} of ${this.#total} scenarios done`] : [];
+    const scenarios =
+      this.#done < this.#total ? [`${this.#done} of ${this.#total} scenarios done`, ...this.#timeLeft()] : [];
     const text = [...scenarios, ...steps].join(", ");
     const line = text && `${FRAMES[this.#frame++ % FRAMES.length]} ${text}`;
     this.#stream.write(`\r\x1b[K${line.slice(0, (this.#stream.columns || 80) - 1)}`);
+  }
+
+  /** Nothing once the estimate has been overrun. The next result makes a new one. */
+  #timeLeft(): string[] {
+    const left = ((this.#endsAt ?? 0) - Date.now()) / 1000;
+    if (left <= 0) return [];
+    return [`about ${left > 90 ? `${Math.round(left / 60)} min` : `${Math.ceil(left / 5) * 5}s`} left`];
   }
 
   #paint(style: Parameters<typeof styleText>[0], text: string): string {
