@@ -6,15 +6,15 @@ branding:
 
 inputs:
   cli:
-    description: The func executable to test. Default, the reference CLI.
+    description: The func to test, as a path or a release such as func@1.22.2. Default, the reference CLI.
   operator:
-    description: The operator executable to test. Default, the reference operator.
+    description: The operator to test, as a path or a release such as func-operator@0.3.2. Default, the reference operator.
   operator-image:
-    description: The operator image to test, on kind or an existing cluster.
+    description: The operator image to test.
   operator-manifest:
     description: The operator's install YAML, with its CRD and RBAC.
   operator-cli:
-    description: The func executable that the operator runs.
+    description: The func that the operator runs, as a path or a release.
   func-util:
     description: Upstream's func-util executable, which runs wherever a pod asks for its func-utils image.
   config:
@@ -45,6 +45,14 @@ inputs:
     description: A directory whose subdirectories are the reports of all shards or suites. They are merged, and nothing is run.
   base-report:
     description: The report directory of an earlier run. What has changed since is added to the job summary.
+  base-cli:
+    description: A func to run first in place of cli, as a path or a release. What has changed is added to the job summary.
+  base-func-util:
+    description: The func-util that belongs to base-cli.
+  base-operator:
+    description: An operator to run first in place of operator or operator-image, as a path or a release.
+  base-operator-manifest:
+    description: The install YAML that belongs to base-operator.
   report-dir:
     description: Where to write the reports.
     default: func-conformance-results
@@ -57,7 +65,7 @@ outputs:
     description: true if a scenario was skipped, or the evidence for an invariant could not be read.
     value: ${{ steps.publish.outputs.partial }}
   regressed:
-    description: With base-report, true if something broke or stopped running since.
+    description: With a base, true if something broke or stopped running since.
     value: ${{ steps.publish.outputs.regressed }}
   passed:
     description: How many scenarios passed.
@@ -82,7 +90,7 @@ runs:
 
     - id: git-repos
       name: Make the directory that upstream's operator clones into
-      if: inputs.operator != '' && inputs.merge == ''
+      if: (inputs.operator != '' || inputs.operator-image != '' || inputs.base-operator != '') && inputs.merge == ''
       shell: bash
       env:
         GIT_REPOS: /git-repos
@@ -114,37 +122,68 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_MERGE: ${{ inputs.merge }}
         INPUT_REPORT_DIR: ${{ inputs.report-dir }}
+        INPUT_BASE_REPORT: ${{ inputs.base-report }}
+        INPUT_BASE_CLI: ${{ inputs.base-cli }}
+        INPUT_BASE_FUNC_UTIL: ${{ inputs.base-func-util }}
+        INPUT_BASE_OPERATOR: ${{ inputs.base-operator }}
+        INPUT_BASE_OPERATOR_MANIFEST: ${{ inputs.base-operator-manifest }}
       run: |
-        args=(run)
-        if [[ -n $INPUT_MERGE ]]; then
-          [[ $INPUT_MERGE == /* ]] || INPUT_MERGE=./$INPUT_MERGE
-          args=(report merge "$INPUT_MERGE"/*/)
-        fi
         option() { [[ -z $2 ]] || args+=("--$1=$2"); }
         each() { while read -r word; do option "$1" "$word"; done < <(tr -s ',[:space:]' '\n' <<< "$2"); }
+        refuse() { echo "::error title=func-conformance::$1"; exit 2; }
 
-        option cli "$INPUT_CLI"
-        option operator "$INPUT_OPERATOR"
-        option operator-image "$INPUT_OPERATOR_IMAGE"
-        option operator-manifest "$INPUT_OPERATOR_MANIFEST"
-        option operator-cli "$INPUT_OPERATOR_CLI"
-        option func-util "$INPUT_FUNC_UTIL"
-        option config "$INPUT_CONFIG"
-        option env "$INPUT_ENV"
-        each suite "$INPUT_SUITES"
-        each scenario "$INPUT_SCENARIOS"
-        option profile "$INPUT_PROFILE"
-        each require "$INPUT_REQUIRE"
-        option level "$INPUT_LEVEL"
-        option baseline "$INPUT_BASELINE"
-        option write-baseline "$INPUT_WRITE_BASELINE"
-        option shard "$INPUT_SHARD"
-        option repeat "$INPUT_REPEAT"
-        option report-dir "$INPUT_REPORT_DIR"
-        while read -r line; do [[ -z $line ]] || args+=("$line"); done <<< "$INPUT_ARGS"
+        set_args() {
+          args=(run)
+          if [[ -n $INPUT_MERGE ]]; then
+            [[ $INPUT_MERGE == /* ]] || INPUT_MERGE=./$INPUT_MERGE
+            args=(report merge "$INPUT_MERGE"/*/)
+          fi
+          option cli "$INPUT_CLI"
+          option operator "$INPUT_OPERATOR"
+          option operator-image "$INPUT_OPERATOR_IMAGE"
+          option operator-manifest "$INPUT_OPERATOR_MANIFEST"
+          option operator-cli "$INPUT_OPERATOR_CLI"
+          option func-util "$INPUT_FUNC_UTIL"
+          option config "$INPUT_CONFIG"
+          option env "$INPUT_ENV"
+          each suite "$INPUT_SUITES"
+          each scenario "$INPUT_SCENARIOS"
+          option profile "$INPUT_PROFILE"
+          each require "$INPUT_REQUIRE"
+          option level "$INPUT_LEVEL"
+          option baseline "$INPUT_BASELINE"
+          option write-baseline "$INPUT_WRITE_BASELINE"
+          option shard "$INPUT_SHARD"
+          option repeat "$INPUT_REPEAT"
+          option report-dir "$INPUT_REPORT_DIR"
+          while read -r line; do [[ -z $line ]] || args+=("$line"); done <<< "$INPUT_ARGS"
+        }
+
+        # The same run with the base's subjects. What it finds is only for the comparison.
+        run_base() (
+          if [[ -n $INPUT_BASE_CLI ]]; then
+            [[ -z $INPUT_OPERATOR_CLI || $INPUT_OPERATOR_CLI != "$INPUT_CLI" ]] || INPUT_OPERATOR_CLI=$INPUT_BASE_CLI
+            INPUT_CLI=$INPUT_BASE_CLI INPUT_FUNC_UTIL=$INPUT_BASE_FUNC_UTIL
+          fi
+          if [[ -n $INPUT_BASE_OPERATOR ]]; then
+            INPUT_OPERATOR=$INPUT_BASE_OPERATOR INPUT_OPERATOR_IMAGE='' INPUT_OPERATOR_MANIFEST=$INPUT_BASE_OPERATOR_MANIFEST
+          fi
+          INPUT_BASELINE='' INPUT_WRITE_BASELINE='' INPUT_REPORT_DIR=$INPUT_REPORT_DIR/base
+          set_args
+          rm -f -- "$INPUT_REPORT_DIR/report.json"
+          # Without a report, its input was refused.
+          node "$GITHUB_ACTION_PATH/bin/func-conformance.js" "${args[@]}" || [[ -f $INPUT_REPORT_DIR/report.json ]] || exit 2
+        )
+
+        base=$INPUT_BASE_CLI$INPUT_BASE_OPERATOR
+        [[ -z $base || -z $INPUT_BASE_REPORT$INPUT_MERGE ]] || refuse "A base subject cannot be used with base-report or merge."
+        [[ -z $INPUT_BASE_FUNC_UTIL || -n $INPUT_BASE_CLI ]] || refuse "base-func-util needs base-cli."
+        [[ -z $INPUT_BASE_OPERATOR_MANIFEST || -n $INPUT_BASE_OPERATOR ]] || refuse "base-operator-manifest needs base-operator."
 
         # For the rest of this step, nothing that a subject prints is taken for a workflow command.
         echo "::stop-commands::$(node -p 'crypto.randomUUID()')"
+        [[ -z $base ]] || run_base
+        set_args
         # With exec, the signal of a cancelled job reaches the harness, which cleans up and writes its reports.
         exec node "$GITHUB_ACTION_PATH/bin/func-conformance.js" "${args[@]}"
 
@@ -155,8 +194,11 @@ runs:
       env:
         INPUT_REPORT_DIR: ${{ inputs.report-dir }}
         INPUT_BASE_REPORT: ${{ inputs.base-report }}
+        INPUT_BASE_CLI: ${{ inputs.base-cli }}
+        INPUT_BASE_OPERATOR: ${{ inputs.base-operator }}
         MARKER: ${{ steps.install.outputs.marker }}
       run: |
+        [[ -z $INPUT_BASE_CLI$INPUT_BASE_OPERATOR ]] || INPUT_BASE_REPORT=$INPUT_REPORT_DIR/base
         # A report older than the marker was left by an earlier step.
         if [[ $INPUT_REPORT_DIR/report.json -nt $MARKER ]]; then
           args=(report github)

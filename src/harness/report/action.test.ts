@@ -57,9 +57,46 @@ test("inputs become arguments word for word, and the step ends as the harness do
 });
 
 test("every input reaches the command line", async () => {
-  const names = Object.keys(action.inputs).filter((name) => name !== "base-report");
+  const names = Object.keys(action.inputs).filter((name) => !name.startsWith("base-"));
   const { stdout } = await (await workspace()).run("run", Object.fromEntries(names.map((name) => [name, `<${name}>`])));
   for (const name of names) expect(stdout[1]).toContain(`<${name}>`);
+});
+
+test("a base subject runs first, with its own companions and without the baseline, and is compared", async () => {
+  const { cwd, run } = await workspace();
+  await writeFile(
+    join(cwd, "bin/func-conformance.js"),
+    `const args = process.argv.slice(2); console.log(args.join(" ")); process.exitCode = 1;
+    if (args[0] === "run" && !args.includes("--cli=func@0"))
+      require("node:fs").writeFileSync(args.at(-1).split("=")[1] + "/report.json", "");`,
+  );
+  await mkdir(join(cwd, "out/base"), { recursive: true });
+  const common = { profile: "contract", "write-baseline": "known", "report-dir": "out" };
+  const lines = async (inputs: Record<string, string>) => (await run("run", { ...common, ...inputs })).stdout.slice(1);
+  const base = "--profile=contract --report-dir=out/base";
+
+  const own = { cli: "new", "operator-cli": "new", "func-util": "util" };
+  expect(await lines({ ...own, "base-cli": "func@1.22.2" })).toEqual([
+    `run --cli=func@1.22.2 --operator-cli=func@1.22.2 ${base}`,
+    "run --cli=new --operator-cli=new --func-util=util --profile=contract --write-baseline=known --report-dir=out",
+  ]);
+  const operators = { "operator-image": "new", "operator-manifest": "new.yaml", "base-operator": "old" };
+  expect((await lines({ ...operators, "base-operator-manifest": "old.yaml" }))[0]).toBe(
+    `run --operator=old --operator-manifest=old.yaml ${base}`,
+  );
+  expect((await run("publish", { ...common, ...operators, marker: "none" })).stdout).toEqual([
+    "report github --base=out/base -- out",
+  ]);
+
+  // The base's report from above is still there, and must not pass for this one's.
+  expect(await run("run", { ...common, "base-cli": "func@0" })).toMatchObject({ exitCode: 2, stdout: { length: 2 } });
+  for (const odd of [
+    { "base-cli": "a", "base-report": "b" },
+    { "base-func-util": "a" },
+    { "base-operator-manifest": "a" },
+  ]) {
+    expect(await run("run", odd)).toMatchObject({ exitCode: 2, stdout: [expect.stringMatching(/^::error/)] });
+  }
 });
 
 test("merge takes each subdirectory as a shard", async () => {
