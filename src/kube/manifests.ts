@@ -80,7 +80,7 @@ export async function discover(kube: KubeClient, { apiVersion, kind }: ObjectTyp
   return found;
 }
 
-async function lookUp(kube: KubeClient, { apiVersion, kind }: ObjectType): Promise<Resource | undefined> {
+export async function lookUp(kube: KubeClient, { apiVersion, kind }: ObjectType): Promise<Resource | undefined> {
   const path = `${apiVersion.includes("/") ? "/apis" : "/api"}/${apiVersion}`;
   const { resources } = await kube.request<{ resources: { name: string; kind: string }[] }>({ path });
   const plural = resources.find((entry) => entry.kind === kind && !entry.name.includes("/"))?.name;

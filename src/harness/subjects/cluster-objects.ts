@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import { type EnvironmentInfo, OWNER_LABEL } from "../../environments/environment.ts";
-import type { KubeClient } from "../../kube/client.ts";
-import { applyManifests, discover, type Manifest } from "../../kube/manifests.ts";
+import { type KubeClient, unlessAbsent } from "../../kube/client.ts";
+import { applyManifests, discover, lookUp, type Manifest } from "../../kube/manifests.ts";
 import { keyOf } from "../../kube/objects.ts";
 import { UsageError } from "../../process/errors.ts";
 import { ownerLabels } from "./ownership.ts";
@@ -29,8 +30,10 @@ export class ClusterObjects implements AsyncDisposable {
   /** Installs these, and removes those of an earlier operator, so that no right is left over from it. */
   async replaceWith(objects: Manifest[], signal: AbortSignal): Promise<void> {
     if (this.#isUsers) await Promise.all(objects.map((object) => this.#refuseForeign(object)));
-    const wanted = new Set(objects.map(idOf));
-    await this.#remove((object) => !wanted.has(idOf(object)) && object.kind !== "Namespace");
+    // A binding's role cannot be changed in place.
+    const stays = (old: Manifest): boolean =>
+      objects.some((object) => idOf(object) === idOf(old) && isDeepStrictEqual(object.roleRef, old.roleRef));
+    await this.#remove((object) => !stays(object) && object.kind !== "Namespace");
     for (const object of objects) this.#installed.set(idOf(object), object);
     const labels = ownerLabels(this.#environment);
     const labelled = objects.map((o) => ({
@@ -62,7 +65,9 @@ export class ClusterObjects implements AsyncDisposable {
 
   async #remove(chosen: (object: Manifest) => boolean): Promise<void> {
     for (const object of [...this.#installed.values()].filter(chosen).reverse()) {
-      await this.#kube.delete(await discover(this.#kube, object), object.metadata);
+      // One of a kind that the cluster does not serve was refused, and must not hold up the next operator.
+      const resource = await unlessAbsent(lookUp(this.#kube, object));
+      if (resource) await this.#kube.delete(resource, object.metadata);
       this.#installed.delete(idOf(object));
     }
   }
