@@ -20,6 +20,7 @@ export async function runPairing(
 ): Promise<Execution> {
   let setting: Setting | undefined;
   let loan: Loan = { attempts: [], credentials: [] };
+  let misuse: Error | undefined;
   let own: Execution | undefined;
   await runSuites(filesOf(plan.selected), {
     ...plan,
@@ -35,8 +36,12 @@ export async function runPairing(
       own = execution;
       return 0;
     },
+    refuse: (error) => {
+      misuse = error;
+      return 2;
+    },
   });
-  if (!own) throw new Error("the scenarios were not run");
+  if (!own) throw misuse ?? new Error("the scenarios were not run");
   if (setting) shared.keep(setting, own);
   return {
     ...own,

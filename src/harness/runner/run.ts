@@ -32,6 +32,8 @@ export interface Plan {
   isKnown?(outcome: Outcome): boolean;
   /** Takes what happened, and resolves with the exit code. */
   conclude(execution: Execution): Promise<number>;
+  /** Takes bad usage that only the environment could find, which is otherwise thrown. */
+  refuse?(error: UsageError): number;
 }
 
 export type Execution = Omit<RunRecord, "selectedOverall" | "shard" | "rerun">;
@@ -95,6 +97,7 @@ export class Run implements AsyncDisposable {
   /** Resolves with the exit code. Bad usage is thrown, since it leaves nothing to report. */
   async conclude({ selected, outcomes, error, unusedRights }: Round): Promise<number> {
     const { choice, signal } = this.#plan;
+    if (this.#misuse && this.#plan.refuse) return this.#plan.refuse(this.#misuse);
     if (this.#misuse) throw this.#misuse;
     return this.#plan.conclude({
       ...this.#facts,
