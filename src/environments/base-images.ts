@@ -64,7 +64,7 @@ async function copy(name: "node" | "tools", options: CopyOptions): Promise<{ tar
   }
 }
 
-/** What `docker login` or `podman login` left for a host. crane reads their files, and asks their credential helpers. */
+/** The user's login for a host. crane reads Docker's config, or else Podman's, and asks their credential helpers. */
 async function userLogin(host: string, { crane, env, signal }: CopyOptions): Promise<Credentials | undefined> {
   const { code, stdout } = await withDeadline(
     LOGIN_SECONDS,

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { namespaces, serviceAccounts } from "../../kube/core.ts";
-import { serverOf, serviceAccountAccess, writeKubeconfig } from "../../kube/kubeconfig.ts";
+import { serviceAccountAccess, writeKubeconfig } from "../../kube/kubeconfig.ts";
 import { UsageError } from "../../process/errors.ts";
 import { type ControlPlane, startControlPlane } from "../embedded/control-plane/control-plane.ts";
 import { defaultCacheDir, startEnvironment } from "../index.ts";
@@ -64,10 +64,9 @@ test("a cluster without Tekton and Knative is refused, and left as it was", asyn
 
 test("a tokenFile beside the kubeconfig, and the groups to act as, reach the API server", async () => {
   const file = join(dir, "with-file");
-  await writeKubeconfig(file, { ...serverOf(plane.kube), user: { tokenFile: "token" } });
   await writeFile(join(dir, "token"), `${plane.kube.config.getCurrentUser().token}\n`);
-  const config = JSON.parse(await readFile(file, "utf8"));
-  Object.assign(config.users[0].user, { as: "nobody", "as-groups": ["a", "system:masters"] });
+  const config = JSON.parse(await readFile(plane.kubeconfig, "utf8"));
+  config.users[0].user = { tokenFile: "token", as: "nobody", "as-groups": ["a", "system:masters"] };
   await writeFile(file, JSON.stringify(config));
   const elsewhere = await mkdtemp(join(dir, "copy-"));
   const { message } = await refusal({ ...valid, KUBECONFIG: file }, elsewhere);

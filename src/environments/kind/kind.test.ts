@@ -74,6 +74,7 @@ test.each([
   ["v1.32.0", "1.20.3", undefined],
   ["v1.32.0", "1.21.0", "Knative 1.21 needs 1.33"],
   ["v1.33.1", "1.23.0", "Knative 1.23 needs 1.34"],
+  ["v1.34.3", "1.24.0", "Knative 1.24 needs 1.35"],
   ["v1.31.0", "1.18.0", undefined],
   ["v1.30.0", "devel", "a run needs 1.31"],
   ["latest", "1.23.0", undefined],

@@ -10,10 +10,11 @@ export interface Versions {
 export const DEFAULT_VERSIONS = { tekton: "1.6.0", knative: "1.19.0" };
 
 /**
- * From which minor release of Knative on which of Kubernetes is needed, as vendor/knative.dev/pkg/version has it up to
- * 1.23. Its controllers exit on an older one. Tekton 1.0 to 1.15 asks for 1.28, which is less than the harness does.
+ * Pairs of minor releases: Knative from the first on needs Kubernetes from the second on, and exits on an older one.
+ * Tekton 1.0 to 1.15 asks for 1.28, which is less than the harness does.
  */
 const KUBERNETES_FOR_KNATIVE = [
+  [24, 35],
   [22, 34],
   [21, 33],
   [19, 32],
