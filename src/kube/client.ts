@@ -66,7 +66,11 @@ export class KubeClient implements Disposable {
   }
 
   async requestText(call: ApiCall): Promise<string> {
-    return text(await this.#transport.open({ accept: "*/*", ...call }));
+    return text(await this.requestStream(call));
+  }
+
+  requestStream(call: ApiCall): Promise<NodeJS.ReadableStream> {
+    return this.#transport.open({ accept: "*/*", ...call });
   }
 
   get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Promise<T> {

@@ -23,13 +23,19 @@ const LINES = {
   deploy:
     "deploy --build=false --namespace NS --env A=b --domain example.test --deployer knative --service-account runner --image-pull-secret pull --management-disabled",
   deployRemotely:
-    "deploy --remote --namespace NS --git-url URL --git-branch main --git-dir fn --git-secret git --build-timeout 5m",
+    "deploy --remote --namespace NS --git-url URL --git-branch main --git-dir fn --git-secret git --build-timeout 5m --pvc-size 2Gi --remote-storage-class fast",
   describe: "describe --namespace NS hello --output",
   list: "list --namespace NS --output",
   listAll: "list --all-namespaces -o json",
   invoke:
     "invoke --target remote --format cloudevent --id 7 --source /test --type test.type --extension colour=red --data {} --content-type application/json --insecure --verbose",
   invokeWithFile: "invoke --format http --request-type POST --file body.json",
+  logs: "logs --name hello --namespace NS --since 5m",
+  addVariable: "config envs add --name A --value 1",
+  addClaim: "config volumes add --type pvc --source data --mount-path /data --read-only",
+  addScratch: "config volumes add --type emptydir --mount-path /scratch --size 1Mi --medium Memory",
+  createFromGit: "create --repository URL --language node --template team ../from-git",
+  templates: "templates --repository URL --json",
   delete: "delete --namespace NS --all true hello",
 };
 const OPERATOR = [
@@ -105,7 +111,8 @@ test.concurrent("a function is created, built, deployed, described, listed, invo
   await writeFiles(join(cwd, ".."), { ".config/func/config.yaml": `builder: pack\nnamespace: ${namespace}\n` });
 
   await func(line("create"));
-  const handle = "(c, body) => ({ body: { headers: c.headers, body, a: process.env.A } })";
+  const handle =
+    "(c, body) => (console.log('called with', body?.from), { body: { headers: c.headers, body, a: process.env.A } })";
   await writeFiles(cwd, { "index.js": `exports.handle = ${handle};`, "body.json": '{"from": "file"}' });
   expect((await run(line("buildWithToken"))).stderr).toContain("tried a token from --token");
   expect(await func(line("build"))).toMatch(/\/hello@sha256:/);
@@ -134,8 +141,48 @@ test.concurrent("a function is created, built, deployed, described, listed, invo
   const headers = { "ce-id": "7", "ce-source": "/test", "ce-type": "test.type", "ce-colour": "red" };
   expect(JSON.parse(event.slice(event.indexOf("{")))).toMatchObject({ headers, a: "b" });
   expect(JSON.parse(await func(line("invokeWithFile"))).body).toEqual({ from: "file" });
+  const logs = [join(bench.root, "bin", "func-ref.js"), ...line("logs").split(" ")];
+  await using following = startProcess(process.execPath, logs, { env: bench.env });
+  await vi.waitFor(() => expect(following.tail()).toContain("called with file"), { timeout: 100_000 });
+  following.kill("SIGINT");
+  expect((await following.exited).code).toBe(0);
   await func(line("delete"));
   expect(await func("ls")).toBe(`no functions found in namespace '${namespace}'\n`);
+});
+
+test.concurrent("config edits func.yaml, and prints each format", async () => {
+  const { func } = await bench.desk({ "func.yaml": FUNC_YAML });
+
+  for (const line of [LINES.addVariable, LINES.addClaim, LINES.addScratch]) await func(line);
+
+  expect(JSON.parse(await func("config envs -o json"))).toEqual([{ name: "A", value: "1" }]);
+  expect(parse(await func("config volumes -o yaml"))).toEqual([
+    { persistentVolumeClaim: { claimName: "data", readOnly: true }, path: "/data" },
+    { emptyDir: { medium: "Memory", sizeLimit: "1Mi" }, path: "/scratch" },
+  ]);
+  await func("config envs remove --name A");
+  expect(await func("config envs")).toBe("[]\n");
+});
+
+test.concurrent("templates come from a repository, installed or not", async () => {
+  const { cwd, func, publish } = await bench.desk({ "node/team/index.js": "// ours", "go/team/handle.go": "" });
+  const { url: URL } = await publish();
+
+  expect(JSON.parse(await func(fill(LINES.templates, { URL })))).toEqual({ node: ["team"] });
+  await func(fill(LINES.createFromGit, { URL }));
+  await func(`repo add first ${URL}`);
+  await func("repository rename first ours");
+  await func("create -l node -t ours/team ../installed");
+
+  for (const dir of ["from-git", "installed"])
+    expect(await readFile(join(cwd, "..", dir, "index.js"), "utf8")).toBe("// ours");
+  expect(await func("repository list -v")).toBe(`default\nours\t${URL}\n`);
+  expect(await func("templates")).toMatch(/^node +ours\/team$/m);
+  await func("repository remove ours");
+  expect([await func("templates node"), await func("languages")]).toEqual([
+    "cloudevents\nhttp\n",
+    "node\ntypescript\n",
+  ]);
 });
 
 test.concurrent("a remote deploy from git starts the function as npm start would, and creates its Function", async () => {

@@ -24,17 +24,21 @@ type Mistake = { args?: string[]; funcYaml?: Settings | string };
 /** Deploys a function. With the result, a row makes a mistake in a new copy of its directory. */
 async function running(fixtures: Fixtures): Promise<(row: Row, name: string, mistake: Mistake) => Promise<void>> {
   const { cli, cluster, namespace } = fixtures;
-  const { cwd, project, deploy } = await prebuilt(fixtures);
-  await cli.succeeds(deploy, { cwd });
+  const { project, deploy } = await prebuilt(fixtures);
+  const directoryWith = (funcYaml: Settings | string): Promise<string> => {
+    const own = typeof funcYaml === "string" ? {} : funcYaml;
+    const settings = { ...own, deploy: { namespace, ...(own.deploy as Settings) } };
+    const files = nodeFunction({ registry: project.prefix, funcYaml: settings });
+    return cli.directory(typeof funcYaml === "string" ? { ...files, "func.yaml": funcYaml } : files);
+  };
+  // The same without a mistake succeeds, so a refusal is for the mistake.
+  await cli.succeeds(deploy, { cwd: await directoryWith({}) });
   const services = async (): Promise<string> =>
     (await cluster.list(knativeServices)).map(({ metadata }) => `${metadata.uid} ${metadata.generation}`).join();
 
   return (row, name, { args = ["DEPLOY"], funcYaml = {} }) =>
     row(name, REFUSED, async () => {
-      const own = typeof funcYaml === "string" ? {} : funcYaml;
-      const settings = { ...own, deploy: { namespace, ...(own.deploy as Settings) } };
-      const files = nodeFunction({ registry: project.prefix, funcYaml: settings });
-      const cwd = await cli.directory(typeof funcYaml === "string" ? { ...files, "func.yaml": funcYaml } : files);
+      const cwd = await directoryWith(funcYaml);
       const words: Record<string, string[]> = { DEPLOY: deploy, REGISTRY: [project.prefix], NAMESPACE: [namespace] };
       const line = args.flatMap((arg) => words[arg] ?? arg);
       const before = await services();
@@ -92,12 +96,16 @@ scenario(
     "DEPLOY --build=maybe",
     "DEPLOY --registry REGISTRY",
     "DEPLOY --domain Not_A_Domain",
+    "DEPLOY --namespace Not_A_Namespace",
     "DEPLOY --env TEST_NO_VALUE",
     "DEPLOY --git-branch main",
     "DEPLOY --pvc-size big",
     "DEPLOY --no-such-flag",
     "DEPLOY --path nowhere",
     "build --builder nothing",
+    "describe --namespace NAMESPACE",
+    "describe hello --path .",
+    "list --namespace NAMESPACE --all-namespaces",
     "delete --namespace NAMESPACE",
     "delete hello --path .",
     "delete never-deployed",

@@ -40,7 +40,7 @@ scenario(
       ...["TARGET", "FORMAT", "ID", "SOURCE", "TYPE", "DATA", "FILE", "CONTENT_TYPE", "REQUEST_TYPE", "INSECURE"].map(
         (name) => `FUNC_${name}`,
       ),
-      ...["invoke --extension", "func.yaml invoke"],
+      ...["invoke --extension", "FUNC_EXTENSION", "func.yaml invoke"],
     ],
   },
   async (fixtures) => {
@@ -74,8 +74,11 @@ scenario(
       GET: [{ method: "GET", "ce-type": undefined }, [], plainGet],
     };
     // It came with func 1.23.
-    if ((await invoke(["--help"])).output.includes("--extension"))
-      cases["--extension"] = [{ "ce-team": "a=b" }, ["--extension=team=a=b"]];
+    if ((await invoke(["--help"])).output.includes("--extension")) {
+      const variable = { FUNC_EXTENSION: "team=variable" };
+      cases.FUNC_EXTENSION = [{ "ce-team": "variable" }, [], variable];
+      cases["--extension"] = [{ "ce-team": "a=b" }, ["--extension=team=a=b"], variable];
+    }
     // Any server with a certificate that nobody trusts will do.
     const untrusted = own(await startApiProxy(cluster.kube));
     const { server } = untrusted.access({ server: "", user: { token: "" } });

@@ -32,6 +32,7 @@ scenario(
       ...["--image", "FUNC_IMAGE", "func.yaml image", "--domain", "FUNC_DOMAIN", "func.yaml domain"],
       ...["--service-account", "FUNC_SERVICE_ACCOUNT", "func.yaml deploy.serviceAccountName"],
       ...["--image-pull-secret", "FUNC_IMAGE_PULL_SECRET", "func.yaml deploy.imagePullSecret"],
+      ...["--builder", "FUNC_BUILDER", "func.yaml build.builder", "func.yaml deploy.image"],
       ...["--path", "FUNC_PATH", "--push", "FUNC_PUSH", "--env"],
     ],
   },
@@ -39,21 +40,25 @@ scenario(
     const project = await registry.project();
     await cli.login(project);
     const pulls = environment.has("cli:pull-secret");
+    const digests: Variables = {};
     for (const name of ["saved", "variable", "flag"]) {
       await cluster.create(serviceAccounts, { metadata: { name } });
       await project.secret({ name });
-      await project.pushFunction({ tag: name, reply: name });
+      digests[name] = (await project.pushFunction({ tag: name, reply: name })).digest;
     }
+    // Nothing is built here, so the builder shows only in func.yaml, from where an operator's rebuild takes it.
+    const builders: Variables = { saved: "s2i", variable: "pack", flag: "s2i" };
     const values = (source: string): Variables => ({
+      builder: builders[source] ?? "",
       image: `${project.prefix}/hello:${source}`,
       domain: `${source}.example.com`,
       "service-account": source,
       ...(pulls && { "image-pull-secret": source }),
     });
-    const { image, domain } = values("saved");
+    const { image, domain, builder } = values("saved");
     const deploy = { serviceAccountName: "saved", ...(pulls && { imagePullSecret: "saved" }) };
     const run = { envs: [{ name: "TEST_FROM", value: "saved" }] };
-    const dir = await cli.directory(nodeFunction({ funcYaml: { image, domain, deploy, run } }));
+    const dir = await cli.directory(nodeFunction({ funcYaml: { image, domain, build: { builder }, deploy, run } }));
     const always = { FUNC_PATH: dir, FUNC_BUILD: "false", FUNC_PUSH: "false" };
     const variables = Object.fromEntries(
       Object.entries(values("variable")).map(([flag, value]) => [
@@ -66,7 +71,13 @@ scenario(
       await cli.succeeds(["deploy", ...args], { env: { ...always, ...env } });
       const { metadata, spec } = await workloads.get().service();
       const answer = await workloads.get().invoke();
+      const saved = await cli.funcYaml<{ build?: Variables; deploy?: Variables }>(dir);
+      const recorded = Object.entries(digests).find(
+        ([tag, digest]) => saved.deploy?.image?.includes(`hello:${tag}`) || saved.deploy?.image?.endsWith(digest),
+      );
       return {
+        builder: saved.build?.builder,
+        recorded: recorded?.[0],
         image: answer.reply,
         env: answer.env.TEST_FROM,
         domain: metadata.labels?.["func.domain"]?.split(".")[0],
@@ -75,7 +86,7 @@ scenario(
       };
     };
     const all = (from: string): object => ({
-      ...{ image: from, env: from, domain: from, account: from },
+      ...{ builder: builders[from], recorded: from, image: from, env: from, domain: from, account: from },
       pull: pulls ? from : undefined,
     });
 
@@ -89,8 +100,12 @@ scenario(
         }),
       );
       await row("the next deploy", all("flag"), () => deployed([]));
-      const emptied = Object.keys(values("")).flatMap((flag) => (flag === "image" ? [] : `--${flag}=`));
-      await row("empty flags", { image: "flag", env: "flag" }, () => deployed(emptied));
+      const emptied = Object.keys(values("")).flatMap((flag) =>
+        ["image", "builder"].includes(flag) ? [] : `--${flag}=`,
+      );
+      await row("empty flags", { builder: builders.flag, recorded: "flag", image: "flag", env: "flag" }, () =>
+        deployed(emptied),
+      );
     });
   },
 );

@@ -146,7 +146,8 @@ scenario(
   },
   pushesWith({
     variables: { wanted: "variables", userVariables: "variables", files: { [DOCKER]: "saved" } },
-    flags: { wanted: "flags", userFlags: "flags", userVariables: "variables" },
+    // With all that the CLI has to say, which is searched for the passwords like any output.
+    flags: { wanted: "flags", userFlags: "flags", userVariables: "variables", args: ["--verbose"] },
   }),
 );
 
@@ -300,26 +301,32 @@ scenario(
 scenario(
   "push-token",
   {
-    title: "A bearer token in FUNC_TOKEN is enough to push",
+    title: "A bearer token in FUNC_TOKEN is enough to push, and --token wins over it",
     level: "should",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_build.md: --token",
     needs: ["env:registry-hosts"],
-    covers: ["FUNC_TOKEN"],
+    covers: ["FUNC_TOKEN", "--token"],
   },
   async ({ cli, registry, runtime, plant, signal }) => {
     const project = await registry.project({ ownHost: { challenge: "bearer" } });
-    const { username, password } = project.account;
     const challenge = (await fetch(`http://${project.host}/v2/`, { signal })).headers.get("www-authenticate") ?? "";
     const scope = `repository:${project.prefix.slice(project.host.length + 1)}/hello:pull,push`;
-    const headers = { authorization: `Basic ${btoa(`${username}:${password}`)}` };
-    const issued = await fetch(`${/realm="(.*?)"/.exec(challenge)?.[1]}?scope=${scope}`, { headers, signal });
-    const { token } = (await issued.json()) as { token: string };
+    const tokenOf = async ({ username, password }: Account): Promise<string> => {
+      const headers = { authorization: `Basic ${btoa(`${username}:${password}`)}` };
+      const issued = await fetch(`${/realm="(.*?)"/.exec(challenge)?.[1]}?scope=${scope}`, { headers, signal });
+      return plant(((await issued.json()) as { token: string }).token);
+    };
+    const accounts = { variable: project.account, flag: await project.addAccount() };
+    const env = { FUNC_TOKEN: await tokenOf(accounts.variable) };
     const cwd = await cli.directory(runtime.source());
+    const pushersAfter = async (...flags: string[]): Promise<string[]> => {
+      await cli.succeeds(...localBuild({ runtime }, [...push(project), ...flags], cwd, env));
+      return whoPushed(project, accounts);
+    };
 
-    await cli.succeeds(...localBuild({ runtime }, push(project), cwd, { FUNC_TOKEN: plant(token) }));
-
-    expect(await whoPushed(project, { token: project.account }), "who pushed").toEqual(["token"]);
+    expect(await pushersAfter(), "who pushed").toEqual(["variable"]);
+    expect(await pushersAfter("--token", await tokenOf(accounts.flag)), "who has pushed by now").toContain("flag");
   },
 );
 

@@ -13,6 +13,7 @@ import {
 } from "func-conformance";
 import { IMAGE_PUSH } from "../images.ts";
 import { during, funcYamlText, refusal, type Started } from "./developer.ts";
+import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 const withFaults = suite("deploy", {
@@ -97,7 +98,7 @@ withFaults(
 withFaults(
   "remote-insecure-reaches-build",
   {
-    title: "--registry-insecure also holds for the build on the cluster",
+    title: "--registry-insecure also holds for the build on the cluster, with either builder",
     level: "must",
     basis: "documented",
     source:
@@ -106,14 +107,18 @@ withFaults(
     covers: ["--registry-insecure"],
   },
   async ({ cli, functions, registry }) => {
-    const project = await registry.project({ ownHost: { tls: true } });
-    const { deploy, cwd } = await fromGit({ cli, functions }, { registry: project });
+    const pushesWithLogin = async (builder: string): Promise<boolean> => {
+      const project = await registry.project({ ownHost: { tls: true } });
+      const { deploy, cwd } = await fromGit({ cli, functions }, { name: `with-${builder}`, registry: project });
+      // Whether the nodes can then pull from this registry is not up to the CLI.
+      const started = await cli.start([...deploy, "--registry-insecure", "--builder", builder], { cwd });
+      const { username } = await during(started, project.sees("the build's push", { ...IMAGE_PUSH, status: 201 }));
+      return username === project.account.username;
+    };
 
-    // Whether the nodes can then pull from this registry is not up to the CLI.
-    const started = await cli.start([...deploy, "--registry-insecure"], { cwd });
-    const pushed = project.sees("the build's push", { ...IMAGE_PUSH, status: 201 });
-
-    expect((await during(started, pushed)).username, "who pushed").toBe(project.account.username);
+    await table(async (row) => {
+      for (const builder of ["pack", "s2i"]) await row(builder, true, () => pushesWithLogin(builder));
+    });
   },
 );
 

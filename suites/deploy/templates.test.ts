@@ -1,4 +1,5 @@
 // Functions from a repository of templates.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Files, type Fixtures, suite, writeFiles } from "func-conformance";
 import { fileText, REFUSED, refused } from "./developer.ts";
@@ -23,11 +24,12 @@ const functionWith = (code: string): object => ({ code, name: "hello", runtime: 
 scenario(
   "cli-template-repository",
   {
-    title: "create takes a template from a git repository, and from the branch that its URL names",
+    title: "Templates are listed and taken from a git repository, and from the branch that its URL names",
     level: "should",
     basis: "documented",
-    source: "knative/func v1.22.2, docs/reference/func_create.md: --repository; func_repository.md",
-    covers: ["create --repository", "FUNC_REPOSITORY"],
+    source:
+      "knative/func v1.22.2, docs/reference/func_create.md, func_templates.md and func_languages.md: --repository",
+    covers: ["create --repository", "templates --repository", "languages --repository", "FUNC_REPOSITORY"],
   },
   async (fixtures) => {
     const repository = await fixtures.git.repository({ [TEMPLATE]: "// main", "node/http/index.js": "// other" });
@@ -39,6 +41,10 @@ scenario(
       await row("--repository URL#next", functionWith("// next"), () =>
         created(fixtures, ["--repository", `${repository.url}#next`], variable),
       );
+      const listed = async (...args: string[]): Promise<unknown> =>
+        (await fixtures.cli.succeeds([...args, "--json", "--repository", repository.url])).json();
+      await row("languages", ["node"], () => listed("languages"));
+      await row("templates", ["http", "team"], () => listed("templates", "node"));
     });
   },
 );
@@ -67,6 +73,43 @@ scenario(
       await row("no login", REFUSED, async () => refused(await fixtures.cli.run([...CREATE, ...args, "hello"])));
       for (const [file, text] of Object.entries(homes))
         await row(file, functionWith("// private"), () => created(fixtures, args, {}, { [file]: text }));
+    });
+  },
+);
+
+scenario(
+  "cli-installed-repositories",
+  {
+    title: "A repository of templates is installed, used, renamed and removed, where FUNC_REPOSITORIES_PATH says",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_repository.md",
+    covers: ["func repository", "FUNC_REPOSITORIES_PATH"],
+  },
+  async (fixtures) => {
+    const { cli, git } = fixtures;
+    const repository = await git.repository({ [TEMPLATE]: "// main" });
+    await repository.commit({ [TEMPLATE]: "// next" }, { branch: "next" });
+    const env = { FUNC_REPOSITORIES_PATH: await cli.directory() };
+    const namesAfter = async (...args: string[]): Promise<string[]> => {
+      await cli.succeeds(["repository", ...args], { env });
+      return (await cli.succeeds(["repository", "list"], { env })).stdout.trim().split("\n");
+    };
+    const use = (name: string): Promise<object> => created(fixtures, ["--template", `${name}/team`], env);
+
+    await table(async (row) => {
+      await row("add", ["default", "first"], () => namesAfter("add", "first", repository.url));
+      await row("add URL#next", ["default", "first", "next"], () =>
+        namesAfter("add", "next", `${repository.url}#next`),
+      );
+      await row("add a taken name", REFUSED, async () =>
+        refused(await cli.run(["repository", "add", "next", repository.url], { env })),
+      );
+      await row("create from URL#next", functionWith("// next"), () => use("next"));
+      await row("rename", ["default", "next", "renamed"], () => namesAfter("rename", "first", "renamed"));
+      await row("remove", ["default", "renamed"], () => namesAfter("remove", "next"));
+      await row("create", functionWith("// main"), () => use("renamed"));
+      await row("the place", true, () => existsSync(join(env.FUNC_REPOSITORIES_PATH, "renamed", TEMPLATE)));
     });
   },
 );

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { parse } from "yaml";
@@ -35,12 +36,24 @@ export interface CliResult extends Finished {
 export interface CliProcess {
   finished: Promise<CliResult>;
   kill(signal: NodeJS.Signals): void;
+  /** Resolves once its output holds this text. It has no deadline, so give it to `timeline.waitFor`. */
+  prints(text: string): Promise<void>;
 }
 
 const OUTPUT_LIMIT = 1024 * 1024;
 
 /** Commands that need no cluster and no registry. */
-const LOCAL_COMMANDS = ["version", "create", "build", "config", "languages", "templates", "subscribe", "help"];
+const LOCAL_COMMANDS = [
+  "version",
+  "create",
+  "build",
+  "config",
+  "languages",
+  "templates",
+  "repository",
+  "subscribe",
+  "help",
+];
 
 /** The CLI under test, run by a developer who may edit the scenario's namespace and nothing else. */
 export class Cli {
@@ -140,6 +153,10 @@ export class Cli {
     timeline.step(commandLine(args), `(cd ${shellCommand([cwd])} && ${settings.join("")}${commandLine(args)})`, "cli");
 
     const text = { stdout: "", stderr: "", output: "" };
+    const growth = new EventEmitter();
+    const prints = async (wanted: string): Promise<void> => {
+      while (!text.output.includes(wanted)) await once(growth, "output");
+    };
     const onOutput = (chunk: string, stream: "stdout" | "stderr"): void => {
       if (text.output.length > OUTPUT_LIMIT) {
         timeline.textsCut ??= `func ${args[0]} printed more than 1 MiB`;
@@ -148,6 +165,7 @@ export class Cli {
       text[stream] += chunk;
       text.output += chunk;
       timeline.progressed();
+      growth.emit("output");
     };
     const running = owned.use(startProcess(file, [...first, ...args], { env, cwd, input: options.input, onOutput }));
     timeline.cliStarted(running.pid);
@@ -180,7 +198,7 @@ export class Cli {
     });
     // The scenario may fail for another reason before it looks.
     finished.catch(() => {});
-    return { finished, kill: running.kill };
+    return { finished, kill: running.kill, prints };
   }
 
   /** Writes a kubeconfig of the developer's, as JSON, and resolves with its path. Every call gets one by itself. */

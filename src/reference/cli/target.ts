@@ -15,8 +15,7 @@ export interface Target {
   local?: LocalFunction;
 }
 
-export async function chooseTarget(flags: Flags, context: Context): Promise<Target> {
-  const [name] = flags.operands;
+export async function chooseTarget(flags: Flags, context: Context, name = flags.operands[0]): Promise<Target> {
   if (name !== undefined) {
     if (flags.has("path")) throw new UsageError("give either a name or --path, and not both");
     return { name: checkFunctionName(name), namespace: flags.text("namespace") };

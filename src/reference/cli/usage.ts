@@ -35,6 +35,12 @@ const building = {
   "builder-image": { value: "REF", unsupported: "there is no pack or s2i builder image; see --base-image" },
 };
 
+const listingTemplates = {
+  repository: { short: "r", value: "URL[#REF]", help: "Look in this repository only" },
+  json: { help: "Print JSON" },
+  ...everywhere,
+};
+
 export const commands: Record<string, Command> = {
   create: {
     summary: "Create a function in a new or empty directory",
@@ -42,7 +48,7 @@ export const commands: Record<string, Command> = {
     operands: ["DIR"],
     flags: {
       language: { short: "l", value: "NAME", help: "node or typescript" },
-      template: { short: "t", value: "NAME", help: "http (default) or cloudevents" },
+      template: { short: "t", value: "NAME", help: "http (default), cloudevents, or REPOSITORY/TEMPLATE" },
       repository: { short: "r", value: "URL[#REF]", help: "Take the template from LANGUAGE/TEMPLATE there" },
       path,
       confirm,
@@ -134,6 +140,17 @@ export const commands: Record<string, Command> = {
     },
     load: () => import("./commands/delete.ts"),
   },
+  logs: {
+    summary: "Follow the log of a function that runs as a Knative Service",
+    flags: {
+      path,
+      name: { value: "NAME", help: "The function, instead of --path" },
+      namespace,
+      since: { value: "DURATION", help: "How far back to begin (default: FUNC_LOGS_SINCE, or 1m)" },
+      ...everywhere,
+    },
+    load: () => import("./commands/logs.ts"),
+  },
   config: {
     summary: "List, add or remove the envs, labels or volumes in func.yaml",
     operands: ["KIND", "ACTION"],
@@ -152,6 +169,24 @@ export const commands: Record<string, Command> = {
     },
     load: () => import("./commands/config.ts"),
   },
+  repository: {
+    summary: "Manage installed templates: list, add NAME URL[#REF], rename OLD NEW or remove NAME",
+    aliases: ["repo"],
+    operands: ["ACTION", "NAME", "VALUE"],
+    flags: { confirm, ...everywhere },
+    load: () => import("./commands/repository.ts"),
+  },
+  templates: {
+    summary: "List the templates that create takes",
+    operands: ["LANGUAGE"],
+    flags: listingTemplates,
+    load: () => import("./commands/templates.ts"),
+  },
+  languages: {
+    summary: "List the languages that create takes",
+    flags: listingTemplates,
+    load: () => import("./commands/languages.ts"),
+  },
   version: {
     summary: "Show the version, and with -v the middleware that it builds with",
     flags: { output: output("human (default), json or yaml"), ...everywhere },
@@ -160,6 +195,4 @@ export const commands: Record<string, Command> = {
 };
 
 /** Upstream's other commands. */
-export const unsupportedCommands = "run logs subscribe languages templates repository environment completion mcp".split(
-  " ",
-);
+export const unsupportedCommands = ["run", "subscribe", "environment", "completion", "mcp"];

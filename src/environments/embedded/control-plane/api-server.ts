@@ -115,8 +115,8 @@ function flagsFor(port: number, garbageCollection: boolean): Flags {
     "kubelet-client-key": files.clientKey,
     "kubelet-preferred-address-types": "InternalIP",
     "enable-garbage-collector": String(garbageCollection),
-    // It adds finalizers for a controller that does not run here.
-    "disable-admission-plugins": "StorageObjectInUseProtection",
+    // It adds finalizers to claims, which only the controller manager takes off again.
+    ...(!garbageCollection && { "disable-admission-plugins": "StorageObjectInUseProtection" }),
     // No pod network exists, and a loopback address may not be published as an endpoint.
     "advertise-address": "127.0.0.1",
     "endpoint-reconciler-type": "none",

@@ -21,6 +21,7 @@ export interface ControllerManagerOptions {
 
 const CONTROLLERS = [
   "garbage-collector-controller",
+  "persistentvolumeclaim-protection-controller",
   "namespace-controller",
   "serviceaccount-controller",
   "serviceaccount-token-controller",

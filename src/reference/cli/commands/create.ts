@@ -6,9 +6,11 @@ import { RUNTIMES, shippedMiddleware } from "../../image/middleware.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
 import { readGlobalConfig } from "../global-config.ts";
+import { installedPath } from "../installed-repositories.ts";
 import { checkFunctionName } from "../names.ts";
-import { copyTemplate } from "../template-repository.ts";
+import { cloneTemplates, copyTemplate } from "../template-repository.ts";
 import { newFuncYaml, templateFiles } from "../templates.ts";
+import { temporaryDirectory } from "../temporary.ts";
 
 export async function run(flags: Flags, context: Context): Promise<void> {
   const dir = resolve(context.cwd, flags.operands[0] ?? flags.text("path") ?? ".");
@@ -24,8 +26,16 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   const visible = present.find((file) => !file.startsWith("."));
   if (visible) throw new UsageError(`the directory ${dir} must be empty of visible files, but has ${visible}`);
 
-  if (repository) {
-    await copyTemplate({ repository, runtime, template: flags.text("template") || "http" }, dir, context);
+  const asked = flags.text("template") || "http";
+  if (repository || asked.includes("/")) {
+    if (repository) {
+      await using clone = await temporaryDirectory();
+      await cloneTemplates(repository, clone.path, context);
+      await copyTemplate(clone.path, runtime, asked, dir);
+    } else {
+      const [installed = "", ...template] = asked.split("/");
+      await copyTemplate(await installedPath(installed, context), runtime, template.join("/"), dir);
+    }
     await writeFile(join(dir, "func.yaml"), newFuncYaml({ name, runtime }));
     return context.say(`Created ${runtime} function in ${dir}`);
   }

@@ -56,7 +56,8 @@ export async function run(flags: Flags, context: Context): Promise<void> {
 
 /** A CloudEvent in the binary mode of its HTTP binding. */
 function eventHeaders(flags: Flags): Record<string, string> {
-  const extensions = flags.all("extension").map((flag) => {
+  const asked = flags.has("extension") ? flags.all("extension") : (flags.text("extension")?.match(/\S+/g) ?? []);
+  const extensions = asked.map((flag) => {
     const [, name, value = ""] = /^([a-z\d]+)=(.*)$/is.exec(flag) ?? [];
     if (!name)
       throw new UsageError(`--extension takes NAME=VALUE with a name of letters and digits, and not "${flag}"`);

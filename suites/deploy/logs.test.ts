@@ -1,0 +1,64 @@
+import { nodeFunction, suite } from "func-conformance";
+import { during, REFUSED, refused } from "./developer.ts";
+import { table } from "./table.ts";
+
+const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:logs"] });
+
+const LOGS_BODIES = `process.on("SIGTERM", () => process.exit());
+require("node:http").createServer(async (request, response) => {
+  console.log(await require("node:stream/consumers").text(request));
+  response.end();
+}).listen(process.env.PORT);`;
+
+scenario(
+  "cli-logs",
+  {
+    title: "logs prints what the function has written and goes on writing, and nothing of its neighbours",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.23, docs/reference/func_logs.md",
+    covers: ["func logs", "logs --name", "logs --namespace", "FUNC_NAME"],
+  },
+  async ({ cli, cluster, registry, workloads, timeline, namespace }) => {
+    const other = await cluster.newNamespace();
+    await cli.grant(other);
+    const config = { WorkingDir: "/app", Entrypoint: ["node", "server.js"] };
+    const project = await registry.project();
+    const { pinned } = await project.pushImage("hello", { files: { "app/server.js": LOGS_BODIES }, config });
+    const places = { hello: "hello", neighbour: "neighbour", elsewhere: { namespace: other, name: "hello" } };
+    await Promise.all(Object.values(places).map((name) => workloads.deploy(pinned, { name })));
+    const cwd = await cli.directory(nodeFunction({ funcYaml: { deploy: { namespace } } }));
+    let round = 0;
+    /** Has every function write a line, and returns the mark that those lines have. */
+    const allWrite = async (): Promise<string> => {
+      const mark = `line ${++round} of`;
+      for (const [place, name] of Object.entries(places))
+        await workloads.get(name).request({ method: "POST", body: `${mark} ${place}` });
+      return mark;
+    };
+    const followed = async (args: string[], env = {}): Promise<string[]> => {
+      const earlier = await allWrite();
+      const started = await cli.start(["logs", ...args], { cwd, env });
+      const shows = (mark: string, what: string): Promise<void> =>
+        during(
+          started,
+          timeline.waitFor(what, () => started.prints(mark)),
+        );
+      await shows(earlier, "a line from before the command");
+      await shows(await allWrite(), "a line from after its start");
+      started.kill("SIGINT");
+      const { stdout } = await started.finished;
+      return Object.keys(places).filter((place) => stdout.includes(` of ${place}`));
+    };
+
+    await table(async (row) => {
+      await row("the directory", ["hello"], () => followed([]));
+      await row("FUNC_NAME", ["neighbour"], () => followed([], { FUNC_NAME: "neighbour" }));
+      await row("--name and --namespace", ["elsewhere"], () =>
+        followed(["--name", "hello", "--namespace", other], { FUNC_NAME: "neighbour" }),
+      );
+      for (const mistake of ["--name=never-deployed", "--since=yesterday"])
+        await row(mistake, REFUSED, async () => refused(await cli.run(["logs", mistake], { cwd })));
+    });
+  },
+);
