@@ -63,7 +63,8 @@ export interface Repository {
   token: string;
   /** Where the harness itself pushes: unrecorded, and with no faults. */
   push: { url: string; account?: Account };
-  ssh?: { url: string; privateKey: string; knownHosts: string };
+  /** `locked` is another key for it, which has a passphrase. */
+  ssh?: { url: string; privateKey: string; knownHosts: string; locked: { privateKey: string; passphrase: string } };
 }
 
 export interface GitService {

@@ -14,6 +14,7 @@ export * from "../kube/tekton.ts";
 export { ApiError, hasStatus } from "../kube/transport.ts";
 export { type ApiFault, type ApiProxy, type ProxiedCall, startApiProxy } from "./api-proxy/api-proxy.ts";
 export { Failure } from "./failure.ts";
+export { serverCertificate } from "./scenario/certificate.ts";
 export type { CliOptions, CliResult } from "./scenario/cli.ts";
 export type { ScenarioOptions } from "./scenario/definition.ts";
 export { dockerConfig } from "./scenario/docker-config.ts";

@@ -11,6 +11,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "func-operator v0.3.2, README.md: Git Authentication",
+    covers: ["spec.repository.authSecretRef", "git Secret: token"],
   },
   async ({ functions }) => {
     const hello = await functions.deployed(PRIVATE);
@@ -28,6 +29,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "func-operator v0.3.2, README.md: Git Authentication",
+    covers: ["spec.repository.authSecretRef", "git Secret: username", "git Secret: password"],
   },
   async ({ functions }) => {
     const hello = await functions.deployed(PRIVATE);
@@ -63,6 +65,7 @@ scenario(
     basis: "expected",
     source:
       "Kubernetes convention: objects may be applied in any order, and a controller retries until what it needs is there",
+    covers: ["spec.repository.authSecretRef"],
   },
   async ({ functions }) => {
     const hello = await functions.published(PRIVATE);

@@ -11,6 +11,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "func-operator v0.3.2, test/e2e/func_deploy_test.go: a deployed function becomes ready",
+    covers: ["spec.repository.url", "URL: http://", "condition SourceReady", "condition Ready"],
   },
   async (fixtures) => {
     const hello = await fixtures.functions.deployed();
@@ -31,14 +32,17 @@ for (const [id, branch] of Object.entries({ "git-branch-with-slash": "feature/x"
       source: "func-operator v0.3.2, docs/architecture.md: repository.branch is the branch to track",
       judges: ["operator", "operatorCli"],
       needs: ["operator:builds"],
+      covers: ["spec.repository.branch", "status.git.resolvedBranch"],
     },
     async ({ functions, middleware }) => {
       const hello = await functions.deployed({ middleware: middleware.previous, commit: undefined });
       await hello.repository.commit(hello.source({ reply: "from the branch" }), { branch });
 
-      await rebuilt(hello, await functions.manage(hello, { branch }));
+      const { status } = await rebuilt(hello, await functions.manage(hello, { branch }));
 
       expect(await hello.workload.invoke()).toMatchObject({ reply: "from the branch" });
+      if (!functions.keeps("status.git.resolvedBranch")) return;
+      expect(status?.git?.resolvedBranch, "status.git.resolvedBranch").toBe(branch);
     },
   );
 }
@@ -51,6 +55,7 @@ scenario(
     basis: "documented",
     source:
       "func-operator v0.3.2, README.md: SourceReady means that the source was cloned, and repository.branch names its branch",
+    covers: ["spec.repository.branch", "condition SourceReady"],
   },
   async ({ functions, environment }) => {
     const hello = await functions.published();
@@ -172,6 +177,7 @@ scenario(
     source: "func-operator v0.3.2, README.md: Functions in Monorepos",
     judges: ["operator", "operatorCli"],
     needs: ["operator:subdirectory", "operator:builds"],
+    covers: ["spec.repository.path"],
   },
   async ({ functions, middleware }) => {
     const hello = await functions.deployed({

@@ -1,4 +1,14 @@
-import { expect, type Fixtures, type FunctionResource, type Published, suite } from "func-conformance";
+import { createHmac, randomBytes } from "node:crypto";
+import {
+  currentCondition,
+  events,
+  expect,
+  type Fixtures,
+  type FunctionResource,
+  type Published,
+  suite,
+} from "func-conformance";
+import { table } from "../deploy/table.ts";
 import { HEALS } from "../operator-steps.ts";
 
 const scenario = suite("git", { needs: ["operator:ssh", "env:git-ssh"], judges: ["operator"] });
@@ -66,6 +76,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "func-operator v0.3.2, README.md: known_hosts is for host key verification",
+    covers: ["git Secret: known_hosts", "URL: ssh://"],
   },
   async (fixtures) => {
     const { functions, cluster } = fixtures;
@@ -90,6 +101,7 @@ scenario(
     level: "must",
     basis: "expected",
     source: "func-operator fixed it after v0.3.2, in commit a76ad47",
+    covers: ["git Secret: known_hosts"],
   },
   async (fixtures) => {
     const { functions, cluster } = fixtures;
@@ -119,5 +131,110 @@ scenario(
 
     await functions.manageUntil(hello, "SourceReady", { url, gitSecret });
     await hello.repository.sees("the key", LOGIN);
+  },
+);
+
+/** A line of known_hosts as OpenSSH writes it with HashKnownHosts. */
+function hashed(line: string): string {
+  const salt = randomBytes(20);
+  const hash = (host: string): string => createHmac("sha1", salt).update(host).digest("base64");
+  return line.replace(/^\S+/, (host) => `|1|${salt.toString("base64")}|${hash(host)}`);
+}
+
+scenario(
+  "git-ssh-secret-forms",
+  {
+    title: "An SSH key may have a passphrase, and known_hosts may be absent, hashed or hold other servers too",
+    level: "must",
+    basis: "documented",
+    source: "func-operator v0.3.2, README.md: SSH Key Authentication, the optional fields",
+    covers: ["git Secret: sshPrivateKey", "git Secret: sshPrivateKeyPassword", "git Secret: known_hosts"],
+  },
+  async ({ functions, cluster }) => {
+    const hello = await functions.published(PRIVATE);
+    const { url, privateKey: sshPrivateKey, knownHosts, locked } = hello.repository.ssh;
+    const another = knownHosts.replace(/^\S+/, "git.example.invalid");
+    const forms = {
+      passphrase: {
+        sshPrivateKey: locked.privateKey,
+        sshPrivateKeyPassword: locked.passphrase,
+        known_hosts: knownHosts,
+      },
+      "no-known-hosts": { sshPrivateKey },
+      "hashed-host": { sshPrivateKey, known_hosts: hashed(knownHosts) },
+      "several-hosts": { sshPrivateKey, known_hosts: `# From ssh-keyscan\n${another}\n${knownHosts}` },
+    };
+
+    await table(async (row) => {
+      for (const [name, data] of Object.entries(forms)) {
+        await row(name, "cloned", async () => {
+          const before = (await hello.repository.requests({ ...LOGIN, action: "fetch" })).length;
+          const resource = await functions.create({ name, url, gitSecret: await cluster.putSecret(data) });
+          await resource.reaches("SourceReady");
+          await hello.repository.sees("the key", { ...LOGIN, action: "fetch" }, { times: before + 1 });
+          return "cloned";
+        });
+      }
+    });
+  },
+);
+
+scenario(
+  "git-ssh-key-unusable",
+  {
+    title: "An SSH key that cannot be loaded is named as the cause",
+    level: "should",
+    basis: "expected",
+    source: "func-operator fixed it after v0.3.2, in commit 2afa6b0",
+    covers: ["git Secret: sshPrivateKey", "git Secret: sshPrivateKeyPassword"],
+  },
+  async ({ functions, cluster, plant }) => {
+    const hello = await functions.published(PRIVATE);
+    const { url, privateKey, knownHosts, locked } = hello.repository.ssh;
+    const faults = {
+      "not-a-key": { sshPrivateKey: "/home/me/.ssh/id_ed25519" },
+      "line-lost": { sshPrivateKey: privateKey.split("\n").toSpliced(2, 1).join("\n") },
+      "no-passphrase": { sshPrivateKey: locked.privateKey },
+      "wrong-passphrase": { sshPrivateKey: locked.privateKey, sshPrivateKeyPassword: plant("not-the-passphrase") },
+    };
+
+    await table(async (row) => {
+      for (const [name, data] of Object.entries(faults)) {
+        await row(name, "the key or its Secret", async () => {
+          const gitSecret = await cluster.putSecret({ ...data, known_hosts: knownHosts });
+          const resource = await functions.create({ name, url, gitSecret });
+          const refused = await resource.reaches("SourceReady", { status: "False" });
+          const { message = "" } = currentCondition(refused, "SourceReady") ?? {};
+          const isNamed = /(private|ssh) ?key|passphrase/i.test(message) || message.includes(gitSecret);
+          return isNamed ? "the key or its Secret" : message;
+        });
+      }
+    });
+  },
+);
+
+scenario(
+  "git-ssh-unchecked-warning",
+  {
+    title: "An operator that clones without checking the host key says so, in its log, an Event or the status",
+    level: "should",
+    basis: "expected",
+    source: "func-operator fixed it after v0.3.2, in commit 3db118e",
+    operator: "own",
+    covers: ["git Secret: known_hosts"],
+  },
+  async ({ functions, cluster, operators, timeline }) => {
+    const operator = await operators.start();
+    const hello = await functions.published(PRIVATE);
+    const { url, privateKey } = hello.repository.ssh;
+    const gitSecret = await cluster.putSecret({ sshPrivateKey: privateKey });
+
+    const { status } = await functions.manageUntil(hello, "SourceReady", { url, gitSecret });
+    await hello.repository.sees("the key", LOGIN);
+
+    await timeline.settled();
+    const messages = [...(status?.conditions ?? []), ...(await cluster.list(events))].map(({ message }) => message);
+    const isTold = [...operator.log(), ...messages].some((text) => /host.?key|known.hosts/i.test(text ?? ""));
+    expect(isTold, "the operator said that the host key is not checked").toBe(true);
   },
 );

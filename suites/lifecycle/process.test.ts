@@ -1,5 +1,8 @@
+import { once } from "node:events";
+import type { IncomingMessage } from "node:http";
+import { get } from "node:https";
 import { setTimeout as delay } from "node:timers/promises";
-import { expect, type Fixtures, type OwnOperator, suite } from "func-conformance";
+import { expect, type Fixtures, type OwnOperator, serverCertificate, suite, writeFiles } from "func-conformance";
 import { movedConditions, reconciled, untouched } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { operator: "own", judges: ["operator"] });
@@ -26,6 +29,7 @@ scenario(
     basis: "documented",
     source:
       "func-operator v0.3.2, config/manager/manager.yaml for the probes, and test/e2e/metrics_test.go for the metric",
+    covers: ["operator --health-probe-bind-address", "operator --metrics-bind-address", "operator --metrics-secure"],
   },
   async (fixtures) => {
     const { functions, operators, signal } = fixtures;
@@ -66,6 +70,7 @@ scenario(
     level: "should",
     basis: "advice",
     source: "One operator serves many Functions, and such fields let a log be filtered for one",
+    covers: ["operator --zap-encoder"],
   },
   async ({ functions, operators, namespace, timeline }) => {
     await operators.start({ args: ["--zap-encoder=json"] });
@@ -107,5 +112,48 @@ scenario(
 
     await untouched(fixtures, hello);
     expect(movedConditions(before, await resource.read()).join(), "the conditions that moved").toBe("");
+  },
+);
+
+/** How the metrics answer over HTTPS to a caller with no token, once their port is open: a status or an error code. */
+function secureAnswer({ timeline }: Fixtures, { metricsUrl }: OwnOperator, ca: string): Promise<number | string> {
+  return timeline.waitFor("the port of the metrics open", async (signal) => {
+    for (;;) {
+      const request = get(metricsUrl.replace(/^http:/, "https:"), { ca, signal, agent: false });
+      const answer = await once(request, "response").then(
+        ([response]: IncomingMessage[]) => response?.resume().statusCode ?? 0,
+        (error: NodeJS.ErrnoException) => error.code ?? error.message,
+      );
+      if (answer !== "ECONNREFUSED") return answer;
+      await delay(100, undefined, { signal });
+    }
+  });
+}
+
+scenario(
+  "operator-secure-metrics",
+  {
+    title:
+      "With --metrics-secure, the metrics are served with the given certificate, and not to a caller with no token",
+    level: "should",
+    basis: "documented",
+    source: "func-operator v0.3.2, cmd/main.go: the help of the --metrics flags, and the filter on that endpoint",
+    covers: [
+      "operator --metrics-secure",
+      "operator --metrics-cert-path",
+      "operator --metrics-cert-name",
+      "operator --metrics-cert-key",
+    ],
+  },
+  async (fixtures) => {
+    const { functions, operators, cli } = fixtures;
+    const { ca, cert, key } = await serverCertificate(["127.0.0.1"]);
+    const dir = await cli.directory();
+    await writeFiles(dir, { "own.crt": cert, "own.key": key });
+    const files = [`--metrics-cert-path=${dir}`, "--metrics-cert-name=own.crt", "--metrics-cert-key=own.key"];
+    const operator = await operators.start({ args: ["--metrics-secure=true", ...files] });
+    await functions.manageUntil(await functions.published(), "SourceReady");
+
+    expect(await secureAnswer(fixtures, operator, ca), "the answer to a caller with no token").toBeOneOf([401, 403]);
   },
 );

@@ -13,6 +13,7 @@ scenario(
     source:
       "Kubernetes convention: objects may be applied in any order, and a controller retries until what it needs is there",
     judges: ["operator", "operatorCli"],
+    covers: ["spec.registry.authSecretRef"],
   },
   async ({ functions, middleware }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
@@ -59,6 +60,7 @@ scenario(
     source:
       "Kubernetes convention: a reference to a Secret means its present content, so that credentials can be rotated",
     judges: ["operator", "operatorCli"],
+    covers: ["spec.registry.authSecretRef", "registry Secret: .dockerconfigjson"],
   },
   async ({ functions, cluster, middleware, timeline }) => {
     const hello = await functions.deployed();

@@ -7,6 +7,7 @@ import {
   knativeServices,
   suite,
 } from "func-conformance";
+import { table } from "../deploy/table.ts";
 import { cloned, movedConditions, reconciled, touch } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { judges: ["operator"] });
@@ -20,6 +21,7 @@ scenario(
     basis: "documented",
     source:
       "func-operator v0.3.2, README.md: Function Status has the name from the function's metadata, and its runtime",
+    covers: ["status.name", "status.deployment.runtime"],
   },
   async ({ functions }) => {
     const resource = await functions.manage(await functions.deployed(), { name: "called-otherwise" });
@@ -34,11 +36,19 @@ scenario(
 scenario(
   "status-describes-service",
   {
-    title: "The status gives the commit, the image and the URL",
+    title: "The status gives the commit, the image, the deployer and the URL, and tells of no rebuild that never was",
     level: "must",
     basis: "documented",
     source: "func-operator v0.3.2, README.md: Function Status",
     needs: ["operator:service-status"],
+    covers: [
+      "status.git.observedCommit",
+      "status.deployment.image",
+      "status.deployment.deployer",
+      "status.deployment.revision",
+      "status.service.url",
+      "status.service.ready",
+    ],
   },
   async ({ functions }) => {
     const hello = await functions.deployed();
@@ -50,6 +60,12 @@ scenario(
     expect(status?.deployment?.image, "status.deployment.image").toBe(hello.pinned);
     expect(status?.service?.url, "status.service.url").toBe(url);
     expect(status?.service?.ready?.toLowerCase(), "status.service.ready").toBe("true");
+    expect(status?.deployment?.deployer, "status.deployment.deployer").toBe("knative");
+    expect(status?.deployment?.revision, "status.deployment.revision").toBeTypeOf("string");
+    expect(status?.middleware?.lastRebuild, "status.middleware.lastRebuild").toBeUndefined();
+    expect(status?.history ?? [], "status.history").not.toContainEqual(
+      expect.objectContaining({ message: expect.stringContaining("Middleware updated") }),
+    );
   },
 );
 
@@ -60,6 +76,7 @@ scenario(
     level: "should",
     basis: "expected",
     source: "Kubernetes API conventions: lastTransitionTime is when the condition's status last changed",
+    covers: ["status.conditions"],
   },
   async (fixtures) => {
     const { functions, timeline } = fixtures;
@@ -82,6 +99,7 @@ scenario(
     level: "must",
     basis: "expected",
     source: "Kubernetes API conventions: observedGeneration says which spec a status speaks of",
+    covers: ["status.conditions"],
   },
   async ({ functions }) => {
     const hello = await functions.deployed();
@@ -104,6 +122,7 @@ scenario(
     source:
       "func-operator v0.3.2, test/e2e/func_deploy_test.go: a function that is not deployed yet has the reason NotDeployed",
     needs: ["operator:repository"],
+    covers: ["condition Deployed"],
   },
   async (fixtures) => {
     const hello = await fixtures.functions.published();
@@ -147,6 +166,7 @@ scenario(
     source:
       "No hot loop: a controller's own status writes must not set off its next pass, nor fill the history with copies",
     needs: ["operator:history"],
+    covers: ["functions.knative.dev/last-deployed", "status.history"],
   },
   async ({ functions, middleware, timeline }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
@@ -178,6 +198,7 @@ scenario(
     source: "func-operator v0.3.2, README.md: Function Spec lists repository.url as required",
     operator: "none",
     needs: ["operator:manifest"],
+    covers: ["spec.repository.url"],
   },
   async ({ functions, cluster }) => {
     // A CRD that refuses everything has not earned a pass.
@@ -196,14 +217,22 @@ scenario(
 scenario(
   "crd-printer-columns",
   {
-    title: "kubectl get shows whether a Function is Ready, and why",
+    title: "kubectl get func shows whether a Function is Ready and why, its middleware and any pending rebuild",
     level: "should",
     basis: "documented",
-    source: "func-operator v0.3.2, api/v1alpha1/function_types.go: the printer columns Ready and Reason",
+    source: "func-operator v0.3.2, api/v1alpha1/function_types.go: the short name and the printer columns",
     operator: "none",
     needs: ["operator:manifest"],
+    covers: [
+      "short name func",
+      "column Ready",
+      "column Reason",
+      "column Middleware",
+      "column Pending Rebuild",
+      "column Age",
+    ],
   },
-  async ({ cluster }) => {
+  async ({ cluster, environment }) => {
     const { spec } = await cluster.get(customResourceDefinitions, { name: "functions.functions.dev" });
 
     const version = spec.versions.find(({ name }) => name === "v1alpha1");
@@ -211,5 +240,41 @@ scenario(
     const pathOf = (column: string): string => columns.find(({ name }) => name === column)?.jsonPath ?? "";
     expect(pathOf("Ready"), "the column Ready").toMatch(/Ready.*\.status$/);
     expect(pathOf("Reason"), "the column Reason").toMatch(/Ready.*\.reason$/);
+    if (!environment.has("operator:status-details")) return;
+    expect(spec.names, "the CRD's names").toMatchObject({ shortNames: expect.arrayContaining(["func"]) });
+    expect(pathOf("Middleware"), "the column Middleware").toBe(".status.middleware.current");
+    expect(pathOf("Pending Rebuild"), "the column Pending Rebuild").toBe(".status.middleware.pendingRebuild");
+    expect(pathOf("Age"), "the column Age").toBe(".metadata.creationTimestamp");
+  },
+);
+
+scenario(
+  "crd-refuses-wrong-values",
+  {
+    title: "The CRD refuses a repository without a URL, and a value of the wrong type",
+    level: "should",
+    basis: "documented",
+    source: "func-operator v0.3.2, README.md: Function Spec, and the schema in its CRD",
+    operator: "none",
+    needs: ["operator:manifest", "operator:repository", "operator:auto-update"],
+    covers: ["spec.repository.url", "spec.autoUpdateMiddleware"],
+  },
+  async ({ functions, cluster }) => {
+    const { url } = (await functions.published()).repository;
+    const answerTo = (spec: object): Promise<string> =>
+      cluster.create(functionResources, { metadata: { generateName: "case-" }, spec }).then(
+        () => "accepted",
+        (error: unknown) => (hasStatus(error, 400, 422) ? "refused" : Promise.reject(error)),
+      );
+
+    await table(async (row) => {
+      await row("a URL alone", "accepted", () => answerTo({ repository: { url } }));
+      await row("no URL", "refused", () => answerTo({ repository: {} }));
+      await row("an empty URL", "refused", () => answerTo({ repository: { url: "" } }));
+      await row("text for a boolean", "refused", () =>
+        answerTo({ repository: { url }, autoUpdateMiddleware: "false" }),
+      );
+      await row("a name for a reference", "refused", () => answerTo({ repository: { url, authSecretRef: "login" } }));
+    });
   },
 );

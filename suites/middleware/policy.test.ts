@@ -1,5 +1,7 @@
-import { suite } from "func-conformance";
-import { configure, rebuilt, untouched } from "../operator-steps.ts";
+import { isDeepStrictEqual } from "node:util";
+import { configMaps, suite } from "func-conformance";
+import { table } from "../deploy/table.ts";
+import { configure, rebuilt, reconciled, untouched } from "../operator-steps.ts";
 
 const scenario = suite("middleware", {
   needs: ["operator:auto-update", "operator:builds"],
@@ -17,6 +19,7 @@ scenario(
     source:
       "func-operator v0.3.2, test/e2e/func_middleware_update_test.go: a change of the ConfigMap reaches Functions without a setting of their own",
     judges: ["operator", "operatorCli"],
+    covers: ["ConfigMap: autoUpdateMiddleware", "condition MiddlewareUpToDate"],
   },
   async (fixtures) => {
     const { functions, operators, middleware } = fixtures;
@@ -42,6 +45,7 @@ scenario(
     basis: "documented",
     source: "func-operator v0.3.2, README.md: a Function's setting always takes priority over the operator's default",
     judges: ["operator", "operatorCli"],
+    covers: ["spec.autoUpdateMiddleware", "ConfigMap: autoUpdateMiddleware"],
   },
   async (fixtures) => {
     const { functions, operators, middleware } = fixtures;
@@ -71,6 +75,7 @@ scenario(
     level: "should",
     basis: "advice",
     source: "Somebody who mistypes the setting to stop rebuilds should be told, and get none",
+    covers: ["ConfigMap: autoUpdateMiddleware"],
   },
   async (fixtures) => {
     const { functions, operators, middleware } = fixtures;
@@ -82,5 +87,59 @@ scenario(
 
     await resource.reaches("MiddlewareUpToDate", { status: "False", reason: "MiddlewareCheckFailed" });
     await untouched(fixtures, hello);
+  },
+);
+
+scenario(
+  "middleware-policy-in-status",
+  {
+    title:
+      "The status says whether updates are on and who decided: the Function, the ConfigMap, or the default of true",
+    level: "must",
+    basis: "documented",
+    source: "func-operator v0.3.2, README.md: Configuring Automatic Middleware Updates, and Function Status",
+    needs: ["operator:status-details"],
+    covers: [
+      "spec.autoUpdateMiddleware",
+      "ConfigMap: autoUpdateMiddleware",
+      "status.middleware.autoUpdate.enabled",
+      "status.middleware.autoUpdate.source",
+      "SYSTEM_NAMESPACE",
+    ],
+  },
+  async (fixtures) => {
+    const { functions, operators, cluster } = fixtures;
+    // Only the one in the operator's namespace counts.
+    const metadata = { name: "func-operator-controller-config" };
+    await cluster.create(configMaps, { metadata, data: { autoUpdateMiddleware: "false" } });
+    await configure(fixtures, { autoUpdateMiddleware: null });
+    await operators.start();
+    const hello = await functions.deployed();
+    const resource = await functions.manage(hello);
+    await reconciled(fixtures, hello, resource);
+    const inConfig = (value: string | null): Promise<unknown> => configure(fixtures, { autoUpdateMiddleware: value });
+    const inFunction = (value: boolean | null): Promise<unknown> =>
+      resource.patch({ spec: { autoUpdateMiddleware: value } });
+
+    await table(async (row) => {
+      const then = (name: string, enabled: boolean, source: string): Promise<void> =>
+        row(name, { enabled, source }, async () => {
+          const { status } = await resource.until(`report enabled: ${enabled} from the ${source}`, (now) =>
+            isDeepStrictEqual(now.status?.middleware?.autoUpdate, { enabled, source }),
+          );
+          return status?.middleware?.autoUpdate;
+        });
+      await then("neither is set", true, "operator");
+      await inConfig("false");
+      await then("the ConfigMap says false", false, "operator");
+      await inFunction(true);
+      await then("the Function says true", true, "function");
+      await inFunction(null);
+      await then("the Function's setting is removed", false, "operator");
+      await inConfig(null);
+      await then("the ConfigMap's key is removed", true, "operator");
+      await inFunction(false);
+      await then("the Function says false", false, "function");
+    });
   },
 );

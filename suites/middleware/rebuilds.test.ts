@@ -55,6 +55,7 @@ scenario(
     basis: "documented",
     source:
       "func-operator v0.3.2, test/e2e/func_deploy_test.go: a registry Secret becomes an imagePullSecret of the Knative Service",
+    covers: ["spec.registry.authSecretRef"],
   },
   async ({ functions, middleware }) => {
     const hello = await functions.deployed({ middleware: middleware.previous, registry: { private: true } });

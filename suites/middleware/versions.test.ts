@@ -1,4 +1,5 @@
 import { conditionOf, currentCondition, expect, functionResources, suite } from "func-conformance";
+import { table } from "../deploy/table.ts";
 import { HEALS, imageRead, rebuilt, reconciled, redeploy, touch, untouched } from "../operator-steps.ts";
 
 const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator"] });
@@ -11,6 +12,7 @@ scenario(
     basis: "documented",
     source:
       "func-operator v0.3.2, internal/controller/function_controller_test.go: nothing is deployed when the middleware is up to date",
+    covers: ["condition MiddlewareUpToDate"],
   },
   async (fixtures) => {
     const hello = await fixtures.functions.deployed();
@@ -194,6 +196,15 @@ scenario(
       "func-operator v0.3.2, README.md, Function Status, and internal/controller/function_controller_test.go for the history's entry",
     judges: ["operator", "operatorCli"],
     needs: ["operator:status-details", "operator:history"],
+    covers: [
+      "status.middleware.current",
+      "status.middleware.pendingRebuild",
+      "status.middleware.lastRebuild",
+      "status.deployment.image",
+      "status.deployment.imageBuilt",
+      "status.deployment.revision",
+      "status.history",
+    ],
   },
   async ({ functions, middleware: { previous, latest } }) => {
     const hello = await functions.deployed({ middleware: previous, commit: "0123abc" });
@@ -207,9 +218,11 @@ scenario(
       pendingRebuild: false,
     });
     expect(lastRebuild, "status.middleware.lastRebuild").toBeTypeOf("string");
-    expect(status?.deployment?.revision, "status.deployment.revision").not.toBe("0123abc");
+    expect(status?.deployment?.imageBuilt, "status.deployment.imageBuilt").toBeTypeOf("string");
+    expect(status?.deployment?.image === (await hello.workload.image()), "the status has the new image").toBe(true);
     const history = (status?.history ?? []).map(({ message }) => message);
     expect(history, "status.history").toContain(`Middleware updated from "${previous}" to "${latest}"`);
+    expect(status?.deployment?.revision, "status.deployment.revision").not.toBe("0123abc");
   },
 );
 
@@ -221,6 +234,7 @@ scenario(
     basis: "advice",
     source: "An available version that is already installed reads as an update that is still due",
     needs: ["operator:status-details", "operator:auto-update"],
+    covers: ["status.middleware.available"],
   },
   async (fixtures) => {
     const { functions, middleware } = fixtures;
@@ -235,5 +249,41 @@ scenario(
     const { status } = await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
     expect(status?.middleware?.current).toBe(middleware.latest);
     expect(status?.middleware?.available, "status.middleware.available").toBeUndefined();
+  },
+);
+
+scenario(
+  "middleware-by-runtime-and-invoke",
+  {
+    title: "A function is compared with the middleware of its own runtime and its own way of being invoked",
+    level: "should",
+    basis: "expected",
+    source: "func version lists the middleware by runtime and by func.yaml's invoke, and their versions differ",
+    needs: ["operator:status-details", "operator:auto-update"],
+    operator: "own",
+  },
+  async ({ functions, operators, middleware }) => {
+    const middlewareVersions = {
+      node: { http: "91.0.0", cloudevent: "92.0.0" },
+      typescript: { http: "93.0.0", cloudevent: "94.0.0" },
+    };
+    const answer = JSON.stringify({ version: "v9.0.0", middlewareVersions });
+    await operators.start({ cli: { before: `if [ "$1" = version ]; then echo '${answer}'; exit; fi` } });
+    const hello = await functions.deployed({ middleware: middleware.previous });
+    const cases = {
+      "node-by-default": [{}, "91.0.0"],
+      "node-cloudevent": [{ invoke: "cloudevent" }, "92.0.0"],
+      "typescript-http": [{ runtime: "typescript", invoke: "http" }, "93.0.0"],
+    } as const;
+
+    await table(async (row) => {
+      for (const [branch, [funcYaml, wanted]] of Object.entries(cases)) {
+        await hello.repository.commit(hello.source({ funcYaml }), { branch });
+        await row(branch, wanted, async () => {
+          const { status } = await functions.manageUntil(hello, "Ready", { name: branch, branch, autoUpdate: false });
+          return status?.middleware?.available;
+        });
+      }
+    });
   },
 );

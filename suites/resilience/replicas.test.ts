@@ -48,6 +48,7 @@ scenario(
       "Two builds of one function race for its tag and its Service, so a new leader does better to follow the first",
     judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
+    covers: ["operator --leader-elect"],
   },
   withReplicas(async (fixtures, twoReplicas) => {
     const { functions, middleware, timeline, namespace } = fixtures;
@@ -78,6 +79,7 @@ scenario(
     level: "should",
     basis: "documented",
     source: ONE_ACTIVE,
+    covers: ["operator --leader-elect"],
   },
   withReplicas(async (fixtures, twoReplicas) => {
     const { functions, timeline } = fixtures;

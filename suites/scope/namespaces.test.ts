@@ -31,6 +31,7 @@ scoped(
     level: "must",
     basis: "documented",
     source: INSTALL_MODES,
+    covers: ["WATCH_NAMESPACE"],
   },
   async (fixtures) => {
     const watch = [await fixtures.operators.systemNamespace()];
@@ -47,6 +48,7 @@ scoped(
     level: "must",
     basis: "documented",
     source: INSTALL_MODES,
+    covers: ["WATCH_NAMESPACE"],
   },
   async (fixtures) => {
     const { operators, namespace } = fixtures;
@@ -63,6 +65,7 @@ scoped(
     level: "must",
     basis: "documented",
     source: INSTALL_MODES,
+    covers: ["WATCH_NAMESPACE"],
   },
   async (fixtures) => {
     const { operators, cluster, namespace } = fixtures;

@@ -52,6 +52,7 @@ scenario(
     level: "must",
     basis: "documented",
     source: "func-operator v0.3.2, README.md: Registry Authentication; test/e2e/func_deploy_test.go: imagePullSecrets",
+    covers: ["spec.registry.authSecretRef", "registry Secret: .dockerconfigjson"],
   },
   (fixtures) => expectRebuild(fixtures, (project, account) => project.secret({ account })),
 );

@@ -60,7 +60,13 @@ export function startCommand(
   {
     args = [],
     cli,
+    home,
+    cloneDirectory,
+    mirror,
   }: {
+    home?: string | undefined;
+    cloneDirectory?: string | undefined;
+    mirror?: object | undefined;
     args?: string[] | undefined;
     cli?: { before?: string | undefined; latestMiddleware?: string | undefined } | undefined;
   },
@@ -68,6 +74,9 @@ export function startCommand(
 ): string {
   const lines = [
     `Start the operator${watch === "all" ? "" : ` with WATCH_NAMESPACE=${watch.join(",")}`} ${args.join(" ")}`.trim(),
+    home && `Its HOME is ${home}`,
+    cloneDirectory && `Its clone directory is ${cloneDirectory}`,
+    mirror && "A proxy answers its requests for releases of func",
     cli?.latestMiddleware && `Its func calls the Node middleware ${cli.latestMiddleware} the latest`,
     cli?.before && `Its func is a script that first runs: ${cli.before}`,
   ];

@@ -81,7 +81,8 @@ export class GitRepository extends GatewayView<GitRequest> {
     this.#details = details;
     this.#current = details.defaultBranch;
     session.placeholders.set(details.url, session.nextName("GIT_URL"));
-    session.credentials.push(details.account.password, details.token, ...(details.ssh ? [details.ssh.privateKey] : []));
+    session.credentials.push(details.account.password, details.token);
+    if (details.ssh) session.credentials.push(details.ssh.privateKey, ...Object.values(details.ssh.locked));
   }
 
   get ssh(): NonNullable<Repository["ssh"]> {

@@ -5,11 +5,14 @@ import type { ObjectRef } from "../../kube/objects.ts";
 import type { Exit } from "../../process/group.ts";
 import type { Mode } from "../daemon/scheduler.ts";
 import { shellCommand } from "../report/text.ts";
+import type { CloneDirectoryState } from "../subjects/clone-directory.ts";
+import type { HomeState } from "../subjects/home.ts";
 import type { OperatorManifest } from "../subjects/operator-manifest.ts";
 import { type CliChange, type OperatorProcess, startOperatorProcess } from "../subjects/operator-process.ts";
 import { ownerLabels } from "../subjects/ownership.ts";
 import { awaitRight, type Binding, bindingsOf, rulesOf } from "../subjects/rights.ts";
 import { startCommand } from "./commands.ts";
+import { ReleaseMirror } from "./release-mirror.ts";
 import type { Session } from "./session.ts";
 
 /** How the `func` that an operator finds differs from the plain one. */
@@ -26,13 +29,21 @@ export interface OperatorOptions {
   args?: string[] | undefined;
   env?: Record<string, string> | undefined;
   cli?: OperatorCli | undefined;
+  /** Its HOME, which is empty and writable by default. */
+  home?: HomeState | undefined;
+  /** Needs `operator:clone-directory`. */
+  cloneDirectory?: CloneDirectoryState | undefined;
+  /** Answers all that it asks of the internet. It then starts with no `func`, unless `disableCliUpdate` is set. */
+  mirror?: ReleaseMirror | undefined;
+  disableCliUpdate?: boolean | undefined;
   /** Changes how it reaches the API server, for instance through a proxy. */
   access?: ((access: Access) => Access | Promise<Access>) | undefined;
   /** Unless this is set, an exit that the scenario did not ask for fails it. */
   mayExit?: boolean | undefined;
 }
 
-export interface OwnOperator extends Pick<OperatorProcess, "healthUrl" | "metricsUrl" | "tempDir" | "exited" | "pid"> {
+export interface OwnOperator
+  extends Pick<OperatorProcess, "healthUrl" | "metricsUrl" | "tempDir" | "cloneDir" | "exited" | "pid"> {
   /** Replaces the `func` that it runs, as an upgrade would. */
   changeCli(change: OperatorCli): Promise<void>;
   /** Sends SIGTERM to the operator, as a kubelet does, and waits for it to end. */
@@ -74,6 +85,11 @@ export class Operators {
     return this.#systemNamespace;
   }
 
+  /** A stand-in for the releases of func on GitHub, with none yet. Needs `operator:cli-download`. */
+  mirror(): Promise<ReleaseMirror> {
+    return ReleaseMirror.start(this.#session, (cli) => this.#cliChange(cli));
+  }
+
   async start(options: OperatorOptions = {}): Promise<OwnOperator> {
     const session = this.#session;
     const { watch = [session.namespace], rights = "cluster", access = (same): Access => same } = options;
@@ -100,8 +116,12 @@ export class Operators {
         SYSTEM_NAMESPACE: account.namespace,
         WATCH_NAMESPACE: watch === "all" ? "" : watch.join(","),
         ...options.env,
+        ...options.mirror?.env,
       },
-      args: options.args,
+      args: [...(options.mirror?.args ?? []), ...(options.args ?? [])],
+      home: options.home,
+      cloneDirectory: options.cloneDirectory,
+      downloadsCli: options.mirror && !options.disableCliUpdate,
       cli: this.#cliChange(options.cli ?? {}),
       patience: session.run.patience,
       onOutput: (line) => {

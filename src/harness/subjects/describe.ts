@@ -55,6 +55,8 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
       command: operator.command,
       env: placed(operator.descriptor.env),
       cloneDirectory: operator.descriptor.cloneDirectory,
+      cloneVariable: operator.descriptor.cloneVariable,
+      releaseArgs: operator.descriptor.releaseArgs,
       image: choice.operatorImage ?? (isReferencePod ? referenceImage : undefined),
       manifest,
     },

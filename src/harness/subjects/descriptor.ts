@@ -39,6 +39,13 @@ const operator = z.strictObject({
     .string()
     .regex(/^\/\w[\w.-]*$/, "expected a directory directly below /, such as /git-repos")
     .optional(),
+  /** Or else the variable that tells it where to clone. */
+  cloneVariable: z
+    .string()
+    .regex(/^[A-Za-z_]\w*$/)
+    .optional(),
+  /** Added where a scenario serves releases of func, whose address replaces `{{latest-release}}`. */
+  releaseArgs: z.array(z.string()).default([]),
   /** The version of faas-js-runtime that an operator in a pod calls the latest. */
   latestMiddleware: z.string().optional(),
 });

@@ -54,7 +54,7 @@ export function decideFeatures(
 }
 
 /** What the subjects show beyond doubt. A descriptor that promises more than this has broken its promise. */
-function observe({ cli, operatorCli, deployHelp }: Prepared, fields: string[]): ByFeature<boolean> {
+function observe({ cli, operator, operatorCli, deployHelp }: Prepared, fields: string[]): ByFeature<boolean> {
   const keeps = (...paths: string[]): boolean => paths.some((path) => fields.includes(path));
   const isSettable = (one: PreparedCli | undefined): boolean =>
     Object.keys(one?.descriptor.olderMiddlewareEnv ?? {}).length > 0;
@@ -64,6 +64,7 @@ function observe({ cli, operatorCli, deployHelp }: Prepared, fields: string[]): 
     "cli:sync": deployHelp.includes("--management-disabled"),
     "cli:older-middleware": isSettable(cli),
     "operator:older-middleware": isSettable(operatorCli),
+    "operator:clone-directory": Boolean(operator.descriptor.cloneDirectory ?? operator.descriptor.cloneVariable),
     "operator:source": keeps("spec.source"),
     ...(keeps("spec.source") ? {} : { "operator:first-deploy": false }),
     "operator:repository": keeps("spec.repository"),
@@ -87,7 +88,8 @@ function guess({ operator }: Prepared, fields: string[]): ByFeature<boolean> {
     "operator:process": true,
     "operator:stoppable": true,
     "operator:leader-election": !operator.electsOnlyInPod,
-    // Upstream added each of these two in the same release as the field.
+    // Upstream added each of these in the same release as the field.
+    "operator:annotations": fields.includes("status.history"),
     "operator:ssh": fields.includes("status.history"),
     "operator:watch-namespace": fields.includes("spec.repository"),
   };
@@ -105,6 +107,7 @@ function obstacles(prepared: Prepared, { features }: EnvironmentInfo): ByFeature
     "cli:remote-build": pipeline(cli),
     "operator:builds": pipeline(operatorCli),
     "operator:manifest": choice.operator && !choice.operatorManifest && "it was given those of the reference",
+    "operator:clone-directory": operator.whyNoPrivateDirectory,
     "operator:process": !operator.command && "it runs as a pod",
     "operator:stoppable": !manifest && "it was installed by someone else",
   };

@@ -9,8 +9,14 @@ export interface Launcher {
   log?: string | undefined;
 }
 
-/** Writes a script that stands for a command. Replacing it is atomic, so a caller never runs half of one. */
-export async function writeLauncher(path: string, { command, env = {}, before, log }: Launcher): Promise<void> {
+/** Replacing it is atomic, so a caller never runs half of one. */
+export async function writeLauncher(path: string, launcher: Launcher): Promise<void> {
+  await writeFile(`${path}.new`, launcherScript(launcher), { mode: 0o755 });
+  await rename(`${path}.new`, path);
+}
+
+/** A script that stands for a command. */
+export function launcherScript({ command, env = {}, before, log }: Launcher): string {
   const lines = [
     "#!/bin/sh",
     log && `printf '%s\\n' "$$ $*" >>${shellQuote(log)}`,
@@ -18,8 +24,7 @@ export async function writeLauncher(path: string, { command, env = {}, before, l
     before,
     `exec ${command.map(shellQuote).join(" ")} "$@"`,
   ];
-  await writeFile(`${path}.new`, `${lines.filter(Boolean).join("\n")}\n`, { mode: 0o755 });
-  await rename(`${path}.new`, path);
+  return `${lines.filter(Boolean).join("\n")}\n`;
 }
 
 export function shellQuote(text: string): string {

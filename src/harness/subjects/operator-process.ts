@@ -11,6 +11,7 @@ import { reservePort } from "../../process/listen.ts";
 import { poll } from "../../process/poll.ts";
 import { type Failure, subjectDown } from "../failure.ts";
 import { type CloneDirectoryState, prefixFailure, provideCloneDirectory } from "./clone-directory.ts";
+import { type HomeState, homeFailure, provideHome } from "./home.ts";
 import { type Launcher, writeLauncher } from "./launcher.ts";
 import { OperatorLines } from "./operator-output.ts";
 import type { Subjects } from "./subjects.ts";
@@ -25,6 +26,9 @@ export interface OperatorProcessOptions {
   cli?: CliChange | undefined;
   /** Gives it a private clone directory in that state, if its descriptor names one. */
   cloneDirectory?: CloneDirectoryState | undefined;
+  home?: HomeState | undefined;
+  /** Gives it no `func`, and lets it download one. `env` must then keep it from every server but the run's own. */
+  downloadsCli?: boolean | undefined;
   patience: number;
   onOutput: (output: OperatorOutput) => void;
   signal: AbortSignal;
@@ -55,12 +59,15 @@ const START_LIMIT_MS = 60_000;
 /** Starts the operator with upstream's flags, and resolves once its liveness probe answers. */
 export async function startOperatorProcess(options: OperatorProcessOptions, portTries = 3): Promise<OperatorProcess> {
   const { subjects, dir, onOutput } = options;
-  const { command, cloneDirectory } = subjects.operator;
+  const { command, cloneDirectory, cloneVariable } = subjects.operator;
   if (!command) throw new Error("this operator cannot be run as a process");
-  const paths = { home: join(dir, "home"), temp: join(dir, "tmp"), cli: join(dir, "cli"), calls: join(dir, "calls") };
-  await Promise.all([paths.home, paths.temp, paths.cli].map((path) => mkdir(path, { recursive: true })));
+  const paths = { temp: join(dir, "tmp"), cli: join(dir, "cli"), calls: join(dir, "calls") };
+  await Promise.all([paths.temp, paths.cli].map((path) => mkdir(path, { recursive: true })));
   const clones = cloneDirectory ? await provideCloneDirectory(cloneDirectory, dir, options.cloneDirectory) : undefined;
-  const [file = "", ...firstArgs] = [...(clones?.prefix ?? []), ...command];
+  const named = cloneVariable && options.cloneDirectory ? { [cloneVariable]: join(dir, "clones") } : undefined;
+  if (named && options.cloneDirectory === "empty") await mkdir(join(dir, "clones"), { recursive: true });
+  const home = await provideHome(dir, options.home);
+  const [file = "", ...firstArgs] = [...(clones?.prefix ?? []), ...home.prefix, ...command];
   const changeCli = ({ env, before }: CliChange): Promise<void> =>
     writeLauncher(join(paths.cli, "func"), {
       command: subjects.operatorCli.command,
@@ -73,7 +80,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   const health = `127.0.0.1:${ports.use(await reservePort()).port}`;
   const metrics = `127.0.0.1:${ports.use(await reservePort()).port}`;
   await Promise.all([
-    changeCli(options.cli ?? {}),
+    options.downloadsCli || changeCli(options.cli ?? {}),
     writeKubeconfig(kubeconfig, options.access),
     writeFile(paths.calls, ""),
   ]);
@@ -86,20 +93,21 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   const args = [
     ...firstArgs,
     `--func-cli-path=${paths.cli}`,
-    "--disable-func-cli-update",
+    ...(options.downloadsCli ? [] : ["--disable-func-cli-update"]),
     `--health-probe-bind-address=${health}`,
     `--metrics-bind-address=${metrics}`,
     "--metrics-secure=false",
     ...(options.args ?? []),
   ];
   const running: RunningProcess = startProcess(file, args, {
-    cwd: paths.home,
+    cwd: options.home === "absent" ? dir : home.path,
     env: {
       ...subjects.baseEnv,
-      HOME: paths.home,
+      HOME: home.path,
       TMPDIR: paths.temp,
       KUBECONFIG: kubeconfig,
       ...subjects.operator.env,
+      ...named,
       ...options.env,
     },
     onOutput: (text, stream) => output.flood ?? lines[stream].write(text),
@@ -129,10 +137,10 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     await running.stop(0);
     const clash = portClash();
     if (clash && portTries > 1) return startOperatorProcess(options, portTries - 1);
-    throw clash ?? prefixFailure(running.tail()) ?? error;
+    throw clash ?? prefixFailure(running.tail()) ?? homeFailure(running.tail()) ?? error;
   }
   const metricsUrl = `http://${metrics}/metrics`;
-  const dirs = { tempDir: paths.temp, cloneDir: clones?.outside };
+  const dirs = { tempDir: paths.temp, cloneDir: clones?.outside ?? (named && join(dir, "clones")) };
   return { ...running, exited, healthUrl, metricsUrl, ...dirs, changeCli, flush, portClash, downfall };
 }
 

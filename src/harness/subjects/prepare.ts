@@ -3,7 +3,7 @@ import { basename, delimiter, join } from "node:path";
 import type { Env } from "../../process/group.ts";
 import { packagePath } from "../../process/package-root.ts";
 import { patienceFactor } from "../patience.ts";
-import { cloneDirectoryProblem } from "./clone-directory.ts";
+import { cloneDirectoryProblem, whyNoPrivateDirectory } from "./clone-directory.ts";
 import {
   type Descriptor,
   descriptorFor,
@@ -30,6 +30,8 @@ export interface PreparedOperator extends OperatorFacts {
   /** Absent when it only runs as a pod. */
   command: string[] | undefined;
   descriptor: Descriptor<"operator">;
+  /** Why it cannot be given a clone directory of its own. */
+  whyNoPrivateDirectory?: string | undefined;
 }
 
 /** All that can be learnt about the subjects without an environment. */
@@ -136,7 +138,8 @@ async function prepareOperator(
   const problem = program && cloneDirectory && (await cloneDirectoryProblem(cloneDirectory, context.env));
   if (problem) throw new Error(problem);
   const command = program && [...program, ...descriptor.args];
-  return { ...facts, version: descriptor.version ?? facts.version, command, descriptor };
+  const why = program && cloneDirectory && (await whyNoPrivateDirectory(cloneDirectory, context.env));
+  return { ...facts, version: descriptor.version ?? facts.version, command, descriptor, whyNoPrivateDirectory: why };
 }
 
 async function referenceFacts(): Promise<OperatorFacts> {

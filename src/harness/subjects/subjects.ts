@@ -42,6 +42,8 @@ export interface OperatorSubject extends SubjectInfo {
   env: Record<string, string>;
   /** The directory below / that it clones into, if it insists on one. */
   cloneDirectory?: string | undefined;
+  cloneVariable?: string | undefined;
+  releaseArgs?: string[] | undefined;
   /** Set when the run's shared operator is a pod. */
   image?: string | undefined;
   /** Absent when the operator was already installed. */

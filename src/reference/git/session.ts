@@ -121,7 +121,12 @@ function explain({ url, credentials }: Remote, stderr: string): GitError {
   }
   if (/could not read Username|Authentication failed|Permission denied \(|error: 40[13]/.test(stderr)) {
     const unreadable = /^Load key .*: (.*?)\r?$/m.exec(stderr)?.[1];
-    const given = unreadable ? `the private key cannot be loaded (${unreadable})` : "the credentials were refused";
+    // ssh says nothing of a key that it could not unlock.
+    const refused =
+      credentials?.kind === "ssh"
+        ? "the private key was refused, or its passphrase is wrong or missing"
+        : "the credentials were refused";
+    const given = unreadable ? `the private key cannot be loaded (${unreadable})` : refused;
     const cause = credentials ? given : "it needs credentials and none were given";
     return new GitError("authentication", `authentication failed for ${url}: ${cause}`);
   }

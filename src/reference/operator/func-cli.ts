@@ -26,13 +26,13 @@ const DELETE_TIMEOUT_MS = 150_000;
 
 /** The `func` executable. Only its stdout is parsed, since warnings go to stderr. */
 export class FuncCli {
-  readonly #file: string;
+  readonly file: string;
   readonly #env: Env;
   #release: Release | Error = new Error("func has not been asked yet");
   #deployFlags: string[] = [];
 
   constructor(file: string, env: Env) {
-    this.#file = file;
+    this.file = file;
     this.#env = Object.fromEntries(Object.entries(env).filter(([name]) => PASSED_ON.test(name)));
   }
 
@@ -84,7 +84,7 @@ export class FuncCli {
   }
 
   deploy(args: string[], cwd: string): RunningProcess {
-    return startProcess(this.#file, ["deploy", ...args], { env: this.#env, cwd });
+    return startProcess(this.file, ["deploy", ...args], { env: this.#env, cwd });
   }
 
   async #run(args: string[], timeoutMs: number, signal: AbortSignal): Promise<Finished> {
@@ -95,7 +95,7 @@ export class FuncCli {
     signal.addEventListener("abort", abort);
     try {
       signal.throwIfAborted();
-      return await runProcess(this.#file, args, { env: this.#env, cwd: this.#env.TMPDIR, signal: stop.signal });
+      return await runProcess(this.file, args, { env: this.#env, cwd: this.#env.TMPDIR, signal: stop.signal });
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", abort);

@@ -11,6 +11,9 @@ const program = addFlags(new Command(OPERATOR))
   .description("Runs the operator for functions.dev Functions. Reads KUBECONFIG, WATCH_NAMESPACE and SYSTEM_NAMESPACE.")
   .exitOverride()
   .action(async (flags: Flags) => {
+    if (flags.funcCliReleaseUrl && !flags.funcCliPath) {
+      throw new UsageError("--func-cli-release-url needs --func-cli-path, a directory in which func may be replaced");
+    }
     const stop = new AbortController();
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stop.abort());
     const { runOperator } = await import("./manager/run.ts");

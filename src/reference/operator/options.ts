@@ -19,6 +19,7 @@ export interface Flags {
   leaderElect: boolean;
   leaderElectLeaseDuration: number;
   funcCliPath?: string;
+  funcCliReleaseUrl?: URL;
   funcCliCheckInterval: number;
   disableFuncCliUpdate: boolean;
   createConfig: boolean;
@@ -54,8 +55,13 @@ export function addFlags(command: Command): Command {
   add("--leader-elect [bool]", "work only while holding the Lease", parseBool, "false");
   add("--leader-elect-lease-duration <time>", "how long a silent leader keeps the Lease", parseDuration, "15s");
   command.option("--func-cli-path <dir>", "the directory that holds func; func-ref's without it");
-  add("--func-cli-check-interval <time>", "how often to ask func for its version", parseDuration, "5m");
-  add("--disable-func-cli-update [bool]", "accepted for upstream's sake; func is never downloaded", parseBool, "false");
+  command.option(
+    "--func-cli-release-url <url>",
+    "keep func at the release that GitHub's API describes there",
+    parseUrl,
+  );
+  add("--func-cli-check-interval <time>", "how often to look for another func", parseDuration, "5m");
+  add("--disable-func-cli-update [bool]", "download no func, whatever the release URL", parseBool, "false");
   add("--create-config [bool]", "create the ConfigMap if it is missing", parseBool, "false");
   add("--max-concurrent-reconciles <n>", "how many Functions are looked at at once", parseCount, "10");
   add("--max-concurrent-builds <n>", "how many builds run at once", parseCount, "10");
@@ -87,6 +93,10 @@ export function parseNamespace(name: string): string {
 
 function parseBool(text: string): boolean {
   return goBoolean(text) ?? refuse("true or false");
+}
+
+function parseUrl(text: string): URL {
+  return /^https?:\/\/[^@]+$/.test(text) && URL.canParse(text) ? new URL(text) : refuse("an HTTP(S) URL with no login");
 }
 
 function parseCount(text: string): number {

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { createServer } from "node:net";
 import ssh2, { type AuthContext, type Connection, type ServerChannel } from "ssh2";
 import type { GitRequest, Repository } from "../../services.ts";
@@ -64,11 +65,13 @@ export async function startSshServer(shared: Shared, addresses: Addresses): Prom
 
   return {
     admit(owner: RepositoryState): NonNullable<Repository["ssh"]> {
-      const pair = generateKey();
-      keys.set(pair.public, { owner, revoked: false });
+      const passphrase = randomUUID();
+      const [pair, locked] = [generateKey(), generateKey(passphrase)];
+      for (const key of [pair, locked]) keys.set(key.public, { owner, revoked: false });
       return {
         url: `ssh://git@${endpoint.host}/${owner.name}.git`,
         privateKey: pair.private,
+        locked: { privateKey: locked.private, passphrase },
         knownHosts: `[${addresses.hostname ?? "localhost"}]:${endpoint.port} ${hostKey.public}\n`,
       };
     },
@@ -148,8 +151,9 @@ function isSigned(publicKey: string, { blob, signature, hashAlgo }: ssh2.PublicK
 }
 
 /** Ed25519 in OpenSSH's format. ssh2 mangles one such key in 256, whose first byte is zero, and cannot read it back. */
-function generateKey(): { private: string; public: string } {
-  const pair = ssh2.utils.generateKeyPairSync("ed25519");
-  if (ssh2.utils.parseKey(pair.private) instanceof Error) return generateKey();
+function generateKey(passphrase?: string): { private: string; public: string } {
+  const lock = passphrase === undefined ? {} : { passphrase, cipher: "aes256-ctr", rounds: 1 };
+  const pair = ssh2.utils.generateKeyPairSync("ed25519", lock);
+  if (ssh2.utils.parseKey(pair.private, passphrase) instanceof Error) return generateKey(passphrase);
   return { private: pair.private, public: pair.public.trim() };
 }

@@ -7,6 +7,7 @@ import { WorkQueue } from "../../../kube/work-queue.ts";
 import { messageOf } from "../../../process/errors.ts";
 import { Builds } from "../builds.ts";
 import type { Pass } from "../context.ts";
+import { downloadCli } from "../func-download.ts";
 import type { Flags } from "../options.ts";
 import { Problem } from "../problem.ts";
 import { reconcile } from "../reconcile.ts";
@@ -117,10 +118,14 @@ export async function startController(options: ControllerOptions): Promise<Contr
 }
 
 /** Asks func for its version. A new one may have made any Function outdated. */
-function cliChecker({ cli, log }: ControllerOptions, signal: AbortSignal, onChange: () => void): () => Promise<void> {
+function cliChecker(options: ControllerOptions, signal: AbortSignal, onChange: () => void): () => Promise<void> {
+  const { cli, log, flags, env } = options;
+  const releaseUrl = flags.disableFuncCliUpdate ? undefined : flags.funcCliReleaseUrl;
+  const complain = (error: unknown): unknown => signal.aborted || log.error(messageOf(error));
   return async () => {
     const before = cli.release;
-    await cli.refresh(signal).catch((error: unknown) => signal.aborted || log.error(messageOf(error)));
+    if (releaseUrl) await downloadCli(releaseUrl, cli.file, env, signal).catch(complain);
+    await cli.refresh(signal).catch(complain);
     const { release } = cli;
     if (release instanceof Error || isDeepStrictEqual(before, release)) return;
     log.info({ middleware: release.middlewareVersions }, `using func ${release.version}`);

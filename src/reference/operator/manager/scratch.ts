@@ -1,4 +1,4 @@
-import { mkdtemp, readdir, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { codeOf } from "../../../process/errors.ts";
@@ -11,6 +11,7 @@ export interface Scratch extends AsyncDisposable {
 /** One directory for this process's clones and auth files. Those that a killed operator left are removed first. */
 export async function createScratch(): Promise<Scratch> {
   const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true });
+  await mkdir(tmpdir(), { recursive: true });
   for (const entry of await readdir(tmpdir())) {
     const pid = Number(new RegExp(`^${OPERATOR}-(\\d+)-\\w{6}$`).exec(entry)?.[1]);
     // In a container, each start has the same process id. Another user's directory cannot be removed, and stays.

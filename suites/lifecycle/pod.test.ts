@@ -1,0 +1,95 @@
+// What an operator meets in its pod, and not on a developer's machine.
+import { readdir } from "node:fs/promises";
+import { basename } from "node:path";
+import { expect, suite } from "func-conformance";
+import { cloned, HEALS, rebuilt, reconciled } from "../operator-steps.ts";
+
+const scenario = suite("lifecycle", { operator: "own", judges: ["operator"], basis: "expected" });
+const HOME_FIX = "A pod may run as any user, with HOME=/; func-operator fixed it after v0.3.2, in commit 7212810";
+
+scenario(
+  "operator-home-read-only",
+  {
+    title: "An operator whose HOME is read-only starts, and rebuilds a function",
+    level: "should",
+    source: HOME_FIX,
+    judges: ["operator", "operatorCli"],
+    needs: ["operator:builds"],
+  },
+  async ({ functions, operators, middleware }) => {
+    await operators.start({ home: "read-only" });
+    const hello = await functions.deployed({ middleware: middleware.previous });
+
+    await rebuilt(hello, await functions.manage(hello));
+  },
+);
+
+scenario(
+  "operator-home-absent",
+  {
+    title: "An operator whose HOME does not exist and cannot be made starts, and clones over SSH if it can at all",
+    level: "should",
+    source: HOME_FIX,
+  },
+  async (fixtures) => {
+    const { functions, operators, environment } = fixtures;
+    await operators.start({ home: "absent" });
+    const ssh = environment.has("operator:ssh") && environment.has("env:git-ssh");
+    const hello = await functions.deployed({ git: { ssh } });
+    const { repository } = hello;
+    const overSsh = ssh ? { url: repository.ssh.url, gitSecret: await repository.secret({ kind: "ssh" }) } : {};
+
+    await reconciled(fixtures, hello, await functions.manage(hello, overSsh));
+  },
+);
+
+scenario(
+  "operator-clone-directory-absent",
+  {
+    title: "An operator creates the directory that it clones into",
+    level: "should",
+    source: "func-operator fixed it in v0.3.0, in commit eecccc9",
+    needs: ["operator:clone-directory"],
+  },
+  async (fixtures) => {
+    await fixtures.operators.start({ cloneDirectory: "absent" });
+    const hello = await fixtures.functions.published();
+
+    await fixtures.functions.manageUntil(hello, "SourceReady");
+
+    await cloned(fixtures, hello);
+  },
+);
+
+scenario(
+  "operator-clones-removed",
+  {
+    title: "The clones of failed passes do not pile up on the operator's disk",
+    level: "should",
+    source: "No leak: a failing Function is tried again without end, and a pod whose disk fills up is evicted",
+    needs: ["operator:clone-directory"],
+  },
+  async (fixtures) => {
+    const { functions, operators, timeline } = fixtures;
+    const { cloneDir = "" } = await operators.start({ cloneDirectory: "empty" });
+    const hello = await functions.published();
+    const { repository } = hello;
+    const broken = ["one", "two", "three"];
+    for (const branch of broken) await repository.commit({ "func.yaml": "name: [" }, { branch });
+    const resource = await functions.manage(hello);
+    await resource.reaches("SourceReady");
+
+    for (const branch of broken) {
+      await resource.patch({ spec: functions.spec({ url: repository.url, branch }) });
+      await resource.reaches("SourceReady", { status: "False" });
+    }
+    await resource.patch({ spec: functions.spec({ url: repository.url, branch: "main" }) });
+    await resource.reaches("SourceReady", HEALS);
+    await cloned(fixtures, hello);
+    await timeline.settled();
+
+    // An operator may keep one clone for each Function.
+    const left = (await readdir(cloneDir, { recursive: true })).filter((path) => basename(path) === "func.yaml");
+    expect(left.length > 1, "several clones of one Function were left").toBe(false);
+  },
+);

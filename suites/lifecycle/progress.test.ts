@@ -1,0 +1,96 @@
+// The status while work is under way, or the workload is in trouble.
+import { conditionOf, currentCondition, expect, knativeServices, suite } from "func-conformance";
+import { table } from "../deploy/table.ts";
+import { HEALS, holdBuilds, rebuilt, reconciled, touch } from "../operator-steps.ts";
+
+const scenario = suite("lifecycle", { judges: ["operator"], basis: "documented" });
+
+scenario(
+  "status-during-rebuild",
+  {
+    title: "While a rebuild runs, the status says that it is pending, and describes the function that still serves",
+    level: "should",
+    source:
+      "func-operator v0.3.2, docs/architecture.md: the status is saved before a rebuild starts; README.md: Function Status",
+    judges: ["operator", "operatorCli"],
+    needs: ["operator:builds", "env:registry-gateway"],
+    covers: [
+      "condition MiddlewareUpToDate",
+      "condition ServiceReady",
+      "condition Ready",
+      "status.middleware.pendingRebuild",
+      "status.middleware.current",
+      "status.middleware.available",
+      "status.deployment.image",
+    ],
+  },
+  async ({ functions, middleware, environment }) => {
+    const hello = await functions.deployed({ middleware: middleware.previous });
+    const url = (await hello.workload.service()).status?.url;
+    const building = await holdBuilds(hello);
+    const resource = await functions.manage(hello);
+    await building();
+
+    const during = await resource.reaches("MiddlewareUpToDate", { status: "False" });
+
+    const { status } = during;
+    await table(async (row) => {
+      await row("SourceReady", "True", () => currentCondition(during, "SourceReady")?.status);
+      await row("Ready is true", false, () => currentCondition(during, "Ready")?.status === "True");
+      if (environment.has("operator:status-details")) {
+        await row("pendingRebuild", true, () => status?.middleware?.pendingRebuild);
+        await row("current", middleware.previous, () => status?.middleware?.current);
+        await row("available", middleware.latest, () => status?.middleware?.available);
+        await row("lastRebuild", null, () => status?.middleware?.lastRebuild);
+        await row("the image is the old one", true, () => status?.deployment?.image === hello.pinned);
+      }
+      if (environment.has("operator:service-status")) {
+        await row("ServiceReady", "True", () => currentCondition(during, "ServiceReady")?.status);
+        await row("service.ready", "true", () => status?.service?.ready?.toLowerCase());
+        await row("service.url is the Service's", true, () => status?.service?.url === url);
+      }
+    });
+    await hello.project.setFaults([]);
+    const after = await rebuilt(hello, resource);
+    expect(after.status?.middleware?.pendingRebuild ?? false, "pendingRebuild afterwards").toBe(false);
+  },
+);
+
+scenario(
+  "status-service-not-ready",
+  {
+    title: "A Service that is not ready makes ServiceReady and Ready false, until it is ready again",
+    level: "must",
+    source: "func-operator v0.3.2, README.md: Status Conditions",
+    needs: ["operator:service-status"],
+    covers: ["condition ServiceReady", "condition Ready", "status.service.ready"],
+  },
+  async (fixtures) => {
+    const { functions, cluster } = fixtures;
+    const hello = await functions.deployed();
+    const resource = await functions.manage(hello);
+    await reconciled(fixtures, hello, resource);
+    const { template } = (await hello.workload.service()).spec;
+    const deadline = "serving.knative.dev/progress-deadline";
+    const roll = (seconds: string | null, containers: object[]): Promise<unknown> =>
+      cluster.patch(knativeServices, "hello", {
+        spec: { template: { metadata: { annotations: { [deadline]: seconds } }, spec: { containers } } },
+      });
+
+    await roll("1s", [{ image: hello.pinned, envFrom: [{ secretRef: { name: "absent" } }] }]);
+    await cluster.until(knativeServices, "hello", "fail", (now) => conditionOf(now, "Ready")?.status === "False", {
+      silenceSeconds: 60,
+    });
+    await touch(hello, resource);
+
+    const { status } = await resource.reaches("ServiceReady", { status: "False" });
+    expect(status?.service?.ready?.toLowerCase(), "status.service.ready").toBe("false");
+    await resource.reaches("Ready", { status: "False" });
+
+    await roll(null, template.spec.containers);
+    await hello.workload.ready({ silenceSeconds: 60 });
+    await touch(hello, resource, "a-third-login");
+
+    await resource.reaches("Ready", HEALS);
+  },
+);

@@ -1,0 +1,49 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, suite } from "func-conformance";
+
+const scenario = suite("middleware");
+
+scenario(
+  "middleware-upgrade-from-older-cli",
+  {
+    title: "A function that an earlier CLI built and deployed is taken over, rebuilt in place, and keeps its settings",
+    level: "must",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, test/e2e/func_middleware_update_test.go: it updates a function that an older func deployed",
+    judges: ["cli", "operator", "operatorCli"],
+    needs: ["cli:remote-build", "operator:builds"],
+    operator: "own",
+  },
+  async ({ functions, cli, operators, middleware, environment }) => {
+    const hello = await functions.published();
+    const { project, repository, workload } = hello;
+    // Outside git, so that no CLI creates a Function, as none did before func 1.23.
+    const cwd = await cli.directory(hello.source({}));
+    const env = environment.has("cli:older-middleware") ? middleware.previousEnv : {};
+    await cli.login(project);
+    await cli.succeeds(["deploy", "--remote", "--env", "TEST_COLOUR=green"], { cwd, env });
+    const before = await workload.ready();
+    const oldImage = await workload.image();
+    await repository.commit({ "func.yaml": await readFile(join(cwd, "func.yaml"), "utf8") });
+    const label = async (): Promise<string | undefined> =>
+      (await project.inspect(await workload.image())).config.config?.Labels?.["middleware-version"];
+    // Most releases of func have the same Node middleware as the one before. The next one's is then made up.
+    const isOlder = (await label()) !== middleware.latest;
+    await operators.start({ cli: isOlder ? {} : { latestMiddleware: "99.0.0" } });
+
+    const resource = await functions.manage(hello);
+
+    if (isOlder) await resource.reaches("Ready");
+    const after = await workload.replaced(before);
+    expect((await workload.image()) !== oldImage, "the image was replaced").toBe(true);
+    expect(await label(), "the label middleware-version").toBe(middleware.latest);
+    expect(after.metadata.uid === before.metadata.uid, "the Service is the same object").toBe(true);
+    expect(await workload.invoke()).toMatchObject({
+      reply: "v1",
+      env: { TEST_COLOUR: "green" },
+      middleware: expect.toBeOneOf(middleware.rebuilt),
+    });
+  },
+);

@@ -1,0 +1,48 @@
+import { expect, roleBindings, roles, suite } from "func-conformance";
+import { holdBuilds, rebuilt } from "../operator-steps.ts";
+
+const scenario = suite("scope");
+
+scenario(
+  "scope-pipeline-rights-shared",
+  {
+    title: "Deleting one Function takes no rights from the build of another in its namespace",
+    level: "must",
+    basis: "documented",
+    source:
+      "func-operator v0.3.2, internal/controller/function_rbac_test.go: each Function stays an owner of the pipeline's RoleBinding",
+    judges: ["operator", "operatorCli"],
+    needs: ["operator:builds", "env:registry-gateway"],
+  },
+  async ({ functions, cluster, middleware }) => {
+    const outdated = { middleware: middleware.previous };
+    const [hello, neighbour] = await Promise.all([
+      functions.deployed(outdated),
+      functions.deployed({ ...outdated, name: "hello-too" }),
+    ]);
+    const building = await holdBuilds(hello);
+    const resource = await functions.manage(hello);
+    await building();
+    const granted = async (without?: string): Promise<string[]> =>
+      [...(await cluster.list(roles)), ...(await cluster.list(roleBindings))]
+        // The garbage collector takes its time, but the owners say what it will remove.
+        .filter(
+          ({ metadata: { ownerReferences: owners = [] } }) => !owners[0] || owners.some(({ uid }) => uid !== without),
+        )
+        .map(({ metadata }) => metadata.name);
+    const needed = await granted();
+    const other = await functions.manage(neighbour);
+    const { metadata } = await rebuilt(neighbour, other);
+
+    await other.delete();
+    await other.gone();
+
+    const left = await granted(metadata.uid);
+    expect(
+      needed.filter((name) => !left.includes(name)),
+      "the Roles and RoleBindings that went with it",
+    ).toEqual([]);
+    await hello.project.setFaults([]);
+    await rebuilt(hello, resource);
+  },
+);
