@@ -1,17 +1,16 @@
-import { readFile } from "node:fs/promises";
 import { RegistryClient } from "../oci/client.ts";
 import { RegistryError } from "../oci/errors.ts";
 import { pushImage } from "../oci/images.ts";
 import { digestOf } from "../oci/model.ts";
 import { formatImageReference, parseImageReference } from "../oci/reference.ts";
-import type { Credentials } from "../oci/session.ts";
-import { type Env, runProcess } from "../process/group.ts";
+import type { Env } from "../process/group.ts";
 import type { EnvironmentInfo } from "./environment.ts";
 import { cachedImage } from "./image-cache.ts";
+import { publicClient } from "./public-registry.ts";
 import { despiteRegistry } from "./registry-retry.ts";
 import type { Project } from "./services.ts";
-import { baseImages, defaultBaseImages, imageMirror } from "./settings.ts";
-import { sideBySide, withDeadline } from "./steps.ts";
+import { baseImages, defaultBaseImages } from "./settings.ts";
+import { sideBySide } from "./steps.ts";
 import { projectClient } from "./system-project.ts";
 
 export interface CopyOptions {
@@ -22,8 +21,6 @@ export interface CopyOptions {
   env: Env;
   signal: AbortSignal;
 }
-
-const LOGIN_SECONDS = 60;
 
 /** Copies the base images into the run's registry, so that no scenario depends on a public one or its rate limit. */
 export async function copyBaseImages(options: CopyOptions): Promise<EnvironmentInfo["images"]> {
@@ -38,14 +35,7 @@ export async function copyBaseImages(options: CopyOptions): Promise<EnvironmentI
 async function copy(name: "node" | "tools", options: CopyOptions): Promise<{ target: string; pinned: string }> {
   const { system, architecture, env, signal } = options;
   const source = baseImages(env)[name];
-  const mirror = imageMirror(env);
-  using from = new RegistryClient({
-    credentials: ({ host }) => userLogin(host, options),
-    insecure: (host) => mirror?.protocol === "http:" && host === mirror.host,
-    ca: env.SSL_CERT_FILE ? await readFile(env.SSL_CERT_FILE, "utf8") : undefined,
-    env,
-    signal,
-  });
+  using from = await publicClient(options);
   using to = projectClient(system, signal);
   try {
     // An image that the user names may have been rebuilt a minute ago.
@@ -62,19 +52,6 @@ async function copy(name: "node" | "tools", options: CopyOptions): Promise<{ tar
     const advice = refused ? ` (log in with \`docker login ${host}\`, or set FUNC_CONFORMANCE_IMAGE_MIRROR)` : "";
     throw new Error(`cannot copy ${source} to ${system.prefix}${advice}`, { cause });
   }
-}
-
-/** The user's login for a host. crane reads Docker's config, or else Podman's, and asks their credential helpers. */
-async function userLogin(host: string, { crane, env, signal }: CopyOptions): Promise<Credentials | undefined> {
-  const { code, stdout } = await withDeadline(
-    LOGIN_SECONDS,
-    () => `your docker credential helper does not answer for ${host}`,
-    signal,
-    (signal) => runProcess(crane, ["auth", "get", host], { env, signal }),
-  );
-  const { Username: username, Secret: secret } = code === 0 ? JSON.parse(stdout) : ({} as Record<string, string>);
-  if (!username || !secret) return undefined;
-  return username === "<token>" ? { identityToken: secret } : { username, password: secret };
 }
 
 async function isPublic(image: string, { system, env, signal }: CopyOptions): Promise<boolean> {

@@ -22,12 +22,17 @@ type Description = Pick<Image, "digest" | "manifest" | "config">;
 const WEEK_MS = 7 * 24 * 3600_000;
 
 /**
- * An image whose layers are downloaded once, when they are first opened. With `remember`, its tag is looked up once a
- * week, and the old answer serves for as long as the registry gives none.
+ * An image whose layers are downloaded once, when they are first opened. With `remember`, its tag is looked up once in
+ * `freshMs`, and the old answer serves for as long as the registry gives none.
  */
-export async function cachedImage(cache: ImageCache, name: string, remember: boolean): Promise<Image> {
+export async function cachedImage(
+  cache: ImageCache,
+  name: string,
+  remember: boolean,
+  freshMs = WEEK_MS,
+): Promise<Image> {
   const reference = parseImageReference(name);
-  const described = await (remember ? remembered(cache, name) : lookUp(cache, name));
+  const described = await (remember ? remembered(cache, name, freshMs) : lookUp(cache, name));
   const layers = described.manifest.layers.map((layer, at) => ({
     ...layer,
     diffId: described.config.rootfs.diff_ids?.[at] ?? "",
@@ -43,10 +48,10 @@ async function lookUp({ client, architecture, signal }: ImageCache, name: string
   return { digest, manifest, config };
 }
 
-async function remembered(cache: ImageCache, name: string): Promise<Description> {
+async function remembered(cache: ImageCache, name: string, freshMs: number): Promise<Description> {
   const path = pathOf(cache, "names", digestOf(`${name} ${cache.architecture}`));
   const kept = (await inspect(path)) === "intact" ? JSON.parse(await readFile(path, "utf8")) : undefined;
-  if (kept && Date.now() - (await stat(path)).mtimeMs < WEEK_MS) return kept;
+  if (kept && Date.now() - (await stat(path)).mtimeMs < freshMs) return kept;
   try {
     const found = await lookUp(cache, name);
     await keepText(cache.cacheDir, path, JSON.stringify(found));

@@ -50,6 +50,17 @@ export function accountSetting(env: Env, name: string): Account | undefined {
   throw new UsageError(`set both ${PREFIX}${name}_USERNAME and ${PREFIX}${name}_PASSWORD, or neither`);
 }
 
+/** The registries that a mirror stands for. */
+export const PUBLIC_REGISTRIES = [
+  "docker.io",
+  "gcr.io",
+  "ghcr.io",
+  "cgr.dev",
+  "quay.io",
+  "registry.k8s.io",
+  "mcr.microsoft.com",
+];
+
 export function imageMirror(env: Env): URL | undefined {
   return setting(env, "IMAGE_MIRROR", (text) => httpUrl(text.includes("://") ? text : `https://${text}`));
 }

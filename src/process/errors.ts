@@ -25,6 +25,12 @@ export function isDiskFull(error: unknown): boolean {
   return /\b(ENOSPC|EDQUOT)\b|no space left on device|disk quota exceeded/i.test(messageOf(error));
 }
 
+/** Throws bad usage again. Any other error is returned, for a caller that still has a report to write. */
+export function unlessMisuse(error: unknown): Error {
+  if (error instanceof UsageError) throw error;
+  return new Error(messageOf(error));
+}
+
 /** The user's command line or input is at fault. */
 export class UsageError extends Error {
   override name = "UsageError";

@@ -1,3 +1,4 @@
+import { PUBLIC_REGISTRIES } from "../settings.ts";
 import { REGISTRY_HOSTS_DIR } from "./cluster.ts";
 import { type Engine, engineRun } from "./engine.ts";
 
@@ -12,15 +13,6 @@ export interface NodeSetup {
 
 const PLUGIN = "func-conformance-loopback";
 const REDIRECT = `/usr/local/bin/${PLUGIN}`;
-const PUBLIC_REGISTRIES = [
-  "docker.io",
-  "gcr.io",
-  "ghcr.io",
-  "cgr.dev",
-  "quay.io",
-  "registry.k8s.io",
-  "mcr.microsoft.com",
-];
 
 // First in the chain, so it has no earlier result to pass on.
 const CNI_PLUGIN = `#!/bin/sh

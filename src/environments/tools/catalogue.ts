@@ -11,7 +11,7 @@ export interface Platform {
 export interface Release {
   url: string;
   /** A hash that the makers published, or the address of their file of SHA-256 sums. */
-  checksum: { sha512: string } | { url: string };
+  checksum: { sha512: string } | { sha256: string } | { url: string };
   /** Whether it is a .tar.gz that holds the tool, rather than the tool itself. */
   archive: boolean;
 }

@@ -26,8 +26,7 @@ export async function downloadRelease(
   const dir = await mkdtemp(join(parent, "download-"));
   const file = join(dir, release.archive ? "archive.tar.gz" : (programs[0] ?? ""));
   const { checksum } = release;
-  const expected =
-    "sha512" in checksum ? checksum.sha512 : sumFor(basename(release.url), await downloadText(checksum.url, options));
+  const expected = await publishedSum(release, options);
 
   const address = mirrored(release.url, options.env);
   await receive(address, PROGRAM_LIMIT, options, (body) => pipeline(body, createWriteStream(file)));
@@ -37,6 +36,11 @@ export async function downloadRelease(
   }
   if (release.archive) await unpack(file, programs, dir);
   return dir;
+}
+
+async function publishedSum({ url, checksum }: Release, options: DownloadOptions): Promise<string> {
+  if ("url" in checksum) return sumFor(basename(url), await downloadText(checksum.url, options));
+  return "sha512" in checksum ? checksum.sha512 : checksum.sha256;
 }
 
 export async function downloadText(url: string, options: DownloadOptions): Promise<string> {

@@ -58,6 +58,11 @@ export async function receive<T>(
   }
 }
 
+/** Whether `receive` failed because the server has no such file. */
+export function isNotFound(error: unknown): boolean {
+  return error instanceof Error && error.cause instanceof Refusal && error.cause.response.statusCode === 404;
+}
+
 async function get(url: URL, agent: http.Agent, signal: AbortSignal | undefined): Promise<IncomingMessage> {
   const options = { agent, signal, timeout: IDLE_MS, headers: { "user-agent": "func-conformance" } };
   const request = (url.protocol === "https:" ? https : http).get(url, options);

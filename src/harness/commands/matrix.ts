@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
-import { messageOf, UsageError } from "../../process/errors.ts";
+import { messageOf, UsageError, unlessMisuse } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { type Attachment, attachDaemon } from "../daemon/launch.ts";
 import { Display, usesColour } from "../display.ts";
@@ -18,7 +18,8 @@ import { checkFeatures } from "../runner/options.ts";
 import { rerunCommand } from "../runner/plan.ts";
 import type { Execution } from "../runner/run.ts";
 import { checkChoice } from "../subjects/choice.ts";
-import type { SubjectChoice } from "../subjects/subjects.ts";
+import { pinnedReleases, SubjectFetcher } from "../subjects/releases/fetcher.ts";
+import type { FetchedChoice } from "../subjects/subjects.ts";
 import { prepareReportDir, type RunOptions } from "./run.ts";
 import { findTarget } from "./target.ts";
 
@@ -49,18 +50,23 @@ export async function matrix(options: MatrixOptions, env: Env, signal: AbortSign
   const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
   const target = await findTarget(options, env);
   const pairings = pairingsOf(options, target.kind !== "embedded");
-  const choices = new Map<Pairing, SubjectChoice | Error>();
+  const choices = new Map<Pairing, FetchedChoice | Error>();
   for (const pairing of inRunningOrder(pairings)) {
     const checked = checkChoice({ ...common, ...pairing.choice }, target.kind, env);
     choices.set(pairing, await checked.catch(unlessMisuse));
   }
   await prepareReportDir(reportDir);
+  // A release that does not exist ends the command. One that cannot be fetched costs only its pairings.
+  const fetcher = new SubjectFetcher({ kind: target.kind, env, display, signal });
+  for (const [pairing, choice] of choices) {
+    if (!(choice instanceof Error)) choices.set(pairing, await fetcher.fetch(choice).catch(unlessMisuse));
+  }
   if (target.running) display.line(`Using the ${target.kind} environment "${target.name}", which is already up`);
 
   await using owned = new AsyncDisposableStack();
   let held: Promise<Attachment> | undefined;
   // The matrix holds the environment, and each pairing joins it as a run would a kept one.
-  const attach = async (choice: SubjectChoice): Promise<Attachment> => {
+  const attach = async (choice: FetchedChoice): Promise<Attachment> => {
     held ??= target.attach(choice).then((attachment) => owned.use(attachment));
     return attachDaemon((await held).daemon.address);
   };
@@ -68,7 +74,7 @@ export async function matrix(options: MatrixOptions, env: Env, signal: AbortSign
   const shared = new SharedResults(selected);
   const cells = new Map<Pairing, Cell>();
 
-  const execute = async (pairing: Pairing, choice: SubjectChoice | Error): Promise<Execution> => {
+  const execute = async (pairing: Pairing, choice: FetchedChoice | Error): Promise<Execution> => {
     try {
       signal.throwIfAborted();
       if (choice instanceof Error) throw choice;
@@ -86,7 +92,8 @@ export async function matrix(options: MatrixOptions, env: Env, signal: AbortSign
   };
   for (const [pairing, choice] of choices) {
     const execution = await execute(pairing, choice);
-    const rerun = rerunCommand({ ...common, ...pairing.choice });
+    const pinned = choice instanceof Error ? {} : pinnedReleases(choice);
+    const rerun = rerunCommand({ ...common, ...pairing.choice, ...pinned });
     const gate = { baseline, level, profile, require };
     const { timelines, ...results } = judge({ ...execution, selectedOverall, shard, rerun }, gate);
     await writeReports({ ...results, timelines }, join(reportDir, pairing.reportDir));
@@ -116,10 +123,4 @@ function refuseFlagsOfOneRun({ operatorCli, writeBaseline }: MatrixOptions): voi
       "a baseline is of one pairing. Write it afterwards: report merge CELL_DIR --report-dir CELL_DIR --write-baseline FILE",
     );
   }
-}
-
-/** Bad usage ends the command. Any other error costs only the pairing. */
-function unlessMisuse(error: unknown): Error {
-  if (error instanceof UsageError) throw error;
-  return new Error(messageOf(error));
 }

@@ -37,13 +37,13 @@ export function createProgram(env: Env): Command {
   const run = program
     .command("run")
     .description("run scenarios and write reports")
-    .option("--cli <path>", "the func CLI to test, instead of func-ref")
-    .option("--operator <path>", "an operator binary to test, instead of func-ref-operator")
-    .option("--operator-image <ref>", "an operator image to test, on a real cluster")
+    .option("--cli <subject>", "the func to test instead of func-ref: a path, func@VERSION or func@latest")
+    .option("--operator <subject>", "the operator to test: a path, func-operator@VERSION or func-operator@latest")
+    .option("--operator-image <ref>", "an operator image to test; embedded runs the program in it")
     .option("--operator-installed", "test the operator that the cluster already runs")
     .option("--operator-manifest <file>", "the operator's install manifest, with its CRD and RBAC")
-    .option("--operator-cli <path>", "the func CLI that the operator drives, instead of func-ref")
-    .option("--func-util <path>", "upstream's func-util, which its pipelines and source upload run")
+    .option("--operator-cli <subject>", "the func that the operator drives instead of func-ref: a path or a release")
+    .option("--func-util <path>", "upstream's func-util, which its pipelines run; a release brings it")
     .option("--write-baseline <file>", "record this run's failures as known");
   withRunSettings(withSelection(withCluster(withTarget(run)))).action(actionApart("run"));
 

@@ -23,7 +23,7 @@ export async function run(options: RunOptions, env: Env, signal: AbortSignal): P
   const ids = shard ? shardOf(selectedOverall, shard) : selectedOverall;
   const selected = overall.filter(({ id }) => ids.includes(id));
   using display = new Display(process.stderr, env);
-  const plan = await planRun(options, { env, display, selectedOverall, shard });
+  const plan = await planRun(options, { env, display, selectedOverall, shard, signal });
   await prepareReportDir(options.reportDir);
 
   return await runSuites(filesOf(selected), { ...plan, filter: { ...plan.filter, ids }, selected, signal });

@@ -6,7 +6,7 @@ import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { type Attachment, attachDaemon, launchDaemon } from "../daemon/launch.ts";
 import { keptEnvironments, refuseOlder } from "../daemon/records.ts";
-import type { SubjectChoice } from "../subjects/subjects.ts";
+import type { FetchedChoice } from "../subjects/subjects.ts";
 
 export interface TargetOptions {
   env?: EnvironmentKind | undefined;
@@ -24,7 +24,7 @@ export interface Target {
   name: string;
   /** Whether it is already up. */
   running: boolean;
-  attach(choice: SubjectChoice): Promise<Attachment>;
+  attach(choice: FetchedChoice): Promise<Attachment>;
 }
 
 export async function findTarget(options: TargetOptions, env: Env): Promise<Target> {

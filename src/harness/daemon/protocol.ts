@@ -1,6 +1,6 @@
 import type { EnvironmentInfo, EnvironmentKind } from "../../environments/environment.ts";
 import type { GitService, Observation, RegistryService } from "../../environments/services.ts";
-import type { SubjectChoice, Subjects } from "../subjects/subjects.ts";
+import type { FetchedChoice, Subjects } from "../subjects/subjects.ts";
 import type { Mode } from "./scheduler.ts";
 
 export interface DaemonAddress {
@@ -14,7 +14,7 @@ export interface DaemonLaunch {
   name: string;
   /** Whether the environment stays when the command ends. */
   keep: boolean;
-  choice: SubjectChoice;
+  choice: FetchedChoice;
 }
 
 export interface DaemonStatus {
@@ -46,7 +46,7 @@ export interface DaemonApi extends Prefixed<"registry", RegistryService>, Prefix
   /** Resolves once the environment is up. */
   status(): Promise<DaemonStatus>;
   /** Installs the subjects of a run. They stay until they are released or this connection closes. */
-  useSubjects(choice: SubjectChoice): Promise<Subjects>;
+  useSubjects(choice: FetchedChoice): Promise<Subjects>;
   /** The daemon may notice a closed connection only after the next run has asked. */
   releaseSubjects(): Promise<void>;
   /** Waits for the scenario's turn, and creates its namespace. */

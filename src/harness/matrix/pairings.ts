@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import { UsageError } from "../../process/errors.ts";
 import { REFERENCE } from "../subjects/reference.ts";
+import { isRelease } from "../subjects/releases/names.ts";
 import type { SubjectChoice } from "../subjects/subjects.ts";
 
 export interface Axes {
@@ -55,8 +56,6 @@ export function pairingsOf(axes: Axes, hasPods: boolean): Pairing[] {
     }),
   );
 }
-
-const isRelease = (name: string): boolean => /^func(-operator)?@[^/]*$/.test(name);
 
 function clisOf({ cli: names = [REFERENCE.cli], funcUtil }: Axes): Subject[] {
   const local = names.filter((name) => name !== REFERENCE.cli && !isRelease(name));

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { unlessMisuse } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { findTarget } from "../commands/target.ts";
 import { type Display, usesColour } from "../display.ts";
@@ -14,28 +15,38 @@ import {
 } from "../report/index.ts";
 import type { RunRecord } from "../results.ts";
 import { checkChoice } from "../subjects/choice.ts";
+import { pinnedReleases, SubjectFetcher } from "../subjects/releases/fetcher.ts";
 import { checkFeatures, type PlanOptions } from "./options.ts";
 import type { Execution, Plan } from "./run.ts";
 
 export interface Surroundings extends Partial<Pick<RunRecord, "selectedOverall" | "shard">> {
   env: Env;
   display: Display;
+  signal?: AbortSignal | undefined;
 }
 
 /** Plans a run that ends in a verdict and reports. All that can be wrong with the options is found here. */
 export async function planRun(options: PlanOptions, surroundings: Surroundings): Promise<Plan> {
   const { level, profile, require = [], reportDir = "results", repeat = 1 } = options;
-  const { env, display, shard } = surroundings;
+  const { env, display, shard, signal } = surroundings;
   patienceFactor(env);
   checkFeatures(require);
   const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
   const target = await findTarget(options, env);
-  const choice = await checkChoice(options, target.kind, env);
+  const named = await checkChoice(options, target.kind, env);
+  const fetcher = new SubjectFetcher({ kind: target.kind, env, display, signal });
+  const fetched = await fetcher.fetch(named).catch(unlessMisuse);
+  const choice = fetched instanceof Error ? named : fetched;
   if (target.running) display.line(`Using the ${target.kind} environment "${target.name}", which is already up`);
 
   const conclude = async (execution: Execution): Promise<number> => {
     const { selectedOverall = execution.selected.map(({ id }) => id) } = surroundings;
-    const record = { ...execution, selectedOverall, shard, rerun: rerunCommand(options) };
+    const record = {
+      ...execution,
+      selectedOverall,
+      shard,
+      rerun: rerunCommand({ ...options, ...pinnedReleases(choice) }),
+    };
     const report = judge(record, { baseline, level, profile, require });
     await writeReports(report, reportDir);
     display.stop();
@@ -48,7 +59,7 @@ export async function planRun(options: PlanOptions, surroundings: Surroundings):
   };
   return {
     environment: { kind: target.kind, name: target.name },
-    attach: () => target.attach(choice),
+    attach: () => (fetched instanceof Error ? Promise.reject(fetched) : target.attach(choice)),
     choice,
     filter: { level, profile, repeat },
     env,

@@ -1,5 +1,6 @@
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { ProvidedContext } from "vitest";
+import type { SubjectRole } from "../../contract/requirement.ts";
 import type { EnvironmentInfo } from "../../environments/environment.ts";
 import { messageOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
@@ -11,14 +12,14 @@ import { invariants } from "../invariants/invariants.ts";
 import { infoOf, type RunRecord, type ScenarioInfo, type SubjectInfo } from "../results.ts";
 import type { Outcome } from "../scenario/attempt.ts";
 import type { Filter } from "../scenario/suite.ts";
-import { namedRoles, type SubjectChoice, type Subjects } from "../subjects/subjects.ts";
+import { type FetchedChoice, namedRoles, type Subjects } from "../subjects/subjects.ts";
 import { runContext } from "./context.ts";
 
 export interface Plan {
   environment: { kind: string; name: string };
   /** Starts the environment, or joins it. */
   attach(): Promise<Attachment>;
-  choice: SubjectChoice;
+  choice: FetchedChoice;
   filter: Filter;
   /** What is to run, where that is known before vitest has loaded it. */
   selected?: ScenarioInfo[] | undefined;
@@ -57,14 +58,17 @@ export class Run implements AsyncDisposable {
 
   constructor(plan: Plan) {
     const { choice } = plan;
-    const unknown = (name: string): SubjectInfo => ({ name, version: "unknown" });
+    const soFar = (role: SubjectRole, given: string): SubjectInfo => {
+      const { name = given, version = "unknown" } = choice.origins?.[role] ?? {};
+      return { name, version };
+    };
     this.#plan = plan;
     this.#facts = {
       environment: { ...plan.environment, versions: {}, standIns: [] },
       subjects: {
-        cli: unknown(choice.cli ?? "func-ref"),
-        operator: unknown(choice.operator ?? choice.operatorImage ?? "func-ref-operator"),
-        operatorCli: unknown(choice.operatorCli ?? "func-ref"),
+        cli: soFar("cli", choice.cli ?? "func-ref"),
+        operator: soFar("operator", choice.operator ?? choice.operatorImage ?? "func-ref-operator"),
+        operatorCli: soFar("operatorCli", choice.operatorCli ?? "func-ref"),
         mutant: choice.mutant,
       },
     };

@@ -2,14 +2,16 @@ import { access, constants, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { EnvironmentKind } from "../../environments/environment.ts";
 import { which } from "../../environments/tools/index.ts";
+import { parseImageReference } from "../../oci/reference.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
 import { readSubjectConfig } from "./descriptor.ts";
 import { readMutant } from "./mutant.ts";
 import { readOperatorManifest } from "./operator-manifest.ts";
+import { formatRelease, isRelease, parseRelease, type ReleaseName } from "./releases/names.ts";
 import { namedRoles, type SubjectChoice } from "./subjects.ts";
 
-/** Makes the user's paths absolute, and refuses a choice that cannot work before anything is started. */
+/** Makes the user's paths absolute, and refuses a choice that cannot work before anything is fetched or started. */
 export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, env: Env): Promise<SubjectChoice> {
   const { operator, operatorImage, operatorInstalled, operatorCli, mutant } = given;
   // An unset shell variable must not quietly test the reference instead.
@@ -18,12 +20,18 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
   if ([operator, operatorImage, operatorInstalled].filter(Boolean).length > 1) {
     throw new UsageError("give only one of --operator, --operator-image and --operator-installed");
   }
-  const podFlag = operatorImage ? "--operator-image" : operatorInstalled && "--operator-installed";
-  if (podFlag && kind === "embedded") {
-    throw new UsageError(`${podFlag} needs --env kind or --env existing. On embedded, name a binary with --operator`);
+  if (operatorInstalled && kind === "embedded") {
+    throw new UsageError(
+      "--operator-installed needs --env kind or --env existing. On embedded, name one with --operator",
+    );
   }
-  if (podFlag && operatorCli)
-    throw new UsageError(`--operator-cli cannot be used with ${podFlag}: a pod brings its own CLI`);
+  const pod = operatorInstalled ? "--operator-installed" : (operatorImage ?? (isRelease(operator) && operator));
+  if (pod && operatorCli && kind !== "embedded")
+    throw new UsageError(`--operator-cli cannot be used with ${pod} on ${kind}: a pod brings its own CLI`);
+  if (isRelease(operator) && given.operatorManifest) {
+    throw new UsageError(`${operator} brings its own manifest. For another, name the image with --operator-image`);
+  }
+  if (operatorImage && kind === "embedded") parseImageReference(operatorImage);
   if (operatorInstalled && given.operatorManifest) {
     throw new UsageError("--operator-manifest cannot be used with --operator-installed, which installs nothing");
   }
@@ -37,9 +45,9 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
   }
 
   const choice: SubjectChoice = {
-    cli: await executable("--cli", given.cli, env),
-    operator: await executable("--operator", operator, env),
-    operatorCli: await executable("--operator-cli", operatorCli, env),
+    cli: await subject("--cli", "func", given.cli, env),
+    operator: await subject("--operator", "func-operator", operator, env),
+    operatorCli: await subject("--operator-cli", "func", operatorCli, env),
     funcUtil: await executable("--func-util", given.funcUtil, env),
     operatorManifest: given.operatorManifest && resolve(given.operatorManifest),
     config: given.config && resolve(given.config),
@@ -55,6 +63,16 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
   if (choice.operatorManifest) await readOperatorManifest(choice.operatorManifest);
   if (mutant !== undefined) await readMutant(mutant);
   return choice;
+}
+
+/** A path, or the name of a release in its one spelling. */
+async function subject(
+  flag: string,
+  project: ReleaseName["project"],
+  given: string | undefined,
+  env: Env,
+): Promise<string | undefined> {
+  return isRelease(given) ? formatRelease(parseRelease(flag, project, given)) : await executable(flag, given, env);
 }
 
 async function executable(flag: string, given: string | undefined, env: Env): Promise<string | undefined> {

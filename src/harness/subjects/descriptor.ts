@@ -58,7 +58,7 @@ const config = z.strictObject({
 });
 
 const shipped = config.extend({
-  /** A pattern in a CLI's `version -o json`, or in an operator's module or image followed by its version. */
+  /** A pattern in a CLI's `version -o json`, or in an operator's module or image followed by its version. The first that fits counts. */
   recognizedBy: z.string().optional(),
   /** For the reference pair: the file in its directory. */
   program: z.string().optional(),
@@ -116,7 +116,7 @@ export async function descriptorFor<Kind extends "cli" | "operator">(
   identity: string,
 ): Promise<Descriptor<Kind>> {
   const fits = ({ recognizedBy }: ShippedDescriptor): boolean =>
-    recognizedBy !== undefined && new RegExp(recognizedBy).test(identity);
+    recognizedBy !== undefined && new RegExp(recognizedBy, "m").test(identity);
   const isNamed = own.descriptor !== undefined;
   const found = isNamed
     ? await shippedDescriptor(kind, own.descriptor ?? "")

@@ -84,6 +84,16 @@ test("an operator is named by the version that Go recorded, or else by a hash", 
   expect(identifyBinary("manager", Buffer.from(binary("(devel)"))).version).toMatch(/^sha256:\w{12}$/);
 });
 
+test.each([
+  ["a pull request", binary("v0.3.3-0.20260801000000-0123456789ab")],
+  [
+    "cmd/main.go",
+    "\npath\tcommand-line-arguments\ndep\tk8s.io/api\tv0.35.0\th1:x\ndep\tgithub.com/functions-dev/func-operator\t(devel)\t\n",
+  ],
+])("upstream's operator gets its clone directory when it is built from %s", async (_source, bytes) => {
+  expect((await subjects({ operator: await file(bytes) })).operator.cloneDirectory).toBe("/git-repos");
+});
+
 test("only the reference gets the reference's variables", async () => {
   const found = await subjects({ cli: await cli("knative-v1.22.2", ""), operator: await file(binary("v0.3.2")) });
 

@@ -100,7 +100,7 @@ function obstacles(prepared: Prepared, { features }: EnvironmentInfo): ByFeature
   const { choice, cli, operatorCli, operator, manifest, localBuild } = prepared;
   const pipeline = (one: PreparedCli | undefined): string | undefined => {
     const runs = one?.descriptor.needsFuncUtil === false || choice.funcUtil || features.includes("env:any-image");
-    return runs ? undefined : GET_FUNC_UTIL;
+    return runs ? undefined : (choice.whyNoFuncUtil ?? GET_FUNC_UTIL);
   };
   const all: ByFeature<string | false | undefined> = {
     "cli:build": localBuild.obstacle,

@@ -7,7 +7,7 @@ import { parseImageReference } from "../../oci/reference.ts";
 import type { Prepared } from "./prepare.ts";
 
 /** The image that upstream's pipelines and upload Pods ask for, whatever its tag. */
-const FUNC_UTILS = "ghcr.io/knative/func-utils";
+export const FUNC_UTILS = "ghcr.io/knative/func-utils";
 
 /** The program picks its job by the name that it is called by. */
 const NAMES = ["deploy", "s2i", "s2i-generate", "scaffold", "sh", "socat"];

@@ -21,14 +21,14 @@ import { startOperatorProcess } from "./operator-process.ts";
 import { type Prepared, prepareSubjects } from "./prepare.ts";
 import { pushReferenceImage } from "./reference-image.ts";
 import { awaitRight, bindingsOf, rulesOf } from "./rights.ts";
-import type { SubjectChoice, Subjects } from "./subjects.ts";
+import type { FetchedChoice, Subjects } from "./subjects.ts";
 
 export interface InstallationOptions {
   environment: Environment;
   kube: KubeClient;
   dir: string;
   /** Subjects whose preparation has begun already. It serves the first installation, if that is theirs. */
-  ahead: { choice: SubjectChoice; prepared: Promise<Prepared> };
+  ahead: { choice: FetchedChoice; prepared: Promise<Prepared> };
   env: Env;
   progress: Progress;
   onOutput: (output: OperatorOutput) => void;
@@ -53,8 +53,8 @@ export class Installation implements AsyncDisposable {
   readonly #steps = new PQueue({ concurrency: 1 });
   #operator: SharedOperator | undefined;
   #startFailure: unknown;
-  #resident: SubjectChoice | undefined;
-  #installed: SubjectChoice | undefined;
+  #resident: FetchedChoice | undefined;
+  #installed: FetchedChoice | undefined;
   #lent = false;
   #installations = 0;
   /** The directories of earlier subjects, which go once no operator that was started from them runs. */
@@ -66,7 +66,7 @@ export class Installation implements AsyncDisposable {
   }
 
   /** Runs these subjects whenever no run has subjects of its own here. */
-  async keep(resident: SubjectChoice): Promise<Subjects> {
+  async keep(resident: FetchedChoice): Promise<Subjects> {
     this.#resident = resident;
     const subjects = await this.#steps.add(() => this.#use(resident));
     await this.setOperator(true);
@@ -74,7 +74,7 @@ export class Installation implements AsyncDisposable {
   }
 
   /** Installs a run's subjects. When the run has `left`, its scenarios are ended and the resident ones come back. */
-  async lend(choice: SubjectChoice, left: Promise<void>, endScenarios: () => Promise<void>): Promise<Subjects> {
+  async lend(choice: FetchedChoice, left: Promise<void>, endScenarios: () => Promise<void>): Promise<Subjects> {
     if (this.#lent) throw new UsageError("another run is using this environment");
     this.#lent = true;
     void left.then(() => {
@@ -106,7 +106,7 @@ export class Installation implements AsyncDisposable {
     await this.#start();
   }
 
-  #use(choice: SubjectChoice): Promise<Subjects> {
+  #use(choice: FetchedChoice): Promise<Subjects> {
     const { dir, env, signal, progress, ahead } = this.#options;
     return progress("Installing the subjects", async () => {
       signal.throwIfAborted();

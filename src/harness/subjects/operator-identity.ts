@@ -2,8 +2,8 @@
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
-import type { OperatorManifest } from "./operator-manifest.ts";
-import type { SubjectChoice } from "./subjects.ts";
+import { type OperatorManifest, versionLabelOf } from "./operator-manifest.ts";
+import type { FetchedChoice } from "./subjects.ts";
 
 export interface OperatorFacts {
   name: string;
@@ -14,21 +14,22 @@ export interface OperatorFacts {
 }
 
 export async function identifyOperator(
-  { operator, operatorImage }: SubjectChoice,
+  { operator, operatorImage, origins }: FetchedChoice,
   manifest: OperatorManifest | undefined,
 ): Promise<OperatorFacts> {
-  if (operator) return identifyBinary(basename(operator), await readFile(operator));
-  if (!operatorImage)
-    return { name: "the installed operator", version: "unknown", identity: "", electsOnlyInPod: false };
-  const labelled = manifest?.deployment.metadata.labels?.["app.kubernetes.io/version"];
-  const version =
-    /:([^/:@]+)(@|$)/.exec(operatorImage.replace(/@.*/, ""))?.[1] ?? labelled ?? operatorImage.split("@")[1];
-  return {
-    name: operatorImage,
-    version: version ?? "latest",
-    identity: operatorImage.replace(/@.*/, ""),
-    electsOnlyInPod: false,
-  };
+  const installed = { name: "the installed operator", version: "unknown", identity: "", electsOnlyInPod: false };
+  const ofImage = operatorImage ? identifyImage(operatorImage, manifest) : installed;
+  const own = operator ? identifyBinary(basename(operator), await readFile(operator)) : ofImage;
+  if (!origins?.operator) return own;
+  const { name, version, identity, release } = origins.operator;
+  return { ...own, name, version, identity: release ? identity : `${identity}\n${own.identity}` };
+}
+
+export function identifyImage(image: string, manifest: OperatorManifest | undefined): OperatorFacts {
+  const [name = "", digest] = image.split("@");
+  const [, repository, tag] = /^(.*?)(?::([^/:]+))?$/s.exec(name) ?? [];
+  const version = tag ?? (manifest && versionLabelOf(manifest)) ?? digest ?? "latest";
+  return { name: image, version, identity: `${repository} ${version}`, electsOnlyInPod: false };
 }
 
 export function identifyBinary(name: string, bytes: Buffer): OperatorFacts {
@@ -43,13 +44,20 @@ export function identifyBinary(name: string, bytes: Buffer): OperatorFacts {
   };
 }
 
-/** Go records the main module in a binary as a line of text, with its version if it was built from a checkout. */
+/**
+ * Go records the main module in a binary as a line of text, with its version if it was built from a checkout. Where it
+ * was given files to build, as by upstream's Makefile and Dockerfile, the module is the dependency that has no version.
+ */
 function goModuleOf(bytes: Buffer): { module?: string; version?: string } {
-  const MARK = "\nmod\t";
-  for (let at = bytes.indexOf(MARK); at >= 0; at = bytes.indexOf(MARK, at + 1)) {
-    const [, module, version] =
-      /^\nmod\t([\w.~/-]+)\t(?:(v[\w.+-]+)|\(devel\))\t/.exec(bytes.toString("latin1", at, at + 400)) ?? [];
-    if (module) return { module, version };
+  const lines = {
+    "\nmod\t": /^\nmod\t([\w.~/-]+)\t(?:(v[\w.+-]+)|\(devel\))\t/,
+    "\ndep\t": /^\ndep\t([\w.~/-]+)\t\(devel\)\t/,
+  };
+  for (const [mark, line] of Object.entries(lines)) {
+    for (let at = bytes.indexOf(mark); at >= 0; at = bytes.indexOf(mark, at + 1)) {
+      const [, module, version] = line.exec(bytes.toString("latin1", at, at + 400)) ?? [];
+      if (module) return { module, version };
+    }
   }
   return {};
 }

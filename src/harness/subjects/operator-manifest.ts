@@ -1,4 +1,4 @@
-import type { V1PodSpec } from "@kubernetes/client-node";
+import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
 import { FUNCTION_CRD, fieldsOf } from "../../contract/function-api.ts";
 import type { CustomResourceDefinition, Deployment } from "../../kube/core.ts";
 import { type Manifest, parseManifests } from "../../kube/manifests.ts";
@@ -21,6 +21,15 @@ const MAX_DEPTH = 100;
 
 export async function readOperatorManifest(file: string): Promise<OperatorManifest> {
   return parseOperatorManifest(await readInput(file, LIMIT_KIB), file);
+}
+
+/** The operator's own container. */
+export function containerOf({ deployment }: OperatorManifest): V1Container | undefined {
+  return deployment.spec.template.spec.containers[0];
+}
+
+export function versionLabelOf({ deployment }: OperatorManifest): string | undefined {
+  return deployment.metadata.labels?.["app.kubernetes.io/version"];
 }
 
 export function parseOperatorManifest(text: string, source: string): OperatorManifest {

@@ -18,7 +18,7 @@ import { identifyOperator, type OperatorFacts } from "./operator-identity.ts";
 import { type OperatorManifest, parseOperatorManifest, readOperatorManifest } from "./operator-manifest.ts";
 import { type CliFacts, type ProbeContext, probe, probeCli } from "./probe.ts";
 import { REFERENCE, referenceDir } from "./reference.ts";
-import { namedRoles, type SubjectChoice } from "./subjects.ts";
+import { type FetchedChoice, namedRoles } from "./subjects.ts";
 
 export interface PreparedCli extends CliFacts {
   name: string;
@@ -36,7 +36,7 @@ export interface PreparedOperator extends OperatorFacts {
 
 /** All that can be learnt about the subjects without an environment. */
 export interface Prepared {
-  choice: SubjectChoice;
+  choice: FetchedChoice;
   config: SubjectConfig;
   cli: PreparedCli;
   /** Absent for an operator in a pod, which brings a CLI that cannot be asked. */
@@ -57,7 +57,7 @@ interface Context extends ProbeContext {
 }
 
 export async function prepareSubjects(
-  choice: SubjectChoice,
+  choice: FetchedChoice,
   parent: string,
   env: Env,
   signal: AbortSignal,
@@ -71,14 +71,14 @@ export async function prepareSubjects(
   const context: Context = { env: { ...baseEnv, HOME: dir }, cwd: dir, patience, signal, referenceDir: reference };
 
   const forCli = { ...context, env: { ...context.env, ...config.cli.env } };
-  const preparingCli = prepareCli("The CLI", choice.cli, config.cli, forCli);
+  const preparingCli = prepareCli("cli", choice, config.cli, forCli);
   const prepareOperatorCli = async (): Promise<PreparedCli | undefined> => {
     if (choice.operatorImage || choice.operatorInstalled) return undefined;
     const isSame = choice.cli === choice.operatorCli;
     // The variables in the config file are a developer's, which an operator's CLI does not get.
     if (isSame && Object.keys(config.cli.env).length === 0) return preparingCli;
     const own = isSame ? { ...config.cli, env: {} } : emptyConfig().cli;
-    return prepareCli("The operator's CLI", choice.operatorCli, own, context);
+    return prepareCli("operatorCli", choice, own, context);
   };
   const [cli, operatorCli, deployHelp, manifest] = await Promise.all([
     preparingCli,
@@ -111,20 +111,21 @@ async function commandOf(kind: "cli" | "operator", file: string | undefined, con
 }
 
 async function prepareCli(
-  who: string,
-  file: string | undefined,
+  role: "cli" | "operatorCli",
+  choice: FetchedChoice,
   own: SubjectConfig["cli"],
   context: Context,
 ): Promise<PreparedCli> {
+  const file = choice[role];
   const command = await commandOf("cli", file, context);
-  const facts = await probeCli(who, command, context);
+  const probed = await probeCli(role === "cli" ? "The CLI" : "The operator's CLI", command, context);
+  const facts = { name: file ? basename(file) : REFERENCE.cli, ...probed, ...choice.origins?.[role] };
   const descriptor = await descriptorFor("cli", file ? own : { ...own, descriptor: REFERENCE.cli }, facts.identity);
-  const name = file ? basename(file) : REFERENCE.cli;
-  return { ...facts, name, version: descriptor.version ?? facts.version, command, descriptor };
+  return { ...facts, version: descriptor.version ?? facts.version, command, descriptor };
 }
 
 async function prepareOperator(
-  choice: SubjectChoice,
+  choice: FetchedChoice,
   own: SubjectConfig["operator"],
   manifest: OperatorManifest | undefined,
   context: Context,
@@ -147,7 +148,7 @@ async function referenceFacts(): Promise<OperatorFacts> {
   return { name: REFERENCE.operator, version: `v${version}`, identity: "", electsOnlyInPod: false };
 }
 
-async function manifestOf(choice: SubjectChoice, context: Context): Promise<OperatorManifest | undefined> {
+async function manifestOf(choice: FetchedChoice, context: Context): Promise<OperatorManifest | undefined> {
   if (choice.operatorInstalled) return undefined;
   if (choice.operatorManifest) return readOperatorManifest(choice.operatorManifest);
   const { args = [], forAnotherCli = [] } =

@@ -4,7 +4,7 @@ import type { FeatureRecord, SubjectInfo } from "../results.ts";
 import type { LocalBuild } from "./local-build.ts";
 import type { OperatorManifest } from "./operator-manifest.ts";
 
-/** What the user asked to test. Whatever is absent is the reference. Paths are absolute. */
+/** What the user asked to test. Whatever is absent is the reference. A program is a path or a release. */
 export interface SubjectChoice {
   cli?: string | undefined;
   operator?: string | undefined;
@@ -17,6 +17,21 @@ export interface SubjectChoice {
   /** A file with the subjects' descriptors. */
   config?: string | undefined;
   mutant?: string | undefined;
+}
+
+/** What a subject that came from a release or an image is, which its file does not tell. */
+export interface Origin extends SubjectInfo {
+  /** What a descriptor recognizes it by. */
+  identity: string;
+  /** Such as func@1.23.1, also where the user named `latest`. */
+  release?: string | undefined;
+}
+
+/** A choice in which every program is the absolute path of a file. */
+export interface FetchedChoice extends SubjectChoice {
+  origins?: Partial<Record<SubjectRole, Origin>> | undefined;
+  /** Why a release has come without its func-util. */
+  whyNoFuncUtil?: string | undefined;
 }
 
 export function namedRoles({
