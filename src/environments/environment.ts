@@ -16,6 +16,8 @@ export const environmentFeatures = {
   "env:cluster-admin": "a cluster whose CRDs and cluster-wide settings the run may change",
   "env:any-image": "a container runtime that can run any image, such as buildah",
   "env:builders": "buildah, an s2i builder image and a buildpacks builder, or stand-ins for them",
+  "env:deployments": "a cluster where the run may create Deployments and Services, and their controllers run",
+  "env:keda": "KEDA with its HTTP add-on, or a stand-in for them",
   "env:direct-url": "functions that any program on this machine reaches at their own URL",
   "env:registry-gateway": "a registry whose accounts, log and faults the run controls",
   "env:registry-hosts": "extra registry hosts that the whole cluster can reach",

@@ -1,14 +1,16 @@
 /** The scenario API: all that a suite may import. */
 
 export { expect } from "vitest";
-export { FUNCTION_NAME_LABEL } from "../contract/deployers.ts";
+export { FUNCTION_NAME_LABEL, kedaDeployer, type PlainDeployer, rawDeployer } from "../contract/deployers.ts";
 export { currentCondition, type FunctionObject, functions as functionResources } from "../contract/function-api.ts";
 export { intentOf } from "../contract/function-schemas.ts";
 export type { Account, ApiRequest, Fault, GitRequest, RegistryRequest } from "../environments/services.ts";
 export { pathOf } from "../kube/client.ts";
 export * from "../kube/core.ts";
+export * from "../kube/keda.ts";
 export * from "../kube/knative.ts";
 export type { Access } from "../kube/kubeconfig.ts";
+export * from "../kube/network.ts";
 export * from "../kube/objects.ts";
 export * from "../kube/tekton.ts";
 export { ApiError, hasStatus } from "../kube/transport.ts";

@@ -36,6 +36,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     await startStandIns({
       kube,
       tls,
+      runWorkloads: plane.runWorkloads,
       toolsImage: registry.images.tools,
       dir: join(dir, "node"),
       env,
@@ -95,11 +96,12 @@ function describe(
   crane: string,
 ): EnvironmentInfo {
   const missing = plane.withoutControllerManager;
+  const managed = ["env:garbage-collection", "env:deployments", "env:keda"] as const;
   return {
     kind: "embedded",
     name,
     features: [
-      ...(missing ? [] : (["env:garbage-collection"] as const)),
+      ...(missing ? [] : managed),
       "env:builders",
       "env:audit-log",
       "env:api-restart",
@@ -109,7 +111,7 @@ function describe(
     ],
     whyMissing: {
       "env:any-image": "embedded runs containers as plain processes; use --env kind",
-      ...(missing ? { "env:garbage-collection": missing } : {}),
+      ...(missing ? Object.fromEntries(managed.map((feature) => [feature, missing])) : {}),
     },
     versions: { kubernetes: plane.version, node: process.version },
     standIns: standInNames,

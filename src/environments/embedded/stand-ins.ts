@@ -1,6 +1,9 @@
 import { once } from "node:events";
+import { createServer } from "node:http";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { KubeClient } from "../../kube/client.ts";
+import { deployments } from "../../kube/core.ts";
+import { httpScaledObjects, KEDA_INTERCEPTOR } from "../../kube/keda.ts";
 import { configurations, knativeServices, revisions, routes } from "../../kube/knative.ts";
 import type { Manifest } from "../../kube/manifests.ts";
 import { pipelineRuns, pipelines, stepActions, taskRuns, tasks } from "../../kube/tekton.ts";
@@ -11,13 +14,17 @@ import { admissionServer, registerWebhooks, type Tls } from "./controllers/admis
 import { Cluster } from "./controllers/cluster.ts";
 import { openCrd } from "./controllers/crd.ts";
 import { builderStandIns } from "./images/catalogue.ts";
+import { interceptor } from "./keda/interceptor.ts";
+import { controlScaledObjects } from "./keda/scaler.ts";
 import { knativeAdmissions } from "./knative/admission.ts";
 import { controlConfigurations } from "./knative/configuration.ts";
 import { controlDeployments } from "./knative/deployment.ts";
 import { Ingress } from "./knative/ingress.ts";
+import { serving } from "./knative/names.ts";
 import { controlRevisions } from "./knative/revision.ts";
 import { controlRoutes } from "./knative/route.ts";
 import { controlServices } from "./knative/service.ts";
+import { ServiceProxy } from "./network/service-proxy.ts";
 import { Kubelet } from "./runtime/kubelet.ts";
 import { logServer } from "./runtime/log-server.ts";
 import { tektonAdmissions } from "./tekton/admission.ts";
@@ -31,6 +38,8 @@ export const standInNames = [
   "Tekton's git-clone StepAction",
   ...builderStandIns,
   "Knative Serving",
+  "KEDA and its HTTP add-on",
+  "the cluster's DNS and kube-proxy",
   "the kubelet and container runtime",
   "the image registry",
 ];
@@ -46,6 +55,7 @@ export const standInCrds: Manifest[] = [
   openCrd(configurations, { shortNames: ["config", "cfg"], condition: "Ready" }),
   openCrd(routes, { shortNames: ["rt"], condition: "Ready", columns: { URL: ".status.url" } }),
   openCrd(revisions, { shortNames: ["rev"], condition: "Ready" }),
+  openCrd(httpScaledObjects, { shortNames: ["httpso"], condition: "Ready" }),
 ];
 
 export interface StandInOptions {
@@ -58,6 +68,8 @@ export interface StandInOptions {
   /** Stands for the image of Tekton's git-clone. */
   toolsImage: string;
   tls: Tls;
+  /** Starts Kubernetes' own controllers, for the Deployments that lack this label. */
+  runWorkloads: (hidden: string) => void;
   observe: (observation: Observation) => void;
   signal: AbortSignal;
 }
@@ -68,7 +80,7 @@ export interface StandIns extends AsyncDisposable {
   replaceImages(byRepository: Record<string, string>): void;
 }
 
-/** Starts a node that runs containers as plain processes, and Tekton and Knative Serving on top of it. */
+/** Starts a node that runs containers as plain processes, and Tekton, Knative Serving and KEDA on top of it. */
 export async function startStandIns(options: StandInOptions): Promise<StandIns> {
   const { kube, dir, env, tls, observe, signal } = options;
   await using owned = new AsyncDisposableStack();
@@ -76,7 +88,11 @@ export async function startStandIns(options: StandInOptions): Promise<StandIns> 
   const parts = owned.use(new AsyncDisposableStack());
   const cluster = owned.use(new Cluster(kube, observe));
 
-  const kubelet = parts.use(await Kubelet.start(cluster, { dir, env, choose: (pod) => stepProgram(cluster, pod) }));
+  const network = createServer();
+  const servicesPort = parts.use(await listen(network)).port;
+  const kubelet = parts.use(
+    await Kubelet.start(cluster, { dir, env, servicesPort, choose: (pod) => stepProgram(cluster, pod) }),
+  );
   controlPipelineRuns(cluster);
   controlTaskRuns(cluster, options.toolsImage);
   controlServices(cluster);
@@ -84,6 +100,15 @@ export async function startStandIns(options: StandInOptions): Promise<StandIns> 
   parts.use(controlRevisions(cluster));
   controlDeployments(cluster);
   controlRoutes(cluster, parts.use(new Ingress(cluster, kubelet)));
+
+  // Most runs have no Deployments but Knative's, and never pay for a second controller manager.
+  cluster.on(deployments, ({ object }) => {
+    if (!object.metadata.labels?.[serving.revisionUid]) options.runWorkloads(serving.revisionUid);
+  });
+  const services = new ServiceProxy(cluster, kubelet);
+  network.on("request", (incoming, response) => services.serve(incoming, response));
+  const intercept = interceptor(cluster, services, controlScaledObjects(cluster));
+  services.standIns.set(`${KEDA_INTERCEPTOR.host}:${KEDA_INTERCEPTOR.port}`, intercept);
 
   const logs = logServer(tls, kubelet);
   const webhooks = admissionServer(tls, [...tektonAdmissions, ...knativeAdmissions]);
@@ -98,7 +123,7 @@ export async function startStandIns(options: StandInOptions): Promise<StandIns> 
   const running = owned.move();
   return {
     replaceImages: (byRepository) => kubelet.images.replace(byRepository),
-    failure: Promise.race([logs, webhooks].map((server) => once(server, "error"))).then(([error]) => error),
+    failure: Promise.race([logs, webhooks, network].map((server) => once(server, "error"))).then(([error]) => error),
     [Symbol.asyncDispose]: () => running.disposeAsync(),
   };
 }

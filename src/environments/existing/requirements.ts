@@ -1,4 +1,5 @@
 import type { KubeClient } from "../../kube/client.ts";
+import { httpScaledObjects } from "../../kube/keda.ts";
 
 const APIS = {
   "tekton.dev/v1": "Tekton Pipelines",
@@ -33,6 +34,24 @@ const INSTALLER_RIGHTS: Rights = [
   ["apiextensions.k8s.io", ["customresourcedefinitions"], ["create", "patch", "delete"]],
   ["rbac.authorization.k8s.io", ["clusterroles", "clusterrolebindings"], WRITE],
 ];
+
+/** Only the scenarios of the raw and keda deployers need these. */
+const DEPLOYMENT_RIGHTS: Rights = [
+  ["apps", ["deployments"], WRITE],
+  ["apps", ["replicasets"], READ],
+  ["", ["services"], WRITE],
+  ["discovery.k8s.io", ["endpointslices"], READ],
+];
+const KEDA_RIGHTS: Rights = [["http.keda.sh", ["httpscaledobjects"], WRITE]];
+
+/** Why the scenarios of each of those deployers cannot run, or "" if they can. */
+export async function deployerObstacles(kube: KubeClient, signal: AbortSignal): Promise<{ raw: string; keda: string }> {
+  const raw = await missingRights(kube, DEPLOYMENT_RIGHTS, signal);
+  const keda = (await servedApis(kube, signal)).includes(httpScaledObjects.apiVersion)
+    ? [...raw, ...(await missingRights(kube, KEDA_RIGHTS, signal))]
+    : [`${httpScaledObjects.apiVersion} is not installed`];
+  return { raw: raw.join("; "), keda: keda.join("; ") };
+}
 
 /** Throws one error with all that the cluster or the user's rights lack. Changes nothing. */
 export async function checkRequirements(kube: KubeClient, context: string, signal: AbortSignal): Promise<void> {

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
+import type { V1PolicyRule } from "@kubernetes/client-node";
 import { parse } from "yaml";
 import type { Account } from "../../environments/services.ts";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
@@ -91,6 +92,15 @@ export class Cli {
   /** Lets the developer edit another of the scenario's namespaces. */
   grant(namespace: string): Promise<void> {
     return grantDeveloper(this.#session, namespace);
+  }
+
+  /** Gives the developer these rights and no others. Call it before the first command. */
+  async limitTo(rules: V1PolicyRule[]): Promise<void> {
+    if (this.#access) throw new Error("limitTo() must come before the first command");
+    const rights = rules.map(({ verbs, resources }) => `${verbs.join(", ")} on ${resources?.join(", ")}`);
+    this.#session.timeline.step("Limit the developer's rights", `# As a user who has only: ${rights.join("; ")}`);
+    this.#access = createDeveloper(this.#session, rules);
+    await this.#access;
   }
 
   /** A new directory, outside any git repository. */

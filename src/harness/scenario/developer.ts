@@ -19,7 +19,8 @@ const RULES: V1PolicyRule[] = [
   { apiGroups: ["tekton.dev"], resources: ["pipelines", "pipelineruns", "tasks", "taskruns"], verbs: EDIT },
   { apiGroups: ["functions.dev"], resources: ["functions"], verbs: EDIT },
   { apiGroups: ["apps"], resources: ["deployments"], verbs: EDIT },
-  { apiGroups: ["http.keda.sh"], resources: ["httpscaledobjects"], verbs: READ },
+  { apiGroups: ["http.keda.sh"], resources: ["httpscaledobjects"], verbs: EDIT },
+  { apiGroups: ["apps"], resources: ["replicasets"], verbs: READ },
   {
     apiGroups: [""],
     resources: [
@@ -36,12 +37,12 @@ const RULES: V1PolicyRule[] = [
   { apiGroups: [""], resources: ["pods/log", "events"], verbs: READ },
 ];
 
-export async function createDeveloper(session: Session): Promise<Access> {
+export async function createDeveloper(session: Session, rules = RULES): Promise<Access> {
   const metadata = { namespace: session.namespace, name: DEVELOPER };
   await session.kube.create(serviceAccounts, { metadata });
   const [access] = await Promise.all([
     serviceAccountAccess(session.kube, metadata),
-    grantDeveloper(session, session.namespace),
+    grant(session, metadata, rules, session.namespace),
   ]);
   return access;
 }

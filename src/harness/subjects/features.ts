@@ -61,6 +61,8 @@ function observe({ cli, operator, operatorCli, deployHelp }: Prepared, fields: s
   return {
     "cli:git-secret": deployHelp.includes("--git-secret"),
     "cli:pull-secret": deployHelp.includes("--image-pull-secret"),
+    "cli:raw": /--deployer\b.*\braw\b/.test(deployHelp),
+    "cli:keda": /--deployer\b.*\bkeda\b/.test(deployHelp),
     "cli:sync": deployHelp.includes("--management-disabled"),
     "cli:older-middleware": isSettable(cli),
     "operator:older-middleware": isSettable(operatorCli),
@@ -91,6 +93,8 @@ function guess({ operator }: Prepared, fields: string[]): ByFeature<boolean> {
     // Upstream added each of these in the same release as the field.
     "operator:annotations": fields.includes("status.history"),
     "operator:ssh": fields.includes("status.history"),
+    "operator:raw": fields.includes("spec.repository"),
+    "operator:keda": fields.includes("spec.repository"),
     "operator:watch-namespace": fields.includes("spec.repository"),
   };
 }

@@ -122,7 +122,7 @@ test.each([
   ["repository add", "", "repository takes list, add NAME URL"],
   ["logs --since yesterday", "", "--since takes a duration"],
   ["deploy --push false", "", 'unexpected argument "false"'],
-  ["deploy --deployer keda", "", 'the deployer "keda" is not supported'],
+  ["deploy --deployer helm", "", 'the deployer "helm" is not supported'],
   ["deploy --git-url https://g.test/r", "", "apply only with --remote"],
   ["deploy", "deploy: {subscriptions: [{source: default}]}", "deploy.subscriptions is not supported"],
   ["deploy", "build: {buildpacks: [mine]}", "build.buildpacks is not supported"],

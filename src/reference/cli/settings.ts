@@ -1,6 +1,7 @@
 // Puts flags and FUNC_* variables over func.yaml. Nothing here writes: the edits are saved once a command has succeeded.
 import { formatImageReference, type ImageReference, parseImageReference } from "../../oci/reference.ts";
 import { UsageError } from "../../process/errors.ts";
+import { DEPLOYERS } from "../api/deployers.ts";
 import { type Edits, type FuncYaml, faultsOf, type GlobalConfig, SECTIONS } from "../func-yaml/index.ts";
 import { RUNTIMES } from "../image/middleware.ts";
 import type { Context } from "./context.ts";
@@ -104,9 +105,13 @@ export function refuseUnbuildable(flags: Flags, { runtime, build }: FuncYaml): v
   }
 }
 
-export function refuseUndeployable({ deploy, run, ...config }: FuncYaml, global: GlobalConfig): void {
+export function chooseDeployer(config: FuncYaml, global: GlobalConfig): string {
   const deployer = config.deployer ?? global.deployer ?? "knative";
-  if (deployer !== "knative") throw new UsageError(`the deployer "${deployer}" is not supported, only knative`);
+  if (DEPLOYERS.includes(deployer)) return deployer;
+  throw new UsageError(`the deployer "${deployer}" is not supported; use one of ${DEPLOYERS.join(", ")}`);
+}
+
+export function refuseUndeployable({ deploy, run }: FuncYaml): void {
   if (deploy.subscriptions.length > 0) throw new UsageError("func.yaml: deploy.subscriptions is not supported");
   if (Object.keys(run.kafka ?? {}).length > 0) throw new UsageError("func.yaml: run.kafka is not supported");
 }

@@ -69,7 +69,7 @@ export const commands: Record<string, Command> = {
       namespace,
       env: { short: "e", value: "NAME=VALUE", help: "Set a variable. NAME- removes it. May be repeated" },
       domain: { value: "NAME", help: "The value of the func.domain label" },
-      deployer: { value: "NAME", help: "Only knative" },
+      deployer: { value: "NAME", help: "knative (default), raw or keda" },
       "service-account": { value: "NAME", help: "The ServiceAccount that the function runs as" },
       "image-pull-secret": { value: "NAME", help: "The Secret that the cluster pulls the image with" },
       "management-disabled": { help: "Do not create or update a Function for the operator" },

@@ -207,7 +207,7 @@ test("a PipelineRun that func gave up on is waited for, and its own result is re
 });
 
 test("for another deployer, only func's own words mean that nothing is deployed", async () => {
-  const url = await publish("name: raw\nruntime: go\ndeployer: raw");
+  const url = await publish("name: raw\nruntime: go\ndeployer: future");
   const metadata = { namespace: await newNamespace(), name: "raw" };
   await kube.create(functions, { metadata, spec: { repository: { url } } });
 

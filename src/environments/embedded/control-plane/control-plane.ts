@@ -17,6 +17,7 @@ import { startControllerManager } from "./controller-manager.ts";
 import { serveAtOnce } from "./crds.ts";
 import { type Credentials, writeCredentials } from "./credentials.ts";
 import { startEtcd } from "./etcd.ts";
+import { startWorkloadControllers } from "./workload-controllers.ts";
 
 export interface ControlPlaneOptions {
   /** Says where tools are found and cached. */
@@ -49,6 +50,8 @@ export interface ControlPlane extends AsyncDisposable {
   /** Resolves once all requests so far have been passed to `observe`. */
   flush(): Promise<void>;
   restartApiServer(): Promise<void>;
+  /** From the first call on, Deployments get their Pods and Services their endpoints, except those with this label. */
+  runWorkloads(hidden: string): void;
 }
 
 export const controlPlaneTools = ["etcd", "kube-apiserver", "kubectl", "kube-controller-manager"] as const;
@@ -99,6 +102,16 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       owned.use(await startControllerManager({ file: manager, dir, kubeconfig, kube, failed, signal }));
     }
 
+    let workloads: Promise<AsyncDisposable | undefined> | undefined;
+    owned.defer(async () => (await workloads)?.[Symbol.asyncDispose]());
+    const runWorkloads = (hidden: string): void => {
+      if (!garbageCollection) return;
+      const server = kube.config.getCurrentCluster()?.server ?? "";
+      workloads ??= startWorkloadControllers({ file: manager, dir, server, credentials, hidden, failed }).catch(
+        (error) => void failed.abort(error),
+      );
+    };
+
     const running = owned.move();
     return {
       kube,
@@ -110,6 +123,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       failure,
       flush: audit.flush,
       restartApiServer: server.restart,
+      runWorkloads,
       [Symbol.asyncDispose]: () => running.disposeAsync(),
     };
   });

@@ -1,11 +1,11 @@
-import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
-import { pipeline } from "node:stream/promises";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { pods } from "../../../kube/core.ts";
 import { type Route, routes, type TrafficTarget } from "../../../kube/knative.ts";
 import { messageOf } from "../../../process/errors.ts";
 import { type Listening, listen } from "../../../process/listen.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { pause } from "../controllers/retry.ts";
+import { forward } from "../network/forward.ts";
 import type { Kubelet } from "../runtime/kubelet.ts";
 import { serving } from "./names.ts";
 
@@ -60,13 +60,7 @@ export class Ingress implements AsyncDisposable {
     const left = new AbortController();
     response.once("close", () => left.abort());
     try {
-      const port = await this.#awaitPort(namespace, revision, left.signal);
-      const { method, url: path, headers } = incoming;
-      const answer = await new Promise<IncomingMessage>((resolve, reject) => {
-        const options = { host: "127.0.0.1", port, method, path, headers, agent: false, signal: left.signal };
-        incoming.pipe(request(options, resolve).on("error", reject));
-      });
-      await pipeline(answer, response.writeHead(answer.statusCode ?? 502, answer.rawHeaders));
+      await forward(incoming, response, await this.#awaitPort(namespace, revision, left.signal), left.signal);
     } catch (error) {
       if (response.headersSent) response.destroy();
       else response.writeHead(502, { "content-type": "text/plain" }).end(`${messageOf(error)}\n`);

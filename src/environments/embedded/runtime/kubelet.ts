@@ -7,6 +7,7 @@ import type { Env } from "../../../process/group.ts";
 import type { Cluster, Controller } from "../controllers/cluster.ts";
 import { conditionsOf, met } from "../controllers/conditions.ts";
 import { awaitedKinds } from "../controllers/retry.ts";
+import { serviceNamesPreload } from "../network/preload.ts";
 import { ImageStore } from "./images.ts";
 import { loopbackPreload } from "./loopback.ts";
 import { pathForContainers } from "./machine-programs.ts";
@@ -19,6 +20,14 @@ const nodes = resource<KubeObject & { status: object }>("v1", "Node", "nodes");
 /** Chooses how a Pod's containers run, where that is not the usual way. */
 export type ProgramChooser = (pod: Pod) => PodProgram | undefined;
 
+export interface KubeletOptions {
+  dir: string;
+  env: Env;
+  /** Where the names of Services lead. */
+  servicesPort: number;
+  choose: ProgramChooser;
+}
+
 /** The cluster's only node, and its scheduler. It runs every Pod's containers as plain processes. */
 export class Kubelet implements AsyncDisposable {
   readonly #node: NodeContext;
@@ -27,12 +36,12 @@ export class Kubelet implements AsyncDisposable {
   readonly #sandboxes = new Map<string, Sandbox>();
   #stopped = false;
 
-  static async start(cluster: Cluster, options: { dir: string; env: Env; choose: ProgramChooser }): Promise<Kubelet> {
+  static async start(cluster: Cluster, options: KubeletOptions): Promise<Kubelet> {
     await mkdir(options.dir, { recursive: true, mode: 0o700 });
     // Programs see real paths, and macOS reaches its temporary directories through a link.
     const dir = await realpath(options.dir);
     const preload = join(dir, "loopback.cjs");
-    await writeFile(preload, loopbackPreload);
+    await writeFile(preload, loopbackPreload + serviceNamesPreload(options.servicesPort));
     // Otherwise a package.json further up would decide how Node reads an image's files.
     await writeFile(join(dir, "package.json"), "{}\n");
     const path = [dirname(process.execPath), options.env.PATH ?? "/usr/bin:/bin"].join(delimiter);

@@ -25,6 +25,14 @@ export interface NodeContext {
 /** Runs a Pod's containers, once its volumes are there. */
 export type PodProgram = (sandbox: Sandbox) => Promise<void>;
 
+let addresses = 0;
+
+/** An endpoint needs an address that is not loopback. These are from a range kept for tests, and nothing connects to them. */
+function nextAddress(): string {
+  addresses++;
+  return `198.18.${(addresses >> 8) % 256}.${addresses % 256}`;
+}
+
 /** A Pod on the node: its directory, its volumes and its containers. */
 export class Sandbox implements AsyncDisposable {
   readonly pod: Pod;
@@ -37,6 +45,7 @@ export class Sandbox implements AsyncDisposable {
   readonly #dir: string;
   readonly #stop = new AbortController();
   readonly #startTime = timestamp();
+  readonly #ip = nextAddress();
   readonly #done: Promise<void>;
   #env: Env = {};
   #mounted = false;
@@ -82,7 +91,7 @@ export class Sandbox implements AsyncDisposable {
     });
     return {
       ...previous,
-      ...{ startTime: this.#startTime, message: this.#crash },
+      ...{ startTime: this.#startTime, message: this.#crash, podIP: this.#ip, podIPs: [{ ip: this.#ip }] },
       phase: this.#phase(),
       conditions,
       initContainerStatuses: this.initContainers.map(({ status }) => status),

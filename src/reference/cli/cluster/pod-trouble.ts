@@ -1,5 +1,5 @@
 import { type KubeClient, pathOf } from "../../../kube/client.ts";
-import { pods } from "../../../kube/core.ts";
+import { type Pod, pods } from "../../../kube/core.ts";
 
 export interface Trouble {
   text: string;
@@ -15,10 +15,12 @@ export async function troubleOf(
   namespace: string | undefined,
   revision: string,
 ): Promise<Trouble | undefined> {
-  for (const { metadata, status } of await kube.list(pods, {
-    namespace,
-    labelSelector: `serving.knative.dev/revision=${revision}`,
-  })) {
+  const labelSelector = `serving.knative.dev/revision=${revision}`;
+  return troubleAmong(kube, await kube.list(pods, { namespace, labelSelector }));
+}
+
+export async function troubleAmong(kube: KubeClient, some: Pod[]): Promise<Trouble | undefined> {
+  for (const { metadata, status } of some) {
     const container = status?.containerStatuses?.find(({ name }) => name !== "queue-proxy");
     if (!container || container.ready) continue;
     const { state, lastState, restartCount } = container;

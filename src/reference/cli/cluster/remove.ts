@@ -1,15 +1,15 @@
 import type { KubeClient } from "../../../kube/client.ts";
 import { secrets, volumeClaims } from "../../../kube/core.ts";
-import { knativeServices } from "../../../kube/knative.ts";
 import type { Resource } from "../../../kube/objects.ts";
 import { pipelineRuns, pipelines } from "../../../kube/tekton.ts";
 import { functions } from "../../api/function.ts";
 import type { Context } from "../context.ts";
 import { type FunctionRef, NAME_LABEL, ownedBy } from "../names.ts";
+import { removePlaced } from "./placed.ts";
 import { unlessUnavailable } from "./tolerate.ts";
 
 /**
- * Removes a function's Service and, with `all`, whatever else a func CLI made for it. Says whether there was anything.
+ * Removes a function's Service or Deployment and, with `all`, whatever else a func CLI made for it. Says whether there was anything.
  * It needs no cluster-wide rights and no `deletecollection`, and Tekton and the operator may be absent.
  */
 export async function removeFunction(
@@ -18,7 +18,7 @@ export async function removeFunction(
   all: boolean,
   { say }: Context,
 ): Promise<boolean> {
-  const removedService = await kube.delete(knativeServices, ref);
+  const removedService = await removePlaced(kube, ref);
   if (!all) return removedService;
 
   // A Function that somebody wrote by hand has no label. It stays, and so does a Secret that it still names.

@@ -4,6 +4,7 @@ import { type KnativeService, knativeServices } from "../../../kube/knative.ts";
 import { conditionOf } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { follow, type Wait } from "./follow.ts";
+import { rollOutPlain } from "./plain-rollout.ts";
 import { type Trouble, troubleOf } from "./pod-trouble.ts";
 import { type Deployment, serviceFor } from "./service-spec.ts";
 import { againOnConflict } from "./tolerate.ts";
@@ -12,12 +13,23 @@ import { againOnConflict } from "./tolerate.ts";
 const SETTLE_MS = 10_000;
 const POD_POLL_MS = 1_000;
 
-export interface Written {
+interface Written {
   service: KnativeService;
   previous: KnativeService | undefined;
 }
 
-export function writeService(kube: KubeClient, deployment: Deployment): Promise<Written> {
+/** Deploys with that deployer, waits until it serves, and returns its URL. */
+export async function rollOut(
+  kube: KubeClient,
+  deployment: Deployment,
+  deployer: string,
+  wait: Wait & { readsPods: boolean },
+): Promise<string> {
+  if (deployer !== "knative") return rollOutPlain(kube, deployment, deployer, wait);
+  return waitForRollout(kube, await writeService(kube, deployment), wait);
+}
+
+function writeService(kube: KubeClient, deployment: Deployment): Promise<Written> {
   const ref = { namespace: deployment.namespace, name: deployment.config.name };
   return againOnConflict(async () => {
     const previous = await kube.find(knativeServices, ref);
@@ -32,7 +44,7 @@ export function writeService(kube: KubeClient, deployment: Deployment): Promise<
 }
 
 /** Waits until what was written serves, and returns its URL. */
-export async function waitForRollout(
+async function waitForRollout(
   kube: KubeClient,
   { service, previous }: Written,
   wait: Wait & { readsPods: boolean },

@@ -3,6 +3,7 @@ import type { KnativeService } from "../../../kube/knative.ts";
 import type { Draft } from "../../../kube/objects.ts";
 import { UsageError } from "../../../process/errors.ts";
 import type { Env } from "../../../process/group.ts";
+import type { Placed } from "../../api/deployers.ts";
 import { type FuncYaml, isLabelValue, type Volume } from "../../func-yaml/index.ts";
 import { functionLabels, INSECURE_ANNOTATION } from "../names.ts";
 import { containerVariables, localValue } from "../variables.ts";
@@ -21,7 +22,7 @@ export interface Deployment {
 const PORT = 8080;
 
 /** The Knative Service for a function, in upstream's shape. From an existing one it keeps what func does not own. */
-export function serviceFor(deployment: Deployment, existing?: KnativeService): Draft<KnativeService> {
+export function serviceFor(deployment: Deployment, existing?: Placed): Draft<KnativeService> {
   const { config, namespace, image, insecureHost, built } = deployment;
   const { deploy, run } = config;
   const {
@@ -88,7 +89,7 @@ export function serviceFor(deployment: Deployment, existing?: KnativeService): D
   };
 }
 
-function labelsOf({ config, env }: Deployment, existing?: KnativeService): Record<string, string> {
+function labelsOf({ config, env }: Deployment, existing?: Placed): Record<string, string> {
   const own = config.deploy.labels.map(({ key, value = "" }) => [
     key,
     localValue(key, value, env, existing?.metadata.labels?.[key]),

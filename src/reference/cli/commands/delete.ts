@@ -1,7 +1,8 @@
 import { ambientClient } from "../../../kube/ambient.ts";
 import type { KubeClient } from "../../../kube/client.ts";
-import { knativeServices } from "../../../kube/knative.ts";
+import { isDeployment } from "../../api/deployers.ts";
 import { saveFuncYaml } from "../../func-yaml/index.ts";
+import { findPlaced } from "../cluster/placed.ts";
 import { removeFunction } from "../cluster/remove.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
@@ -35,5 +36,8 @@ export async function run(flags: Flags, context: Context): Promise<void> {
 
 /** If so, it is no longer what a failed deploy left, and may be somebody else's. */
 async function hasServed(kube: KubeClient, ref: FunctionRef): Promise<boolean> {
-  return Boolean((await kube.find(knativeServices, ref))?.status?.latestReadyRevisionName);
+  const found = await findPlaced(kube, ref);
+  return Boolean(
+    found && (isDeployment(found) ? found.status?.availableReplicas : found.status?.latestReadyRevisionName),
+  );
 }

@@ -1,14 +1,15 @@
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { ambientClient } from "../../../kube/ambient.ts";
 import type { KubeClient } from "../../../kube/client.ts";
-import { knativeServices } from "../../../kube/knative.ts";
 import { messageOf, UsageError } from "../../../process/errors.ts";
 import { type Edits, type FuncYaml, saveFuncYaml } from "../../func-yaml/index.ts";
 import type { Login } from "../../image/login.ts";
 import { asUpstream, refuseAsUpstream } from "../as-upstream.ts";
+import { findPlaced } from "../cluster/placed.ts";
+import { checkDeployer } from "../cluster/plain-rollout.ts";
 import { checkReferences } from "../cluster/references.ts";
 import { removeFunction } from "../cluster/remove.ts";
-import { waitForRollout, writeService } from "../cluster/rollout.ts";
+import { rollOut } from "../cluster/rollout.ts";
 import { serviceFor } from "../cluster/service-spec.ts";
 import type { Context } from "../context.ts";
 import { lockForDeploy } from "../deploy-lock.ts";
@@ -31,6 +32,7 @@ import {
   applyDeployFlags,
   buildEdits,
   checkSettings,
+  chooseDeployer,
   chooseImage,
   refuseUnbuildable,
   refuseUndeployable,
@@ -73,7 +75,8 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   // All that can be refused is refused before anything is built or changed.
   const global = await readGlobalConfig(context.env);
   checkSettings(flags, config, context);
-  refuseUndeployable(config, global);
+  refuseUndeployable(config);
+  const deployer = chooseDeployer(config, global);
   if (origin !== "registry") refuseUnbuildable(flags, config);
   const timeoutMs = parseDuration(config.run.startTimeout ?? "0s", "run.startTimeout") || ROLLOUT_TIMEOUT_MS;
   const upstream = asUpstream(context) && remote;
@@ -85,7 +88,8 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     env: context.env,
     insecureHost: image.insecure ? image.reference.host : undefined,
   };
-  const existing = await kube.find(knativeServices, ref);
+  const existing = await findPlaced(kube, ref, deployer);
+  await checkDeployer(kube, ref, deployer, existing);
   const preview = serviceFor({ ...deployment, image: "", built: new Date() }, existing);
   await checkReferences(kube, namespace, preview.spec.template.spec);
 
@@ -93,17 +97,17 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   if (isOwn && !existing) await noteUnfinished(dir, namespace);
   const obtained = await obtainImage(flags, { origin, source, image, kube, namespace }, context);
   context.signal.throwIfAborted();
-  const written = await writeService(kube, { ...deployment, image: obtained.image, built: obtained.built });
-  const url = await waitForRollout(kube, written, { timeoutMs, signal: context.signal, readsPods: !upstream }).finally(
+  const built = { ...deployment, image: obtained.image, built: obtained.built };
+  const url = await rollOut(kube, built, deployer, { timeoutMs, signal: context.signal, readsPods: !upstream }).finally(
     () => (context.signal.aborted ? undefined : obtained.release?.()),
   );
   context.say(
-    `✅ Function ${written.previous ? "updated" : "deployed"} in namespace "${namespace}" and exposed at URL:\n   ${url}`,
+    `✅ Function ${existing ? "updated" : "deployed"} in namespace "${namespace}" and exposed at URL:\n   ${url}`,
   );
   if (remote) context.print(`Function Deployed at ${url}\n`);
 
   if (isOwn) {
-    const record = { "deploy.namespace": namespace, "deploy.image": obtained.image, "deploy.deployer": "knative" };
+    const record = { "deploy.namespace": namespace, "deploy.image": obtained.image, "deploy.deployer": deployer };
     await saveFuncYaml(dir, {
       ...image.edits,
       ...buildEdits(flags),

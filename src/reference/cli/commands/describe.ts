@@ -1,4 +1,5 @@
 import { ambientClient } from "../../../kube/ambient.ts";
+import { deployerOf, urlOf } from "../../api/deployers.ts";
 import { COMMIT_LABEL, MIDDLEWARE_LABEL } from "../../image/labels.ts";
 import { asUpstream } from "../as-upstream.ts";
 import { deployedService, inspect, inspectAsUpstream } from "../cluster/inspect.ts";
@@ -14,7 +15,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   using kube = ambientClient(context.env);
   const ref = await locate(target, kube, context);
   const service = await deployedService(kube, ref);
-  const route = service.status?.url ?? "";
+  const route = urlOf(service) ?? "";
   if (format === "url") return context.print(route && `${route}\n`);
 
   const { image, labels, ready, error } = await (asUpstream(context) ? inspectAsUpstream : inspect)(
@@ -27,7 +28,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     routes: route ? [route] : [],
     ...ref,
     image,
-    deployer: "knative",
+    deployer: deployerOf(service),
     subscriptions: null,
     labels: service.metadata.labels ?? {},
     middleware: { version: labels[MIDDLEWARE_LABEL] ?? "", error },

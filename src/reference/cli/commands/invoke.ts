@@ -6,11 +6,12 @@ import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { rootCertificates } from "node:tls";
 import { ambientClient } from "../../../kube/ambient.ts";
-import { knativeServices } from "../../../kube/knative.ts";
 import { isLoopbackHost } from "../../../oci/reference.ts";
 import { agentFor } from "../../../process/agent.ts";
 import { UsageError } from "../../../process/errors.ts";
 import { proxyFor } from "../../../process/proxy.ts";
+import { urlOf as addressOf } from "../../api/deployers.ts";
+import { findPlaced } from "../cluster/placed.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
 import { connectionTo } from "../registry/connection.ts";
@@ -80,7 +81,8 @@ async function urlOf(flags: Flags, target: Target, context: Context): Promise<st
   if (wanted !== "remote") throw new UsageError(`--target "${wanted}" is not supported; use remote or a URL`);
   using kube = ambientClient(context.env);
   const ref = await locate(target, kube, context);
-  const url = (await kube.find(knativeServices, ref))?.status?.url;
+  const found = await findPlaced(kube, ref);
+  const url = found && addressOf(found);
   if (!url) throw new Error(`the function ${ref.name} is not running in namespace ${ref.namespace}; deploy it first`);
   return url;
 }

@@ -1,8 +1,10 @@
 import { ambientClient } from "../../../kube/ambient.ts";
-import { knativeServices, revisions } from "../../../kube/knative.ts";
+import { revisions } from "../../../kube/knative.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { UsageError } from "../../../process/errors.ts";
+import { deployerOf, isDeployment, urlOf } from "../../api/deployers.ts";
 import { readiness } from "../cluster/inspect.ts";
+import { listPlaced } from "../cluster/placed.ts";
 import { unlessUnavailable } from "../cluster/tolerate.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
@@ -18,10 +20,11 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   using kube = ambientClient(context.env);
   const namespace = everywhere ? undefined : await namespaceOrDefault(flags.text("namespace"), kube, context);
   const selection = { namespace, labelSelector: NAME_LABEL };
-  const [services, all = []] = await Promise.all([
-    kube.list(knativeServices, selection),
+  const [{ found: services, refusal }, all = []] = await Promise.all([
+    listPlaced(kube, namespace),
     unlessUnavailable(kube.list(revisions, selection)),
   ]);
+  if (refusal) context.say(`Warning: functions of the knative deployer are left out: ${refusal.message}`);
   const replicas = new Map(all.map(({ metadata, status }) => [keyOf(metadata), status?.actualReplicas]));
 
   const items = services.map((service) => {
@@ -30,10 +33,13 @@ export async function run(flags: Flags, context: Context): Promise<void> {
       name,
       namespace,
       runtime: labels?.[RUNTIME_LABEL] ?? "",
-      url: service.status?.url ?? "",
+      url: urlOf(service) ?? "",
       ready: readiness(service),
-      deployer: "knative",
-      replicas: replicas.get(keyOf({ namespace, name: service.status?.latestReadyRevisionName ?? "" })) ?? 0,
+      deployer: deployerOf(service),
+      replicas:
+        (isDeployment(service)
+          ? service.status?.readyReplicas
+          : replicas.get(keyOf({ namespace, name: service.status?.latestReadyRevisionName ?? "" }))) ?? 0,
     };
   });
   if (format === "json") return context.print(`${JSON.stringify(items)}\n`);

@@ -1,8 +1,9 @@
 import { unlessAbsent } from "../../../kube/client.ts";
-import { secrets } from "../../../kube/core.ts";
+import { deployments, secrets } from "../../../kube/core.ts";
 import { knativeServices } from "../../../kube/knative.ts";
 import { type KubeObject, keyOf, type OwnerReference } from "../../../kube/objects.ts";
 import { pipelineRuns } from "../../../kube/tekton.ts";
+import { isPlain } from "../../api/deployers.ts";
 import { type FunctionObject, functions, gitLocation } from "../../api/function.ts";
 import type { Neighbour, Pass } from "../context.ts";
 import { FINALIZER, NAME_LABEL } from "../names.ts";
@@ -37,7 +38,7 @@ export async function removeWorkloads(pass: Pass, fn: FunctionObject, names: str
     const claims = ({ spec, status }: Neighbour): boolean | undefined =>
       spec?.repository ? status?.name === name : status?.owned?.includes(name);
     if (pass.neighbours().some(claims)) continue;
-    // Upstream's func leaves Pipelines and volumes too, and knows other deployers than Knative.
+    // Upstream's func leaves Pipelines and volumes too.
     if (!cli.pinsSource && !(cli.release instanceof Error)) await cli.delete(namespace, name, signal);
 
     const selection = { namespace, labelSelector: `${NAME_LABEL}=${name}`, metadataOnly: true };
@@ -48,6 +49,9 @@ export async function removeWorkloads(pass: Pass, fn: FunctionObject, names: str
     for (const { metadata } of await kube.list(secrets, selection)) {
       if (!usersOwn.includes(metadata.name)) await kube.delete(secrets, metadata);
     }
+    const isDeployment = isPlain(await kube.find(deployments, { namespace, name }));
+    if (isDeployment && (await kube.delete(deployments, { namespace, name })))
+      log.info(`removed the Deployment ${name}`);
     if (await kube.delete(knativeServices, { namespace, name })) log.info(`removed the workload ${name}`);
   }
 }

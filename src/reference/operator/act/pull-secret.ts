@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from "node:util";
 import { ANONYMOUS, dockerConfigFor } from "../../../credentials/credentials.ts";
 import { BUILD_KEY, DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE } from "../../../credentials/secret.ts";
 import { type Secret, secrets } from "../../../kube/core.ts";
-import { type KnativeService, knativeServices } from "../../../kube/knative.ts";
 import { hasStatus } from "../../../kube/transport.ts";
+import { type Placed, resourceOf } from "../../api/deployers.ts";
 import { buildSecretName } from "../../builder/request.ts";
 import type { Pass } from "../context.ts";
 import { MANAGED_BY, NAME_LABEL, OPERATOR } from "../names.ts";
@@ -76,12 +76,7 @@ async function ensureCopy(pass: Pass, observed: Observed, access: RegistryAccess
 }
 
 /** Each change makes a new Revision, so a Service that works is left as it is. */
-async function updateReference(
-  pass: Pass,
-  observed: Observed,
-  service: KnativeService,
-  copy: string,
-): Promise<boolean> {
+async function updateReference(pass: Pass, observed: Observed, service: Placed, copy: string): Promise<boolean> {
   const wanted = unlessProblem(observed.registry)?.pullSecret?.name;
   const present = (service.spec.template.spec.imagePullSecrets ?? []).flatMap(({ name }) => name ?? []);
   const stale = present.includes(copy) && wanted !== copy;
@@ -95,7 +90,7 @@ async function updateReference(
 
   const names = new Set([...present.filter((name) => name !== copy), ...(wanted ? [wanted] : [])]);
   const imagePullSecrets = names.size > 0 ? [...names].map((name) => ({ name })) : null;
-  await pass.kube.patch(knativeServices, service.metadata, {
+  await pass.kube.patch(resourceOf(service), service.metadata, {
     metadata: { resourceVersion: service.metadata.resourceVersion, annotations: { [CLEARED]: wanted ? null : "true" } },
     spec: { template: { spec: { imagePullSecrets } } },
   });
@@ -113,7 +108,7 @@ export async function referBeforeBuild(
   const present = service?.spec.template.spec.imagePullSecrets ?? [];
   if (!service || !pullSecret || !cli.lacks("--image-pull-secret") || present[0]?.name === pullSecret.name) return;
   const imagePullSecrets = [{ name: pullSecret.name }, ...present.filter(({ name }) => name !== pullSecret.name)];
-  await kube.patch(knativeServices, service.metadata, {
+  await kube.patch(resourceOf(service), service.metadata, {
     metadata: { resourceVersion: service.metadata.resourceVersion },
     spec: { template: { spec: { imagePullSecrets } } },
   });

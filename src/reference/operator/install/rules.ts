@@ -22,7 +22,9 @@ export const managerRules = [
   rule("", "secrets", "get list watch create update patch delete"),
   rule("serving.knative.dev", "services", "get list watch create update patch delete"),
   rule("serving.knative.dev", "revisions", "get"),
-  rule("apps", "deployments", "list"),
+  rule("apps", "deployments", "get list watch create update patch delete"),
+  rule("", "services", "get create update"),
+  rule("http.keda.sh", "httpscaledobjects", "get list watch create update"),
   rule("tekton.dev", "pipelineruns", "get list watch create patch delete"),
   rule("tekton.dev", "taskruns", "get list"),
 ];
@@ -58,7 +60,6 @@ export const upstreamCliRules = [
   rule("", "persistentvolumeclaims", "create delete deletecollection"),
   rule("", "secrets", "deletecollection"),
   rule("", "services", "delete"),
-  rule("apps", "deployments", "delete"),
   rule("tekton.dev", "pipelines", "get create update deletecollection"),
   rule("tekton.dev", "pipelineruns", "deletecollection"),
   rule("tekton.dev", "taskruns", "watch"),

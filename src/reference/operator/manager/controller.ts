@@ -23,7 +23,7 @@ export interface Controller extends AsyncDisposable {
   readonly ready: boolean;
 }
 
-/** Catches what no watch tells of, such as a workload of another deployer. A pass that finds no change writes nothing. */
+/** Catches what no watch tells of, such as a workload of an unknown deployer. A pass that finds no change writes nothing. */
 const RESYNC_MS = 600_000;
 
 /** Starts to reconcile Functions. Disposal stops every pass and every CLI process. */

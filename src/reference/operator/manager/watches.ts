@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import type { KubeClient } from "../../../kube/client.ts";
-import { configMaps, secrets } from "../../../kube/core.ts";
+import { configMaps, deployments, secrets } from "../../../kube/core.ts";
 import { type Change, Informer, type InformerOptions } from "../../../kube/informer.ts";
 import { knativeServices } from "../../../kube/knative.ts";
 import { type KubeObject, keyOf, type ObjectRef, type Resource } from "../../../kube/objects.ts";
 import { messageOf } from "../../../process/errors.ts";
+import { PLAIN_SELECTOR } from "../../api/deployers.ts";
 import { type FunctionObject, functions } from "../../api/function.ts";
 import type { Neighbour } from "../context.ts";
 import { CONFIG_MAP } from "../names.ts";
@@ -42,6 +43,7 @@ export class Watches implements AsyncDisposable {
       this.#inform(functions, { namespace, transform: summarise, onChange: (change) => this.#onFunction(change) }),
     );
     for (const namespace of scopes) this.#informReaders(knativeServices, { namespace });
+    for (const namespace of scopes) this.#informReaders(deployments, { namespace, labelSelector: PLAIN_SELECTOR });
     // The global credential lives in the operator's own namespace, whether or not Functions there are served.
     const secretScopes = namespaces.length > 0 ? new Set([...namespaces, systemNamespace]) : scopes;
     for (const namespace of secretScopes) this.#informReaders(secrets, { namespace });

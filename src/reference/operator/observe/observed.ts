@@ -1,6 +1,6 @@
 import type { Credentials } from "../../../credentials/credentials.ts";
 import type { Secret } from "../../../kube/core.ts";
-import type { KnativeService } from "../../../kube/knative.ts";
+import type { Placed } from "../../api/deployers.ts";
 import type { FunctionObject } from "../../api/function.ts";
 import type { Inspection } from "../../api/status.ts";
 import type { BuildState } from "../builds.ts";
@@ -21,8 +21,8 @@ export interface Workload {
   ready: "true" | "false" | "unknown";
   /** Why it is not ready. */
   message: string | undefined;
-  /** Absent for deployers other than Knative. */
-  service: KnativeService | undefined;
+  /** Its Knative Service or its Deployment. Absent for a deployer that only the CLI knows. */
+  service: Placed | undefined;
 }
 
 export interface ImageLabels {

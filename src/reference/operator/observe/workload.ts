@@ -1,20 +1,24 @@
+import { type Deployment, deployments } from "../../../kube/core.ts";
 import { type KnativeService, knativeServices, revisions } from "../../../kube/knative.ts";
 import { conditionOf } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { messageOf } from "../../../process/errors.ts";
+import { DEPLOYERS, isPlain, isPlainDeployer, rolloutOf, urlOf } from "../../api/deployers.ts";
 import type { Pass } from "../context.ts";
 import { Problem } from "../problem.ts";
 import type { Source, Workload } from "./observed.ts";
 
-/** What is deployed under the function's name. A Knative Service is read directly, which needs no process. */
+/** What is deployed under the function's name. A Knative Service or a Deployment is read directly, which needs no process. */
 export async function readWorkload(pass: Pass, { name, deployer }: Source): Promise<Workload | undefined> {
   try {
     const service = await pass.follow(knativeServices, { namespace: pass.namespace, name });
     if (service) return await fromService(pass, service);
+    const plain = isPlainDeployer(deployer) && (await pass.follow(deployments, { namespace: pass.namespace, name }));
+    if (plain && isPlain(plain)) return fromDeployment(plain);
   } catch (error) {
     throw hasStatus(error, 403) ? unreadable(error) : error;
   }
-  if (deployer === "knative") return undefined;
+  if (DEPLOYERS.includes(deployer)) return undefined;
 
   const described = await pass.cli.describe(pass.namespace, name, pass.signal).catch((error: unknown) => {
     pass.signal.throwIfAborted();
@@ -42,6 +46,13 @@ async function fromService(pass: Pass, service: KnativeService): Promise<Workloa
     image = revision?.status?.containerStatuses?.[0]?.imageDigest || image;
   }
   return { image, url: status?.url, ready, message: current ? cause : undefined, service };
+}
+
+function fromDeployment(deployment: Deployment): Workload | undefined {
+  if (deployment.metadata.deletionTimestamp) return undefined;
+  const { ready, message } = rolloutOf(deployment);
+  const image = deployment.spec.template.spec.containers[0]?.image ?? "";
+  return { image, url: urlOf(deployment), ready: readiness(ready), message, service: deployment };
 }
 
 function readiness(text = ""): Workload["ready"] {

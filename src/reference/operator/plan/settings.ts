@@ -1,4 +1,4 @@
-import type { KnativeService } from "../../../kube/knative.ts";
+import type { Placed } from "../../api/deployers.ts";
 import type { FuncYaml } from "../../func-yaml/index.ts";
 import type { Notice } from "./status.ts";
 
@@ -6,7 +6,7 @@ import type { Notice } from "./status.ts";
 const AUTOMATIC = ["BUILT", "ADDRESS"];
 
 /** Warns of what a Service got from `func deploy`'s flags, and loses to a build whose func.yaml does not record it. */
-export function droppedSettings(service: KnativeService | undefined, config: FuncYaml, commit: string): Notice[] {
+export function droppedSettings(service: Placed | undefined, config: FuncYaml, commit: string): Notice[] {
   const pod = service?.spec.template.spec;
   const kept = [...AUTOMATIC, ...config.run.envs.map(({ name }) => name)];
   const dropped = (pod?.containers[0]?.env ?? []).flatMap(({ name }) =>

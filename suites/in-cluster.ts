@@ -1,0 +1,84 @@
+// Functions that run without Knative, and whose URLs work only inside the cluster.
+import {
+  conditionOf,
+  type Deployment,
+  deployments,
+  endpointSlices,
+  Failure,
+  type Fixtures,
+  type PlainDeployer,
+  pathOf,
+  pods,
+  type Reply,
+  rawDeployer,
+  readyPods,
+  slicesOf,
+} from "func-conformance";
+
+// Prints one line of JSON. Status 0 stands for no answer.
+const CLIENT = `const done = (status, body) => console.log(JSON.stringify({ status, body }));
+require("http")
+  .get(process.env.TARGET, { agent: false }, async (answer) =>
+    done(answer.statusCode, await require("stream/consumers").text(answer)),
+  )
+  .on("error", (error) => done(0, error.code));`;
+
+/** Sends one request from a Pod in the scenario's namespace. */
+export async function requestInside(
+  { cluster, environment }: Fixtures,
+  url: string,
+): Promise<{ status: number; body: string }> {
+  const env = [{ name: "TARGET", value: url }];
+  const containers = [{ name: "client", image: environment.images.node, command: ["node", "-e", CLIENT], env }];
+  const { metadata } = await cluster.create(pods, {
+    metadata: { generateName: "client-" },
+    spec: { restartPolicy: "Never", automountServiceAccountToken: false, containers },
+  });
+  await cluster.until(pods, metadata.name, `get an answer from ${url}`, ({ status }) => status?.phase === "Succeeded");
+  return JSON.parse(await cluster.kube.requestText({ path: `${pathOf(pods, metadata)}/log` }));
+}
+
+/** Calls the usual function from a Pod. Any answer but its own fails the scenario. */
+export async function invokeInside(fixtures: Fixtures, url: string | undefined): Promise<Reply> {
+  if (!url?.startsWith("http://")) throw new Failure(`The function's URL is ${url}.`, { cause: "no URL" });
+  const { status, body } = await requestInside(fixtures, url);
+  if (status === 200 && body.startsWith("{")) return JSON.parse(body);
+  throw new Failure(`${url} gave ${status || "no answer"}: ${body}`, {
+    wanted: "200 and JSON",
+    seen: `status ${status}`,
+  });
+}
+
+/** Waits until a Deployment has rolled out, and the Service of its name leads to its Pods and no others. */
+export async function rolledOut({ cluster }: Fixtures, name = "hello"): Promise<Deployment> {
+  const deployment = await cluster.until(deployments, name, "roll out", rawDeployer.isServing);
+  const labelSelector = Object.entries(deployment.spec.selector.matchLabels)
+    .map((pair) => pair.join("="))
+    .join();
+  const wanted = (await cluster.list(pods, { labelSelector }))
+    .filter((pod) => !pod.metadata.deletionTimestamp && conditionOf(pod, "Ready")?.status === "True")
+    .map(({ metadata }) => metadata.name)
+    .sort();
+  await cluster.untilList(
+    endpointSlices,
+    `the Service ${name} lead to the Deployment's Pods`,
+    (slices) => slices.flatMap(readyPods).sort().join() === wanted.join(),
+    { labelSelector: slicesOf(name) },
+  );
+  return deployment;
+}
+
+/** Creates what upstream's CLI would, without any subject's help, and waits until it serves. */
+export async function deployPlain(
+  fixtures: Fixtures,
+  deployer: PlainDeployer,
+  image: string,
+  name = "hello",
+): Promise<Deployment> {
+  const { cluster } = fixtures;
+  const created = await cluster.create(deployments, deployer.write({ ref: cluster.ref(name), image, runtime: "node" }));
+  for (const { resource, draft } of deployer.companions(created)) await cluster.create(resource, draft);
+  return rolledOut(fixtures, name).catch((error) => {
+    throw error instanceof Failure ? new Error(`The scenario's own set-up failed: ${error.message}`) : error;
+  });
+}
