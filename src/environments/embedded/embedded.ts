@@ -1,4 +1,4 @@
-import { availableParallelism } from "node:os";
+import { availableParallelism, totalmem } from "node:os";
 import { dirname, join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { pushImage } from "../../oci/images.ts";
@@ -121,6 +121,6 @@ function describe(
     architecture: machinePlatform.architecture,
     patience: 1,
     // Scenarios spend much of their time waiting, and each function process takes about 80 MB.
-    capacity: Math.min(2 * availableParallelism(), 12),
+    capacity: Math.min(3 * availableParallelism(), Math.ceil(totalmem() / 2 ** 29)),
   };
 }

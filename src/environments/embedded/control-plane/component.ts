@@ -15,8 +15,14 @@ const OUTPUT_LINES = 12;
 /** Starts one server of the control plane in its directory. */
 export function startComponent(file: string, flags: Flags, dir: string, onOutput?: (text: string) => void): Component {
   const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
-  // etcd before 3.5 refuses to run on Arm unless it is told to.
-  const env = { HOME: dir, ...(process.arch === "arm64" ? { ETCD_UNSUPPORTED_ARCH: "arm64" } : {}) };
+  const env = {
+    HOME: dir,
+    // Go's default spends much of the API server's time on collecting garbage. The limit is a soft one.
+    GOGC: "300",
+    GOMEMLIMIT: "640MiB",
+    // etcd before 3.5 refuses to run on Arm unless it is told to.
+    ...(process.arch === "arm64" ? { ETCD_UNSUPPORTED_ARCH: "arm64" } : {}),
+  };
   const running = startProcess(file, args, { env, cwd: dir, onOutput });
   const lastOutput = (): string => running.tail().trimEnd().split("\n").slice(-OUTPUT_LINES).join("\n");
 

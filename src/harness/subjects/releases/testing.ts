@@ -72,7 +72,10 @@ export async function startTestMirror(dir: string): Promise<TestMirror> {
       release("knative/func", `knative-v${version}`, { ...programs, "checksums.txt": sums });
     },
     releaseOperator: async (version, program, manifest) => {
-      const layers = [{ manager: { content: program, executable: true } }, { "func/func": "a build of func's main" }];
+      const layers: Record<string, LayerFile>[] = [
+        { manager: { content: program, executable: true } },
+        { "func/func": "a build of func's main" },
+      ];
       const digest = await push(`functions-dev/func-operator:${version}`, layers, {
         config: { Entrypoint: ["/manager"] },
       });

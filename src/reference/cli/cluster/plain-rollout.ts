@@ -98,7 +98,7 @@ async function waitForPods(
   let trouble: Trouble | undefined;
   const done = new AbortController();
   const signal = AbortSignal.any([wait.signal, done.signal]);
-  const [{ image, env } = { name: "" }] = written.spec.template.spec.containers;
+  const { image, env } = written.spec.template.spec.containers[0] ?? {};
   const crashes = async (): Promise<{ fault?: string }> => {
     while (!trouble?.repeats) {
       await delay(POD_POLL_MS, undefined, { signal });
