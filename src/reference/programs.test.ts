@@ -41,7 +41,7 @@ const LINES = {
 const OPERATOR = [
   "--metrics-bind-address=METRICS --metrics-secure --metrics-cert-path=DIR --metrics-cert-name=a.crt --metrics-cert-key=a.key",
   "--health-probe-bind-address=PROBES --leader-elect --leader-elect-lease-duration=60s --func-cli-path=CLI",
-  "--func-cli-check-interval=1h --disable-func-cli-update --create-config --max-concurrent-reconciles=2",
+  "--func-cli-release-url=http://PROBES/release --func-cli-check-interval=1h --disable-func-cli-update --create-config --max-concurrent-reconciles=2",
   "--max-concurrent-builds=1 --build-timeout=5m --zap-log-level=debug",
 ].join(" ");
 const MANIFESTS =

@@ -83,8 +83,13 @@ scenario(
     });
     await touch(hello, resource);
 
-    const { status } = await resource.reaches("ServiceReady", { status: "False" });
-    expect(status?.service?.ready?.toLowerCase(), "status.service.ready").toBe("false");
+    // On the way there it may rightly say unknown.
+    await resource.until(
+      "show service.ready as false",
+      ({ status }) => /^false$/i.test(status?.service?.ready ?? ""),
+      HEALS,
+    );
+    await resource.reaches("ServiceReady", { status: "False" });
     await resource.reaches("Ready", { status: "False" });
 
     await roll(null, template.spec.containers);

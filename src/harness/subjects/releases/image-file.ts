@@ -48,11 +48,13 @@ async function askLayer(layer: Layer, path: string, target: string): Promise<Ans
     onReadEntry: (entry) => {
       entry.path = posix.basename(target);
     },
-    // An archive with no entries is a valid layer, which the parser calls unrecognized.
-    onwarn: (code, message) => /^Unrecognized/.test(message) || problems.push(`${code}: ${message}`),
+    onwarn: (code, message) => problems.push(`${code}: ${message}`),
   });
   if (/zstd$/.test(layer.mediaType)) throw new Error(`the layer ${layer.digest} is compressed with zstd, not gzip`);
-  await pipeline(await layer.open(), unpack);
+  await pipeline(await layer.open(), unpack).catch((error: Error) => {
+    // An archive with no entries is a valid layer. One with invalid entries has also left warnings.
+    if (!error.message.includes("Unrecognized archive format")) throw error;
+  });
   if (problems.length > 0) throw new Error(`cannot unpack the layer ${layer.digest}: ${problems[0]}`);
   return answer ?? (isHidden ? "absent" : undefined);
 }

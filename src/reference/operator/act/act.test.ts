@@ -53,7 +53,11 @@ test("a workload that a spec.repository Function runs is not removed with anothe
   const removed: string[] = [];
   const pass = {
     cli: { pinsSource: true },
-    kube: { list: async () => [], delete: async (_: unknown, { name }: { name: string }) => void removed.push(name) },
+    kube: {
+      list: async () => [],
+      find: async () => undefined,
+      delete: async (_: unknown, { name }: { name: string }) => void removed.push(name),
+    },
     neighbours: () => [{ spec: { repository: {} }, status: { name: "theirs" } }],
   } as unknown as Pass;
   await removeWorkloads(pass, { spec: {} } as FunctionObject, ["theirs", "ours"]);
