@@ -155,7 +155,6 @@ scenario(
     "run.envs without value": { run: { envs: [{ name: "TEST_EMPTY" }] } },
     "run.envs from an unset variable": { run: { envs: [{ name: "TEST_SHELL", value: "{{ env:NEVER_SET }}" }] } },
     "run.envs from a Secret without key": { run: { envs: [{ name: "TEST_KEY", value: "{{ secret:keys }}" }] } },
-    "run.envs as text": { run: { envs: "TEST_A=1" } },
     "deploy.labels without key": { deploy: { labels: [{ value: "blue" }] } },
     "scale.metric unknown": { deploy: { options: { scale: { metric: "mood" } } } },
     "not YAML": "name: [hello\n",

@@ -301,7 +301,7 @@ scenario(
 scenario(
   "push-token",
   {
-    title: "A bearer token in FUNC_TOKEN is enough to push, and --token wins over it",
+    title: "A token in FUNC_TOKEN is enough to push, and --token wins over it",
     level: "should",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_build.md: --token",
@@ -312,21 +312,24 @@ scenario(
     const project = await registry.project({ ownHost: { challenge: "bearer" } });
     const challenge = (await fetch(`http://${project.host}/v2/`, { signal })).headers.get("www-authenticate") ?? "";
     const scope = `repository:${project.prefix.slice(project.host.length + 1)}/hello:pull,push`;
-    const tokenOf = async ({ username, password }: Account): Promise<string> => {
+    const bearerOf = async ({ username, password }: Account): Promise<string> => {
       const headers = { authorization: `Basic ${btoa(`${username}:${password}`)}` };
       const issued = await fetch(`${/realm="(.*?)"/.exec(challenge)?.[1]}?scope=${scope}`, { headers, signal });
       return plant(((await issued.json()) as { token: string }).token);
     };
     const accounts = { variable: project.account, flag: await project.addAccount() };
-    const env = { FUNC_TOKEN: await tokenOf(accounts.variable) };
     const cwd = await cli.directory(runtime.source());
-    const pushersAfter = async (...flags: string[]): Promise<string[]> => {
-      await cli.succeeds(...localBuild({ runtime }, [...push(project), ...flags], cwd, env));
-      return whoPushed(project, accounts);
-    };
+    const line = (token: string, ...flags: string[]): ReturnType<typeof localBuild> =>
+      localBuild({ runtime }, [...push(project), ...flags], cwd, { FUNC_TOKEN: token });
 
-    expect(await pushersAfter(), "who pushed").toEqual(["variable"]);
-    expect(await pushersAfter("--token", await tokenOf(accounts.flag)), "who has pushed by now").toContain("flag");
+    // Upstream does not say whether it is an identity token, for which a password serves here, or a bearer token.
+    const takesIdentity = (await cli.run(...line(accounts.variable.password))).code === 0;
+    const tokenOf = async (account: Account): Promise<string> => (takesIdentity ? account.password : bearerOf(account));
+    if (!takesIdentity) await cli.succeeds(...line(await tokenOf(accounts.variable)));
+    expect(await whoPushed(project, accounts), "who pushed").toEqual(["variable"]);
+
+    await cli.succeeds(...line(await tokenOf(accounts.variable), "--token", await tokenOf(accounts.flag)));
+    expect(await whoPushed(project, accounts), "who has pushed by now").toContain("flag");
   },
 );
 

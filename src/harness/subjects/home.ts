@@ -1,5 +1,5 @@
 // A pod's user often has no home that it could write to.
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 
 /** An `absent` one cannot be created either. */
@@ -17,13 +17,9 @@ const AS_ANY_USER = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac
 /** Makes a home in `dir`, which is empty and writable unless a `state` is asked for. */
 export async function provideHome(dir: string, state?: HomeState): Promise<Home> {
   const path = join(dir, "home");
-  if (state === "absent") {
-    // Not even root can make a directory inside a file.
-    await writeFile(path, "");
-    return { path: join(path, "absent"), prefix: [] };
-  }
   await mkdir(path, { recursive: true, mode: state ? 0o555 : 0o777 });
-  return { path, prefix: state && process.getuid?.() === 0 ? AS_ANY_USER : [] };
+  const prefix = state && process.getuid?.() === 0 ? AS_ANY_USER : [];
+  return { path: state === "absent" ? join(path, "absent") : path, prefix };
 }
 
 /** The complaint in a process's output, if it was the prefix that failed and the operator never ran. */
