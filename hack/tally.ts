@@ -1,4 +1,6 @@
 import { argv, fs } from "zx";
+import type { Matrix } from "../src/harness/mutants/matrix.ts";
+import { isSound } from "../src/harness/mutants/null-subjects.ts";
 import { packagePath } from "../src/process/package-root.ts";
 
 // Prints CI's last line from the result files. The arguments name the make targets that failed.
@@ -10,8 +12,10 @@ const read = <T>(name: string): T | undefined => {
 const count = <T>(items: T[] | undefined, test: (item: T) => boolean): number => items?.filter(test).length ?? 0;
 
 const unit = read<{ numPassedTests: number; numFailedTests: number }>("unit.json");
-const { scenarios } = read<{ scenarios: { status: string }[] }>("report.json") ?? {};
-const { mutants } = read<{ mutants: { killedBy: string[] }[] }>("mutants.json") ?? {};
+const scenarios = ["whole", "musts"].flatMap(
+  (dir) => read<{ scenarios: { status: string }[] }>(`${dir}/report.json`)?.scenarios ?? [],
+);
+const { mutants, nullSubjects } = read<Matrix>("mutants.json") ?? {};
 
 const targets = {
   lint: { passed: 0, failed: 0 },
@@ -21,8 +25,8 @@ const targets = {
     failed: count(scenarios, ({ status }) => status === "failed" || status === "error"),
   },
   mutants: {
-    passed: count(mutants, ({ killedBy }) => killedBy.length > 0),
-    failed: count(mutants, ({ killedBy }) => killedBy.length === 0),
+    passed: count(mutants, ({ killedBy }) => killedBy.length > 0) + count(nullSubjects, isSound),
+    failed: count(mutants, ({ killedBy }) => killedBy.length === 0) + count(nullSubjects, (one) => !isSound(one)),
   },
 };
 

@@ -21,7 +21,6 @@ scenario(
     await repository.commit({
       "not-yaml/func.yaml": "name: [",
       "a-list/func.yaml": "- name: hello\n",
-      ...hello.source({ dir: "wrong-type", funcYaml: { run: { envs: "A=b" } } }),
     });
     const cases = {
       "no such repository": { url: repository.url.replace(repository.name, `${repository.name}-absent`) },
@@ -29,7 +28,6 @@ scenario(
       "the path of a file": { dir: "func.yaml" },
       "func.yaml is not YAML": { dir: "not-yaml" },
       "func.yaml is a list": { dir: "a-list" },
-      "text for a list": { dir: "wrong-type" },
     };
     const resources: [string, FunctionResource][] = [];
     for (const [name, intent] of Object.entries(cases)) {

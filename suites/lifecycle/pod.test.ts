@@ -1,11 +1,23 @@
 // What an operator meets in its pod, and not on a developer's machine.
 import { readdir } from "node:fs/promises";
 import { basename } from "node:path";
-import { expect, suite } from "func-conformance";
+import { errorLine, expect, Failure, type Fixtures, suite } from "func-conformance";
 import { cloned, HEALS, rebuilt, reconciled } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { operator: "own", judges: ["operator"], basis: "expected" });
 const HOME_FIX = "A pod may run as any user, with HOME=/; func-operator fixed it after v0.3.2, in commit 7212810";
+
+/** An operator that starts under ordinary conditions is not down, so a baseline may excuse this failure. */
+async function startWithHome(operators: Fixtures["operators"], home: "read-only" | "absent"): Promise<void> {
+  await operators.start({ home }).catch(async (error) => {
+    if (!(error instanceof Failure)) throw error;
+    await operators.start();
+    const cause = /\bERROR\b.*/.exec(error.message)?.[0] ?? errorLine(error.message);
+    throw new Failure(`With a HOME that is ${home}, the operator cannot start: ${cause}\n\n${error.message}`, {
+      cause,
+    });
+  });
+}
 
 scenario(
   "operator-home-read-only",
@@ -17,7 +29,7 @@ scenario(
     needs: ["operator:builds"],
   },
   async ({ functions, operators, middleware }) => {
-    await operators.start({ home: "read-only" });
+    await startWithHome(operators, "read-only");
     const hello = await functions.deployed({ middleware: middleware.previous });
 
     await rebuilt(hello, await functions.manage(hello));
@@ -33,7 +45,7 @@ scenario(
   },
   async (fixtures) => {
     const { functions, operators, environment } = fixtures;
-    await operators.start({ home: "absent" });
+    await startWithHome(operators, "absent");
     const ssh = environment.has("operator:ssh") && environment.has("env:git-ssh");
     const hello = await functions.deployed({ git: { ssh } });
     const { repository } = hello;
