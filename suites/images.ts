@@ -17,3 +17,5 @@ export async function pushers(project: RegistryProject): Promise<(string | undef
   const pushes = await project.requests({ ...IMAGE_PUSH, status: 201 });
   return [...new Set(pushes.map(({ username }) => username))];
 }
+
+export const REFUSE_PUSH = { match: BUILD_PUSH, effect: { kind: "status", status: 400 } } as const;

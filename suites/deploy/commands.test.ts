@@ -41,7 +41,7 @@ scenario(
     covers: ["func create", "create --language", "create --template"],
   },
   async ({ cli }) => {
-    const cwd = await cli.directory({ "taken/index.js": "my own work" });
+    const cwd = await cli.directory({ "taken/index.js": "my own work", "hello/.gitignore": "my-own-rule\n" });
 
     await cli.succeeds(["create", "--language", "node", "--template", "cloudevents", "hello"], { cwd });
     const again = await cli.run(["create", "--language", "node", "hello"], { cwd });
@@ -54,6 +54,8 @@ scenario(
     });
     expect(await readdir(join(cwd, "hello"))).toEqual(expect.arrayContaining(["index.js", "package.json"]));
     expect(await fileText(cwd, "taken/index.js"), "the file that was there").toBe("my own work");
+    const rules = (await fileText(cwd, "hello/.gitignore")).split("\n");
+    expect(rules.includes("my-own-rule"), "the .gitignore that was there kept its rule").toBe(true);
     refusal(again, "a directory with a function");
     refusal(taken, "a directory with other files");
   },
@@ -317,5 +319,29 @@ scenario(
       (await listed(cli)).map(({ name }) => name),
       "the list",
     ).toEqual(["hello"]);
+  },
+);
+
+scenario(
+  "cli-describe-failed-update",
+  {
+    title: "After an update that failed, describe speaks of the revision that still serves",
+    level: "should",
+    basis: "advice",
+    source: "An operator that is told of the broken revision takes a function for updated while the old one answers",
+  },
+  async ({ cli, functions, cluster }) => {
+    const { project, digest } = await functions.deployed({ middleware: "1.2.3" });
+    const { pinned: image } = await project.pushFunction({ middleware: "4.5.6" });
+    const metadata = { annotations: { "serving.knative.dev/progress-deadline": "1s" } };
+    const containers = [{ image, envFrom: [{ secretRef: { name: "absent" } }] }];
+    await cluster.patch(knativeServices, "hello", { spec: { template: { metadata, spec: { containers } } } });
+    await cluster.until(knativeServices, "hello", "fail", (now) => conditionOf(now, "Ready")?.status === "False", {
+      silenceSeconds: 60,
+    });
+
+    const described = (await cli.succeeds(["describe", "-o", "json", "hello"])).json<{ image?: string }>();
+
+    expect(described.image?.endsWith(digest), "the image is the one that serves").toBe(true);
   },
 );

@@ -1,13 +1,15 @@
 // What invoke sends, as a server of the scenario's own receives it.
+import { writeFile } from "node:fs/promises";
 import type { IncomingHttpHeaders } from "node:http";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { type CliResult, expect, type Fixtures, nodeFunction, startApiProxy, suite } from "func-conformance";
 import { REFUSED, refusal, refused } from "./developer.ts";
 import { serve } from "./server.ts";
 import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
+const PICTURE = "\x89PNG\r\n\xff";
 
 interface Received extends IncomingHttpHeaders {
   method?: string;
@@ -18,7 +20,8 @@ interface Received extends IncomingHttpHeaders {
 async function target(fixtures: Fixtures): Promise<{ url: string; received: Received[] }> {
   const received: Received[] = [];
   const host = await serve(fixtures, async (request, response) => {
-    const body = await text(request).catch(() => "");
+    // Latin-1 shows each byte as it came.
+    const body = (await buffer(request).catch(() => Buffer.of())).toString("latin1");
     received.push({ ...request.headers, method: request.method, body });
     response.writeHead(body === "fail" ? 500 : 200).end();
   });
@@ -51,6 +54,8 @@ scenario(
       "body.txt": "from a file",
     });
     const file = join(cwd, "body.txt");
+    const picture = join(cwd, "picture.png");
+    await writeFile(picture, PICTURE, "latin1");
     const invoke = (args: string[], env = {}): Promise<CliResult> =>
       cli.run(["invoke", ...args], { cwd, env: { FUNC_TARGET: url, ...env } });
     const event = (from: string): Received => ({
@@ -70,6 +75,7 @@ scenario(
         { body: "from a file", "content-type": "application/json" },
         ["--format=http", "--data=no", `--file=${file}`],
       ],
+      "a binary file": [{ body: PICTURE }, ["--format=http", "--content-type=image/png", `--file=${picture}`]],
       FUNC_FILE: [{ body: "from a file" }, [], { FUNC_FILE: file, FUNC_CONTENT_TYPE: "text/plain" }],
       GET: [{ method: "GET", "ce-type": undefined }, [], plainGet],
     };

@@ -1,5 +1,5 @@
 import { chmod } from "node:fs/promises";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, join } from "node:path";
 import {
   type Account,
   errorLine,
@@ -33,6 +33,8 @@ async function whoPushed(project: RegistryProject, accounts: Record<string, Acco
 
 // Docker's protocol for credential helpers. Without its files the vault is locked.
 const HELPER = '#!/bin/sh\ncat "$HOME/vault/$1.json" || exit 1\n';
+const EMPTY_HELPER =
+  '#!/bin/sh\n[ "$1" = list ] && echo {} && exit\necho credentials not found in native keychain\nexit 1\n';
 
 /** Keeps a login in a credential helper alone. Returns the variables with which that is found. */
 async function keepInVault(
@@ -40,15 +42,16 @@ async function keepInVault(
   { host }: RegistryProject,
   { home, account, config }: { home: string; account: Account; config: object },
 ): Promise<Record<string, string>> {
-  const helper = join(home, "bin", "docker-credential-vault");
+  const bin = join(home, "bin");
   await writeFiles(home, {
     [DOCKER]: JSON.stringify(config),
     "bin/docker-credential-vault": HELPER,
+    "bin/docker-credential-empty": EMPTY_HELPER,
     "vault/list.json": JSON.stringify({ [host]: account.username }),
     "vault/get.json": JSON.stringify({ ServerURL: host, Username: account.username, Secret: account.password }),
   });
-  await chmod(helper, 0o755);
-  return { PATH: [dirname(helper), cli.path].join(delimiter) };
+  for (const name of ["vault", "empty"]) await chmod(join(bin, `docker-credential-${name}`), 0o755);
+  return { PATH: [bin, cli.path].join(delimiter) };
 }
 
 /** Returns the flags that name a new auth file with this login. */
@@ -189,6 +192,10 @@ scenario(
     credHelpers: {
       wanted: "helper",
       helper: { account: "helper", config: (host) => ({ credHelpers: { [host]: "vault" } }) },
+    },
+    "credHelpers beside credsStore": {
+      wanted: "helper",
+      helper: { account: "helper", config: (host) => ({ credsStore: "empty", credHelpers: { [host]: "vault" } }) },
     },
   }),
 );

@@ -308,3 +308,23 @@ scenario(
     expect(await inventory(cluster), "what the namespace holds").toEqual(before);
   },
 );
+
+scenario(
+  "remote-git-other-repository",
+  {
+    title: "A new --git-url does not inherit the revision and directory that were saved for another repository",
+    level: "should",
+    basis: "advice",
+    source: "A branch and a directory have a meaning only in the repository that they were named for",
+  },
+  async ({ cli, functions, git, environment }) => {
+    const { project, repository, workload } = await functions.published();
+    await cli.login(project);
+    const build = { git: { url: (await git.repository({})).url, revision: "release", contextDir: "first" } };
+    const cwd = await cli.directory(nodeFunction({ reply: "local", registry: project.prefix, funcYaml: { build } }));
+
+    await cli.succeeds(["deploy", "--remote", "--git-url", repository.url, ...unmanaged({ environment })], { cwd });
+
+    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+  },
+);

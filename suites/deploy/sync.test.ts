@@ -309,3 +309,26 @@ scenario(
     });
   },
 );
+
+scenario(
+  "sync-tracked-remote",
+  {
+    title: "The Function names the remote that the branch tracks, and not origin",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.23, pkg/git/resolver_test.go",
+  },
+  async ({ cli, functions, git }) => {
+    const hello = await functions.published();
+    const { repository } = hello;
+    const fork = await git.repository({});
+    const cwd = await repository.checkout();
+    await repository.git("-C", cwd, "remote", "rename", "origin", "team");
+    await repository.git("-C", cwd, "remote", "add", "origin", fork.url);
+
+    await cli.succeeds(await readyToDeploy(cli, hello), { cwd });
+
+    const { url } = locationOf(await functions.get().read());
+    expect({ [repository.url]: "team", [fork.url]: "origin" }[url] ?? url, "the remote").toBe("team");
+  },
+);

@@ -196,3 +196,24 @@ scenario(
     await rebuilt(hello, await functions.manage(hello));
   },
 );
+
+scenario(
+  "git-secret-changed",
+  {
+    title: "A git Secret that is changed to a wrong password is noticed, with no edit to the Function",
+    level: "should",
+    basis: "advice",
+    source: "A rotation that went wrong is better noticed at once than when an urgent rebuild needs the Secret",
+  },
+  async ({ functions, plant }) => {
+    const hello = await functions.deployed(PRIVATE);
+    const { repository } = hello;
+    const resource = await functions.manage(hello, { gitSecret: await repository.secret() });
+    await resource.reaches("Ready");
+
+    await repository.secret({ account: { ...repository.account, password: plant("a-mistyped-git-password") } });
+
+    await resource.reaches("SourceReady", { status: "False" });
+    await repository.sees("the wrong password", { auth: "refused" });
+  },
+);

@@ -1,6 +1,7 @@
-import { expect, type FunctionObject, functionResources, suite } from "func-conformance";
+import { conditionOf, expect, type FunctionObject, functionResources, pipelineRuns, suite } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { reconciled } from "../operator-steps.ts";
+import { REFUSE_PUSH } from "../images.ts";
+import { HEALS, rebuilt, reconciled } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { judges: ["operator"], needs: ["operator:annotations"], basis: "documented" });
 const PREFIX = "functions.knative.dev/";
@@ -96,5 +97,33 @@ scenario(
         });
       }
     });
+  },
+);
+
+scenario(
+  "annotation-retries-failed-build",
+  {
+    title: "An annotation gets a rebuild that keeps failing another attempt at once",
+    level: "should",
+    basis: "advice",
+    source: "Somebody who has mended the cause should not have to wait for a back-off to end",
+    judges: ["operator", "operatorCli"],
+    needs: ["operator:builds", "env:registry-gateway"],
+  },
+  async ({ functions, middleware, cluster, timeline }) => {
+    const hello = await functions.deployed({ middleware: middleware.previous });
+    await hello.project.setFaults([REFUSE_PUSH]);
+    const resource = await functions.manage(hello);
+    const failed = new Set<string | undefined>();
+    await cluster.untilList(pipelineRuns, "three failed builds", (runs) => {
+      for (const run of runs) if (conditionOf(run, "Succeeded")?.status === "False") failed.add(run.metadata.uid);
+      return failed.size >= 3;
+    });
+    await hello.project.setFaults([]);
+    await timeline.settled();
+
+    await resource.patch({ metadata: { annotations: { [`${PREFIX}reconcile`]: "true" } } });
+
+    await rebuilt(hello, resource, HEALS);
   },
 );

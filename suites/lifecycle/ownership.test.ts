@@ -76,3 +76,46 @@ scenario(
     expect(complains(reported, "hello"), "the second Function named the conflict").toBe(true);
   },
 );
+
+scenario(
+  "source-delete-spares-registered",
+  {
+    title: "Deleting a Function with spec.source spares a workload that a Function with spec.repository names too",
+    level: "should",
+    basis: "advice",
+    source: "A user who moves to the newer schema creates the new Function first, and then deletes the old one",
+    needs: ["operator:repository"],
+  },
+  async ({ functions, timeline, cluster }) => {
+    const hello = await functions.deployed();
+    const old = await functions.manage(hello, OWNED);
+    await old.reaches("Ready");
+    await functions.manageUntil(hello, "Ready", { name: "successor" });
+
+    await old.delete();
+
+    await old.gone();
+    await timeline.settled();
+    expect(Boolean(await cluster.find(knativeServices, "hello")), "the Service is still there").toBe(true);
+  },
+);
+
+scenario(
+  "source-registry-path-wins",
+  {
+    title: "spec.registry.path wins over an image in func.yaml",
+    level: "should",
+    basis: "advice",
+    source: "A fork's func.yaml often names its author's image, to which the Function's owner cannot or must not push",
+    judges: ["operator", "operatorCli"],
+  },
+  async ({ functions, registry }) => {
+    const project = await registry.project();
+    const hello = await functions.published({ registry: project, funcYaml: { image: `${project.prefix}/authors` } });
+
+    await functions.manageUntil(hello, "Ready", OWNED);
+
+    const [repository] = (await hello.workload.image()).slice(project.prefix.length).split(/[:@]/);
+    expect(repository, "the image's name under that path").toBe("/hello");
+  },
+);

@@ -115,11 +115,17 @@ scenario(
   },
 );
 
-/** How the metrics answer over HTTPS to a caller with no token, once their port is open: a status or an error code. */
-function secureAnswer({ timeline }: Fixtures, { metricsUrl }: OwnOperator, ca: string): Promise<number | string> {
+/** How the metrics answer over HTTPS to a caller with this token, once their port is open: a status or an error code. */
+function secureAnswer(
+  { timeline }: Fixtures,
+  { metricsUrl }: OwnOperator,
+  ca: string,
+  token?: string,
+): Promise<number | string> {
+  const headers = token ? { authorization: `Bearer ${token}` } : {};
   return timeline.waitFor("the port of the metrics open", async (signal) => {
     for (;;) {
-      const request = get(metricsUrl.replace(/^http:/, "https:"), { ca, signal, agent: false });
+      const request = get(metricsUrl.replace(/^http:/, "https:"), { ca, headers, signal, agent: false });
       const answer = await once(request, "response").then(
         ([response]: IncomingMessage[]) => response?.resume().statusCode ?? 0,
         (error: NodeJS.ErrnoException) => error.code ?? error.message,
@@ -134,7 +140,7 @@ scenario(
   "operator-secure-metrics",
   {
     title:
-      "With --metrics-secure, the metrics are served with the given certificate, and not to a caller with no token",
+      "With --metrics-secure, the metrics are served with the given certificate, and to no caller without the right",
     level: "should",
     basis: "documented",
     source: "func-operator v0.3.2, cmd/main.go: the help of the --metrics flags, and the filter on that endpoint",
@@ -146,7 +152,7 @@ scenario(
     ],
   },
   async (fixtures) => {
-    const { functions, operators, cli } = fixtures;
+    const { functions, operators, cli, cluster, plant } = fixtures;
     const { ca, cert, key } = await serverCertificate(["127.0.0.1"]);
     const dir = await cli.directory();
     await writeFiles(dir, { "own.crt": cert, "own.key": key });
@@ -155,5 +161,7 @@ scenario(
     await functions.manageUntil(await functions.published(), "SourceReady");
 
     expect(await secureAnswer(fixtures, operator, ca), "the answer to a caller with no token").toBeOneOf([401, 403]);
+    const token = plant((await cluster.kubectl(["create", "token", "default"])).stdout.trim());
+    expect(await secureAnswer(fixtures, operator, ca, token), "the answer to an account with no rights").toBe(403);
   },
 );

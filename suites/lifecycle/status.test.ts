@@ -153,7 +153,8 @@ scenario(
     await resource.reaches("Ready");
     await cluster.delete(knativeServices, "hello");
 
-    await resource.reaches("Ready", { status: "False", reason: "NotDeployed" });
+    const { status } = await resource.reaches("Ready", { status: "False", reason: "NotDeployed" });
+    expect(Boolean(status?.service?.url || status?.deployment?.image), "the URL or image is still shown").toBe(false);
   },
 );
 

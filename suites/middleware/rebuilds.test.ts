@@ -1,9 +1,8 @@
 import { configMaps, expect, suite } from "func-conformance";
-import { BUILD_PUSH, IMAGE_PUSH, pushers } from "../images.ts";
+import { IMAGE_PUSH, pushers, REFUSE_PUSH } from "../images.ts";
 import { holdBuilds, rebuilt, redeploy, reportsFailure } from "../operator-steps.ts";
 
 const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator", "operatorCli"] });
-const REFUSE_PUSH = { match: BUILD_PUSH, effect: { kind: "status", status: 400 } } as const;
 
 scenario(
   "middleware-keeps-deployed-commit",
@@ -16,7 +15,9 @@ scenario(
   },
   async ({ functions, middleware }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
-    await hello.repository.commit(hello.source({ reply: "not deployed" }));
+    const funcYaml = { run: { envs: [{ name: "TEST_NEW", value: "1" }] } };
+    await hello.repository.commit(hello.source({ reply: "not deployed, and with a new setting", funcYaml }));
+    await hello.repository.commit(hello.source({ reply: "not deployed", funcYaml }));
 
     await rebuilt(hello, await functions.manage(hello));
 

@@ -1,4 +1,4 @@
-import { conditionOf, currentCondition, expect, functionResources, suite } from "func-conformance";
+import { conditionOf, currentCondition, expect, functionResources, serviceAccounts, suite } from "func-conformance";
 import { table } from "../deploy/table.ts";
 import { HEALS, imageRead, rebuilt, reconciled, redeploy, touch, untouched } from "../operator-steps.ts";
 
@@ -285,5 +285,27 @@ scenario(
         });
       }
     });
+  },
+);
+
+scenario(
+  "middleware-account-pull-secret",
+  {
+    title: "With no registry Secret, a private image is read with the pull Secret of the function's ServiceAccount",
+    level: "should",
+    basis: "advice",
+    source: "That is how the node pulls the image, so a function that runs can also be checked",
+  },
+  async (fixtures) => {
+    const { functions, cluster, workloads } = fixtures;
+    const published = await functions.published({ registry: { private: true } });
+    const hello = { ...published, ...(await published.project.pushFunction()) };
+    await cluster.patch(serviceAccounts, "default", { imagePullSecrets: [{ name: await hello.project.secret() }] });
+    await workloads.deploy(hello.pinned);
+
+    await functions.manageUntil(hello, "MiddlewareUpToDate", { reason: "UpToDate", registrySecret: undefined });
+
+    await untouched(fixtures, hello);
+    await imageRead(fixtures, hello);
   },
 );

@@ -1,4 +1,4 @@
-import { type ApiProxy, expect, type ProxiedCall, suite } from "func-conformance";
+import { type ApiProxy, expect, leases, type ProxiedCall, suite } from "func-conformance";
 import { expectCloned } from "../scope/taken-up.ts";
 import { buildsEnded, expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "./builds.ts";
 import { kindOf } from "./proxied.ts";
@@ -97,5 +97,23 @@ scenario(
     await resource.reaches("SourceReady");
     await expectCloned(fixtures, hello);
     expect(attemptedWrites(leader.proxy.calls), "the old leader's writes").toEqual([]);
+  }),
+);
+
+scenario(
+  "resilience-replicas-lease-released",
+  {
+    title: "A leader that is stopped hands its Lease back",
+    level: "should",
+    basis: "advice",
+    source: "Otherwise nothing is reconciled at every upgrade, until the Lease has run out",
+  },
+  withReplicas(async ({ cluster }, twoReplicas) => {
+    const { leader, lease } = await twoReplicas();
+
+    await leader.operator.stop();
+
+    const { spec } = await cluster.get(leases, lease.metadata);
+    expect(spec.holderIdentity === lease.spec.holderIdentity, "the Lease still names the old leader").toBe(false);
   }),
 );

@@ -185,3 +185,28 @@ scenario(
     expect(holding(await cluster.list(secrets), "elsewhere.invalid"), "Secrets with the other login").toEqual([]);
   },
 );
+
+scenario(
+  "derived-secret-outlives-function",
+  {
+    title: "A derived pull Secret stays for as long as the workload that pulls with it",
+    level: "should",
+    source: "Deleting a Function leaves its workload running, whose next Pod would otherwise fail to pull",
+    needs: ["env:garbage-collection"],
+  },
+  async (fixtures) => {
+    const { resource, derived } = await derive(fixtures);
+    const { cluster, timeline } = fixtures;
+    const { name } = derived.metadata;
+    await timeline.settled();
+
+    // In the foreground, a Function goes only after all that nothing else owns.
+    await cluster.kubectl(["delete", "functions.functions.dev", "hello", "--cascade=foreground", "--wait=false"]);
+    await resource.gone();
+    await timeline.settled();
+
+    expect(Boolean(await cluster.find(secrets, name)), "the pull Secret is still there").toBe(true);
+    await cluster.delete(knativeServices, "hello");
+    await cluster.gone(secrets, name);
+  },
+);
