@@ -84,6 +84,7 @@ scenario(
     level: "should",
     basis: "advice",
     source: "A user who moves to the newer schema creates the new Function first, and then deletes the old one",
+    waives: { "nothing-left-behind": "the workload now belongs to the other Function" },
     needs: ["operator:repository"],
   },
   async ({ functions, timeline, cluster }) => {

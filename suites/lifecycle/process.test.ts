@@ -2,7 +2,15 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { get } from "node:https";
 import { setTimeout as delay } from "node:timers/promises";
-import { expect, type Fixtures, type OwnOperator, serverCertificate, suite, writeFiles } from "func-conformance";
+import {
+  clusterRoleBindings,
+  expect,
+  type Fixtures,
+  type OwnOperator,
+  serverCertificate,
+  suite,
+  writeFiles,
+} from "func-conformance";
 import { movedConditions, reconciled, untouched } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { operator: "own", judges: ["operator"] });
@@ -136,6 +144,26 @@ function secureAnswer(
   });
 }
 
+/** To judge a token takes rights that a manifest need not grant unless it turns secure metrics on itself. */
+async function allowReviews({ cluster, operators, own, timeline }: Fixtures): Promise<void> {
+  const name = await operators.systemNamespace();
+  const group = `system:serviceaccounts:${name}`;
+  await cluster.kubectl([
+    "create",
+    "clusterrolebinding",
+    name,
+    "--clusterrole=system:auth-delegator",
+    `--group=${group}`,
+  ]);
+  own({
+    [Symbol.asyncDispose]: async (): Promise<void> => void (await cluster.kube.delete(clusterRoleBindings, { name })),
+  });
+  const question = ["auth", "can-i", "create", "tokenreviews", "--as=anyone", `--as-group=${group}`];
+  await timeline.waitFor("the API server learn of that binding", async (signal) => {
+    while ((await cluster.kubectl(question)).code !== 0) signal.throwIfAborted();
+  });
+}
+
 scenario(
   "operator-secure-metrics",
   {
@@ -161,6 +189,8 @@ scenario(
     await functions.manageUntil(await functions.published(), "SourceReady");
 
     expect(await secureAnswer(fixtures, operator, ca), "the answer to a caller with no token").toBeOneOf([401, 403]);
+    if (!fixtures.environment.has("env:cluster-admin")) return;
+    await allowReviews(fixtures);
     const token = plant((await cluster.kubectl(["create", "token", "default"])).stdout.trim());
     expect(await secureAnswer(fixtures, operator, ca, token), "the answer to an account with no rights").toBe(403);
   },

@@ -1,9 +1,8 @@
 import { randomInt } from "node:crypto";
-import { inspect, stripVTControlCharacters } from "node:util";
 import type { SubjectFeature } from "../../contract/features.ts";
 import { subjectRoles } from "../../contract/requirement.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { firstError, messageOf } from "../../process/errors.ts";
+import { messageOf } from "../../process/errors.ts";
 import { proxyLogins } from "../../process/proxy.ts";
 import { removeTree } from "../../process/remove.ts";
 import type { DaemonClient } from "../daemon/client.ts";
@@ -19,6 +18,7 @@ import { createFixtures, type Fixtures } from "./fixtures.ts";
 import { participants, unearned } from "./participants.ts";
 import { type RunContext, Session } from "./session.ts";
 import { snapshot } from "./snapshot.ts";
+import { type Verdict, verdictOf } from "./verdict.ts";
 import { unlessAborted } from "./wait.ts";
 
 export type Body = (fixtures: Fixtures) => Promise<void>;
@@ -34,8 +34,6 @@ export interface Outcome {
   /** Not for reports, which must hide them. */
   credentials: string[];
 }
-
-type Verdict = Pick<Attempt, "status" | "reason" | "wanted" | "seen" | "cause">;
 
 /** Runs one scenario from its turn to its clean-up, and says who is to blame if it does not pass. Never throws. */
 export async function attempt(definition: Definition, body: Body, { run, daemon, kube }: Connection): Promise<Outcome> {
@@ -140,27 +138,6 @@ async function cleanUp(session: Session): Promise<string | undefined> {
     await step().catch((error) => problems.push(messageOf(error)));
   }
   return problems[0];
-}
-
-function verdictOf(thrown: unknown, { judges }: Definition): Verdict {
-  const error = firstError(thrown);
-  const status = judges.includes("environment") ? "error" : "failed";
-  if (error instanceof Failure)
-    return { status, reason: error.message, wanted: error.wanted, seen: error.seen, cause: error.cause };
-  if (error instanceof Error && (error.name === "AssertionError" || "matcherResult" in error)) {
-    const { expected, actual } = error as { expected?: unknown; actual?: unknown };
-    const show = (value: unknown): string => (typeof value === "string" ? value : inspect(value, { depth: 6 }));
-    const brief = (value: unknown): string => inspect(value, { depth: 6, breakLength: Infinity, sorted: true });
-    // How a matcher such as `expect.any` prints is up to vitest, and may change.
-    const cause = brief(expected).includes("asymmetricMatcher")
-      ? brief(actual)
-      : `${brief(actual)} != ${brief(expected)}`;
-    const comparison =
-      expected === undefined && actual === undefined ? {} : { wanted: show(expected), seen: show(actual), cause };
-    return { status, reason: stripVTControlCharacters(error.message), ...comparison };
-  }
-  const isBug = error instanceof TypeError || error instanceof ReferenceError;
-  return { status: "error", reason: isBug ? `${error.stack}` : messageOf(error) };
 }
 
 /** Short, because Knative builds host names from it, and unique, because namespaces take long to go. */

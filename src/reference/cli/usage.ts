@@ -62,7 +62,7 @@ export const commands: Record<string, Command> = {
     load: () => import("./commands/build.ts"),
   },
   deploy: {
-    summary: "Build a function, here or on the cluster, and run it as a Knative Service",
+    summary: "Build a function, here or on the cluster, and deploy it",
     flags: {
       ...building,
       build: { help: "auto (default), true or false, after an equals sign" },

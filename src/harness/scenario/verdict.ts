@@ -1,0 +1,30 @@
+import { inspect, stripVTControlCharacters } from "node:util";
+import { firstError, messageOf } from "../../process/errors.ts";
+import { Failure } from "../failure.ts";
+import type { Attempt } from "../results.ts";
+import type { Definition } from "./definition.ts";
+
+export type Verdict = Pick<Attempt, "status" | "reason" | "wanted" | "seen" | "cause">;
+
+/** Who is to blame for what a scenario threw. */
+export function verdictOf(thrown: unknown, { judges }: Pick<Definition, "judges">): Verdict {
+  const error = firstError(thrown);
+  const status = judges.includes("environment") ? "error" : "failed";
+  if (error instanceof Failure)
+    return { status, reason: error.message, wanted: error.wanted, seen: error.seen, cause: error.cause };
+  // Matchers that extend chai's, such as `toBeOneOf`, throw an error of another class.
+  if (error instanceof Error && (error.name === "AssertionError" || ("actual" in error && "expected" in error))) {
+    const { expected, actual } = error as { expected?: unknown; actual?: unknown };
+    const show = (value: unknown): string => (typeof value === "string" ? value : inspect(value, { depth: 6 }));
+    const brief = (value: unknown): string => inspect(value, { depth: 6, breakLength: Infinity, sorted: true });
+    // How a matcher such as `expect.any` prints is up to vitest, and may change.
+    const cause = brief(expected).includes("asymmetricMatcher")
+      ? brief(actual)
+      : `${brief(actual)} != ${brief(expected)}`;
+    const comparison =
+      expected === undefined && actual === undefined ? {} : { wanted: show(expected), seen: show(actual), cause };
+    return { status, reason: stripVTControlCharacters(error.message), ...comparison };
+  }
+  const isBug = error instanceof TypeError || error instanceof ReferenceError;
+  return { status: "error", reason: isBug ? `${error.stack}` : messageOf(error) };
+}
