@@ -226,7 +226,10 @@ scenario(
     const files = await readdir(cwd);
     await cluster.create(secrets, { metadata: { name: "of-a-build", labels: { [FUNCTION_NAME_LABEL]: "hello" } } });
     const secretAfter = async (args: string[], env?: Variables): Promise<string> => {
-      const workload = await workloads.deploy(pinned);
+      // A case that failed has left its Service.
+      const workload = (await cluster.find(knativeServices, "hello"))
+        ? workloads.get()
+        : await workloads.deploy(pinned);
       await cli.succeeds(["delete", ...args], { cwd, env });
       await workload.gone();
       return (await cluster.find(secrets, "of-a-build")) ? "kept" : "removed";
