@@ -1,5 +1,5 @@
 import { currentCondition, expect, knativeServices, suite } from "func-conformance";
-import { complains, HEALS } from "../operator-steps.ts";
+import { complains, HEALS, reconciled } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { needs: ["operator:first-deploy", "operator:builds"], judges: ["operator"] });
 const OWNED = { owner: "operator" } as const;
@@ -87,10 +87,11 @@ scenario(
     waives: { "nothing-left-behind": "the workload now belongs to the other Function" },
     needs: ["operator:repository"],
   },
-  async ({ functions, timeline, cluster }) => {
+  async (fixtures) => {
+    const { functions, timeline, cluster } = fixtures;
     const hello = await functions.deployed();
     const old = await functions.manage(hello, OWNED);
-    await old.reaches("Ready");
+    await reconciled(fixtures, hello, old);
     await functions.manageUntil(hello, "Ready", { name: "successor" });
 
     await old.delete();

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { expect, suite } from "func-conformance";
+import { expect, Failure, type KnativeService, knativeServices, suite } from "func-conformance";
 
 const scenario = suite("middleware");
 
@@ -16,7 +16,7 @@ scenario(
     needs: ["cli:remote-build", "operator:builds"],
     operator: "own",
   },
-  async ({ functions, cli, operators, middleware, environment }) => {
+  async ({ functions, cli, cluster, operators, middleware, environment }) => {
     const hello = await functions.published();
     const { project, repository, workload } = hello;
     // Outside git, so that no CLI creates a Function, as none did before func 1.23.
@@ -36,8 +36,13 @@ scenario(
     const resource = await functions.manage(hello);
 
     if (isOlder) await resource.reaches("Ready");
-    const after = await workload.replaced(before);
-    expect((await workload.image()) !== oldImage, "the image was replaced").toBe(true);
+    const isRebuilt = ({ spec }: KnativeService): boolean => spec.template.spec.containers[0]?.image !== oldImage;
+    await cluster.until(knativeServices, "hello", "get a rebuilt image", isRebuilt).catch(async (error) => {
+      // The Function's conditions say why.
+      if (error instanceof Failure) await resource.reaches("Ready");
+      throw error;
+    });
+    const after = await workload.ready();
     expect(await label(), "the label middleware-version").toBe(middleware.latest);
     expect(after.metadata.uid === before.metadata.uid, "the Service is the same object").toBe(true);
     expect(await workload.invoke()).toMatchObject({

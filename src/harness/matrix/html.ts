@@ -40,7 +40,7 @@ ${clis.map(row)}</tbody>
 </table></div>
 <dl class="facts">${facts}</dl>
 </main>
-<footer>In the <b>hand-over</b>, the CLI deploys a function and the operator rebuilds it with what the CLI left.
+<footer>In the <b>hand-over</b>, the CLI deploys a function and the operator rebuilds it with the Secret that the CLI left.
 <b>Together</b> counts the scenarios that judge both subjects, and <b>CLI</b> and <b>Operator</b> those that judge one.
 A <b>partial</b> run skipped some, as when a subject lacks a feature.</footer>`;
   return await htmlPage({ title: label, styles: ["page.css", "matrix.css"], scripts: ["theme.js"], body });

@@ -9,7 +9,7 @@ import { writeMatrix } from "./store.ts";
 import { exitCodeOfMatrix, headingsOf, summarize } from "./summary.ts";
 import { formatMatrix } from "./terminal.ts";
 
-const HAND_OVER = { judges: ["cli", "operator", "operatorCli"] };
+const HAND_OVER = { suite: "secrets", judges: ["cli", "operator", "operatorCli"] };
 const REBUILD = { judges: ["operator", "operatorCli"] };
 const summary = (attempts, fields) => summarize(judge(record(attempts, fields)));
 const cell = (attempts, cli = "a", operator = "x") => ({
@@ -38,6 +38,11 @@ test("the reasons start with the hand-over, end with advice, and say whose fault
     "advised CLI 0",
   ]);
   expect([label, handOver.label]).toEqual(["Failed", "Hand-over fails"]);
+});
+
+test("a cell gives the subject's own error, without the chain that leads to it", () => {
+  const reason = "Function hello did not reach Ready=True; it shows Deployed=False: failed: Error: unknown flag: --x";
+  expect(summary([failed("a", reason)]).reasons[0].text).toBe("Error: unknown flag: --x");
 });
 
 test("a cell tells advice from the contract, a partial run from a whole one, and an absent hand-over from a sound one", () => {

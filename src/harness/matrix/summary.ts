@@ -139,8 +139,9 @@ function markOf({ verdict }: Results, causes: Cause[]): Mark {
   return { tone: tones[verdict], label: VERDICTS[verdict] };
 }
 
-/** The hand-over is where the developer's CLI and the operator are both judged. */
-const isHandOver = ({ judges = [] }: ScenarioResult): boolean => judges.includes("cli") && judges.includes("operator");
+/** The hand-over is where the developer's CLI and the operator are both judged, on the Secret that passes between them. */
+const isHandOver = ({ suite, judges = [] }: ScenarioResult): boolean =>
+  suite === "secrets" && judges.includes("cli") && judges.includes("operator");
 
 function handOverOf({ scenarios, features }: Results): Summary["handOver"] {
   const own = scenarios.filter(isHandOver);
@@ -185,7 +186,7 @@ function reasonOf(cause: Cause, results: Results): Reason {
   const handOver = results.scenarios.find((scenario) => isHandOver(scenario) && idsOf(cause).includes(scenario.id));
   const { id, text, anchor } = [cause, ...cause.alike].find((problem) => problem.id === handOver?.id) ?? cause;
   const advice = cause.basis === "advice";
-  return { id, blame: blameFor(cause, results), text: brief(text), advice, alike: cause.alike.length, anchor };
+  return { id, blame: blameFor(cause, results), text: brief(gist(text)), advice, alike: cause.alike.length, anchor };
 }
 
 function blameFor(cause: Cause, { scenarios, invariants }: Results): string {
@@ -198,6 +199,13 @@ function blameFor(cause: Cause, { scenarios, invariants }: Results): string {
   // If a scenario that judges one subject alone fails in the same way, that subject is at fault in all of them.
   const [side, ...others] = new Set(items.map(({ judges }) => sideOf(judges)).filter((each) => each !== "pair"));
   return BLAME[side && others.length === 0 ? side : "pair"];
+}
+
+/** A cell has room for the end of a chain of errors, which is where the cause is. */
+function gist(text: string): string {
+  return firstLine(text)
+    .replace(/^.*; it shows (?:.*: (?=Error: ))?/, "")
+    .replace(/ \/\/ Object\.is equality$/, "");
 }
 
 function brief(text: string): string {
