@@ -203,9 +203,7 @@ function blameFor(cause: Cause, { scenarios, invariants }: Results): string {
 
 /** A cell has room for the end of a chain of errors, which is where the cause is. */
 function gist(text: string): string {
-  return firstLine(text)
-    .replace(/^.*; it shows (?:.*: (?=Error: ))?/, "")
-    .replace(/ \/\/ Object\.is equality$/, "");
+  return firstLine(text).replace(/^.*; it shows (?:.*: (?=Error: ))?/, "");
 }
 
 function brief(text: string): string {

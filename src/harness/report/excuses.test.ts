@@ -89,6 +89,7 @@ describe("a baseline of version 1", () => {
     [PROSE, "The output is not JSON.\n\n  no functions found in namespace 'ns-x7k2p'", "known"],
     [PROSE, "func list exited with 1: error: permission denied", "new"],
     [RUNTIME, "the runtime: expected 'go' to be 'node' // Object.is equality", "new"],
+    [RUNTIME, RUNTIME, "known"],
     [RUNTIME, "The listed runtime is empty.", "by id"],
     ["A credential appears in the operator's log.", "A credential appears in the status.", "new"],
     [CLONE, "The operator exited with 2.\n\n  panic: nil map", "new"],

@@ -78,7 +78,8 @@ export function attemptResult(attempt: Attempt, clean: Clean): AttemptResult {
     status: attempt.status,
     startedAt: new Date(attempt.startedAt).toISOString(),
     durationMs: Math.max(0, Math.round(attempt.durationMs)),
-    reason: reason && cut(reason, LIMITS.text),
+    // vitest's remark tells a reader nothing. Baselines of version 1 hold it, so the wording keeps it.
+    reason: reason && cut(reason.replace(" // Object.is equality", ""), LIMITS.text),
     signature: failed ? signatureOf({ reason, cause, seen }, attempt.volatile) : undefined,
     wording: failed ? wordingOf(reason ?? "", attempt.volatile) : undefined,
     wanted: wanted && cut(wanted, LIMITS.text),
