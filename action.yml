@@ -53,6 +53,8 @@ inputs:
     description: An operator to run first in place of operator or operator-image, as a path or a release.
   base-operator-manifest:
     description: The install YAML that belongs to base-operator.
+  base-config:
+    description: The config file for the base run, which does not get config.
   report-dir:
     description: Where to write the reports.
     default: func-conformance-results
@@ -124,6 +126,7 @@ runs:
         INPUT_REPORT_DIR: ${{ inputs.report-dir }}
         INPUT_BASE_REPORT: ${{ inputs.base-report }}
         INPUT_BASE_CLI: ${{ inputs.base-cli }}
+        INPUT_BASE_CONFIG: ${{ inputs.base-config }}
         INPUT_BASE_FUNC_UTIL: ${{ inputs.base-func-util }}
         INPUT_BASE_OPERATOR: ${{ inputs.base-operator }}
         INPUT_BASE_OPERATOR_MANIFEST: ${{ inputs.base-operator-manifest }}
@@ -160,7 +163,7 @@ runs:
         }
 
         # The same run with the base's subjects. What it finds is only for the comparison.
-        run_base() (
+        run_base() {
           if [[ -n $INPUT_BASE_CLI ]]; then
             [[ -z $INPUT_OPERATOR_CLI || $INPUT_OPERATOR_CLI != "$INPUT_CLI" ]] || INPUT_OPERATOR_CLI=$INPUT_BASE_CLI
             INPUT_CLI=$INPUT_BASE_CLI INPUT_FUNC_UTIL=$INPUT_BASE_FUNC_UTIL
@@ -168,21 +171,29 @@ runs:
           if [[ -n $INPUT_BASE_OPERATOR ]]; then
             INPUT_OPERATOR=$INPUT_BASE_OPERATOR INPUT_OPERATOR_IMAGE='' INPUT_OPERATOR_MANIFEST=$INPUT_BASE_OPERATOR_MANIFEST
           fi
-          INPUT_BASELINE='' INPUT_WRITE_BASELINE='' INPUT_REPORT_DIR=$INPUT_REPORT_DIR/base
+          INPUT_CONFIG=$INPUT_BASE_CONFIG INPUT_BASELINE='' INPUT_WRITE_BASELINE='' INPUT_REPORT_DIR=$INPUT_REPORT_DIR/base
           set_args
           rm -f -- "$INPUT_REPORT_DIR/report.json"
-          # Without a report, its input was refused.
-          node "$GITHUB_ACTION_PATH/bin/func-conformance.js" "${args[@]}" || [[ -f $INPUT_REPORT_DIR/report.json ]] || exit 2
-        )
+          exec node "$GITHUB_ACTION_PATH/bin/func-conformance.js" "${args[@]}"
+        }
 
         base=$INPUT_BASE_CLI$INPUT_BASE_OPERATOR
         [[ -z $base || -z $INPUT_BASE_REPORT$INPUT_MERGE ]] || refuse "A base subject cannot be used with base-report or merge."
         [[ -z $INPUT_BASE_FUNC_UTIL || -n $INPUT_BASE_CLI ]] || refuse "base-func-util needs base-cli."
+        [[ -z $INPUT_FUNC_UTIL || -z $INPUT_BASE_CLI || $INPUT_BASE_CLI == func@* || -n $INPUT_BASE_FUNC_UTIL ]] ||
+          refuse "With func-util, a base-cli that is a path needs base-func-util."
         [[ -z $INPUT_BASE_OPERATOR_MANIFEST || -n $INPUT_BASE_OPERATOR ]] || refuse "base-operator-manifest needs base-operator."
 
         # For the rest of this step, nothing that a subject prints is taken for a workflow command.
         echo "::stop-commands::$(node -p 'crypto.randomUUID()')"
-        [[ -z $base ]] || run_base
+        if [[ -n $base ]]; then
+          run_base &
+          pid=$!
+          trap 'kill -TERM "$pid"; wait "$pid" || true; exit 3' INT TERM
+          # Without a report, its input was refused.
+          wait "$pid" || [[ -f $INPUT_REPORT_DIR/base/report.json ]] || exit 2
+          trap - INT TERM
+        fi
         set_args
         # With exec, the signal of a cancelled job reaches the harness, which cleans up and writes its reports.
         exec node "$GITHUB_ACTION_PATH/bin/func-conformance.js" "${args[@]}"

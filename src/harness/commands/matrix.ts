@@ -18,6 +18,7 @@ import { checkFeatures } from "../runner/options.ts";
 import { rerunCommand } from "../runner/plan.ts";
 import type { Execution } from "../runner/run.ts";
 import { checkChoice } from "../subjects/choice.ts";
+import { readSubjectConfig } from "../subjects/descriptor.ts";
 import { pinnedReleases, SubjectFetcher } from "../subjects/releases/fetcher.ts";
 import type { FetchedChoice } from "../subjects/subjects.ts";
 import { prepareReportDir, type RunOptions } from "./run.ts";
@@ -50,6 +51,7 @@ export async function matrix(options: MatrixOptions, env: Env, signal: AbortSign
   const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
   const target = await findTarget(options, env);
   const pairings = pairingsOf(options, target.kind !== "embedded");
+  await refuseOneNameForSeveral(options.config, pairings);
   const choices = new Map<Pairing, FetchedChoice | Error>();
   for (const pairing of inRunningOrder(pairings)) {
     const checked = checkChoice({ ...common, ...pairing.choice }, target.kind, env);
@@ -122,5 +124,14 @@ function refuseFlagsOfOneRun({ operatorCli, writeBaseline }: MatrixOptions): voi
     throw new UsageError(
       "a baseline is of one pairing. Write it afterwards: report merge CELL_DIR --report-dir CELL_DIR --write-baseline FILE",
     );
+  }
+}
+
+async function refuseOneNameForSeveral(file: string | undefined, pairings: Pairing[]): Promise<void> {
+  const config = await readSubjectConfig(file);
+  for (const role of ["cli", "operator"] as const) {
+    const { descriptor, version } = config[role];
+    if ((descriptor ?? version) !== undefined && new Set(pairings.map((pairing) => pairing[role])).size > 1)
+      throw new UsageError(`${file} gives one descriptor or version for the ${role}, but this matrix has several`);
   }
 }

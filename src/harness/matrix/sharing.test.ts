@@ -29,12 +29,12 @@ const lent = (...args) => loan(...args).attempts.map(({ id }) => id);
 
 test("a result goes to the pairings that have the subject that it judges", () => {
   expect(lent(PASSES, setting("a", "x"), setting("a", "y"))).toEqual(["cli", "sync", "platform"]);
-  expect(lent(PASSES, setting("a", "x"), setting("b", "x"))).toEqual(["op", "builds", "platform"]);
+  expect(lent(PASSES, setting("a", "x"), setting("b", "x"))).toEqual(["op", "platform"]);
   expect(lent(PASSES, setting("a", "x"), setting("b", "y"))).toEqual(["platform"]);
 });
 
 test("but not to one that would skip it, nor what a CLI wrote for one CRD to another", () => {
-  expect(lent(PASSES, setting("a", "x"), setting("b", "x", { present: [] }))).toEqual(["op", "platform"]);
+  expect(lent(PASSES, setting("a", "x"), setting("a", "y", { present: [] }))).toEqual(["cli", "platform"]);
   const fields = ["spec.repository.revision"];
   expect(lent(PASSES, setting("a", "x"), setting("a", "y", { fields }))).toEqual(["cli", "platform"]);
 });

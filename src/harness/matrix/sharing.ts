@@ -82,7 +82,9 @@ function keyOf({ id, judges, needs }: Definition, { pairing, subjects }: Setting
   // A CLI that writes Functions can be right for one CRD and wrong for the next.
   const crd = needs.some((feature) => feature.startsWith("operator:")) ? subjects.fields.toSorted() : [];
   const { cli, operator } = pairing;
-  const dependsOn = { cli: [cli, crd], operator: [operator], pair: [cli, operator], environment: [] };
+  // An operator decides whether to build by what its CLI tells it.
+  const driven = needs.includes("operator:builds") && cli;
+  const dependsOn = { cli: [cli, crd], operator: [operator, driven], pair: [cli, operator], environment: [] };
   return JSON.stringify([id, dependsOn[sideOf(judges)]]);
 }
 

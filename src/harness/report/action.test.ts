@@ -80,6 +80,9 @@ test("a base subject runs first, with its own companions and without the baselin
     `run --cli=func@1.22.2 --operator-cli=func@1.22.2 ${base}`,
     "run --cli=new --operator-cli=new --func-util=util --profile=contract --write-baseline=known --report-dir=out",
   ]);
+  expect((await lines({ "base-cli": "old", config: "new.yaml", "base-config": "old.yaml" }))[0]).toBe(
+    `run --cli=old --config=old.yaml ${base}`,
+  );
   const operators = { "operator-image": "new", "operator-manifest": "new.yaml", "base-operator": "old" };
   expect((await lines({ ...operators, "base-operator-manifest": "old.yaml" }))[0]).toBe(
     `run --operator=old --operator-manifest=old.yaml ${base}`,
@@ -93,6 +96,7 @@ test("a base subject runs first, with its own companions and without the baselin
   for (const odd of [
     { "base-cli": "a", "base-report": "b" },
     { "base-func-util": "a" },
+    { "base-cli": "./old", "func-util": "util" },
     { "base-operator-manifest": "a" },
   ]) {
     expect(await run("run", odd)).toMatchObject({ exitCode: 2, stdout: [expect.stringMatching(/^::error/)] });

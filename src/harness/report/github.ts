@@ -24,6 +24,13 @@ export async function publishToGitHub(report: Results, env: Env): Promise<void> 
 
 /** Adds what changed since an earlier run to the job's summary, and the output `regressed`. */
 export async function publishComparison(base: Results, report: Results, env: Env): Promise<void> {
+  // Beside a base in which nothing ran, a lost feature would look like no change.
+  if (base.error !== undefined) {
+    const why = cut(base.error, LONGEST_TEXT);
+    return console.log(
+      annotation("warning", "func-conformance: the base run did not finish, so nothing is compared", why),
+    );
+  }
   const comparison = compare(base, report);
   const sections = comparison.sections.map(({ title, changes }) => {
     return `### ${title}\n\n${list(changes.map(({ id, text }) => `${code(id)}: ${code(text)}`))}`;

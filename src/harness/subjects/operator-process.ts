@@ -63,7 +63,10 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   if (!command) throw new Error("this operator cannot be run as a process");
   const paths = { temp: join(dir, "tmp"), cli: join(dir, "cli"), calls: join(dir, "calls") };
   await Promise.all([paths.temp, paths.cli].map((path) => mkdir(path, { recursive: true })));
-  const clones = cloneDirectory ? await provideCloneDirectory(cloneDirectory, dir, options.cloneDirectory) : undefined;
+  // What an operator leaves in a private one goes with the run.
+  const usual = subjects.features.present.includes("operator:clone-directory") ? "empty" : undefined;
+  const state = options.cloneDirectory ?? usual;
+  const clones = cloneDirectory ? await provideCloneDirectory(cloneDirectory, dir, state) : undefined;
   const named = cloneVariable && options.cloneDirectory ? { [cloneVariable]: join(dir, "clones") } : undefined;
   if (named && options.cloneDirectory === "empty") await mkdir(join(dir, "clones"), { recursive: true });
   const home = await provideHome(dir, options.home);

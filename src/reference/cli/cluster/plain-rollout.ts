@@ -40,6 +40,17 @@ export async function checkDeployer(
   if (!(await unlessAbsent(kube.list(httpScaledObjects, ownedBy(ref))))) {
     throw new UsageError("the cluster has no KEDA HTTP add-on");
   }
+  const extras: [Resource, string][] = [
+    [coreServices, bridgeName(ref)],
+    [httpScaledObjects, ref.name],
+  ];
+  for (const [resource, name] of extras) {
+    const found = await kube.find(resource, { ...ref, name });
+    const isOwn = found?.metadata.ownerReferences?.some(
+      (owner) => owner.kind === "Deployment" && owner.name === ref.name,
+    );
+    if (found && !isOwn) throw new UsageError(`the ${resource.kind} ${name} exists, and is not this function's`);
+  }
 }
 
 /** Deploys with raw or keda, waits until that serves, and returns its URL. */
