@@ -62,3 +62,11 @@ test("pairings share one environment and their results, outlast one that cannot 
   ]);
   expect(await sandbox.environments()).toEqual([]);
 });
+
+test("one version for several CLIs is refused", async () => {
+  await using sandbox = await Sandbox.create(process.env);
+  const config = join(sandbox.dir, "config.yaml");
+  await writeFile(config, "cli: { version: pr-1 }");
+  const { code, stderr } = await sandbox.run(["matrix", "--cli", "func-ref", "/bin/sh", "--config", config]);
+  expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining("this matrix has several") });
+});

@@ -76,3 +76,15 @@ Features lost: cli:sync
   );
   expect(await readFile(output, "utf8")).toMatch(/^verdict=failed\npartial=true\n.*regressed=true\n$/s);
 });
+
+test("a job is not compared with a base that did not finish", async () => {
+  const root = await scratchDir();
+  const [old, now, output] = ["old", "new", "output"].map((name) => join(root, name));
+  await writeReports(judge(record([], { error: "the download failed" })), old);
+  await writeReports(judge(record([attempt("a")])), now);
+
+  const { printed } = await reportCommand(["github", now, "--base", old], { GITHUB_OUTPUT: output });
+
+  expect(printed).toMatch(/::warning.*the download failed/);
+  expect(await readFile(output, "utf8")).not.toContain("regressed");
+});
