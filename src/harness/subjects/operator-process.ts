@@ -64,7 +64,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   const paths = { temp: join(dir, "tmp"), cli: join(dir, "cli"), calls: join(dir, "calls") };
   await Promise.all([paths.temp, paths.cli].map((path) => mkdir(path, { recursive: true })));
   // What an operator leaves in a private one goes with the run.
-  const usual = subjects.features.present.includes("operator:clone-directory") ? "empty" : undefined;
+  const usual = cloneDirectory && subjects.features.present.includes("operator:clone-directory") ? "empty" : undefined;
   const state = options.cloneDirectory ?? usual;
   const clones = cloneDirectory ? await provideCloneDirectory(cloneDirectory, dir, state) : undefined;
   const named = cloneVariable && options.cloneDirectory ? { [cloneVariable]: join(dir, "clones") } : undefined;
