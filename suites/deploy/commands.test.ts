@@ -9,6 +9,7 @@ import {
   nodeFunction,
   suite,
 } from "func-conformance";
+import { failUpdate } from "../failed-update.ts";
 import { fileText, funcYamlText, listed, refusal } from "./developer.ts";
 import { table } from "./table.ts";
 
@@ -350,12 +351,7 @@ scenario(
   async ({ cli, functions, cluster }) => {
     const { project, digest } = await functions.deployed({ middleware: "1.2.3" });
     const { pinned: image } = await project.pushFunction({ middleware: "4.5.6" });
-    const metadata = { annotations: { "serving.knative.dev/progress-deadline": "1s" } };
-    const containers = [{ image, envFrom: [{ secretRef: { name: "absent" } }] }];
-    await cluster.patch(knativeServices, "hello", { spec: { template: { metadata, spec: { containers } } } });
-    await cluster.until(knativeServices, "hello", "fail", (now) => conditionOf(now, "Ready")?.status === "False", {
-      silenceSeconds: 60,
-    });
+    await failUpdate({ cluster }, image);
 
     const described = (await cli.succeeds(["describe", "-o", "json", "hello"])).json<{ image?: string }>();
 

@@ -1,6 +1,7 @@
 // The status while work is under way, or the workload is in trouble.
-import { conditionOf, currentCondition, expect, knativeServices, suite } from "func-conformance";
+import { currentCondition, expect, knativeServices, suite } from "func-conformance";
 import { table } from "../deploy/table.ts";
+import { failUpdate, PROGRESS_DEADLINE } from "../failed-update.ts";
 import { HEALS, holdBuilds, rebuilt, reconciled, touch } from "../operator-steps.ts";
 
 const scenario = suite("lifecycle", { judges: ["operator"], basis: "documented" });
@@ -71,16 +72,8 @@ scenario(
     const resource = await functions.manage(hello);
     await reconciled(fixtures, hello, resource);
     const { template } = (await hello.workload.service()).spec;
-    const deadline = "serving.knative.dev/progress-deadline";
-    const roll = (seconds: string | null, containers: object[]): Promise<unknown> =>
-      cluster.patch(knativeServices, "hello", {
-        spec: { template: { metadata: { annotations: { [deadline]: seconds } }, spec: { containers } } },
-      });
 
-    await roll("1s", [{ image: hello.pinned, envFrom: [{ secretRef: { name: "absent" } }] }]);
-    await cluster.until(knativeServices, "hello", "fail", (now) => conditionOf(now, "Ready")?.status === "False", {
-      silenceSeconds: 60,
-    });
+    await failUpdate(fixtures, hello.pinned);
     await touch(hello, resource);
 
     // On the way there it may rightly say unknown.
@@ -92,7 +85,9 @@ scenario(
     await resource.reaches("ServiceReady", { status: "False" });
     await resource.reaches("Ready", { status: "False" });
 
-    await roll(null, template.spec.containers);
+    const metadata = { annotations: { [PROGRESS_DEADLINE]: null } };
+    const { containers } = template.spec;
+    await cluster.patch(knativeServices, "hello", { spec: { template: { metadata, spec: { containers } } } });
     await hello.workload.ready({ silenceSeconds: 60 });
     await touch(hello, resource, "a-third-login");
 

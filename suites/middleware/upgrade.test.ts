@@ -1,6 +1,5 @@
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
 import { expect, Failure, type KnativeService, knativeServices, suite } from "func-conformance";
+import { funcYamlText, labelsOf, MIDDLEWARE_LABEL } from "../deploy/developer.ts";
 
 const scenario = suite("middleware");
 
@@ -26,9 +25,9 @@ scenario(
     await cli.succeeds(["deploy", "--remote", "--env", "TEST_COLOUR=green"], { cwd, env });
     const before = await workload.ready();
     const oldImage = await workload.image();
-    await repository.commit({ "func.yaml": await readFile(join(cwd, "func.yaml"), "utf8") });
+    await repository.commit({ "func.yaml": await funcYamlText(cwd) });
     const label = async (): Promise<string | undefined> =>
-      (await project.inspect(await workload.image())).config.config?.Labels?.["middleware-version"];
+      (await labelsOf(project, await workload.image()))[MIDDLEWARE_LABEL];
     // Most releases of func have the same Node middleware as the one before. The next one's is then made up.
     const isOlder = (await label()) !== middleware.latest;
     await operators.start({ cli: isOlder ? {} : { latestMiddleware: "99.0.0" } });

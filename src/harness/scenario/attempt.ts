@@ -75,14 +75,14 @@ export async function attempt(definition: Definition, body: Body, { run, daemon,
     }
     // This also throws if the environment has failed, which no subject is then blamed for.
     await session.flush();
-    const absentee = (): Role | undefined => {
-      const seen = participants(session, fixtures, definition);
-      return definition.judges.find((role) => role !== "environment" && !seen.includes(role));
-    };
-    // A scenario may see a write before the audit log and the timeline's own watch have it.
-    if (verdict.status === "passed" && absentee()) await fixtures.timeline.settled();
-    const absent = absentee();
-    const tookPart = participants(session, fixtures, definition);
+    let tookPart = participants(session, fixtures, definition);
+    const isAbsent = (role: Role): boolean => role !== "environment" && !tookPart.includes(role);
+    if (verdict.status === "passed" && definition.judges.some(isAbsent)) {
+      // A scenario may see a write before the audit log and the timeline's own watch have it.
+      await fixtures.timeline.settled();
+      tookPart = participants(session, fixtures, definition);
+    }
+    const absent = definition.judges.find(isAbsent);
     if (verdict.status === "passed") session.signal.throwIfAborted();
     if (verdict.status === "passed" && absent) verdict = verdictOf(unearned(absent), definition);
     // A subject that failed a scenario was tested by it, even if it did nothing at all.

@@ -1,12 +1,12 @@
 // No flag moves the address at which upstream's operator looks for func. So the mirror is its HTTPS proxy, and answers
 // for that host itself. It passes nothing on.
-import { createHash } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { join } from "node:path";
+import { digestOf, machinePlatform } from "../../oci/model.ts";
 import { listen } from "../../process/listen.ts";
 import { proxyVariables } from "../../process/proxy.ts";
 import { launcherScript, shellQuote } from "../subjects/launcher.ts";
@@ -31,9 +31,9 @@ export interface Release {
 
 const HOST = "api.github.com";
 const LATEST = "/repos/knative/func/releases/latest";
-const ASSET = `func_${process.platform}_${process.arch === "x64" ? "amd64" : process.arch}`;
+const ASSET = `func_${process.platform}_${machinePlatform.architecture}`;
 
-const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
+const sha256 = (text: string): string => digestOf(text).slice("sha256:".length);
 
 /** Serves the operator's CLI as releases of func, in the form of GitHub's API. */
 export class ReleaseMirror {

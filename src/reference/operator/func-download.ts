@@ -4,6 +4,7 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import * as z from "zod";
+import { machinePlatform } from "../../oci/model.ts";
 import { discard, type Response, Transport } from "../../oci/transport.ts";
 import type { Env } from "../../process/group.ts";
 import { extraCertificates } from "../trust.ts";
@@ -11,7 +12,7 @@ import { OPERATOR } from "./names.ts";
 
 const releaseSchema = z.object({ assets: z.array(z.object({ name: z.string(), browser_download_url: z.string() })) });
 
-const ASSET = `func_${process.platform}_${process.arch === "x64" ? "amd64" : process.arch}`;
+const ASSET = `func_${process.platform}_${machinePlatform.architecture}`;
 
 /** Makes `file` the func of the release that GitHub's API describes at `url`. After any failure it is as it was. */
 export async function downloadCli(url: URL, file: string, env: Env, signal: AbortSignal): Promise<void> {

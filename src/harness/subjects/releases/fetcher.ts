@@ -1,7 +1,7 @@
 import type { SubjectRole } from "../../../contract/requirement.ts";
 import type { EnvironmentKind } from "../../../environments/environment.ts";
+import { machinePlatform } from "../../../environments/tools/catalogue.ts";
 import { defaultCacheDir } from "../../../environments/tools/index.ts";
-import { machinePlatform } from "../../../oci/model.ts";
 import type { Env } from "../../../process/group.ts";
 import type { Display } from "../../display.ts";
 import { FUNC_UTILS } from "../func-util.ts";
@@ -31,8 +31,7 @@ export class SubjectFetcher {
   readonly #known = new Map<string, Promise<unknown>>();
 
   constructor({ kind, env, display, platform, signal = new AbortController().signal }: FetcherOptions) {
-    const machine = { os: process.platform, arch: machinePlatform.architecture };
-    this.#source = { env, signal, cacheDir: defaultCacheDir(env), platform: platform ?? machine };
+    this.#source = { env, signal, cacheDir: defaultCacheDir(env), platform: platform ?? machinePlatform() };
     this.#isEmbedded = kind === "embedded";
     this.#display = display;
   }

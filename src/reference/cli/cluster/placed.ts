@@ -1,5 +1,5 @@
 // Finds functions of any deployer. Whoever uses only raw and keda needs no right to Knative's Services.
-import type { KubeClient } from "../../../kube/client.ts";
+import { type KubeClient, unlessAbsent } from "../../../kube/client.ts";
 import { type Deployment, deployments } from "../../../kube/core.ts";
 import { knativeServices } from "../../../kube/knative.ts";
 import { type ApiError, hasStatus } from "../../../kube/transport.ts";
@@ -21,8 +21,8 @@ export async function listPlaced(
   kube: KubeClient,
   namespace: string | undefined,
 ): Promise<{ found: Placed[]; refusal?: ApiError }> {
-  const [services, plain] = await Promise.all([
-    orRefusal(kube.list(knativeServices, { namespace, labelSelector: NAME_LABEL }).catch(noneIfUnserved)),
+  const [services = [], plain] = await Promise.all([
+    orRefusal(unlessAbsent(kube.list(knativeServices, { namespace, labelSelector: NAME_LABEL }))),
     unlessUnavailable(kube.list(deployments, { namespace, labelSelector: PLAIN_SELECTOR })),
   ]);
   const others = (plain ?? []).filter(isPlain);
@@ -50,9 +50,4 @@ function orRefusal<T>(request: Promise<T>): Promise<T | ApiError> {
     if (hasStatus(error, 403)) return error;
     throw error;
   });
-}
-
-function noneIfUnserved(error: unknown): never[] {
-  if (hasStatus(error, 404)) return [];
-  throw error;
 }
