@@ -5,6 +5,7 @@ import {
   type CliOptions,
   configMaps,
   errorLine,
+  expect,
   type Fixtures,
   knativeServices,
   nodeFunction,
@@ -265,5 +266,24 @@ scenario(
         await row(`KUBECONFIG ${name}`, [found], async () => (await listed(cli, [], { env })).map(({ name }) => name));
       }
     });
+  },
+);
+
+scenario(
+  "cli-invalid-func-yaml",
+  {
+    title: "A func.yaml with an invalid specVersion gives an error that names the key or its value",
+    level: "should",
+    basis: "expected",
+    source: "A mistake in a file that users edit gives an error that points to it, and no panic",
+  },
+  async ({ cli }) => {
+    const files = nodeFunction({ funcYaml: { specVersion: "newest" } });
+    const cwd = await cli.directory(files);
+
+    const result = await cli.run(["describe"], { cwd });
+
+    expect(refusal(result, "an invalid specVersion")).toMatch(/specVersion|newest/i);
+    expect(await funcYamlText(cwd)).toBe(files["func.yaml"]);
   },
 );

@@ -1,4 +1,4 @@
-// What invoke sends, as a server of the scenario's own receives it.
+// What invoke sends, and what it makes of the answer.
 import { writeFile } from "node:fs/promises";
 import type { IncomingHttpHeaders } from "node:http";
 import { join } from "node:path";
@@ -139,5 +139,43 @@ scenario(
 
     expect(received[0]?.body, "what was sent").toBe("fail");
     refusal(result, "an event that was answered with status 500");
+  },
+);
+
+// Answers with what it was sent, and with an event if that was one.
+const ECHO = `process.on("SIGTERM", () => process.exit());
+require("node:http").createServer(async (request, response) => {
+  const body = await require("node:stream/consumers").text(request);
+  const type = request.headers["ce-type"];
+  const event = type && { "ce-specversion": "1.0", "ce-id": "1", "ce-source": "echo", "ce-type": "echo" };
+  response.writeHead(body === "fail" ? 500 : 200, { "content-type": "text/plain", ...event });
+  response.end([request.method, type ?? "no-event", body].join(" "));
+}).listen(process.env.PORT);`;
+
+scenario(
+  "cli-invoke",
+  {
+    title: "invoke sends a request or a CloudEvent, prints the answer, and fails on an error status",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_invoke.md",
+    needs: ["env:direct-url"],
+    covers: ["func invoke", "invoke --data", "invoke --format", "invoke --type"],
+  },
+  async ({ cli, registry, workloads, namespace }) => {
+    const config = { WorkingDir: "/app", Entrypoint: ["node", "echo.js"] };
+    const project = await registry.project();
+    const { pinned } = await project.pushImage("hello", { files: { "app/echo.js": ECHO }, config });
+    await workloads.deploy(pinned);
+    const cwd = await cli.directory(nodeFunction({ funcYaml: { deploy: { namespace } } }));
+    const invoke = ["invoke", "--target", "remote", "--content-type", "text/plain", "--data"];
+
+    const request = await cli.succeeds([...invoke, "ping"], { cwd });
+    const event = await cli.succeeds([...invoke, "ping", "--format", "cloudevent", "--type", "test.ping"], { cwd });
+    const failed = await cli.run([...invoke, "fail"], { cwd });
+
+    expect(request.stdout).toContain("POST no-event ping");
+    expect(event.stdout).toContain("POST test.ping ping");
+    refusal(failed, "an answer with status 500");
   },
 );

@@ -1,16 +1,8 @@
 import { chmod } from "node:fs/promises";
 import { delimiter, join } from "node:path";
-import {
-  type Account,
-  errorLine,
-  expect,
-  type Fixtures,
-  type RegistryProject,
-  suite,
-  writeFiles,
-} from "func-conformance";
-import { IMAGE_PUSH, pushers } from "../images.ts";
-import { during, localBuild, refusal } from "./developer.ts";
+import { type Account, expect, type Fixtures, type RegistryProject, suite, writeFiles } from "func-conformance";
+import { localBuild, refusal } from "./developer.ts";
+import { push, whoPushed } from "./pushing.ts";
 import { table } from "./table.ts";
 
 const scenario = suite("deploy", {
@@ -19,17 +11,6 @@ const scenario = suite("deploy", {
   needs: ["cli:build", "env:registry-gateway"],
   minutes: 10,
 });
-
-function push({ prefix }: RegistryProject): string[] {
-  return ["build", "--push", "--registry", prefix];
-}
-
-/** Who pushed, by the names that the scenario gives the accounts, since their user names differ from run to run. */
-async function whoPushed(project: RegistryProject, accounts: Record<string, Account>): Promise<string[]> {
-  const nameOf = (user: string | undefined): string =>
-    Object.entries(accounts).find(([, { username }]) => username === user)?.[0] ?? "somebody else";
-  return (await pushers(project)).map(nameOf);
-}
 
 // Docker's protocol for credential helpers. Without its files the vault is locked.
 const HELPER = '#!/bin/sh\ncat "$HOME/vault/$1.json" || exit 1\n';
@@ -227,60 +208,6 @@ scenario(
 );
 
 scenario(
-  "push-insecure-is-remembered",
-  {
-    title: "An untrusted registry is refused without --registry-insecure, which is needed only once",
-    level: "must",
-    basis: "documented",
-    source: "knative/func v1.22.2, docs/reference/func_build.md: --registry-insecure",
-    needs: ["env:registry-hosts"],
-    covers: ["--registry-insecure", "FUNC_REGISTRY_INSECURE", "func.yaml registryInsecure"],
-  },
-  async ({ cli, registry, runtime }) => {
-    const project = await registry.project({ ownHost: { tls: true } });
-    await cli.login(project);
-    const cwd = await cli.directory(runtime.source());
-
-    refusal(await cli.run(...localBuild({ runtime }, push(project), cwd)), "an untrusted registry");
-    await cli.succeeds(...localBuild({ runtime }, [...push(project), "--registry-insecure"], cwd));
-    await cli.succeeds(...localBuild({ runtime }, ["build", "--push"], cwd));
-    const variable = { FUNC_REGISTRY_INSECURE: "true" };
-    const strict = await cli.run(
-      ...localBuild({ runtime }, ["build", "--push", "--registry-insecure=false"], cwd, variable),
-    );
-    refusal(strict, "--registry-insecure=false");
-    await cli.succeeds(...localBuild({ runtime }, push(project), await cli.directory(runtime.source()), variable));
-
-    expect(await whoPushed(project, { saved: project.account }), "who pushed").toEqual(["saved"]);
-  },
-);
-
-scenario(
-  "push-insecure-is-per-registry",
-  {
-    title: "--registry-insecure is not carried over from one registry to another",
-    level: "should",
-    basis: "advice",
-    source: "A choice made for a test registry then never exposes the login for a real one",
-    needs: ["env:registry-hosts"],
-  },
-  async ({ cli, registry, runtime }) => {
-    const first = await registry.project({ ownHost: { tls: true } });
-    const second = await registry.project({ ownHost: { tls: true } });
-    await cli.login(first);
-    await cli.login(second);
-    const cwd = await cli.directory(runtime.source());
-
-    await cli.succeeds(...localBuild({ runtime }, [...push(first), "--registry-insecure"], cwd));
-    expect(await whoPushed(first, { saved: first.account }), "who pushed to the first").toEqual(["saved"]);
-
-    refusal(await cli.run(...localBuild({ runtime }, push(second), cwd)), "another untrusted registry");
-    const sent = await second.requests({ auth: "accepted" });
-    expect(sent.length > 0, "whether the other registry was sent its login").toBe(false);
-  },
-);
-
-scenario(
   "push-login-files",
   {
     title: "A login is found in func's, podman's and docker's files, and one that may not push is passed over",
@@ -337,35 +264,5 @@ scenario(
 
     await cli.succeeds(...line(await tokenOf(accounts.variable), "--token", await tokenOf(accounts.flag)));
     expect(await whoPushed(project, accounts), "who has pushed by now").toContain("flag");
-  },
-);
-
-scenario(
-  "push-new-repository",
-  {
-    title: "A first push succeeds although the registry answers 500 when asked for a digest in a repository it lacks",
-    level: "should",
-    basis: "expected",
-    source: "OpenShift's registry does that; fixed in knative/func v1.22.2, pkg/oci/pusher.go",
-  },
-  async ({ cli, registry, runtime }) => {
-    const project = await registry.project();
-    await cli.login(project);
-    const head = { target: "manifest", method: "HEAD" } as const;
-    await project.setFaults([
-      { match: { ...head, reference: "latest" }, effect: { kind: "status", status: 404 } },
-      { match: head, effect: { kind: "status", status: 500 } },
-      { match: IMAGE_PUSH, effect: { kind: "hold" } },
-    ]);
-    const [args, options] = localBuild({ runtime }, push(project), await cli.directory(runtime.source()));
-
-    const started = await cli.start(args, options);
-    // The first manifest creates the repository.
-    await during(started, project.sees("a first manifest", { ...IMAGE_PUSH, status: 0 }, options));
-    await project.setFaults([]);
-
-    const { code, output } = await started.finished;
-    expect(code === 0 ? "none" : errorLine(output), "the build's error").toBe("none");
-    expect((await project.inspect(`${project.prefix}/hello:latest`)).layers, "the image's layers").not.toEqual([]);
   },
 );

@@ -1,0 +1,97 @@
+// Registries that are not trusted, or that answer oddly.
+
+import { errorLine, expect, suite } from "func-conformance";
+import { IMAGE_PUSH } from "../images.ts";
+import { during, localBuild, refusal } from "./developer.ts";
+import { push, whoPushed } from "./pushing.ts";
+
+const scenario = suite("deploy", {
+  operator: "none",
+  judges: ["cli"],
+  needs: ["cli:build", "env:registry-gateway"],
+  minutes: 10,
+});
+
+scenario(
+  "push-insecure-is-remembered",
+  {
+    title: "An untrusted registry is refused without --registry-insecure, which is needed only once",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_build.md: --registry-insecure",
+    needs: ["env:registry-hosts"],
+    covers: ["--registry-insecure", "FUNC_REGISTRY_INSECURE", "func.yaml registryInsecure"],
+  },
+  async ({ cli, registry, runtime }) => {
+    const project = await registry.project({ ownHost: { tls: true } });
+    await cli.login(project);
+    const cwd = await cli.directory(runtime.source());
+
+    refusal(await cli.run(...localBuild({ runtime }, push(project), cwd)), "an untrusted registry");
+    await cli.succeeds(...localBuild({ runtime }, [...push(project), "--registry-insecure"], cwd));
+    await cli.succeeds(...localBuild({ runtime }, ["build", "--push"], cwd));
+    const variable = { FUNC_REGISTRY_INSECURE: "true" };
+    const strict = await cli.run(
+      ...localBuild({ runtime }, ["build", "--push", "--registry-insecure=false"], cwd, variable),
+    );
+    refusal(strict, "--registry-insecure=false");
+    await cli.succeeds(...localBuild({ runtime }, push(project), await cli.directory(runtime.source()), variable));
+
+    expect(await whoPushed(project, { saved: project.account }), "who pushed").toEqual(["saved"]);
+  },
+);
+
+scenario(
+  "push-insecure-is-per-registry",
+  {
+    title: "--registry-insecure is not carried over from one registry to another",
+    level: "should",
+    basis: "advice",
+    source: "A choice made for a test registry then never exposes the login for a real one",
+    needs: ["env:registry-hosts"],
+  },
+  async ({ cli, registry, runtime }) => {
+    const first = await registry.project({ ownHost: { tls: true } });
+    const second = await registry.project({ ownHost: { tls: true } });
+    await cli.login(first);
+    await cli.login(second);
+    const cwd = await cli.directory(runtime.source());
+
+    await cli.succeeds(...localBuild({ runtime }, [...push(first), "--registry-insecure"], cwd));
+    expect(await whoPushed(first, { saved: first.account }), "who pushed to the first").toEqual(["saved"]);
+
+    refusal(await cli.run(...localBuild({ runtime }, push(second), cwd)), "another untrusted registry");
+    const sent = await second.requests({ auth: "accepted" });
+    expect(sent.length > 0, "whether the other registry was sent its login").toBe(false);
+  },
+);
+
+scenario(
+  "push-new-repository",
+  {
+    title: "A first push succeeds although the registry answers 500 when asked for a digest in a repository it lacks",
+    level: "should",
+    basis: "expected",
+    source: "OpenShift's registry does that; fixed in knative/func v1.22.2, pkg/oci/pusher.go",
+  },
+  async ({ cli, registry, runtime }) => {
+    const project = await registry.project();
+    await cli.login(project);
+    const head = { target: "manifest", method: "HEAD" } as const;
+    await project.setFaults([
+      { match: { ...head, reference: "latest" }, effect: { kind: "status", status: 404 } },
+      { match: head, effect: { kind: "status", status: 500 } },
+      { match: IMAGE_PUSH, effect: { kind: "hold" } },
+    ]);
+    const [args, options] = localBuild({ runtime }, push(project), await cli.directory(runtime.source()));
+
+    const started = await cli.start(args, options);
+    // The first manifest creates the repository.
+    await during(started, project.sees("a first manifest", { ...IMAGE_PUSH, status: 0 }, options));
+    await project.setFaults([]);
+
+    const { code, output } = await started.finished;
+    expect(code === 0 ? "none" : errorLine(output), "the build's error").toBe("none");
+    expect((await project.inspect(`${project.prefix}/hello:latest`)).layers, "the image's layers").not.toEqual([]);
+  },
+);

@@ -1,0 +1,192 @@
+// Builds on the cluster from a git repository.
+import { join } from "node:path";
+import { configMaps, errorLine, expect, type Fixtures, nodeFunction, serviceAccounts, suite } from "func-conformance";
+import { COMMIT_LABEL, commitNamed, labelsOf, refusal, unmanaged } from "./developer.ts";
+import { table } from "./table.ts";
+
+const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });
+
+/** Builds a branch that differs from the default one, from a checkout of it. */
+function buildsBranch(branch: string, dir?: string): (fixtures: Fixtures) => Promise<void> {
+  return async ({ cli, functions, environment }) => {
+    const { project, repository, workload, source } = await functions.published({ dir });
+    await repository.commit(source({ reply: "the branch" }), { branch });
+    await cli.login(project);
+    const cwd = join(await repository.checkout(branch), dir ?? ".");
+    const from = ["--git-url", repository.url, "--git-branch", branch, ...(dir ? ["--git-dir", dir] : [])];
+
+    await cli.succeeds(["deploy", "--remote", ...from, ...unmanaged({ environment })], { cwd });
+
+    expect((await workload.invoke()).reply, "the answer").toBe("the branch");
+  };
+}
+
+scenario(
+  "remote-git",
+  {
+    title: "A branch and a subdirectory of a repository are built on the cluster",
+    level: "must",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_deploy.md: --git-url, --git-branch and --git-dir",
+    covers: ["--git-branch", "--git-dir"],
+  },
+  buildsBranch("feature/x", "functions/hello"),
+);
+
+scenario(
+  "remote-git-numeric-branch",
+  {
+    title: "A branch whose name looks like a number is built on the cluster",
+    level: "should",
+    basis: "expected",
+    source: "A branch's name is text, and release branches are often named like 1.10",
+  },
+  // Unquoted, YAML reads this name as the number 1.1.
+  buildsBranch("1.10"),
+);
+
+scenario(
+  "remote-git-settings",
+  {
+    title:
+      "The repository, revision and directory come from variables or func.yaml, and the next deploy remembers them",
+    level: "must",
+    basis: "documented",
+    source:
+      "knative/func v1.22.2, cmd/deploy_test.go: TestDeploy_GitArgsPersist, TestDeploy_GitArgsUsed and TestDeploy_RemotePersists",
+    covers: [
+      ...["func.yaml build.git.url", "func.yaml build.git.revision", "func.yaml build.git.contextDir"],
+      ...["FUNC_GIT_URL", "FUNC_GIT_BRANCH", "FUNC_GIT_DIR", "FUNC_REMOTE"],
+    ],
+  },
+  async ({ cli, functions, environment }) => {
+    const saved = await functions.published({ dir: "first" });
+    const { project, workload } = saved;
+    await saved.repository.commit(saved.source({ reply: "func.yaml" }), { branch: "release", tag: "v1" });
+    const other = await functions.published({ dir: "second", registry: project });
+    await other.repository.commit(other.source({ reply: "variables" }), { branch: "next" });
+    await cli.login(project);
+    const build = { git: { url: saved.repository.url, revision: "v1", contextDir: "first" } };
+    const cwd = await cli.directory(nodeFunction({ reply: "local", registry: project.prefix, funcYaml: { build } }));
+    const replyWith = async (env: Record<string, string>): Promise<string> => {
+      await cli.succeeds(["deploy", ...unmanaged({ environment })], { cwd, env });
+      return (await workload.invoke()).reply;
+    };
+
+    await table(async (row) => {
+      await row("func.yaml", "func.yaml", () => replyWith({ FUNC_REMOTE: "true" }));
+      await row("variables", "variables", () =>
+        replyWith({ FUNC_GIT_URL: other.repository.url, FUNC_GIT_BRANCH: "next", FUNC_GIT_DIR: "second" }),
+      );
+      await other.repository.commit(other.source({ reply: "a later commit" }), { branch: "next" });
+      await row("the next deploy", "a later commit", () => replyWith({}));
+    });
+  },
+);
+
+scenario(
+  "remote-git-other-repository",
+  {
+    title: "A new --git-url does not inherit the revision and directory that were saved for another repository",
+    level: "should",
+    basis: "advice",
+    source: "A branch and a directory have a meaning only in the repository that they were named for",
+  },
+  async ({ cli, functions, git, environment }) => {
+    const { project, repository, workload } = await functions.published();
+    await cli.login(project);
+    const build = { git: { url: (await git.repository({})).url, revision: "release", contextDir: "first" } };
+    const cwd = await cli.directory(nodeFunction({ reply: "local", registry: project.prefix, funcYaml: { build } }));
+
+    await cli.succeeds(["deploy", "--remote", "--git-url", repository.url, ...unmanaged({ environment })], { cwd });
+
+    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+  },
+);
+
+scenario(
+  "remote-git-one-revision",
+  {
+    title: "Code, settings and commit label all come from the requested revision, and not the checkout",
+    level: "should",
+    basis: "advice",
+    source: "What runs can then be traced to one commit, whatever the developer has checked out",
+    covers: ["--git-url"],
+  },
+  async ({ cli, functions }) => {
+    const from = (branch: string): Record<string, unknown> => ({
+      run: { envs: [{ name: "TEST_FROM", value: branch }] },
+    });
+    const { project, repository, workload, source } = await functions.published({ funcYaml: from("main") });
+    const main = repository.head;
+    const commit = await repository.commit(source({ reply: "release", funcYaml: from("release") }), { branch: "next" });
+    await cli.login(project);
+
+    await cli.succeeds(["deploy", "--remote", "--git-url", `${repository.url}#next`], {
+      cwd: await repository.checkout(),
+    });
+
+    const { reply, env } = await workload.invoke();
+    const labels = await labelsOf(project, await workload.image());
+    const label = commitNamed(labels[COMMIT_LABEL], { main, release: commit });
+    expect({ settings: env.TEST_FROM, reply, label }).toEqual({
+      settings: "release",
+      reply: "release",
+      label: "release",
+    });
+  },
+);
+
+scenario(
+  "remote-flags-reach-service",
+  {
+    title: "With a build from git, --env reaches the function or is refused by name",
+    level: "should",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_deploy.md: --env",
+    covers: ["--env"],
+  },
+  async ({ cli, functions }) => {
+    const { project, repository, workload } = await functions.published();
+    await cli.login(project);
+
+    const result = await cli.run(["deploy", "--remote", "--git-url", repository.url, "--env", "TEST_FLAG=1"], {
+      cwd: await repository.checkout(),
+    });
+
+    if (result.code === 0) expect((await workload.invoke()).env, "the variables").toEqual({ TEST_FLAG: "1" });
+    else expect(errorLine(refusal(result, "--env with --git-url")), "the error").toContain("--env");
+  },
+);
+
+scenario(
+  "remote-git-without-checkout",
+  {
+    title: "A build from git needs no checkout, and its flags win over the committed func.yaml",
+    level: "should",
+    basis: "advice",
+    source: "A job can then deploy a repository to any namespace without cloning or changing it",
+    covers: ["--git-url"],
+  },
+  async ({ cli, functions, cluster, namespace, environment }) => {
+    const elsewhere = await cluster.newNamespace();
+    const run = { envs: [{ value: "{{ configMap:defaults }}" }] };
+    const funcYaml = { namespace: elsewhere, deploy: { namespace: elsewhere }, run };
+    const { project, repository, workload } = await functions.published({ funcYaml });
+    await cluster.create(serviceAccounts, { metadata: { name: "runner" } });
+    await cluster.create(configMaps, { metadata: { name: "defaults" }, data: { TEST_MAP: "1" } });
+    await cli.login(project);
+    const pull = environment.has("cli:pull-secret") ? [{ name: await project.secret() }] : undefined;
+    const pullFlags = (pull ?? []).flatMap(({ name }) => ["--image-pull-secret", name]);
+    const flags = ["--env", "TEST_FLAG=1", "--service-account", "runner", ...pullFlags];
+
+    await cli.succeeds(["deploy", "--remote", "--git-url", repository.url, "--namespace", namespace, ...flags], {
+      cwd: await cli.directory(),
+    });
+
+    const { serviceAccountName, imagePullSecrets } = (await workload.service()).spec.template.spec;
+    expect(serviceAccountName, "the ServiceAccount").toBe("runner");
+    expect(imagePullSecrets).toEqual(pull);
+    expect((await workload.invoke()).env).toEqual({ TEST_FLAG: "1", TEST_MAP: "1" });
+  },
+);
