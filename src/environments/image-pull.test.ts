@@ -53,6 +53,11 @@ test.each([
   ["read tcp 10.0.0.1:1->10.0.0.2:443: read: connection reset by peer", 4],
   ["net/http: TLS handshake timeout", 4],
   ["unexpected status from HEAD request: 503 Service Unavailable", 4],
+  ["failed to copy: stream error: stream ID 7; INTERNAL_ERROR; received from peer", 4],
+  ["http2: server sent GOAWAY and closed the connection", 4],
+  ['failed to do request: Head "https://a.test/v2/op/manifests/v1": Bad Gateway', 4],
+  ["lookup a.test: Temporary failure in name resolution", 4],
+  ['failed to do request: Head "https://a.test/v2/op/manifests/v1": Forbidden', 1],
   ["docker.io/library/op:v1: not found", 1],
   ["401 Unauthorized", 1],
 ])("after '%s' the wait ends with failure number %i", (message, last) => {

@@ -9,6 +9,7 @@ import { pipeline } from "node:stream";
 import { text } from "node:stream/consumers";
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { invoke } from "../environments/preflight/probes.ts";
+import { despiteRegistry } from "../environments/registry-retry.ts";
 import { downloadText } from "../environments/tools/download.ts";
 import { ambientClient } from "../kube/ambient.ts";
 import { pods } from "../kube/core.ts";
@@ -30,6 +31,8 @@ let secure: Listening;
 let proxy: string;
 let socks: string;
 let asked: string[];
+/** What the proxy answers to the next requests for a tunnel. */
+let refusals: number[];
 
 const answer = ({ url, headers }, response) => {
   if (url.endsWith("/moved")) return response.writeHead(302, { location: "http://files.test/file" }).end();
@@ -42,7 +45,7 @@ beforeAll(async () => {
   dir = await mkdtemp(join(tmpdir(), "proxies-test-"));
   const authority = await createCertificateAuthority("far");
   ca = authority.cert;
-  const far = https.createServer(await authority.issueServer(["far.test", "127.0.0.1"]), answer);
+  const far = https.createServer(await authority.issueServer(["far.test", "127.0.0.1", "fd00::1"]), answer);
   far.on("upgrade", (_, socket) =>
     socket.end("HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\nupgrade: SPDY/3.1\r\n\r\nattached"),
   );
@@ -54,6 +57,7 @@ beforeAll(async () => {
   forward.on("connect", ({ url, headers }, client) => {
     asked.push(url);
     if (headers["proxy-authorization"] !== BASIC) return void client.end("HTTP/1.1 407 Who\r\n\r\n");
+    if (refusals.length > 0) return void client.end(`HTTP/1.1 ${refusals.shift()} No\r\n\r\n`);
     client.write("HTTP/1.1 200 OK\r\n\r\n");
     tunnel(client);
   });
@@ -72,6 +76,7 @@ beforeAll(async () => {
 });
 beforeEach(() => {
   asked = [];
+  refusals = [];
 });
 afterEach(() => void vi.unstubAllEnvs());
 afterAll(async () => {
@@ -88,6 +93,7 @@ async function cluster(access, env = {}) {
 test.each([
   ["the variable", () => cluster({}, { https_proxy: proxy }), "far.test:443"],
   ["proxy-url", () => cluster({ proxyUrl: proxy }, { HTTPS_PROXY: socks, NO_PROXY: "*" }), "far.test:443"],
+  ["proxy-url, to IPv6", () => cluster({ server: "https://[fd00::1]", proxyUrl: proxy }), "[fd00::1]:443"],
   ["SOCKS", () => cluster({}, { HTTPS_PROXY: socks }), "far.test"],
   ["SOCKS, to an address", () => cluster({ server: `https://127.0.0.1:${secure.port}`, proxyUrl: socks }), "127.0.0.1"],
   [
@@ -155,6 +161,21 @@ test("a refusal names the proxy and not its login", async () => {
   for (const message of await Promise.all(failures.map((failure) => failure.catch(messageOf)))) {
     expect(message).toMatch(/through the proxy 127\.0\.0\.1:\d+.*407/);
     expect(message).not.toContain("hush");
+  }
+});
+
+test("set-up asks again for a tunnel after a 503, and not after a 403", async () => {
+  const env = { HTTPS_PROXY: proxy };
+  using client = new RegistryClient({ ca, env });
+  const pull = () => client.getManifest({ host: "far.test", repository: "a" });
+  const steps = [
+    () => downloadText("https://far.test/file", { env }),
+    () => despiteRegistry(pull, new AbortController().signal),
+  ];
+  for (const step of steps) {
+    refusals = [503, 403];
+    expect(await step().catch(messageOf)).toMatch(/through the proxy [\d.:]+( failed)?: the proxy answered 403$/);
+    expect(asked.splice(0)).toHaveLength(2);
   }
 });
 

@@ -41,7 +41,8 @@ export function connectionError(host: string, error: unknown, proxy?: URL): Regi
   if (/^(EPROTO|ERR_SSL|ERR_TLS)/.test(code)) {
     return new RegistryError("tls", host, `TLS handshake failed (${code}); it may speak only plain HTTP`);
   }
-  return new RegistryError("connection", host, `connection${throughProxy(proxy)} failed: ${messageOf(error)}`);
+  const detail = `connection${throughProxy(proxy)} failed: ${messageOf(error)}`;
+  return Object.assign(new RegistryError("connection", host, detail), { cause: error });
 }
 
 export function statusError(host: string, doing: string, status: number, said: string): RegistryError {

@@ -1,6 +1,7 @@
 import http from "node:http";
 import https, { type AgentOptions } from "node:https";
 import { checkServerIdentity } from "node:tls";
+import { withoutBrackets } from "./proxy.ts";
 
 /** How long a proxy may take to open a tunnel. A request's own limit starts only once it has one. */
 const TUNNEL_MS = 60_000;
@@ -17,11 +18,11 @@ export async function agentFor(url: URL, proxy: URL | undefined, options: AgentO
       ...options,
       // The library does not tell TLS an IP address, and the certificate would have to be that of localhost.
       checkServerIdentity: (_, certificate) =>
-        checkServerIdentity(options.servername || url.hostname.replace(/^\[|\]$/g, ""), certificate),
+        checkServerIdentity(options.servername || withoutBrackets(url.hostname), certificate),
     } as AgentOptions & { timeout: number });
   }
   // Proxies commonly refuse a tunnel to port 80, so plain requests are handed over as they are.
   if (!secure) return new (await import("http-proxy-agent")).HttpProxyAgent(proxy, options);
-  // The Kubernetes client's own choice. A refused tunnel is an error with it, and not an answer of the server's.
-  return new (await import("hpagent")).HttpsProxyAgent({ ...options, timeout: TUNNEL_MS, proxy });
+  // With hpagent, the Kubernetes client's own choice, a refused tunnel is an error and not an answer of the server's.
+  return new (await import("./tunnel-agent.ts")).TunnelAgent(proxy, { ...options, timeout: TUNNEL_MS });
 }

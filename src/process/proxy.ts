@@ -5,6 +5,17 @@ import type { Env } from "./group.ts";
 const LOOPBACK = /^((.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
 const SCHEMES = ["http:", "https:", "socks5:", "socks5h:"];
 
+/** A proxy's answer to CONNECT. It is not the server's, and so says nothing about a login or a file there. */
+export class TunnelRefused extends Error {
+  override name = "TunnelRefused";
+  readonly status: number;
+
+  constructor(status: number) {
+    super(`the proxy answered ${status}`);
+    this.status = status;
+  }
+}
+
 /** The variables of this process. A proxy is the way out for all of a process's connections, whoever makes them. */
 export function ownVariables(): Env {
   // biome-ignore lint/style/noProcessEnv: a client that was not handed them would otherwise go around the proxy
@@ -15,8 +26,17 @@ export function ownVariables(): Env {
 export function proxyFor(url: URL, env: Env): URL | undefined {
   const name = url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY";
   const address = variable(env, name);
-  if (!address || LOOPBACK.test(url.hostname) || exceptions(env).some((entry) => covers(entry, url))) return undefined;
+  if (!address || isLoopback(url) || exceptions(env).some((entry) => covers(entry, url))) return undefined;
   return parseProxy(address, name);
+}
+
+export function isLoopback({ hostname }: URL): boolean {
+  return LOOPBACK.test(hostname);
+}
+
+/** A URL's host name as sockets and certificates have it. */
+export function withoutBrackets(hostname: string): string {
+  return hostname.replace(/^\[|\]$/g, "");
 }
 
 /** `source` is where the address comes from. The address is never quoted, because it may hold a password. */
@@ -33,20 +53,22 @@ export function throughProxy(proxy: URL | undefined): string {
   return proxy ? ` through the proxy ${proxy.host}` : "";
 }
 
-/**
- * The proxy variables for another program, in both cases. Loopback and `direct` are added to the exceptions, because
- * git makes none by itself, and Go none for *.localhost.
- */
+/** The proxy variables for another program, in both cases, with the exceptions of `noProxy`. */
 export function proxyVariables(env: Env, direct: string[] = []): Record<string, string> {
   const proxies = ["HTTP_PROXY", "HTTPS_PROXY"].flatMap((name) => {
     const address = variable(env, name);
     return address ? [{ name, value: address }] : [];
   });
   if (proxies.length === 0) return {};
+  const variables = [...proxies, { name: "NO_PROXY", value: noProxy(env, direct) }];
+  return Object.fromEntries(variables.flatMap(({ name, value }) => [name, name.toLowerCase()].map((n) => [n, value])));
+}
+
+/** NO_PROXY with loopback and `direct` added, because git makes no exception by itself, and Go none for *.localhost. */
+export function noProxy(env: Env, direct: string[] = []): string {
   const all = new Set([...exceptions(env), "localhost", ".localhost", "127.0.0.1", "127.0.0.0/8", "::1", ...direct]);
   // curl honours the star only when it stands alone.
-  const variables = [...proxies, { name: "NO_PROXY", value: all.has("*") ? "*" : [...all].join(",") }];
-  return Object.fromEntries(variables.flatMap(({ name, value }) => [name, name.toLowerCase()].map((n) => [n, value])));
+  return all.has("*") ? "*" : [...all].join(",");
 }
 
 /** `user:password` of the variables' proxies and of `others`, to be redacted. A password alone may be a common word. */
@@ -86,7 +108,7 @@ function exceptions(env: Env): string[] {
 // The libraries for NO_PROXY know no address ranges, which is how a cluster's network is usually named.
 function covers(entry: string, url: URL): boolean {
   if (entry === "*") return true;
-  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const host = withoutBrackets(url.hostname);
   const [, bracketed, bare, port] = /^(?:\[(.+)\]|([^:]+))(?::(\d+))?$/.exec(entry) ?? [];
   if (port && port !== (url.port || (url.protocol === "https:" ? "443" : "80"))) return false;
   const name = bracketed ?? bare ?? entry;

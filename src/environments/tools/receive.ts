@@ -4,7 +4,7 @@ import https from "node:https";
 import { agentFor } from "../../process/agent.ts";
 import { codeOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
-import { proxyFor, throughProxy } from "../../process/proxy.ts";
+import { proxyFor, TunnelRefused, throughProxy } from "../../process/proxy.ts";
 import { isPassingStatus, type Passing, retrying } from "../../process/retry.ts";
 
 export interface DownloadOptions {
@@ -83,6 +83,7 @@ async function* limited(body: IncomingMessage, limit: number): AsyncGenerator<Bu
 
 // A machine that is offline, or a mirror that is not there, is reported at once.
 function mayPass(error: unknown): Passing | undefined {
+  if (error instanceof TunnelRefused) return isPassingStatus(error.status) ? {} : undefined;
   if (!(error instanceof Refusal)) return /^(ECONNRESET|EPIPE|ETIMEDOUT)$/.test(codeOf(error) ?? "") ? {} : undefined;
   const { statusCode = 0, headers } = error.response;
   return isPassingStatus(statusCode) ? { retryAfter: headers["retry-after"] } : undefined;
