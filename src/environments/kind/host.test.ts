@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { listen, reservePort } from "../../process/listen.ts";
 import { diagnose } from "../index.ts";
-import { chooseIngressPort, diagnoseInotify, sharedDirectory } from "./host.ts";
+import { chooseIngressPort, diagnoseInotify, diagnoseProxy, sharedDirectory } from "./host.ts";
 
 // An engine in a virtual machine. It mounts what is below SHARED, and publishes any port but REFUSED.
 const ENGINE = `#!/bin/sh
@@ -70,6 +70,15 @@ test("doctor finds a directory that is not shared, and each port that cannot be 
   ]);
   expect(await readdir(dir)).not.toContain("docker.unexpected");
   expect(await readdir(join(dir, "cache/staging"))).toEqual([]);
+});
+
+test.each([
+  [{}, undefined, []],
+  [{ HTTPS_PROXY: "me:hush@proxy.test:3128" }, undefined, [{ ok: true, detail: "proxy.test:3128" }]],
+  [{ https_proxy: "me:hush@localhost:3128" }, undefined, [{ ok: false, detail: expect.stringMatching(/^localhost/) }]],
+  [{ HTTPS_PROXY: "localhost:3128", NO_PROXY: "mirror.test" }, new URL("https://mirror.test"), []],
+])("doctor says whether the nodes reach the proxy of %j", (env, mirror, findings) => {
+  expect(diagnoseProxy({ mirror }, { env })).toMatchObject(findings);
 });
 
 test("Ubuntu's inotify limits are too low for several nodes on this kernel", async () => {

@@ -7,6 +7,7 @@ import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { messageOf } from "../../process/errors.ts";
 import { type Finished, runProcess } from "../../process/group.ts";
 import { freePort } from "../../process/listen.ts";
+import { isLoopback, proxyFor } from "../../process/proxy.ts";
 import type { Finding } from "../environment.ts";
 import { runningDir } from "../tools/cache.ts";
 import type { Engine } from "./engine.ts";
@@ -113,6 +114,16 @@ export async function diagnoseSharing(trial: Trial | undefined, dir: string, cac
   } catch (error) {
     return { subject, ok: false, detail: messageOf(error) };
   }
+}
+
+/** kind hands the proxy variables to its nodes, whose loopback is their own. */
+export function diagnoseProxy({ mirror }: KindSettings, { env }: Engine): Finding[] {
+  const source = mirror ?? new URL("https://ghcr.io");
+  const proxy = proxyFor(source, env);
+  if (!proxy) return [];
+  const ok = !isLoopback(proxy);
+  const advice = ` is out of the nodes' reach, so they cannot pull from ${source.host}. Name the proxy by an address that containers reach`;
+  return [{ subject: "proxy", ok, detail: proxy.host + (ok ? "" : advice) }];
 }
 
 /** Ubuntu's defaults, which kind's list of known issues calls too low for several nodes, and what it advises. */

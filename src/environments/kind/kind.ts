@@ -18,7 +18,14 @@ import { diagnoseTool, ensureTools } from "../tools/tools.ts";
 import { createCluster } from "./cluster.ts";
 import { type Engine, engineHas, engineImage, findEngine, shareEngine, watchContainers } from "./engine.ts";
 import { connectGateways, type KindContext, startGateways } from "./gateways.ts";
-import { chooseIngressPort, diagnoseInotify, diagnosePorts, diagnoseSharing, sharedDirectory } from "./host.ts";
+import {
+  chooseIngressPort,
+  diagnoseInotify,
+  diagnosePorts,
+  diagnoseProxy,
+  diagnoseSharing,
+  sharedDirectory,
+} from "./host.ts";
 import { provideImage } from "./images.ts";
 import { announceRegistry, prepareReleases, startReleases } from "./install.ts";
 import { startJanitor } from "./janitor.ts";
@@ -177,6 +184,7 @@ async function diagnoseHost(
       ...(await diagnoseInotify(engine, settings.workers)),
       ...(dir ? [await diagnoseSharing(trial, dir, cacheDir)] : []),
       ...(await diagnosePorts(settings, engine, trial)),
+      ...diagnoseProxy(settings, engine),
     ];
   } finally {
     if (dir) await rm(dir, { recursive: true, force: true });
