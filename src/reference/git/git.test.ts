@@ -95,6 +95,19 @@ test("credentials do not follow a redirect", async () => {
   expect(reached).toEqual([]);
 });
 
+test.each(["HTTP_PROXY", "http_proxy", "ALL_PROXY"])(
+  "%s leads to other machines, and not to this one",
+  async (name) => {
+    const asked: string[] = [];
+    const noting = (who: string) => serve((_, response) => response.writeHead(404).end(String(asked.push(who))));
+    const proxied = { ...env, [name]: await noting("proxy") };
+    for (const url of [await noting("server"), "http://far.test"]) {
+      await expect(resolveRef({ url, env: proxied })).rejects.toThrow();
+    }
+    expect(asked).toEqual(["server", "proxy"]);
+  },
+);
+
 test("a server that wants credentials, or never answers, ends the clone", async () => {
   const dir = await directory();
   const closed = await serve((_, response) => response.writeHead(401, { "www-authenticate": "Basic" }).end());

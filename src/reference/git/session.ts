@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { type Env, runProcess } from "../../process/group.ts";
+import { noProxy, proxyVariables } from "../../process/proxy.ts";
 import { extraCertificates } from "../trust.ts";
 import type { GitCredentials } from "./credentials.ts";
 import { transportOf } from "./url.ts";
@@ -33,7 +34,7 @@ export class GitError extends Error {
 export type Git = (args: string[], cwd?: string) => Promise<string>;
 
 const DEFAULT_TIMEOUT_MS = 300_000;
-const PASSED_ON = /^(PATH|TMPDIR|(HTTPS?|ALL|NO)_PROXY|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR))$/i;
+const PASSED_ON = /^(PATH|TMPDIR|ALL_PROXY|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR))$/i;
 
 /** Gives `use` a git that reaches one remote with these credentials, reads nobody's configuration and never prompts. */
 export async function withGit<T>(remote: Remote, use: (git: Git) => Promise<T>): Promise<T> {
@@ -46,6 +47,9 @@ export async function withGit<T>(remote: Remote, use: (git: Git) => Promise<T>):
     const env: Env = {
       ...(await trustSettings(home, remote.env)),
       ...Object.fromEntries(Object.entries(remote.env).filter(([name]) => PASSED_ON.test(name))),
+      ...proxyVariables(remote.env),
+      // Also where ALL_PROXY is the only one.
+      no_proxy: noProxy(remote.env),
       HOME: home,
       LC_ALL: "C",
       GIT_CEILING_DIRECTORIES: tmpdir(),
