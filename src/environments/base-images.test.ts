@@ -68,7 +68,7 @@ afterEach(() => owned.disposeAsync());
 test("the images are pulled with the user's login, and a second start pulls nothing", async () => {
   const [first, second] = [await it.target(), await it.target()];
   const images = await it.copy(first);
-  expect([await it.layerOf(first, images.node), images.publicNode, it.pulls()]).toEqual([it.slim, undefined, 6]);
+  expect([await it.layerOf(first, images.node), it.pulls()]).toEqual([it.slim, 6]);
   expect([await it.layerOf(second, (await it.copy(second)).node), it.pulls()]).toEqual([it.slim, 0]);
 
   // On another machine, the registry's copy spares the layers.
@@ -132,10 +132,9 @@ test("a damaged layer is fetched again", async () => {
   expect(await it.layerOf(project, (await it.copy(project)).node)).toBe(it.slim);
 });
 
-test("in a private registry, every project reads the copy, and a builder with no login gets the source", async () => {
+test("in a private registry, every project reads the copy", async () => {
   const { prefix, account } = await it.target(false);
   const registry = userRegistry(prefix, account);
   const images = await it.copy(await registry.createProject({ name: "system" }));
   expect(await it.layerOf(await registry.createProject({ name: "scenario" }), images.node)).toBe(it.slim);
-  expect(images.publicNode).toMatch(/\/library\/node:20-bookworm-slim@sha256:/);
 });

@@ -1,8 +1,8 @@
-import { RegistryClient } from "../oci/client.ts";
+import type { RegistryClient } from "../oci/client.ts";
 import { RegistryError } from "../oci/errors.ts";
 import { pushImage } from "../oci/images.ts";
 import { digestOf } from "../oci/model.ts";
-import { formatImageReference, parseImageReference } from "../oci/reference.ts";
+import { parseImageReference } from "../oci/reference.ts";
 import type { Env } from "../process/group.ts";
 import type { EnvironmentInfo } from "./environment.ts";
 import { cachedImage } from "./image-cache.ts";
@@ -28,11 +28,10 @@ export async function copyBaseImages(options: CopyOptions): Promise<EnvironmentI
     (signal) => copy("node", { ...options, signal }),
     (signal) => copy("tools", { ...options, signal }),
   ]);
-  const isOpen = await isPublic(node.target, options);
-  return { node: node.target, tools: tools.target, ...(isOpen ? {} : { publicNode: node.pinned }) };
+  return { node, tools };
 }
 
-async function copy(name: "node" | "tools", options: CopyOptions): Promise<{ target: string; pinned: string }> {
+async function copy(name: "node" | "tools", options: CopyOptions): Promise<string> {
   const { system, architecture, env, signal } = options;
   const source = baseImages(env)[name];
   using from = await publicClient(options);
@@ -43,7 +42,7 @@ async function copy(name: "node" | "tools", options: CopyOptions): Promise<{ tar
     // A tag that comes from the content is never moved under another run, or under a node that has pulled it.
     const target = `${system.prefix}/${name}:base-${digestOf(base.digest + architecture).slice("sha256:".length, 19)}`;
     await despiteRegistry(async () => (await has(to, target)) || pushImage(to, target, { base }), signal);
-    return { target, pinned: formatImageReference({ ...base.reference, digest: base.digest }) };
+    return target;
   } catch (cause) {
     signal.throwIfAborted();
     const { host } = parseImageReference(source);
@@ -52,11 +51,6 @@ async function copy(name: "node" | "tools", options: CopyOptions): Promise<{ tar
     const advice = refused ? ` (log in with \`docker login ${host}\`, or set FUNC_CONFORMANCE_IMAGE_MIRROR)` : "";
     throw new Error(`cannot copy ${source} to ${system.prefix}${advice}`, { cause });
   }
-}
-
-async function isPublic(image: string, { system, env, signal }: CopyOptions): Promise<boolean> {
-  using anonymous = new RegistryClient({ ca: system.ca, env, signal });
-  return await despiteRegistry(() => has(anonymous, image), signal);
 }
 
 // Registries differ in what they answer for a repository that is absent or hidden.

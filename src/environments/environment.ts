@@ -47,8 +47,6 @@ export interface EnvironmentInfo {
     node: string;
     /** Also has `git`, `ssh` and `npm`. Operators and pipeline steps are built on it. */
     tools: string;
-    /** Where `node` came from, if the run's registry shows the copy to nobody who lacks a login. */
-    publicNode?: string;
   };
   /** The CPU that the cluster's containers run on, in Go's spelling. */
   architecture: string;

@@ -29,9 +29,7 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
     Object.fromEntries(
       Object.entries(env).map(([name, value]) => [
         name,
-        value
-          .replaceAll(REFERENCE_IMAGE, referenceImage ?? "")
-          .replaceAll("{{node-image}}", info.images.publicNode ?? info.images.node),
+        value.replaceAll(REFERENCE_IMAGE, referenceImage ?? "").replaceAll("{{node-image}}", info.images.node),
       ]),
     );
   const program = ({ name, version, command, descriptor }: PreparedCli, more: Record<string, string>): Program => ({

@@ -68,6 +68,7 @@ export async function pushBuilt(
   async function* baseLogins(): AsyncGenerator<Candidate> {
     yield NO_LOGIN;
     yield* savedLogins(baseName, context);
+    if (baseName.host === parseImageReference(name).host && access.login.kind !== "anonymous") yield access;
   }
   const base = await withFirstAccepted(baseLogins(), ({ login }) =>
     readImage(
