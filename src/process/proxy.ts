@@ -64,8 +64,13 @@ export function proxyVariables(env: Env, direct: string[] = []): Record<string, 
   return Object.fromEntries(variables.flatMap(({ name, value }) => [name, name.toLowerCase()].map((n) => [n, value])));
 }
 
+/** The same for git, which also obeys ALL_PROXY and its own configuration, and so always needs the exceptions. */
+export function gitProxyVariables(env: Env): Record<string, string> {
+  return { ...proxyVariables(env), no_proxy: noProxy(env) };
+}
+
 /** NO_PROXY with loopback and `direct` added, because git makes no exception by itself, and Go none for *.localhost. */
-export function noProxy(env: Env, direct: string[] = []): string {
+function noProxy(env: Env, direct: string[] = []): string {
   const all = new Set([...exceptions(env), "localhost", ".localhost", "127.0.0.1", "127.0.0.0/8", "::1", ...direct]);
   // curl honours the star only when it stands alone.
   return all.has("*") ? "*" : [...all].join(",");

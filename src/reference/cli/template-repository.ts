@@ -3,6 +3,7 @@ import { cp, lstat, readdir } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { UsageError } from "../../process/errors.ts";
 import { runProcess } from "../../process/group.ts";
+import { gitProxyVariables } from "../../process/proxy.ts";
 import { subdirectory, transportOf } from "../git/index.ts";
 import type { Context } from "./context.ts";
 
@@ -15,7 +16,8 @@ export async function cloneTemplates(repository: string, into: string, { env, si
   transportOf(url);
   const branch = ref ? [`--branch=${ref}`] : [];
   const args = ["-c", STORED_LOGINS, "clone", "--quiet", "--depth=1", ...branch, "--", url, into];
-  const { code, stderr } = await runProcess("git", args, { env: { ...env, GIT_TERMINAL_PROMPT: "0" }, signal });
+  const variables = { ...env, ...gitProxyVariables(env), GIT_TERMINAL_PROMPT: "0" };
+  const { code, stderr } = await runProcess("git", args, { env: variables, signal });
   if (code !== 0) throw new Error(`cannot fetch the templates in ${url}: ${stderr.trim()}`);
 }
 

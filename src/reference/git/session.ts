@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { type Env, runProcess } from "../../process/group.ts";
-import { noProxy, proxyVariables } from "../../process/proxy.ts";
+import { gitProxyVariables } from "../../process/proxy.ts";
 import { extraCertificates } from "../trust.ts";
 import type { GitCredentials } from "./credentials.ts";
 import { transportOf } from "./url.ts";
@@ -47,9 +47,7 @@ export async function withGit<T>(remote: Remote, use: (git: Git) => Promise<T>):
     const env: Env = {
       ...(await trustSettings(home, remote.env)),
       ...Object.fromEntries(Object.entries(remote.env).filter(([name]) => PASSED_ON.test(name))),
-      ...proxyVariables(remote.env),
-      // Also where ALL_PROXY is the only one.
-      no_proxy: noProxy(remote.env),
+      ...gitProxyVariables(remote.env),
       HOME: home,
       LC_ALL: "C",
       GIT_CEILING_DIRECTORIES: tmpdir(),
