@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync, type Stats } from "node:fs";
-import { chmod, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { chmod, mkdir, mkdtemp, readdir, readlink, rename, rm, stat, writeFile } from "node:fs/promises";
 import { homedir, hostname } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -65,19 +65,21 @@ async function ownDir(cacheDir: string, use: "fetch" | "run"): Promise<{ path: s
   const parent = join(cacheDir, "staging");
   await mkdir(parent, { recursive: true }).catch((cause) => Promise.reject(unwritableCache(cacheDir, cause)));
   const remove = (dir: string): Promise<void> => rm(dir, { recursive: true, force: true });
+  // A container that shares this machine's name and files has process ids of its own.
+  const pidSpace = (await readlink("/proc/self/ns/pid").catch(() => "")).replace(/\D/g, "");
   for (const name of await readdir(parent)) {
     const stats = await stat(join(parent, name)).catch(() => undefined);
-    if (stats && isAbandoned(name, stats)) await remove(join(parent, name));
+    if (stats && isAbandoned(name, stats, pidSpace)) await remove(join(parent, name));
   }
-  const path = await mkdtemp(join(parent, `${use}-${process.pid}-${hostname()}-`)).catch((cause) =>
+  const path = await mkdtemp(join(parent, `${use}-${process.pid}.${pidSpace}-${hostname()}-`)).catch((cause) =>
     Promise.reject(unwritableCache(cacheDir, cause)),
   );
   return { path, [Symbol.asyncDispose]: () => remove(path) };
 }
 
-function isAbandoned(name: string, { mtimeMs }: Stats): boolean {
-  const [, pid, machine] = /^(?:fetch|run)-(\d+)-(.+)-\w+$/.exec(name) ?? [];
-  if (machine && hasEnded({ machine, pid: Number(pid), startedAt: mtimeMs })) return true;
+function isAbandoned(name: string, { mtimeMs }: Stats, ownSpace: string): boolean {
+  const [, pid, space = ownSpace, machine] = /^(?:fetch|run)-(\d+)(?:\.(\d*))?-(.+)-\w+$/.exec(name) ?? [];
+  if (machine && space === ownSpace && hasEnded({ machine, pid: Number(pid), startedAt: mtimeMs })) return true;
   return name.startsWith("fetch-") && Date.now() - mtimeMs > ABANDONED_MS;
 }
 

@@ -135,7 +135,11 @@ test("what a killed run left is swept away, but not another run's work", async (
   await put("cache/staging/fetch-busy/kind", "ki");
   await utimes(join(dir, "cache/staging/fetch-old"), 0, 0);
   const { pid: ended } = spawnSync("true");
-  const alive = [`fetch-${ended}-elsewhere-a`, `fetch-${process.pid}-${hostname()}-a`];
+  const alive = [
+    `fetch-${ended}-elsewhere-a`,
+    `fetch-${ended}.1-${hostname()}-a`,
+    `fetch-${process.pid}-${hostname()}-a`,
+  ];
   for (const name of [...alive, `fetch-${ended}-${hostname()}-a`]) await put(`cache/staging/${name}/kind`, "ki");
   await fetchKind();
   expect((await readdir(join(dir, "cache/staging"))).sort()).toEqual([...alive, "fetch-busy"].sort());

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
@@ -24,6 +26,20 @@ test.each([
 
   expect(await keptEnvironments(sandbox.dir)).toEqual([]);
   expect(await sandbox.environments()).toHaveLength(directoriesLeft);
+});
+
+test("a daemon that answers keeps its directory, though its process id means nothing here", async () => {
+  await using sandbox = await Sandbox.create({});
+  const dir = join(sandbox.dir, "func-conformance-a");
+  await mkdir(dir);
+  await using server = createServer((peer) => peer.destroy()).listen(join(dir, "s"));
+  await once(server, "listening");
+  await claim(sandbox.dir, { name: "a", kind: "kind", keep: true, dir, socket: join(dir, "s") });
+  const file = join(sandbox.dir, "environments", "a.json");
+  await writeFile(file, JSON.stringify({ ...JSON.parse(await readFile(file, "utf8")), pid: ended.pid }));
+
+  expect(await keptEnvironments(sandbox.dir)).toMatchObject([{ name: "a" }]);
+  expect(await sandbox.environments()).toHaveLength(1);
 });
 
 test.each(["", '{"name":"a","ki', "\0\0\0", "null", "[]", '{"name":"a","pid":"1"}'])(

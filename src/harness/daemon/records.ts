@@ -81,20 +81,26 @@ export async function removeDirectories({ dir, socket }: Pick<StoredRecord, "dir
 async function verify(file: string): Promise<DaemonRecord | undefined> {
   try {
     const record = parse(await readFile(file, "utf8"));
+    const ended = !record || hasEnded(record);
+    // The socket has the last word: a container that shares this machine's name and files has process ids of its own.
+    if (record?.socket && (record.keep || ended) && (await answers(record.socket))) {
+      return record.keep ? { ...record, socket: record.socket } : undefined;
+    }
     // A record appears whole, so one that makes no sense was damaged since. It would hold its name for ever.
-    if (!record || hasEnded(record)) {
+    if (ended) {
       if (record) await removeDirectories(record);
       await rm(file, { force: true });
-      return undefined;
     }
-    const { keep, socket } = record;
-    if (!keep || socket === undefined) return undefined;
-    using _alive = await DaemonClient.connect({ socket });
-    return { ...record, socket };
+    return undefined;
   } catch {
     // Another run's trouble is not this one's. What could not be removed is tried again by the next command.
     return undefined;
   }
+}
+
+async function answers(socket: string): Promise<boolean> {
+  using client = await DaemonClient.connect({ socket }).catch(() => undefined);
+  return client !== undefined;
 }
 
 function parse(text: string): StoredRecord | undefined {
