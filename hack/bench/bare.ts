@@ -9,9 +9,16 @@ import { writeKubeconfig } from "../../src/kube/kubeconfig.ts";
 import { type RunningProcess, startProcess } from "../../src/process/group.ts";
 import { reservePort } from "../../src/process/listen.ts";
 import type { Bench } from "./bench.ts";
+import { medianOf } from "./figures.ts";
+
+/** B, for a measurement that is too long to take turns with it. */
+export function measureB(bench: Bench): Promise<number> {
+  return medianOf(bench.rounds, () => bareStartSeconds(bench));
+}
 
 /** The unit B. The flags are only those that the servers require, so that tuning the environment cannot move it. */
 export async function bareStartSeconds(bench: Bench): Promise<number> {
+  bench.signal?.throwIfAborted();
   const tools = await ensureTools(["etcd", "kube-apiserver"], { env: bench.env });
   const cwd = await mkdtemp(join(bench.dir, "bare-"));
   const { token, tls } = await writeCredentials(cwd);

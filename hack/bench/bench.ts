@@ -5,6 +5,10 @@ import { packagePath } from "../../src/process/package-root.ts";
 export interface Bench {
   /** Removed at the end. */
   dir: string;
+  /** Each run's reports get a directory in here. */
+  reports: string;
+  /** How many times a short measurement is made, for its median. */
+  rounds: number;
   env: Env;
   /** Aborted by an interrupt. */
   signal?: AbortSignal | undefined;

@@ -1,37 +1,42 @@
-import { mkdtemp } from "node:fs/promises";
-import { join, resolve } from "node:path";
 import type { Results } from "../../src/harness/report/schema.ts";
 import { readResults } from "../../src/harness/report/store.ts";
 import { mutantNames, readMutant } from "../../src/harness/subjects/mutant.ts";
 import { UsageError } from "../../src/process/errors.ts";
-import { runProcess } from "../../src/process/group.ts";
-import { type Bench, binary, keepEnvironment } from "./bench.ts";
+import { type Bench, keepEnvironment } from "./bench.ts";
 import type { Figure } from "./figures.ts";
-
-const text = { type: "string" } as const;
-/** Passed on to `run`. */
-const subjectFlags = { operator: text, "operator-manifest": text, "operator-cli": text, "func-util": text };
-export const failureFlags = { ...subjectFlags, sample: text, report: text };
-export type FailureOptions = Partial<Record<keyof typeof failureFlags, string>>;
+import { asFlags, type Options } from "./options.ts";
+import { timeRun, warmUp } from "./run.ts";
 
 const SAMPLE = 12;
+/** Passed on to `run`. */
+const SUBJECTS = ["operator", "operator-manifest", "operator-cli", "func-util"] as const;
+export const failureFlags = [...SUBJECTS, "sample", "report"] as const;
 
-export async function measureFailures(bench: Bench, options: FailureOptions): Promise<Figure[]> {
-  const { report, sample = String(SAMPLE), ...subjects } = options;
-  if (report !== undefined) {
-    if (Object.keys(options).length > 1) throw new UsageError("--report runs nothing, so it takes no other flag");
-    return [figureOf(await readResults(report))];
-  }
-  if (!/^(\d+|all)$/.test(sample)) throw new UsageError(`--sample must be a whole number or "all", not "${sample}"`);
-  const flags = Object.entries(subjects).flatMap(([flag, path]) => [`--${flag}`, resolve(path)]);
-  if (flags.length > 0 && !(subjects.operator && subjects["operator-manifest"]))
+export function checkFailureOptions({ report, sample, ...options }: Options): void {
+  const hasSubjects = subjectFlags(options).length > 0;
+  if (report !== undefined && (hasSubjects || sample !== undefined))
+    throw new UsageError("--report runs nothing, so it takes no --sample and no subject");
+  if (sample !== undefined && !/^(\d+|all)$/.test(sample))
+    throw new UsageError(`--sample must be a whole number or "all", not "${sample}"`);
+  if (hasSubjects && !(options.operator && options["operator-manifest"]))
     throw new UsageError("to measure an operator, give both --operator and --operator-manifest");
+  if (Number(sample) === 0 && !hasSubjects)
+    throw new UsageError("--sample 0 leaves nothing to measure without --operator");
+}
+
+export async function measureFailures(bench: Bench, options: Options): Promise<Figure[]> {
+  const { report, sample = SAMPLE } = options;
+  if (report !== undefined) return [figureOf(await readResults(report))];
+  const flags = subjectFlags(options);
   const size = sample === "all" ? Infinity : Number(sample);
-  if (size === 0 && flags.length === 0) throw new UsageError("--sample 0 leaves nothing to measure without --operator");
   return [
     ...(size > 0 ? [await onMutants(bench, size)] : []),
-    ...(flags.length > 0 ? [figureOf(await run(bench, flags))] : []),
+    ...(flags.length > 0 ? [figureOf((await timeRun(bench, "failures", flags)).results)] : []),
   ];
+}
+
+function subjectFlags(options: Options): string[] {
+  return asFlags(Object.fromEntries(SUBJECTS.map((flag) => [flag, options[flag]])));
 }
 
 async function onMutants(bench: Bench, size: number): Promise<Figure> {
@@ -41,13 +46,12 @@ async function onMutants(bench: Bench, size: number): Promise<Figure> {
     .filter(({ ids }) => ids.length > 0);
   const chosen = spread(all, size);
   await using kept = await keepEnvironment(bench);
-  // The first run on an environment also unpacks its images.
-  await run(bench, ["--name", kept.name, "--scenario", "secret-handover"]);
+  await warmUp(bench, kept);
   const [failing, passing]: [number[], number[]] = [[], []];
   for (const { name, ids } of chosen) {
     const flags = ["--name", kept.name, ...ids.flatMap((id) => ["--scenario", id])];
-    passing.push(...durations(await run(bench, flags), "passed"));
-    failing.push(...durations(await run(bench, [...flags, "--mutant", name]), "failed"));
+    passing.push(...durations((await timeRun(bench, "no-mutant", flags)).results, "passed"));
+    failing.push(...durations((await timeRun(bench, name, [...flags, "--mutant", name])).results, "failed"));
   }
   return ratio(`${chosen.length} mutants`, failing, passing);
 }
@@ -56,14 +60,6 @@ async function onMutants(bench: Bench, size: number): Promise<Figure> {
 export function spread<T>(all: T[], size: number): T[] {
   const count = Math.min(size, all.length);
   return Array.from({ length: count }, (_, n) => all[Math.floor((n * all.length) / count)] as T);
-}
-
-async function run({ dir, env, signal }: Bench, flags: string[]): Promise<Results> {
-  const reportDir = await mkdtemp(join(dir, "report-"));
-  const args = [binary("func-conformance"), "run", ...flags, "--report-dir", reportDir];
-  const { code, stderr } = await runProcess(process.execPath, args, { cwd: dir, env, signal });
-  if (code !== 0 && code !== 1) throw new Error(`run ${flags.join(" ")} exited with ${code}:\n${stderr.slice(-2000)}`);
-  return readResults(reportDir);
 }
 
 export function figureOf(results: Results): Figure {

@@ -10,6 +10,12 @@ export interface Figure {
   profile?: string[];
 }
 
+export const unitFigure = (b: number): Figure => ({ what: "B, a bare etcd and kube-apiserver", value: b, unit: "s" });
+
+export function inB(time: number, b: number, more?: string): Pick<Figure, "value" | "unit" | "detail"> {
+  return { value: time / b, unit: "B", detail: [`${time.toFixed(2)} s`, more].filter(Boolean).join("; ") };
+}
+
 export async function seconds(work: () => Promise<unknown>): Promise<number> {
   const started = performance.now();
   await work();
@@ -27,8 +33,8 @@ export async function medianOf(times: number, measure: () => Promise<number>): P
 }
 
 export function isMet({ value, unit, atMost = Infinity, atLeast = -Infinity }: Figure): boolean {
-  // A memory of nothing means that /proc did not tell.
-  if (unit === "MB" && value === 0) return false;
+  // A memory or a share of nothing means that /proc did not tell.
+  if (["MB", "%"].includes(unit) && value === 0) return false;
   return value <= atMost && value >= atLeast;
 }
 
@@ -37,6 +43,10 @@ export function formatFigure(figure: Figure): string {
   const target = atMost !== undefined ? `at most ${atMost}` : atLeast !== undefined ? `at least ${atLeast}` : "";
   const mark = target ? (isMet(figure) ? "met" : "MISSED") : "";
   const amount = `${Number(value.toPrecision(3))} ${unit}`;
-  const row = `${mark.padEnd(7)}${what.padEnd(48)}${amount.padEnd(12)}${target.padEnd(14)}${detail}`;
-  return [row.trimEnd(), ...profile.map((line) => `${" ".repeat(9)}${line}`)].join("\n");
+  return formatRow(mark, what, `${amount.padEnd(12)}${target.padEnd(14)}${detail}`, profile);
+}
+
+export function formatRow(mark: string, what: string, rest: string, below: string[] = []): string {
+  const row = `${mark.padEnd(8)}${what.padEnd(55)} ${rest}`;
+  return [row.trimEnd(), ...below.map((line) => `${" ".repeat(10)}${line}`)].join("\n");
 }

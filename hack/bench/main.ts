@@ -1,61 +1,59 @@
 // `make bench ARGS="start catalogue"`. docs/performance.md has the method.
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
-import { join } from "node:path";
-import { parseArgs } from "node:util";
+import { join, resolve } from "node:path";
 import { interruptSignal } from "../../src/harness/commands/interrupt.ts";
 import { messageOf, UsageError } from "../../src/process/errors.ts";
 import type { Bench } from "./bench.ts";
-import { type FailureOptions, failureFlags, measureFailures } from "./failures.ts";
-import { type Figure, formatFigure, isMet } from "./figures.ts";
-import { measureCatalogue, measureKind, measureStart } from "./runs.ts";
-import { measureScale } from "./scale.ts";
+import { formatFigure, formatRow, isMet } from "./figures.ts";
+import { type Options, parseCommandLine } from "./options.ts";
+import { chooseParts, missingFlags, type Part } from "./parts.ts";
 
-const parts = new Map<string, (bench: Bench, options: FailureOptions) => Promise<Figure[]>>([
-  ["start", measureStart],
-  ["catalogue", measureCatalogue],
-  ["scale", measureScale],
-  ["failures", measureFailures],
-  ["kind", measureKind],
-]);
+const ROUNDS = 5;
+const EXIT = { met: 0, missed: 1, usage: 2, failed: 3 };
 
-function parse(args: string[]): { positionals: string[]; values: FailureOptions } {
+async function main(args: string[]): Promise<number> {
+  const { named, options } = parseCommandLine(args);
+  const parts = chooseParts(named, options);
+  if (process.platform !== "linux") throw new UsageError("the benchmarks read /proc, so they need Linux");
+
+  using interrupt = interruptSignal();
+  const dir = await mkdtemp(join(tmpdir(), "bench-"));
   try {
-    return parseArgs({ args, options: failureFlags, allowPositionals: true });
-  } catch (error) {
-    throw new UsageError(messageOf(error));
+    const reports = resolve(options["keep-reports"] ?? dir);
+    await mkdir(reports, { recursive: true });
+    const rounds = Number(options.rounds ?? ROUNDS);
+    const bench = { dir, reports, rounds, env: process.env, signal: interrupt.signal };
+    console.log(`Node ${process.version}, ${availableParallelism()} cores, medians of ${rounds}`);
+    const codes: number[] = [];
+    for (const part of parts) {
+      const missing = missingFlags(part, options);
+      if (missing.length === 0) codes.push(await measure(part, bench, options));
+      else console.log(formatRow("NOT RUN", part.name, `needs ${missing.join(", ")}`));
+      if (missing.length > 0 && named.length > 0) codes.push(EXIT.usage);
+    }
+    return Math.max(EXIT.met, ...codes);
+  } finally {
+    await rm(dir, { recursive: true, force: true });
   }
 }
 
-async function measure(args: string[]): Promise<boolean> {
-  const { positionals: named, values: options } = parse(args);
-  const [flag] = Object.keys(options);
-  if (flag && !named.includes("failures")) throw new UsageError(`--${flag} is for the part "failures": name it too`);
-  const unknown = named.find((name) => !parts.has(name));
-  if (unknown !== undefined) throw new UsageError(`there is no part "${unknown}": ${[...parts.keys()].join(", ")}`);
-  if (process.platform !== "linux") throw new UsageError("the benchmarks read /proc, so they need Linux");
-  // kind needs a container engine, so it is measured only when it is named.
-  const chosen = [...parts].filter(([name]) => (named.length > 0 ? named.includes(name) : name !== "kind"));
-
-  using interrupt = interruptSignal();
-  const bench = { dir: await mkdtemp(join(tmpdir(), "bench-")), env: process.env, signal: interrupt.signal };
+/** Parts take minutes, so one that fails does not stop the others. */
+async function measure(part: Part, bench: Bench, options: Options): Promise<number> {
   try {
-    console.log(`Node ${process.version}, ${availableParallelism()} cores`);
-    const figures: Figure[] = [];
-    for (const [, part] of chosen) {
-      const measured = await part(bench, options);
-      console.log(measured.map(formatFigure).join("\n"));
-      figures.push(...measured);
-    }
-    return figures.every(isMet);
-  } finally {
-    await rm(bench.dir, { recursive: true, force: true });
+    const figures = await part.measure(bench, options);
+    console.log(figures.map(formatFigure).join("\n"));
+    return figures.every(isMet) ? EXIT.met : EXIT.missed;
+  } catch (error) {
+    bench.signal?.throwIfAborted();
+    console.log(formatRow("FAILED", part.name, "", messageOf(error).split("\n")));
+    return error instanceof UsageError ? EXIT.usage : EXIT.failed;
   }
 }
 
 try {
-  process.exitCode = (await measure(process.argv.slice(2))) ? 0 : 1;
+  process.exitCode = await main(process.argv.slice(2));
 } catch (error) {
   console.error(`Error: ${messageOf(error)}`);
-  process.exitCode = error instanceof UsageError ? 2 : 3;
+  process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failed;
 }

@@ -8,7 +8,7 @@ import { startProcess } from "../../src/process/group.ts";
 import { type Bench, binary } from "./bench.ts";
 import { type Figure, seconds } from "./figures.ts";
 import { startFleet } from "./fleet.ts";
-import { megabytes } from "./usage.ts";
+import { megabytes } from "./proc.ts";
 
 const SETTLE_LIMIT_MS = 600_000;
 /** Longer than the operator's watches last, so that their renewal is part of being idle. */

@@ -1,0 +1,77 @@
+import type { Results } from "../../src/harness/report/schema.ts";
+import { countsOf } from "../../src/harness/report/wording.ts";
+import { readCatalogue } from "../../src/harness/runner/catalogue.ts";
+import { measureB } from "./bare.ts";
+import type { Bench } from "./bench.ts";
+import { type Figure, inB, unitFigure } from "./figures.ts";
+import { asFlags, type Options } from "./options.ts";
+import { type TimedRun, timeRun } from "./run.ts";
+import { type Usage, usageOf } from "./usage.ts";
+import { describeSkips, describeSubjects, requireJudged, requireVerdict } from "./work.ts";
+
+const SLOWEST = 5;
+
+export const contractFlags = ["operator", "operator-manifest"] as const;
+
+export async function measureCatalogue(bench: Bench): Promise<Figure[]> {
+  const b = await measureB(bench);
+  const { time, results, usage } = await profileRun(bench, "catalogue", []);
+  requireVerdict(results);
+  return [
+    unitFigure(b),
+    {
+      what: "the catalogue, for each scenario",
+      // One that was skipped took no time.
+      ...inB(time / results.counts.passed, b, `${countsOf(results)}; ${time.toFixed(0)} s in all`),
+      atMost: 0.3,
+      profile: profileOf(results, usage),
+    },
+    { what: "the catalogue, peak memory", value: usage.peakMegabytes, unit: "MB", atMost: 2000, profile: usage.memory },
+    {
+      what: "the catalogue, our busiest thread's share",
+      value: (100 * usage.busiestThreadSeconds) / usage.cpuSeconds,
+      unit: "%",
+      detail: `${usage.busiestThreadSeconds.toFixed(0)} of ${usage.cpuSeconds.toFixed(0)} CPU s`,
+      atMost: 10,
+      profile: usage.threads,
+    },
+  ];
+}
+
+export async function measureContract(bench: Bench, options: Options): Promise<Figure[]> {
+  const b = await measureB(bench);
+  const flags = asFlags({
+    profile: "contract",
+    operator: options.operator,
+    "operator-manifest": options["operator-manifest"],
+  });
+  const { time, results, usage } = await profileRun(bench, "contract", flags);
+  requireJudged(results);
+  return [
+    unitFigure(b),
+    {
+      what: "--profile contract with an operator",
+      ...inB(time, b, `${describeSubjects(results)}; ${countsOf(results)}`),
+      atMost: 40,
+      profile: profileOf(results, usage),
+    },
+  ];
+}
+
+async function profileRun(bench: Bench, label: string, flags: string[]): Promise<TimedRun & { usage: Usage }> {
+  // The list is cached, like the tools.
+  await readCatalogue(bench.env);
+  let usage!: Promise<Usage>;
+  const run = await timeRun(bench, label, flags, ({ pid = 0, exited }) => {
+    usage = usageOf(pid, exited);
+  });
+  return { ...run, usage: await usage };
+}
+
+function profileOf(results: Results, usage: Usage): string[] {
+  const slowest = results.scenarios
+    .toSorted((a, b) => b.durationMs - a.durationMs)
+    .slice(0, SLOWEST)
+    .map(({ id, status, durationMs }) => `${(durationMs / 1000).toFixed(0).padStart(5)} s  ${id}, ${status}`);
+  return [...usage.cpu, ...slowest, ...describeSkips(results)];
+}
