@@ -7,7 +7,7 @@ export interface Versions {
   kourier: string;
 }
 
-export const DEFAULT_VERSIONS = { tekton: "1.6.0", knative: "1.19.0" };
+export const DEFAULT_VERSIONS = { tekton: "1.15.0", knative: "1.23.0" };
 
 /**
  * Pairs of minor releases: Knative from the first on needs Kubernetes from the second on, and exits on an older one.
