@@ -41,7 +41,7 @@ describe("on a kept environment", () => {
     const { code, stdout, stderr } = await run(`--${role}`, `debug-${role}`, scenario);
     expect(code).toBe(1);
     using kube = KubeClient.fromFile(join(sandbox.dir, `${role}-kubeconfig`));
-    const signature = kube.config.getCurrentUser().token.split(".")[2];
+    const signature = kube.current.user.token.split(".")[2];
 
     const results = join(sandbox.dir, "results");
     const files = (await readdir(results, { recursive: true, withFileTypes: true })).filter((file) => file.isFile());

@@ -1,10 +1,9 @@
 import { pipeline } from "node:stream";
 import { json, text } from "node:stream/consumers";
-import type { KubeConfig } from "@kubernetes/client-node";
 import split from "split2";
 import type { Env } from "../process/group.ts";
 import { ownVariables } from "../process/proxy.ts";
-import { readKubeconfig } from "./kubeconfig-file.ts";
+import { type Current, currentOf, type Entries, readKubeconfig } from "./kubeconfig-file.ts";
 import type { Draft, KubeObject, ObjectRef, Resource } from "./objects.ts";
 import { type ApiCall, ApiError, hasStatus, Transport } from "./transport.ts";
 
@@ -40,13 +39,17 @@ const METADATA_ONLY = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetad
 const MERGE_PATCH = "application/merge-patch+json";
 
 /** Typed access to any resource. A refusal is thrown as an `ApiError`. */
-export class KubeClient implements Disposable {
-  readonly config: KubeConfig;
+export class KubeClient<Config extends Entries = Entries> implements Disposable {
+  readonly config: Config;
   readonly #transport: Transport;
 
-  constructor(config: KubeConfig, env: Env = ownVariables()) {
+  constructor(config: Config, env: Env = ownVariables()) {
     this.config = config;
     this.#transport = new Transport(config, env);
+  }
+
+  get current(): Current {
+    return currentOf(this.config);
   }
 
   /** The proxy that its requests go through. */
@@ -57,8 +60,7 @@ export class KubeClient implements Disposable {
   /** Reads this one file. It never falls back to the user's own cluster. */
   static fromFile(path: string, context?: string): KubeClient {
     const config = readKubeconfig(path);
-    if (context !== undefined) config.setCurrentContext(context);
-    return new KubeClient(config);
+    return new KubeClient({ ...config, currentContext: context ?? config.currentContext });
   }
 
   async request<T>(call: ApiCall): Promise<T> {

@@ -1,7 +1,6 @@
 import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
-import type { KubeConfig } from "@kubernetes/client-node";
 import type { Env } from "../process/group.ts";
 import type { FullCluster, Plugin } from "./kubeconfig-file.ts";
 
@@ -17,9 +16,9 @@ export interface Issued {
 const LIMIT_MS = 300_000;
 
 /** Runs a kubeconfig's credential plugin. It has no terminal. Neither its arguments nor its stdout reach an error. */
-export async function runPlugin(plugin: Plugin, config: KubeConfig, env: Env): Promise<Issued> {
+export async function runPlugin(plugin: Plugin, current: FullCluster | undefined, env: Env): Promise<Issued> {
   const { apiVersion, command, installHint } = plugin;
-  const cluster = plugin.provideClusterInfo ? await describe(config.getCurrentCluster()) : undefined;
+  const cluster = plugin.provideClusterInfo ? await describe(current) : undefined;
   const variables = {
     ...env,
     ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value])),
@@ -43,7 +42,7 @@ export async function runPlugin(plugin: Plugin, config: KubeConfig, env: Env): P
   throw new Error(`${who} printed no ExecCredential with a token, or with a certificate and its key`);
 }
 
-async function describe(cluster: FullCluster | null): Promise<object> {
+async function describe(cluster: FullCluster | undefined): Promise<object> {
   return {
     server: cluster?.server,
     "tls-server-name": cluster?.tlsServerName,

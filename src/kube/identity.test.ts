@@ -1,8 +1,10 @@
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { createCertificateAuthority } from "../process/certificates.ts";
 import { messageOf } from "../process/errors.ts";
 import { type Listening, listen } from "../process/listen.ts";
 import { KubeClient } from "./client.ts";
@@ -25,9 +27,9 @@ afterEach(async () => {
   await rm(dir, { recursive: true });
 });
 
-async function client(user) {
+async function client(user, more = {}) {
   const extensions = [{ name: "client.authentication.k8s.io/exec", extension: { audience: "a" } }];
-  const cluster = { server: `http://127.0.0.1:${server.port}`, "insecure-skip-tls-verify": true, extensions };
+  const cluster = { server: `http://127.0.0.1:${server.port}`, "insecure-skip-tls-verify": true, extensions, ...more };
   const config = {
     "current-context": "a",
     clusters: [{ name: "a", cluster }],
@@ -57,6 +59,31 @@ test("tokenFile is read beside the kubeconfig, and again when it has changed", a
     await writeFile(join(dir, "token"), `${token}\r\n`);
     expect(await tokenOf(kube)).toBe(`Bearer ${token}`);
   }
+});
+
+test("a password, and a token that an auth-provider holds, are sent", async () => {
+  using basic = await client({ username: "me", password: "word" });
+  expect(await tokenOf(basic)).toBe(`Basic ${btoa("me:word")}`);
+  using provided = await client({ "auth-provider": { name: "gcp", config: { "access-token": "held" } } });
+  expect(await tokenOf(provided)).toBe("Bearer held");
+});
+
+test("a certificate, its key and the authority are read beside the kubeconfig", async () => {
+  const authority = await createCertificateAuthority("test");
+  const [own, { cert, key }] = [await authority.issueServer(["127.0.0.1"]), await authority.issueClient("me")];
+  await using tls = await listen(
+    createTlsServer({ ...own, ca: authority.cert, requestCert: true }, ({ socket }, response) =>
+      response.end(socket.getPeerCertificate().subject.CN),
+    ),
+  );
+  for (const [name, text] of Object.entries({ ca: authority.cert, cert, key })) await writeFile(join(dir, name), text);
+  const [user, server] = [{ "client-certificate": "cert", "client-key": "key" }, `https://127.0.0.1:${tls.port}`];
+  using trusting = await client(user, { server, "certificate-authority": "ca", "insecure-skip-tls-verify": false });
+  expect(await trusting.requestText({ path: "/" })).toBe("me");
+  using wary = await client(user, { server, "insecure-skip-tls-verify": false });
+  await expect(wary.requestText({ path: "/" })).rejects.toThrow("cannot reach");
+  using careless = await client(user, { server });
+  expect(await careless.requestText({ path: "/" })).toBe("me");
 });
 
 test("all of an impersonation is sent", async () => {

@@ -3,28 +3,40 @@ import type { RequestOptions } from "node:https";
 import type { KubeConfig } from "@kubernetes/client-node";
 import type { Env } from "../process/group.ts";
 import type { Issued } from "./exec-plugin.ts";
-import type { FullUser, Plugin } from "./kubeconfig-file.ts";
+import { currentOf, type Entries, type Plugin } from "./kubeconfig-file.ts";
 
-/** Puts a context's credentials on requests, as client-go does. The library supplies those that it gets right. */
+/** Puts a context's credentials, and its cluster's authority, on requests as client-go does. */
 export class Identity {
-  readonly #config: KubeConfig;
+  readonly #entries: Entries;
   readonly #env: Env;
   #issued: Promise<Issued> | undefined;
+  #library: Promise<KubeConfig> | undefined;
 
-  constructor(config: KubeConfig, env: Env) {
-    this.#config = config;
+  constructor(entries: Entries, env: Env) {
+    this.#entries = entries;
     this.#env = env;
   }
 
   /** If a plugin gave the credentials, it resolves with a function to call when the server has refused them. */
   async apply(options: RequestOptions): Promise<(() => void) | undefined> {
-    await this.#config.applyToHTTPSOptions(options);
-    const user: Partial<FullUser> = this.#config.getCurrentUser() ?? {};
+    const { cluster, user = { name: "" } } = currentOf(this.#entries);
+    Object.assign(options, {
+      ca: await pem(cluster?.caFile, cluster?.caData),
+      cert: await pem(user.certFile, user.certData),
+      key: await pem(user.keyFile, user.keyData),
+      ...(cluster?.skipTLSVerify && { rejectUnauthorized: false }),
+      ...(cluster?.tlsServerName && { servername: cluster.tlsServerName }),
+      ...(user.username && { auth: `${user.username}:${user.password}` }),
+    });
+    if (user.authProvider) {
+      this.#library ??= import("./library-config.ts").then(({ libraryConfig }) => libraryConfig(this.#entries));
+      await (await this.#library).applyToHTTPSOptions(options);
+    }
     const headers = Object.assign(options.headers ?? {}, user.impersonation);
     const present = (token: string | undefined): void => {
       if (token) Object.assign(headers, { Authorization: `Bearer ${token.trim()}` });
     };
-    if (user.tokenFile) present(await readToken(user.tokenFile, user.token));
+    present(user.tokenFile ? await readToken(user.tokenFile, user.token) : user.token);
     if (!user.plugin || user.tokenFile || user.token || user.username || options.cert) return undefined;
 
     const { pending, issued } = await this.#current(user.plugin);
@@ -38,7 +50,8 @@ export class Identity {
   /** Credentials with no expiry last until they are refused. Requests at the same time share one run of the plugin. */
   async #current(plugin: Plugin): Promise<{ pending: Promise<Issued>; issued: Issued }> {
     const isNew = !this.#issued;
-    this.#issued ??= import("./exec-plugin.ts").then(({ runPlugin }) => runPlugin(plugin, this.#config, this.#env));
+    const { cluster } = currentOf(this.#entries);
+    this.#issued ??= import("./exec-plugin.ts").then(({ runPlugin }) => runPlugin(plugin, cluster, this.#env));
     const pending = this.#issued;
     const issued = await pending.catch((error) => {
       this.#forget(pending);
@@ -52,6 +65,11 @@ export class Identity {
   #forget(pending: Promise<Issued>): void {
     if (this.#issued === pending) this.#issued = undefined;
   }
+}
+
+async function pem(file: string | undefined, base64: string | undefined): Promise<Buffer | undefined> {
+  if (file) return readFile(file);
+  return base64 ? Buffer.from(base64, "base64") : undefined;
 }
 
 // Read for each request, since whoever writes the file also replaces it.

@@ -78,7 +78,7 @@ export async function revocableAccess(
 
 /** Where the client's API server is, and how to reach and trust it. */
 export function serverOf(kube: KubeClient): Omit<Access, "user"> {
-  const cluster = kube.config.getCurrentCluster();
+  const { cluster } = kube.current;
   const caFromFile = cluster?.caFile ? readFileSync(cluster.caFile, "utf8") : undefined;
   return {
     server: cluster?.server ?? "",

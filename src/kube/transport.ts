@@ -2,11 +2,11 @@ import { type Agent, request as httpRequest, type IncomingMessage } from "node:h
 import { request as httpsRequest, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
-import type { KubeConfig } from "@kubernetes/client-node";
 import { agentFor } from "../process/agent.ts";
 import type { Env } from "../process/group.ts";
 import { parseProxy, proxyFor, throughProxy } from "../process/proxy.ts";
 import { Identity } from "./identity.ts";
+import { currentOf, type Entries } from "./kubeconfig-file.ts";
 
 export interface ApiCall {
   method?: string;
@@ -41,18 +41,16 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 const DEFAULT_IDLE_MS = 60_000;
 const MAX_THROTTLED_ATTEMPTS = 10;
 
-/** HTTP to one API server. The library opens a TLS connection for each request, so it only supplies the credentials. */
+/** HTTP to one API server. The library's client would open a TLS connection for each request. */
 export class Transport implements Disposable {
   readonly proxy: URL | undefined;
-  readonly #config: KubeConfig;
   readonly #identity: Identity;
   readonly #server: string;
   #agent: Promise<Agent> | undefined;
 
-  constructor(config: KubeConfig, env: Env) {
-    const cluster = config.getCurrentCluster();
-    if (!cluster) throw new Error(`the kubeconfig has no cluster for context "${config.getCurrentContext() ?? ""}"`);
-    this.#config = config;
+  constructor(config: Entries, env: Env) {
+    const { cluster } = currentOf(config);
+    if (!cluster) throw new Error(`the kubeconfig has no cluster for context "${config.currentContext}"`);
     this.#identity = new Identity(config, env);
     this.#server = cluster.server.replace(/\/+$/, "");
     if (!URL.canParse(this.#server)) throw new Error(`the server of the cluster "${cluster.name}" is not a URL`);
@@ -76,7 +74,7 @@ export class Transport implements Disposable {
       },
     };
     const forgetCredentials = await this.#identity.apply(options);
-    const servername = this.#config.getCurrentCluster()?.tlsServerName;
+    const { servername } = options;
     // Idle connections are dropped well before a server would, so that no request races with its close.
     this.#agent ??= agentFor(url, this.proxy, { keepAlive: true, timeout: 4_000, ...(servername && { servername }) });
     options.agent = await this.#agent;

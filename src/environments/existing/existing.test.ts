@@ -64,7 +64,7 @@ test("a cluster without Tekton and Knative is refused, and left as it was", asyn
 
 test("a tokenFile beside the kubeconfig, and the groups to act as, reach the API server", async () => {
   const file = join(dir, "with-file");
-  await writeFile(join(dir, "token"), `${plane.kube.config.getCurrentUser().token}\n`);
+  await writeFile(join(dir, "token"), `${plane.kube.current.user.token}\n`);
   const config = JSON.parse(await readFile(plane.kubeconfig, "utf8"));
   config.users[0].user = { tokenFile: "token", as: "nobody", "as-groups": ["a", "system:masters"] };
   await writeFile(file, JSON.stringify(config));

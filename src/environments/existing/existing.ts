@@ -116,7 +116,7 @@ function withAbsolutePaths(copy: string, { kubeconfig, context }: ExistingSettin
   const user = config.users?.[0]?.user;
   if (!user?.tokenFile && !user?.exec?.command?.includes("/")) return copy;
   using source = ambientClient({ ...env, KUBECONFIG: kubeconfig ?? env.KUBECONFIG }, context);
-  const { tokenFile, plugin }: Partial<FullUser> = source.config.getCurrentUser() ?? {};
+  const { tokenFile, plugin }: Partial<FullUser> = source.current.user ?? {};
   Object.assign(user, { tokenFile, exec: plugin });
   return JSON.stringify(config);
 }

@@ -29,7 +29,7 @@ const until = (condition: () => unknown) => vi.waitUntil(condition, 60_000);
 async function proxied() {
   const namespace = `proxied-${++count}`;
   await plane.kube.create(namespaces, { metadata: { name: namespace } });
-  const direct = { server: "", namespace, user: { token: `${plane.kube.config.getCurrentUser()?.token}` } };
+  const direct = { server: "", namespace, user: { token: `${plane.kube.current.user?.token}` } };
   const proxy = await startApiProxy(plane.kube);
   onTestFinished(async () => proxy[Symbol.asyncDispose]());
   const kubeconfig = join(dir, namespace);

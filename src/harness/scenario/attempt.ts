@@ -1,4 +1,5 @@
 import { randomInt } from "node:crypto";
+import type { KubeConfig } from "@kubernetes/client-node";
 import type { SubjectFeature } from "../../contract/features.ts";
 import { type Role, subjectRoles } from "../../contract/requirement.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -26,7 +27,7 @@ export type Body = (fixtures: Fixtures) => Promise<void>;
 export interface Connection {
   run: RunContext;
   daemon: DaemonClient;
-  kube: KubeClient;
+  kube: KubeClient<KubeConfig>;
 }
 
 export interface Outcome {

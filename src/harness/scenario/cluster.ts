@@ -1,3 +1,4 @@
+import type { KubeConfig } from "@kubernetes/client-node";
 import type { KubeClient, Selection } from "../../kube/client.ts";
 import { type Secret, secrets } from "../../kube/core.ts";
 import { type Change, Informer, watchUntil } from "../../kube/informer.ts";
@@ -30,7 +31,7 @@ const WRITTEN_IN_A_PASS = ["Function", "Service", "Event"];
 /** The cluster as its administrator sees it. */
 export class Cluster {
   /** For whatever the methods here do not cover. */
-  readonly kube: KubeClient;
+  readonly kube: KubeClient<KubeConfig>;
   readonly #session: Session;
 
   constructor(session: Session) {

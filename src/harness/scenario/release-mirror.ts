@@ -84,10 +84,7 @@ export class ReleaseMirror {
     const origin = `http://127.0.0.1:${session.owned.use(await listen(plain)).port}`;
     const trusted = join(mirror.#dir, "ca.crt");
     await writeFile(trusted, ca);
-    const direct = [
-      ...(environment.ownHosts ?? []),
-      new URL(session.kube.config.getCurrentCluster()?.server ?? origin).hostname,
-    ];
+    const direct = [...(environment.ownHosts ?? []), new URL(session.kube.current.cluster?.server ?? origin).hostname];
     mirror.env = { ...proxyVariables({ HTTPS_PROXY: origin }, direct), SSL_CERT_FILE: trusted };
     mirror.args = (subjects.operator.releaseArgs ?? []).map((arg) =>
       arg.replace("{{latest-release}}", origin + LATEST),

@@ -1,5 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import type { KubeConfig } from "@kubernetes/client-node";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { EnvironmentInfo } from "../../environments/environment.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -25,7 +26,7 @@ export interface RunContext {
 export class Session implements AsyncDisposable {
   readonly run: RunContext;
   readonly daemon: DaemonClient;
-  readonly kube: KubeClient;
+  readonly kube: KubeClient<KubeConfig>;
   readonly namespace: string;
   readonly namespaces: string[];
   readonly dir: string;
@@ -41,7 +42,7 @@ export class Session implements AsyncDisposable {
   readonly #flushes: (() => void)[] = [];
   readonly #counts = new Map<string, number>();
 
-  constructor(run: RunContext, daemon: DaemonClient, kube: KubeClient, namespace: string) {
+  constructor(run: RunContext, daemon: DaemonClient, kube: KubeClient<KubeConfig>, namespace: string) {
     this.run = run;
     this.daemon = daemon;
     this.kube = kube;

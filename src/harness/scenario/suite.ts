@@ -1,6 +1,8 @@
 import { inject, test as plainTest, type TestContext } from "vitest";
 import { inProfile, type Profile } from "../../contract/requirement.ts";
 import { KubeClient } from "../../kube/client.ts";
+import { readKubeconfig } from "../../kube/kubeconfig-file.ts";
+import { libraryConfig } from "../../kube/library-config.ts";
 import { firstError } from "../../process/errors.ts";
 import { DaemonClient } from "../daemon/client.ts";
 import { defused } from "../report/text.ts";
@@ -47,7 +49,7 @@ const test = plainTest.extend<{ connection: Connection | { down: string } }>({
       const run = inject("funcConformance");
       if (!run) throw new Error('scenarios need an environment: add "func-conformance/setup" to globalSetup');
       using daemon = await DaemonClient.connect(run.daemon);
-      using kube = KubeClient.fromFile(run.environment.kubeconfig);
+      using kube = new KubeClient(libraryConfig(readKubeconfig(run.environment.kubeconfig)));
       await use({ run, daemon, kube });
     },
     { scope: "worker" },

@@ -51,7 +51,7 @@ async function replacing(tool: string, script: string): Promise<NodeJS.ProcessEn
 }
 
 test("a port that is taken at the last moment is replaced", () => {
-  expect(plane.kube.config.getCurrentCluster()?.server).toBe(`https://127.0.0.1:${offered[1]}`);
+  expect(plane.kube.current.cluster?.server).toBe(`https://127.0.0.1:${offered[1]}`);
 });
 
 test("RBAC refuses a ServiceAccount, and only requests from outside the platform are observed", async () => {

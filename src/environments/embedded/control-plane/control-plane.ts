@@ -106,7 +106,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     owned.defer(async () => (await workloads)?.[Symbol.asyncDispose]());
     const runWorkloads = (hidden: string): void => {
       if (!garbageCollection) return;
-      const server = kube.config.getCurrentCluster()?.server ?? "";
+      const server = kube.current.cluster?.server ?? "";
       workloads ??= startWorkloadControllers({ file: manager, dir, server, credentials, hidden, failed }).catch(
         (error) => void failed.abort(error),
       );
