@@ -33,6 +33,8 @@ export interface ApiServerOptions {
 const PORT_ATTEMPTS = 5;
 const START_SECONDS = 180;
 const POLL_MS = 50;
+// Go's default spends much of the API server's time on collecting garbage. The limit is a soft one.
+const COLLECTOR = { GOGC: "300", GOMEMLIMIT: "640MiB" };
 
 export async function startApiServer(options: ApiServerOptions): Promise<ApiServer> {
   const { file, dir, failed, pickPort = reservePort } = options;
@@ -42,7 +44,7 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
 
   const launch = async (port: number, signal: AbortSignal): Promise<Component> => {
     await using owned = new AsyncDisposableStack();
-    const server = owned.use(startComponent(file, flagsFor(port, options.garbageCollection), dir));
+    const server = owned.use(startComponent(file, flagsFor(port, options.garbageCollection), dir, { env: COLLECTOR }));
     using kube = KubeClient.fromFile(kubeconfig);
     await untilReady(server, kube, AbortSignal.any([signal, server.died, failed.signal]));
     reportDeath(server, failed);

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { type RunningProcess, startProcess } from "../../../process/group.ts";
+import { type ProcessOptions, type RunningProcess, startProcess } from "../../../process/group.ts";
 
 export interface Component extends AsyncDisposable {
   /** Aborted, with the component's last output as the reason, if it exits without being told to. */
@@ -13,13 +13,16 @@ export type Flags = Record<string, string>;
 const OUTPUT_LINES = 12;
 
 /** Starts one server of the control plane in its directory. */
-export function startComponent(file: string, flags: Flags, dir: string, onOutput?: (text: string) => void): Component {
+export function startComponent(
+  file: string,
+  flags: Flags,
+  dir: string,
+  { env: more, onOutput }: Partial<Pick<ProcessOptions, "env" | "onOutput">> = {},
+): Component {
   const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
   const env = {
     HOME: dir,
-    // Go's default spends much of the API server's time on collecting garbage. The limit is a soft one.
-    GOGC: "300",
-    GOMEMLIMIT: "640MiB",
+    ...more,
     // etcd before 3.5 refuses to run on Arm unless it is told to.
     ...(process.arch === "arm64" ? { ETCD_UNSUPPORTED_ARCH: "arm64" } : {}),
   };

@@ -88,7 +88,7 @@ async function launch(options: ControllerManagerOptions, signal: AbortSignal): P
   };
   await using owned = new AsyncDisposableStack();
   const output = new EventEmitter();
-  const manager = owned.use(startComponent(options.file, flags, options.dir, () => output.emit("text")));
+  const manager = owned.use(startComponent(options.file, flags, options.dir, { onOutput: () => output.emit("text") }));
   const what = (): string => `kube-controller-manager is not ready\n${manager.lastOutput()}`;
   await withDeadline(START_SECONDS, what, AbortSignal.any([signal, manager.died]), async (signal) => {
     // Its health endpoint answers before the collector has listed anything, so only its log tells.

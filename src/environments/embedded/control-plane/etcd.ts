@@ -17,6 +17,8 @@ export function startEtcd(file: string, dir: string): Component {
     // A lone member still waits for one election.
     "heartbeat-interval": "20",
     "election-timeout": "100",
+    // Until a snapshot, every write stays in memory.
+    "snapshot-count": "5000",
     logger: "zap",
     "log-level": "error",
   };

@@ -38,6 +38,8 @@ export class Cluster implements AsyncDisposable {
   readonly kube: KubeClient;
   readonly observe: (observation: Observation) => void;
   readonly #caches = new Map<Resource, { informer: Informer<KubeObject>; listeners: Set<Listener<never>> }>();
+  /** Versions that a write of ours has replaced. The cache is about to get the new one, which is then reconciled. */
+  readonly #replaced = new WeakSet<KubeObject>();
   readonly #owned = new AsyncDisposableStack();
 
   constructor(kube: KubeClient, observe: (observation: Observation) => void) {
@@ -79,7 +81,8 @@ export class Cluster implements AsyncDisposable {
       maxBackoffMs: 5_000,
       reconcile: async (key) => {
         const object = this.cache(resource).get(refOf(key));
-        if (object && (options.whileDeleting || !this.isDeleting(object))) await options.reconcile(object);
+        if (!object || this.#replaced.has(object)) return;
+        if (options.whileDeleting || !this.isDeleting(object)) await options.reconcile(object);
       },
       onError: (key, error) => this.report(resource.kind, refOf(key), error),
     });
@@ -114,7 +117,9 @@ export class Cluster implements AsyncDisposable {
     object: T,
     status: T["status"],
   ): Promise<void> {
-    if (!sameJson(object.status, status)) await this.kube.replace(resource, { ...object, status }, "status");
+    if (isDeepStrictEqual(withoutBlanks(object.status), withoutBlanks(status))) return;
+    const written = await this.kube.replace(resource, { ...object, status }, "status");
+    if (written.metadata.resourceVersion !== object.metadata.resourceVersion) this.#replaced.add(object);
   }
 
   /** Deletes the object as it was read, without waiting. The garbage collector may be slow, or absent. */
@@ -173,4 +178,11 @@ export function ownerOf({ metadata }: KubeObject): { kind: string; name: string;
 /** Equal once sent as JSON, where an undefined field is an absent one. */
 export function sameJson(left: unknown, right: unknown): boolean {
   return isDeepStrictEqual(JSON.parse(JSON.stringify(left ?? null)), JSON.parse(JSON.stringify(right ?? null)));
+}
+
+/** The API server adds some empty fields to the status of a Pod or a Deployment, and drops others. */
+function withoutBlanks(status: object | undefined): unknown {
+  const isBlank = (value: unknown): boolean =>
+    value === null || value === "" || (typeof value === "object" && Object.keys(value).length === 0);
+  return JSON.parse(JSON.stringify(status ?? null), (_key, value) => (isBlank(value) ? undefined : value));
 }
