@@ -58,6 +58,8 @@ export interface EnvironmentInfo {
   patience: number;
   /** How many scenarios may run at once. */
   capacity: number;
+  /** How many may, for as long as this machine has CPU time to spare. */
+  idleCapacity?: number;
 }
 
 /** A running cluster with a registry and a git server. Disposal removes all that it made, and nothing else. */

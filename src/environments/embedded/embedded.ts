@@ -120,7 +120,12 @@ function describe(
     images,
     architecture: machinePlatform.architecture,
     patience: 1,
-    // Scenarios spend much of their time waiting, and each function process takes about 80 MB.
-    capacity: Math.min(3 * availableParallelism(), Math.ceil(totalmem() / 2 ** 29)),
+    capacity: scenariosFor(3),
+    idleCapacity: scenariosFor(9),
   };
+}
+
+// Scenarios spend much of their time waiting, and each function process takes about 80 MB.
+function scenariosFor(eachCore: number): number {
+  return Math.min(eachCore * availableParallelism(), Math.ceil(totalmem() / 2 ** 29));
 }

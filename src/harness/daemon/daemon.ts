@@ -187,7 +187,7 @@ export class Daemon {
         return subjects;
       },
       releaseSubjects: async () => release(),
-      begin: async (scenario, mode, weight) => (await up()).scenarios.begin(peer, scenario, mode, weight).finally(up),
+      begin: async (scenario, mode, size) => (await up()).scenarios.begin(peer, scenario, mode, size).finally(up),
       addNamespace: async (scenario, namespace) => (await up()).scenarios.addNamespace(scenario, namespace),
       relax: async (scenario) => (await up()).scenarios.relax(scenario),
       end: async (scenario) => (await this.#started).scenarios.end(scenario),

@@ -1,7 +1,7 @@
 import type { EnvironmentInfo, EnvironmentKind } from "../../environments/environment.ts";
 import type { GitService, Observation, RegistryService } from "../../environments/services.ts";
 import type { FetchedChoice, Subjects } from "../subjects/subjects.ts";
-import type { Mode } from "./scheduler.ts";
+import type { Mode, Size } from "./scheduler.ts";
 
 export interface DaemonAddress {
   /** The path of a Unix socket. */
@@ -50,7 +50,7 @@ export interface DaemonApi extends Prefixed<"registry", RegistryService>, Prefix
   /** The daemon may notice a closed connection only after the next run has asked. */
   releaseSubjects(): Promise<void>;
   /** Waits for the scenario's turn, and creates its namespace. */
-  begin(scenario: string, mode: Mode, weight?: number): Promise<void>;
+  begin(scenario: string, mode: Mode, size?: Size): Promise<void>;
   addNamespace(scenario: string, namespace: string): Promise<void>;
   /** The scenario only watches from now on, so another may start beside it. */
   relax(scenario: string): Promise<void>;

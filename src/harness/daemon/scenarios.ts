@@ -3,8 +3,9 @@ import type { ApiRequest, Observation } from "../../environments/services.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Installation } from "../subjects/installation.ts";
 import { unusedRights } from "../subjects/rights.ts";
+import { whileIdle } from "./idle.ts";
 import { createNamespace, type Removal, removeNamespace } from "./namespaces.ts";
-import { type Mode, Scheduler, type Turn } from "./scheduler.ts";
+import { type Mode, Scheduler, type Size, type Turn } from "./scheduler.ts";
 import type { Peer } from "./server.ts";
 
 interface Active {
@@ -22,6 +23,7 @@ export class Scenarios implements AsyncDisposable {
   readonly #installation: Installation;
   readonly #removal: Removal;
   readonly #scheduler: Scheduler;
+  readonly #stretching: Disposable | undefined;
   readonly #active = new Map<string, Active>();
   /** The scenario of each namespace, also after it has ended. */
   readonly #owners = new Map<string, string>();
@@ -36,6 +38,13 @@ export class Scenarios implements AsyncDisposable {
     this.#kube = kube;
     this.#installation = installation;
     this.#scheduler = new Scheduler(environment.capacity);
+    const { idleCapacity } = environment;
+    if (!idleCapacity) return;
+    this.#stretching = whileIdle(() => {
+      // One that has no namespace yet is waiting for the operator, and has all its work before it.
+      const haveBegun = [...this.#active.values()].every(({ namespaces }) => namespaces.length > 0);
+      if (haveBegun) this.#scheduler.stretch(idleCapacity);
+    });
   }
 
   startRun(): void {
@@ -48,11 +57,11 @@ export class Scenarios implements AsyncDisposable {
     this.#scheduler.refuseWaiting(this.#aborted);
   }
 
-  async begin(peer: Peer, scenario: string, mode: Mode, weight?: number): Promise<void> {
+  async begin(peer: Peer, scenario: string, mode: Mode, size?: Size): Promise<void> {
     if (this.#aborted) throw this.#aborted;
     let gone = false;
     const closed = peer.closed.then(() => (gone = true));
-    const turn = await this.#scheduler.acquire(mode, weight);
+    const turn = await this.#scheduler.acquire(mode, size);
     if (gone) return turn.release();
     this.#active.set(scenario, { peer, mode, turn, namespaces: [] });
     // If this fails, the environment's own removal still takes what is left.
@@ -119,6 +128,7 @@ export class Scenarios implements AsyncDisposable {
   }
 
   [Symbol.asyncDispose](): Promise<void> {
+    this.#stretching?.[Symbol.dispose]();
     return this.endAll();
   }
 

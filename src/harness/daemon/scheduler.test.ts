@@ -65,3 +65,34 @@ test("a heavy turn takes the next free place, and holds back as many turns as it
   await tick();
   expect(turns).toHaveLength(6);
 });
+
+test("within a phase the longest start first, and equal ones in their order", async () => {
+  const scheduler = new Scheduler(1);
+  const order = [];
+  const asked = { a: ["shared", 5], b: ["own", 60], c: ["shared", 15], d: ["shared", 5] };
+  await Promise.all(
+    Object.entries(asked).map(async ([name, [mode, minutes]]) => {
+      const turn = await scheduler.acquire(mode, { minutes });
+      order.push(name);
+      turn.release();
+    }),
+  );
+  expect(order).toEqual(["c", "a", "d", "b"]);
+});
+
+test("a stretch starts one more turn, up to its limit and within the phase, and that turn is not replaced", async () => {
+  const scheduler = new Scheduler(1);
+  const turns = [];
+  for (const mode of ["shared", "shared", "shared", "own"]) void scheduler.acquire(mode).then((t) => turns.push(t));
+  const after = async (act) => {
+    act();
+    await tick();
+    return turns.length;
+  };
+  expect(await after(() => {})).toBe(1);
+  expect(await after(() => scheduler.stretch(2))).toBe(2);
+  expect(await after(() => scheduler.stretch(2))).toBe(2);
+  expect(await after(() => turns[1].release())).toBe(2);
+  expect(await after(() => scheduler.stretch(9))).toBe(3);
+  expect(await after(() => scheduler.stretch(9))).toBe(3);
+});

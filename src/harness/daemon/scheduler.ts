@@ -13,9 +13,15 @@ export interface Turn {
   release(): void;
 }
 
-interface Waiter {
+/** How much a scenario is expected to take. */
+export interface Size {
+  weight?: number;
+  /** Its deadline. Long ones start first, so that a phase does not end on one of them alone. */
+  minutes?: number;
+}
+
+interface Waiter extends Required<Size> {
   mode: Mode;
-  weight: number;
   grant: (turn: Turn) => void;
   refuse: (error: Error) => void;
 }
@@ -33,12 +39,19 @@ export class Scheduler {
   }
 
   /** A turn starts while any capacity is free, so that a heavy one is never held back by the light ones after it. */
-  acquire(mode: Mode, weight = 1): Promise<Turn> {
+  acquire(mode: Mode, { weight = 1, minutes = 0 }: Size = {}): Promise<Turn> {
     return new Promise((grant, refuse) => {
-      this.#waiting.push({ mode, weight, grant, refuse });
+      const place = this.#waiting.findLastIndex((other) => other.minutes >= minutes) + 1;
+      this.#waiting.splice(place, 0, { mode, weight, minutes, grant, refuse });
       // Scenarios arrive in a burst. Seeing all of it first gives the best order.
       setImmediate(() => this.#dispatch());
     });
+  }
+
+  /** Starts one more turn beyond the capacity, up to this limit. For when those that run only wait. */
+  stretch(limit: number): void {
+    const waiter = this.#next(limit);
+    if (waiter) this.#start(waiter);
   }
 
   refuseWaiting(error: Error): void {
@@ -46,28 +59,30 @@ export class Scheduler {
   }
 
   #dispatch(): void {
-    for (let waiter = this.#next(); waiter; waiter = this.#next()) {
-      this.#waiting = this.#waiting.filter((other) => other !== waiter);
-      const turn = { mode: waiter.mode, weight: waiter.weight };
-      this.#running.add(turn);
-      waiter.grant({
-        relax: () => {
-          turn.weight = 0;
-          this.#dispatch();
-        },
-        release: () => {
-          this.#running.delete(turn);
-          this.#dispatch();
-        },
-      });
-    }
+    for (let waiter = this.#next(); waiter; waiter = this.#next()) this.#start(waiter);
   }
 
-  #next(): Waiter | undefined {
+  #start(waiter: Waiter): void {
+    this.#waiting = this.#waiting.filter((other) => other !== waiter);
+    const turn = { mode: waiter.mode, weight: waiter.weight };
+    this.#running.add(turn);
+    waiter.grant({
+      relax: () => {
+        turn.weight = 0;
+        this.#dispatch();
+      },
+      release: () => {
+        this.#running.delete(turn);
+        this.#dispatch();
+      },
+    });
+  }
+
+  #next(limit = this.#capacity): Waiter | undefined {
     const running = [...this.#running];
     const current = running.find(({ mode }) => mode !== "none")?.mode;
     const load = running.reduce((sum, { weight }) => sum + weight, 0);
-    if (current === "alone" || load >= this.#capacity) return undefined;
+    if (current === "alone" || load >= limit) return undefined;
     const waiter = (mode: Mode | undefined): Waiter | undefined => this.#waiting.find((other) => other.mode === mode);
     const phase = current ?? PHASES.find(waiter);
     // Those that need no operator fill the gaps while a phase drains.

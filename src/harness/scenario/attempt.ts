@@ -60,7 +60,8 @@ export async function attempt(definition: Definition, body: Body, { run, daemon,
   let findings: Pick<Attempt, "tookPart" | "state" | "steps"> = {};
   let deadline: NodeJS.Timeout | undefined;
   try {
-    await daemon.call("begin", namespace, mode, definition.weight).finally(() => session.timeline.start());
+    const size = { weight: definition.weight, minutes: definition.minutes };
+    await daemon.call("begin", namespace, mode, size).finally(() => session.timeline.start());
     const minutes = definition.minutes * run.patience;
     deadline = setTimeout(
       () => session.abort(new Failure("The scenario did not finish in time.", { cause: "deadline" })),
