@@ -54,7 +54,7 @@ test("a relaxed turn frees capacity but keeps its mode", async () => {
 test("a heavy turn takes the next free place, and holds back as many turns as it weighs", async () => {
   const scheduler = new Scheduler(3);
   const turns = [];
-  for (const weight of [1, 1, 3, 1, 1, 1]) void scheduler.acquire("own", weight).then((turn) => turns.push(turn));
+  for (const weight of [1, 1, 3, 1, 1, 1]) void scheduler.acquire("own", { weight }).then((turn) => turns.push(turn));
   await tick();
   expect(turns).toHaveLength(3);
   turns[0].release();
