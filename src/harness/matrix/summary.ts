@@ -7,7 +7,7 @@ import { describeFeature } from "../report/features.ts";
 import { type Cause, groupsOf } from "../report/problems.ts";
 import type { Results, ScenarioResult, Status } from "../report/schema.ts";
 import { cut, firstLine, plural } from "../report/text.ts";
-import { factsOf, groundsOf, SUBJECTS, VERDICTS } from "../report/wording.ts";
+import { factsOf, groundsOf, SUBJECTS, verdictLabel } from "../report/wording.ts";
 import type { Pairing } from "./pairings.ts";
 import { type Side, sideOf } from "./sharing.ts";
 
@@ -62,7 +62,7 @@ export function exitCodeOfMatrix({ cells }: Matrix): number {
 export function headlineOf({ cells }: Matrix): Mark {
   const count = (verdict: Results["verdict"]): number =>
     cells.filter(({ results }) => results.verdict === verdict).length;
-  const rest = { failed: "failed", error: "with no verdict", "nothing-ran": "in which nothing ran" } as const;
+  const rest = { failed: "failed", error: "with no verdict", "nothing-ran": "not tested" } as const;
   const label = [
     `${count("passed")} of ${plural(cells.length, "pairing")} passed`,
     ...(Object.keys(rest) as (keyof typeof rest)[])
@@ -131,12 +131,13 @@ export function describeCounts(counts: Results["counts"]): string {
     .join(", ");
 }
 
-function markOf({ verdict }: Results, causes: Cause[]): Mark {
+function markOf(results: Results, causes: Cause[]): Mark {
+  const { verdict } = results;
   const gating = causes.filter(({ gates }) => gates);
   if (verdict === "failed" && gating.every(({ basis }) => basis === "advice"))
     return { tone: "error", label: "Failed only advice" };
   const tones = { passed: "passed", failed: "failed", "nothing-ran": "skipped", error: "error" } as const;
-  return { tone: tones[verdict], label: VERDICTS[verdict] };
+  return { tone: tones[verdict], label: verdictLabel(results) };
 }
 
 /** The hand-over is where the developer's CLI and the operator are both judged, on the Secret that passes between them. */

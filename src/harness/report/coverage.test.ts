@@ -130,6 +130,16 @@ describe("a named subject", () => {
     expect(exitCodeOf(judge(record([cliOnly], { named: [] })))).toBe(0);
   });
 
+  test("that is not tested does not make any format say that nothing ran, unless all was skipped", async () => {
+    const unused = judge(record([cliOnly], { named: ["operator"] }));
+    expect(unused.verdict).toBe("nothing-ran");
+    expect(formatVerdict(unused)).toContain("Not tested. No scenario used a subject that you named.");
+    for (const text of await formatsOf(unused)) expect(text).not.toContain("Nothing ran");
+
+    const skipped = judge(record([attempt("a", { status: "skipped" })], { named: ["operator"] }));
+    for (const text of await formatsOf(skipped)) expect(text).toContain("Nothing ran");
+  });
+
   test("is taken to have been used where it is judged, if the attempt does not say", () => {
     expect(judge(record([attempt("a")], { named: ["cli", "operator"] })).notTested).toEqual(["operator"]);
     expect(judge(record([attempt("a", { judges: [] })], { named: ["cli"] })).notTested).toEqual([]);

@@ -53,7 +53,7 @@ export function annotationsOf(report: Results): string[] {
   if (report.verdict === "passed" || report.verdict === "failed") return annotations;
   // First, because GitHub shows only ten errors of a step.
   const grounds = cut(report.error ?? say.groundsOf(report), LONGEST_TEXT);
-  return [annotation("error", `func-conformance: ${say.VERDICTS[report.verdict]}`, grounds), ...annotations];
+  return [annotation("error", `func-conformance: ${say.verdictLabel(report)}`, grounds), ...annotations];
 }
 
 function annotation(severity: string, title: string, message: string): string {
@@ -72,7 +72,7 @@ export function summaryOf(report: Results): string {
   });
   const skips = say.skipsOf(report).map(([reason, ids]) => `${code(reason)} (${ids.length}): ${code(say.someOf(ids))}`);
   const blocks = [
-    `## func-conformance: ${say.VERDICTS[report.verdict]}`,
+    `## func-conformance: ${say.verdictLabel(report)}`,
     report.error === undefined
       ? say.groundsOf(report)
       : `The run did not finish:\n\n${fenced(report.error, LONGEST_TEXT)}`,

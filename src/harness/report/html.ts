@@ -5,7 +5,7 @@ import { type Content, type Markup, markup } from "./markup.ts";
 import { type Group, groupsOf, type Problem } from "./problems.ts";
 import type { Report, ScenarioResult, Status } from "./schema.ts";
 import { firstLine, groupBy, plural } from "./text.ts";
-import { baselineNotice, countsOf, factsOf, groundsOf, VERDICTS } from "./wording.ts";
+import { baselineNotice, countsOf, factsOf, groundsOf, verdictLabel } from "./wording.ts";
 
 const WORST_FIRST: Status[] = ["failed", "error", "known-failure", "passed", "skipped"];
 const WELL = rankOf({ status: "known-failure" });
@@ -31,7 +31,7 @@ ${rightsSection(report)}
 </main>
 <footer>Keys: <kbd>/</kbd> search, <kbd>j</kbd> <kbd>k</kbd> next and previous, <kbd>Enter</kbd> open and close</footer>`;
   return await htmlPage({
-    title: `${VERDICTS[report.verdict]}: ${countsOf(report)}`,
+    title: `${verdictLabel(report)}: ${countsOf(report)}`,
     styles: ["page.css", "rows.css", "timeline.css", "narrow.css"],
     scripts: ["timeline.js", "page.js", "theme.js"],
     body,
@@ -46,7 +46,7 @@ function header(report: Report): Markup {
   return markup`<header>
 ${masthead(report)}
 <div class="verdict ${status}">
-<h1>${icon(status)} ${VERDICTS[report.verdict]}</h1>
+<h1>${icon(status)} ${verdictLabel(report)}</h1>
 <p>${groundsOf(report)}</p>
 ${report.error?.trim().includes("\n") && markup`<pre>${report.error}</pre>`}
 ${notice && markup`<p class="remark">${notice}</p>`}

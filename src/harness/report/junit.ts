@@ -10,7 +10,7 @@ import {
   isStale,
   promiseOf,
   STALE,
-  VERDICTS,
+  verdictLabel,
   whyUnchecked,
 } from "./wording.ts";
 
@@ -41,7 +41,7 @@ export function renderJunit(report: Results): string {
     .map(({ id }) => id);
   const rank = ({ name }: TestCase): number => (order.includes(name) ? order.indexOf(name) : order.length);
   cases.sort((a, b) => rank(a) - rank(b));
-  const properties = [["Verdict", `${VERDICTS[report.verdict]}. ${groundsOf(report)}`], ...factsOf(report)].map(
+  const properties = [["Verdict", `${verdictLabel(report)}. ${groundsOf(report)}`], ...factsOf(report)].map(
     ([name, value]) => markup`
       <property name="${name}" value="${value}"/>`,
   );

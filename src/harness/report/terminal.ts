@@ -62,7 +62,7 @@ export function formatVerdict(
       unfinished.length > 0 ? [say.someOf(unfinished)] : [],
     ),
     say.factsOf(report).map(([label, value]) => paint("dim", label.padEnd(16)) + printable(value)),
-    [`${paint(tone, `${say.VERDICTS[report.verdict]}.`)} ${printable(say.groundsOf(report))}`, say.countsOf(report)],
+    [`${paint(tone, `${say.verdictLabel(report)}.`)} ${printable(say.groundsOf(report))}`, say.countsOf(report)],
   ]
     .filter((block) => block.length > 0)
     .map((block) => block.join("\n"))

@@ -5,12 +5,18 @@ import { entriesFor, gates, testedNoneNamed } from "./judge.ts";
 import type { AttemptResult, BaselineEntry, InvariantResult, Item, Results, ScenarioResult } from "./schema.ts";
 import { firstLine, groupBy, plural, shellCommand } from "./text.ts";
 
-export const VERDICTS = { passed: "Passed", failed: "Failed", "nothing-ran": "Nothing ran", error: "No verdict" };
+const VERDICTS = { passed: "Passed", failed: "Failed", "nothing-ran": "Nothing ran", error: "No verdict" };
 export const STALE = "The baseline lists this as a known failure, and it now passes. Remove its entry.";
 const BY_ID =
   "The baseline's entry has wording that is gone, so it was matched by id alone. --write-baseline rewrites it.";
 
 export const SUBJECTS = { cli: "CLI", operator: "operator", operatorCli: "operator's CLI" };
+
+/** The verdict in words. Scenarios may have run although none of them counts towards it. */
+export function verdictLabel({ verdict, scenarios }: Results): string {
+  const someRan = scenarios.some(({ status }) => status !== "skipped");
+  return verdict === "nothing-ran" && someRan ? "Not tested" : VERDICTS[verdict];
+}
 
 /** The grounds for the verdict, and what the run left out. */
 export function groundsOf(report: Results): string {
