@@ -1,4 +1,3 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { type KubeClient, unlessAbsent } from "../../../kube/client.ts";
 import { type Deployment as AppsDeployment, deployments, pods } from "../../../kube/core.ts";
@@ -11,10 +10,9 @@ import { checkFunctionName, type FunctionRef, ownedBy } from "../names.ts";
 import { follow, type Wait } from "./follow.ts";
 import { bridgeFor, coreServiceFor, deploymentFor, scaledObjectFor } from "./plain-spec.ts";
 import { type Trouble, troubleAmong } from "./pod-trouble.ts";
+import { type Outcome, type RolloutWait, untilReady } from "./readiness.ts";
 import type { Deployment } from "./service-spec.ts";
 import { againOnConflict } from "./tolerate.ts";
-
-const POD_POLL_MS = 1_000;
 
 /** Refuses a deployer that cannot work here, or that would leave behind what another one made. */
 export async function checkDeployer(
@@ -58,7 +56,7 @@ export async function rollOutPlain(
   kube: KubeClient,
   wanted: Deployment,
   deployer: string,
-  wait: Wait & { readsPods: boolean },
+  wait: RolloutWait,
 ): Promise<string> {
   const ref = { namespace: wanted.namespace, name: wanted.config.name };
   const written = await againOnConflict(async () => {
@@ -91,45 +89,26 @@ function put<T extends KubeObject>(kube: KubeClient, resource: Resource<T>, draf
   });
 }
 
-async function waitForPods(
-  kube: KubeClient,
-  written: AppsDeployment,
-  wait: Wait & { readsPods: boolean },
-): Promise<void> {
-  const { name, namespace = "", uid, generation = 0 } = written.metadata;
+async function waitForPods(kube: KubeClient, written: AppsDeployment, wait: RolloutWait): Promise<void> {
+  const { name, namespace = "", generation = 0 } = written.metadata;
   let seen = "its Pods have not started";
-  const decide = (current: AppsDeployment | undefined): { fault?: string } | undefined => {
-    if (current?.metadata.uid !== uid) return { fault: "it was deleted" };
+  const decide = (current: AppsDeployment): Outcome<true> | undefined => {
     if ((current.metadata.generation ?? 0) < generation) return undefined;
     // A failure may be that of the spec before, or may pass.
     const { ready, message } = rolloutOf(current);
     seen = message ?? seen;
-    return ready === "True" ? {} : undefined;
+    return ready === "True" ? { ready: true } : undefined;
   };
-  let trouble: Trouble | undefined;
-  const done = new AbortController();
-  const signal = AbortSignal.any([wait.signal, done.signal]);
   const { image, env } = written.spec.template.spec.containers[0] ?? {};
-  const crashes = async (): Promise<{ fault?: string }> => {
-    while (!trouble?.repeats) {
-      await delay(POD_POLL_MS, undefined, { signal });
-      // The pods only explain. Those of an earlier deploy may be the reason for this one.
-      const all = await kube.list(pods, ownedBy({ name, namespace })).catch(() => []);
-      const fresh = all.filter(({ spec: { containers } }) =>
-        isDeepStrictEqual([containers[0]?.image, containers[0]?.env], [image, env]),
-      );
-      trouble = await troubleAmong(kube, fresh);
-    }
-    return { fault: trouble.text };
+  const trouble = async (): Promise<Trouble | undefined> => {
+    // The pods only explain. Those of an earlier deploy may be the reason for this one.
+    const all = await kube.list(pods, ownedBy({ name, namespace })).catch(() => []);
+    const fresh = all.filter(({ spec: { containers } }) =>
+      isDeepStrictEqual([containers[0]?.image, containers[0]?.env], [image, env]),
+    );
+    return troubleAmong(kube, fresh);
   };
-  const waits = [
-    follow(kube, deployments, written.metadata, decide, { ...wait, signal }),
-    ...(wait.readsPods ? [crashes()] : []),
-  ];
-  const outcome = await Promise.race(waits).finally(() => done.abort());
-  if (outcome && !outcome.fault) return;
-  const when = outcome ? "" : ` within ${wait.timeoutMs / 1000}s`;
-  throw new Error(`the Deployment ${name} did not become ready${when}: ${outcome?.fault ?? trouble?.text ?? seen}`);
+  await untilReady(kube, deployments, written, wait, { decide, trouble, seen: () => seen });
 }
 
 async function waitForKeda(kube: KubeClient, { metadata }: HttpScaledObject, wait: Wait): Promise<void> {

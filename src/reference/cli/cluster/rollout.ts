@@ -1,17 +1,15 @@
-import { setTimeout as delay } from "node:timers/promises";
 import type { KubeClient } from "../../../kube/client.ts";
 import { type KnativeService, knativeServices } from "../../../kube/knative.ts";
 import { conditionOf } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
-import { follow, type Wait } from "./follow.ts";
 import { rollOutPlain } from "./plain-rollout.ts";
 import { type Trouble, troubleOf } from "./pod-trouble.ts";
+import { type Outcome, type RolloutWait, untilReady } from "./readiness.ts";
 import { type Deployment, serviceFor } from "./service-spec.ts";
 import { againOnConflict } from "./tolerate.ts";
 
 // After a bad revision has been replaced, Ready stays False for some seconds although all is well.
 const SETTLE_MS = 10_000;
-const POD_POLL_MS = 1_000;
 
 interface Written {
   service: KnativeService;
@@ -23,7 +21,7 @@ export async function rollOut(
   kube: KubeClient,
   deployment: Deployment,
   deployer: string,
-  wait: Wait & { readsPods: boolean },
+  wait: RolloutWait,
 ): Promise<string> {
   if (deployer !== "knative") return rollOutPlain(kube, deployment, deployer, wait);
   return waitForRollout(kube, await writeService(kube, deployment), wait);
@@ -44,24 +42,19 @@ function writeService(kube: KubeClient, deployment: Deployment): Promise<Written
 }
 
 /** Waits until what was written serves, and returns its URL. */
-async function waitForRollout(
-  kube: KubeClient,
-  { service, previous }: Written,
-  wait: Wait & { readsPods: boolean },
-): Promise<string> {
-  const { name, namespace, uid, generation = 0 } = service.metadata;
+function waitForRollout(kube: KubeClient, { service, previous }: Written, wait: RolloutWait): Promise<string> {
+  const { namespace, generation = 0 } = service.metadata;
   const replaced =
     previous?.metadata.generation === generation ? undefined : previous?.status?.latestCreatedRevisionName;
   let seen = "Knative has not looked at it";
   let created: string | undefined;
   let unreadySince: number | undefined;
 
-  const decide = (current: KnativeService | undefined): { url: string } | { fault: string } | undefined => {
-    if (current?.metadata.uid !== uid) return { fault: "it was deleted" };
+  const decide = (current: KnativeService): Outcome<string> | undefined => {
     const { observedGeneration = 0, latestCreatedRevisionName, url } = current.status ?? {};
     if (observedGeneration < generation) return undefined;
     const ready = conditionOf(current, "Ready");
-    if (ready?.status === "True" && url) return { url };
+    if (ready?.status === "True" && url) return { ready: url };
 
     created = latestCreatedRevisionName === replaced ? undefined : latestCreatedRevisionName;
     const revision = conditionOf(current, "ConfigurationsReady");
@@ -71,23 +64,8 @@ async function waitForRollout(
     const failed = revision?.status === "False" && latestCreatedRevisionName !== replaced;
     return failed || Date.now() - (unreadySince ?? Date.now()) >= SETTLE_MS ? { fault: seen } : undefined;
   };
-  let trouble: Trouble | undefined;
-  const done = new AbortController();
-  const signal = AbortSignal.any([wait.signal, done.signal]);
-  const crashes = async (): Promise<{ fault: string }> => {
-    while (!trouble?.repeats) {
-      await delay(POD_POLL_MS, undefined, { signal });
-      // The pods only explain. Whoever may not read them waits for Knative's word.
-      if (created) trouble = await troubleOf(kube, namespace, created).catch(() => undefined);
-    }
-    return { fault: trouble.text };
-  };
-  const waits = [
-    follow(kube, knativeServices, service.metadata, decide, { ...wait, signal }),
-    ...(wait.readsPods ? [crashes()] : []),
-  ];
-  const outcome = await Promise.race(waits).finally(() => done.abort());
-  if (outcome && "url" in outcome) return outcome.url;
-  const when = outcome ? "" : ` within ${wait.timeoutMs / 1000}s`;
-  throw new Error(`the Service ${name} did not become ready${when}: ${outcome?.fault ?? trouble?.text ?? seen}`);
+  // The pods only explain. Whoever may not read them waits for Knative's word.
+  const trouble = async (): Promise<Trouble | undefined> =>
+    created ? troubleOf(kube, namespace, created).catch(() => undefined) : undefined;
+  return untilReady(kube, knativeServices, service, wait, { decide, trouble, seen: () => seen });
 }
