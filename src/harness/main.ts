@@ -1,8 +1,8 @@
 import { CommanderError } from "commander";
-import { codeOf, firstError, messageOf, UsageError } from "../process/errors.ts";
+import { codeOf, firstError } from "../process/errors.ts";
 import { runMain } from "../process/run-main.ts";
 import { createProgram } from "./commands/program.ts";
-import { defused } from "./report/text.ts";
+import { complain } from "./complain.ts";
 
 function crash(error: unknown): never {
   console.error(`func-conformance: ${error instanceof Error ? error.stack : error}`);
@@ -17,8 +17,5 @@ for (const stream of [process.stdout, process.stderr])
 runMain(createProgram(process.env).parseAsync(), (thrown: unknown) => {
   const error = firstError(thrown);
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-  else {
-    console.error(`func-conformance: ${defused(messageOf(error))}`);
-    process.exitCode = error instanceof UsageError ? 2 : 3;
-  }
+  else process.exitCode = complain(error);
 });

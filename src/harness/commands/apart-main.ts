@@ -1,5 +1,5 @@
-import { codeOf, firstError, messageOf, UsageError } from "../../process/errors.ts";
-import { defused } from "../report/text.ts";
+import { codeOf } from "../../process/errors.ts";
+import { complain } from "../complain.ts";
 import type { Job } from "./apart.ts";
 
 // Vitest adds variables of its own, which are not for the environment.
@@ -18,10 +18,7 @@ for (const stream of [process.stdout, process.stderr]) {
 
 process.on("message", async (message: Job | string) => {
   if (typeof message === "string") return interrupt.abort(new Error(message));
-  const exitCode = await perform(message).catch((thrown) => {
-    console.error(`func-conformance: ${defused(messageOf(thrown))}`);
-    return firstError(thrown) instanceof UsageError ? 2 : 3;
-  });
+  const exitCode = await perform(message).catch(complain);
   // A pipe takes its time over a long verdict.
   for (const stream of [process.stdout, process.stderr]) await new Promise((resolve) => stream.write("", resolve));
   process.send?.(exitCode, () => process.exit());

@@ -1,7 +1,6 @@
 import { relative } from "node:path";
 import type { Reporter, SerializedError, TestCase, TestModule, TestRunEndReason, Vitest } from "vitest/node";
-import { messageOf } from "../../process/errors.ts";
-import { defused } from "../report/text.ts";
+import { complain } from "../complain.ts";
 import type {} from "../scenario/suite.ts";
 import type { Round, Run } from "./run.ts";
 import { runs } from "./runs.ts";
@@ -78,12 +77,6 @@ function roundOf(tests: TestCase[]): Round {
     return outcome ? [{ ...outcome, attempt: { ...outcome.attempt, location } }] : [];
   });
   return { selected: [...selected.values()], outcomes };
-}
-
-function complain(error: unknown): number {
-  console.error(`func-conformance: ${defused(messageOf(error))}`);
-  // By its name, since the setup may have a copy of the class.
-  return error instanceof Error && error.name === "UsageError" ? 2 : 3;
 }
 
 /** What went wrong outside the scenarios' bodies, such as a file that does not load. */
