@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
-import { attachDaemon } from "../daemon/launch.ts";
+import { type Attachment, attachDaemon } from "../daemon/launch.ts";
 import type { DaemonAddress } from "../daemon/protocol.ts";
 import { Display } from "../display.ts";
 import { invariants } from "../invariants/invariants.ts";
@@ -20,7 +20,7 @@ import { shardOf } from "../report/index.ts";
 import { createRedactor } from "../report/redact.ts";
 import { filesOf, type Listed, readCatalogue, select } from "../runner/catalogue.ts";
 import type { Execution } from "../runner/run.ts";
-import { runSuites } from "../runner/vitest.ts";
+import { executeSuites } from "../runner/vitest.ts";
 import { type Mutant, mutantNames, readMutant } from "../subjects/mutant.ts";
 import { prepareReportDir } from "./run.ts";
 import { findTarget } from "./target.ts";
@@ -47,11 +47,11 @@ export async function mutants(options: MutantsOptions, env: Env, signal: AbortSi
   await prepareReportDir(options.reportDir);
 
   using display = new Display(process.stderr, env);
+  const newEnvironment = async (): Promise<Attachment> => (await findTarget({}, env)).attach({});
   const runOn = async (address: DaemonAddress, trial: Trial, shown = new Display()): Promise<Execution> => {
     const { ids, choice, crowding } = trial;
     const selected = select(catalogue, { scenario: ids });
-    let execution: Execution | undefined;
-    await runSuites(filesOf(selected), {
+    return executeSuites(filesOf(selected), {
       environment: { kind: "embedded", name: "mutants" },
       attach: () => attachDaemon(address),
       choice,
@@ -60,25 +60,19 @@ export async function mutants(options: MutantsOptions, env: Env, signal: AbortSi
       env: trial.env,
       display: shown,
       signal,
-      conclude: async (happened) => {
-        execution = happened;
-        return 0;
-      },
     });
-    if (!execution) throw new Error("the scenarios were not run");
-    return execution;
   };
 
   // A scenario that fails anyway would seem to catch every mutant.
   if (options.control && chosen.length > 0) {
-    await using attachment = await (await findTarget({}, env)).attach({});
+    await using attachment = await newEnvironment();
     requirePass(await runOn(attachment.daemon.address, { ids: chosen.flatMap(killersOf), choice: {}, env }, display));
   }
 
   const waiting = [...chosen];
   const results: MutantResult[] = [];
   const work = async (): Promise<void> => {
-    await using attachment = await (await findTarget({}, env)).attach({});
+    await using attachment = await newEnvironment();
     for (let mutant = waiting.shift(); mutant && !signal.aborted; mutant = waiting.shift()) {
       const title = `Mutant ${mutant.name} (${chosen.length - waiting.length} of ${chosen.length})`;
       display.step(title, "started");
@@ -98,7 +92,7 @@ export async function mutants(options: MutantsOptions, env: Env, signal: AbortSi
   // One at a time, since each fills the machine. A new environment has none of the last one's leavings to clear up.
   const nullResults: NullResult[] = [];
   for (const { subject, ids } of nulls) {
-    await using attachment = await (await findTarget({}, env)).attach({});
+    await using attachment = await newEnvironment();
     const title = `Null subject ${subject.name} (${ids.length} scenarios)`;
     display.step(title, "started");
     const result = await runNullSubject(subject, ids, env, (trial) => runOn(attachment.daemon.address, trial));

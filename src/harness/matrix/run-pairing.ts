@@ -4,7 +4,7 @@ import { plural } from "../report/text.ts";
 import { infoOf, type SubjectInfo } from "../results.ts";
 import { filesOf, type Listed } from "../runner/catalogue.ts";
 import type { Execution, Plan } from "../runner/run.ts";
-import { runSuites } from "../runner/vitest.ts";
+import { executeSuites } from "../runner/vitest.ts";
 import { namedRoles } from "../subjects/subjects.ts";
 import type { Pairing } from "./pairings.ts";
 import { type Loan, type Setting, type SharedResults, sideOf } from "./sharing.ts";
@@ -20,9 +20,7 @@ export async function runPairing(
 ): Promise<Execution> {
   let setting: Setting | undefined;
   let loan: Loan = { attempts: [], credentials: [] };
-  let misuse: Error | undefined;
-  let own: Execution | undefined;
-  await runSuites(filesOf(plan.selected), {
+  const own = await executeSuites(filesOf(plan.selected), {
     ...plan,
     narrow: (subjects, environment) => {
       setting = { pairing, subjects, environment };
@@ -32,16 +30,7 @@ export async function runPairing(
       return plan.selected.map(({ id }) => id).filter((id) => !lent.has(id));
     },
     isKnown: ({ attempt, credentials }) => isKnownFailure(attempt, credentials, baseline),
-    conclude: async (execution) => {
-      own = execution;
-      return 0;
-    },
-    refuse: (error) => {
-      misuse = error;
-      return 2;
-    },
   });
-  if (!own) throw misuse ?? new Error("the scenarios were not run");
   if (setting) shared.keep(setting, own);
   return {
     ...own,

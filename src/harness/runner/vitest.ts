@@ -5,7 +5,7 @@ import { packagePath } from "../../process/package-root.ts";
 import type { Definition } from "../scenario/definition.ts";
 import { suitesConfig } from "./config.ts";
 import { crashOf, ScenarioReporter } from "./reporter.ts";
-import { type Plan, Run } from "./run.ts";
+import { type Execution, type Plan, Run } from "./run.ts";
 import { runs } from "./runs.ts";
 
 /** Runs the scenarios of these files that the plan selects, and resolves with what it concludes. */
@@ -26,6 +26,25 @@ export async function runSuites(files: string[], plan: Plan): Promise<number> {
   await vitest.start().catch((error) => run.fail(messageOf(error)));
   await vitest.close();
   return await (reporter.concluded ?? run.conclude({ selected: [], outcomes: [] }));
+}
+
+/** Runs them without a verdict, and resolves with what happened. Bad usage is thrown. */
+export async function executeSuites(files: string[], plan: Omit<Plan, "conclude" | "refuse">): Promise<Execution> {
+  let execution: Execution | undefined;
+  let misuse: Error | undefined;
+  await runSuites(files, {
+    ...plan,
+    conclude: async (happened) => {
+      execution = happened;
+      return 0;
+    },
+    refuse: (error) => {
+      misuse = error;
+      return 2;
+    },
+  });
+  if (!execution) throw misuse ?? new Error("the scenarios were not run");
+  return execution;
 }
 
 /** What these files declare, each with its file. No environment is started. */
