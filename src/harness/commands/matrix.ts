@@ -46,7 +46,7 @@ export async function matrix(options: MatrixOptions, env: Env, signal: AbortSign
   checkFeatures(require);
   const overall = select(await readCatalogue(env), options);
   const selectedOverall = overall.map(({ id }) => id);
-  const ids = shard ? shardOf(selectedOverall, shard) : selectedOverall;
+  const ids = shardOf(selectedOverall, shard);
   const selected = overall.filter(({ id }) => ids.includes(id));
   const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
   const target = await findTarget(options, env);

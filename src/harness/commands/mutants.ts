@@ -42,7 +42,7 @@ export async function mutants(options: MutantsOptions, env: Env, signal: AbortSi
   const nullSubjects = await readNullSubjects();
   const isMutant = (name: string): boolean => nullSubjects.every((subject) => subject.name !== name);
   const named = [...new Set(options.mutant?.filter(isMutant) ?? all.map(({ name }) => name))];
-  const chosen = await Promise.all((options.shard ? shardOf(named, options.shard) : named).map(readMutant));
+  const chosen = await Promise.all(shardOf(named, options.shard).map(readMutant));
   const nulls = planNullSubjects(nullSubjects, catalogue, options);
   await prepareReportDir(options.reportDir);
 
@@ -132,9 +132,7 @@ function planNullSubjects(
   const unjudged = plans.filter(({ ids }) => ids.length === 0).map(({ subject }) => subject.name);
   if (unjudged.length > 0 && (mutant || unjudged.length === plans.length))
     throw new UsageError(`none of the selected scenarios judges ${unjudged.join(" or ")}`);
-  return plans
-    .map(({ subject, ids }) => ({ subject, ids: shard ? shardOf(ids, shard) : ids }))
-    .filter(({ ids }) => ids.length > 0);
+  return plans.map(({ subject, ids }) => ({ subject, ids: shardOf(ids, shard) })).filter(({ ids }) => ids.length > 0);
 }
 
 function requirePass({ error, attempts }: Execution): void {

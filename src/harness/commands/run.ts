@@ -20,7 +20,7 @@ export async function run(options: RunOptions, env: Env, signal: AbortSignal): P
   // All that can be wrong with the command line is found before anything starts.
   const overall = focusOnSubject(select(await readCatalogue(env), options), options);
   const selectedOverall = overall.map(({ id }) => id);
-  const ids = shard ? shardOf(selectedOverall, shard) : selectedOverall;
+  const ids = shardOf(selectedOverall, shard);
   const selected = overall.filter(({ id }) => ids.includes(id));
   using display = new Display(process.stderr, env);
   const plan = await planRun(options, { env, display, selectedOverall, shard, signal });
