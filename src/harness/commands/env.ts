@@ -9,7 +9,7 @@ import { type DaemonRecord, keptEnvironments, refuseOlder } from "../daemon/reco
 import { Display } from "../display.ts";
 import { shellQuote } from "../subjects/launcher.ts";
 import { interruptSignal } from "./interrupt.ts";
-import { findTarget, type TargetOptions } from "./target.ts";
+import { findTarget, howToRemove, type TargetOptions } from "./target.ts";
 
 export interface EnvOptions extends TargetOptions {
   json?: boolean;
@@ -25,11 +25,8 @@ export async function up(options: EnvOptions, env: Env): Promise<number> {
   attachment.daemon.listen((notice) => notice.type === "progress" && display.step(notice.title, notice.state));
 
   const current = await Promise.race([attachment.daemon.call("status"), interrupted]);
-  if (current.failure)
-    throw new Error(`${current.failure}\nRemove it with: func-conformance env down --name ${target.name}`);
-  display.line(
-    `The ${target.kind} environment "${target.name}" is up. Remove it with: func-conformance env down --name ${target.name}`,
-  );
+  if (current.failure) throw new Error(`${current.failure}\n${howToRemove(target)}`);
+  display.line(`The ${target.kind} environment "${target.name}" is up. ${howToRemove(target)}`);
   const exports = Object.entries(current.exports).map(([name, value]) => `export ${name}=${shellQuote(value)}`);
   console.log(options.json ? describe(current) : exports.join("\n"));
   return 0;

@@ -22,7 +22,7 @@ import { readSubjectConfig } from "../subjects/descriptor.ts";
 import { pinnedReleases, SubjectFetcher } from "../subjects/releases/fetcher.ts";
 import type { FetchedChoice } from "../subjects/subjects.ts";
 import { prepareReportDir, type RunOptions } from "./run.ts";
-import { findTarget } from "./target.ts";
+import { findTarget, howToRemove } from "./target.ts";
 
 export interface MatrixOptions extends Axes, Omit<RunOptions, keyof Axes> {}
 
@@ -112,7 +112,7 @@ export async function matrix(options: MatrixOptions, env: Env, signal: AbortSign
   display.stop();
   display.line(`\nMatrix: ${join(reportDir, "matrix.html")}`);
   if (options.keep && table.cells.some(({ results }) => results.features))
-    display.line(`The environment is still up. Remove it with: func-conformance env down --name ${target.name}`);
+    display.line(`The environment is still up. ${howToRemove(target)}`);
   console.log(`\n${formatMatrix(table, usesColour(process.stdout, env))}`);
   return exitCodeOfMatrix(table);
 }

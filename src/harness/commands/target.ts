@@ -27,6 +27,10 @@ export interface Target {
   attach(choice: FetchedChoice): Promise<Attachment>;
 }
 
+export function howToRemove({ name }: Target): string {
+  return `Remove it with: func-conformance env down --name ${name}`;
+}
+
 export async function findTarget(options: TargetOptions, env: Env): Promise<Target> {
   const { keep = false, context, kubeconfig, registry } = options;
   const namesCluster = (context ?? kubeconfig ?? registry) !== undefined;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { unlessMisuse } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
-import { findTarget } from "../commands/target.ts";
+import { findTarget, howToRemove } from "../commands/target.ts";
 import { type Display, usesColour } from "../display.ts";
 import { patienceFactor } from "../patience.ts";
 import {
@@ -51,8 +51,7 @@ export async function planRun(options: PlanOptions, surroundings: Surroundings):
     await writeReports(report, reportDir);
     display.stop();
     display.line(`\nReport: ${join(reportDir, "report.html")}`);
-    if (options.keep && !execution.error)
-      display.line(`The environment is still up. Remove it with: func-conformance env down --name ${target.name}`);
+    if (options.keep && !execution.error) display.line(`The environment is still up. ${howToRemove(target)}`);
     console.log(`\n${formatVerdict(report, { colour: usesColour(process.stdout, env), reportDir })}`);
     if (options.writeBaseline !== undefined) await writeBaseline(options.writeBaseline, report, baseline);
     return exitCodeOf(report);
