@@ -3,11 +3,11 @@ import { environmentKinds } from "../../environments/environment.ts";
 import { defaultCacheDir } from "../../environments/tools/index.ts";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
+import { shellQuote } from "../../process/shell.ts";
 import { DaemonClient } from "../daemon/client.ts";
 import type { DaemonStatus } from "../daemon/protocol.ts";
 import { type DaemonRecord, keptEnvironments, refuseOlder } from "../daemon/records.ts";
 import { Display } from "../display.ts";
-import { shellQuote } from "../subjects/launcher.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { findTarget, howToRemove, type TargetOptions } from "./target.ts";
 

@@ -1,8 +1,9 @@
+import { shellCommand } from "../../process/shell.ts";
 import type { Attempt, InvariantInfo, RunRecord, ScenarioInfo, SubjectInfo, TimelineEntry } from "../results.ts";
 import { createRedactor } from "./redact.ts";
 import type { AttemptResult, Findings, InvariantResult, ScenarioResult, Timeline } from "./schema.ts";
 import { signatureOf, wordingOf } from "./signature.ts";
-import { cut, groupBy, printable, shellCommand } from "./text.ts";
+import { cut, groupBy, printable } from "./text.ts";
 import { thinOut } from "./timelines.ts";
 
 /** In characters, but for `entries`. */

@@ -1,6 +1,7 @@
+import { shellCommand } from "../../process/shell.ts";
 import { type Cause, groupsOf, isFileable } from "./problems.ts";
 import type { Results } from "./schema.ts";
-import { cut, defused, plural, printable, shellCommand } from "./text.ts";
+import { cut, defused, plural, printable } from "./text.ts";
 import * as say from "./wording.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };

@@ -1,5 +1,4 @@
 import { stripVTControlCharacters } from "node:util";
-import { shellQuote } from "../subjects/launcher.ts";
 
 /** Control characters, direction overrides, and what XML cannot hold: lone surrogates, U+FFFE and U+FFFF. */
 const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu;
@@ -40,10 +39,6 @@ export function formatDuration(ms: number): string {
   if (ms < 59_950) return `${(ms / 1000).toFixed(1)}s`;
   const seconds = Math.round(ms / 1000);
   return `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
-}
-
-export function shellCommand(words: string[]): string {
-  return words.map(shellQuote).join(" ");
 }
 
 export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {

@@ -1,9 +1,10 @@
 // What the terminal, the page, JUnit and the job summary all say, so that they cannot disagree.
 
+import { shellCommand } from "../../process/shell.ts";
 import { didNotStart, type Excuse, excusesFor, type Signed } from "./excuses.ts";
 import { entriesFor, gates, testedNoneNamed } from "./judge.ts";
 import type { AttemptResult, BaselineEntry, InvariantResult, Item, Results, ScenarioResult } from "./schema.ts";
-import { firstLine, groupBy, plural, shellCommand } from "./text.ts";
+import { firstLine, groupBy, plural } from "./text.ts";
 
 const VERDICTS = { passed: "Passed", failed: "Failed", "nothing-ran": "Nothing ran", error: "No verdict" };
 export const STALE = "The baseline lists this as a known failure, and it now passes. Remove its entry.";

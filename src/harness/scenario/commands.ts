@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import { stringify } from "yaml";
 import type { ObjectRef, Resource } from "../../kube/objects.ts";
-import { shellCommand } from "../report/text.ts";
+import { shellCommand } from "../../process/shell.ts";
 import type { Files } from "./sources.ts";
 
 function withInput(command: string, text: string): string {

@@ -1,6 +1,6 @@
 import type { Account, Fault, GitRequest, Repository } from "../../environments/services.ts";
 import { runOrThrow } from "../../process/group.ts";
-import { shellCommand } from "../report/text.ts";
+import { shellCommand } from "../../process/shell.ts";
 import type { Cluster, SecretOptions } from "./cluster.ts";
 import { pushCommands } from "./commands.ts";
 import { GatewayView } from "./gateway.ts";

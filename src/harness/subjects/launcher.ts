@@ -1,4 +1,5 @@
 import { rename, writeFile } from "node:fs/promises";
+import { shellCommand, shellQuote } from "../../process/shell.ts";
 
 export interface Launcher {
   command: string[];
@@ -22,11 +23,7 @@ export function launcherScript({ command, env = {}, before, log }: Launcher): st
     log && `printf '%s\\n' "$$ $*" >>${shellQuote(log)}`,
     ...Object.entries(env).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
     before,
-    `exec ${command.map(shellQuote).join(" ")} "$@"`,
+    `exec ${shellCommand(command)} "$@"`,
   ];
   return `${lines.filter(Boolean).join("\n")}\n`;
-}
-
-export function shellQuote(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
