@@ -1,6 +1,5 @@
-import { styleText } from "node:util";
 import type { Env } from "../process/group.ts";
-import { defused } from "./report/text.ts";
+import { defused, type Style, styled } from "./report/text.ts";
 import type { Attempt } from "./results.ts";
 
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -102,8 +101,8 @@ export class Display implements Disposable {
     return [`about ${left > 90 ? `${Math.round(left / 60)} min` : `${Math.ceil(left / 5) * 5}s`} left`];
   }
 
-  #paint(style: Parameters<typeof styleText>[0], text: string): string {
-    return this.#colour ? styleText(style, text, { validateStream: false }) : text;
+  #paint(style: Style, text: string): string {
+    return styled(style, text, this.#colour);
   }
 }
 

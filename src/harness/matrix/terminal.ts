@@ -1,5 +1,4 @@
-import { styleText } from "node:util";
-import { defused, plural, printable } from "../report/text.ts";
+import { defused, plural, printable, styled } from "../report/text.ts";
 import { headlineOf, type Mark, type Matrix, summarize } from "./summary.ts";
 
 const MOST_REASONS = 3;
@@ -13,8 +12,7 @@ const COLOURS = {
 
 /** The end of the command's output: a block for each pairing, and then the counts. */
 export function formatMatrix(matrix: Matrix, colour: boolean): string {
-  const paint = ({ tone, label }: Mark): string =>
-    colour ? styleText(COLOURS[tone], label, { validateStream: false }) : label;
+  const paint = ({ tone, label }: Mark): string => styled(COLOURS[tone], label, colour);
   const line = (text: string): string => printable(text).replaceAll("\n", " ");
   const blocks = matrix.cells.map(({ cli, operator, results }) => {
     const { partial, handOver, notes, reasons, ...mark } = summarize(results);

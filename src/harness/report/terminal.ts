@@ -1,10 +1,9 @@
 import { shellCommand } from "../../process/shell.ts";
 import { type Cause, groupsOf, isFileable } from "./problems.ts";
 import type { Results } from "./schema.ts";
-import { cut, defused, plural, printable } from "./text.ts";
+import { cut, defused, plural, printable, type Style, styled } from "./text.ts";
 import * as say from "./wording.ts";
 
-const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 /** The whole text is in the reports. */
 const LONGEST_TEXT = 3000;
 
@@ -13,8 +12,7 @@ export function formatVerdict(
   report: Results,
   { colour = false, reportDir }: { colour?: boolean; reportDir?: string } = {},
 ): string {
-  const paint = (style: keyof typeof CODES, text: string): string =>
-    colour ? `\u001b[${CODES[style]}m${printable(text)}\u001b[0m` : printable(text);
+  const paint = (style: Style, text: string): string => styled(style, printable(text), colour);
   // With a bar before it, no line of a subject's can pass for one of ours.
   const quote = (text: string): string[] =>
     cut(printable(text), LONGEST_TEXT)

@@ -1,4 +1,4 @@
-import { stripVTControlCharacters } from "node:util";
+import { stripVTControlCharacters, styleText } from "node:util";
 
 /** Control characters, direction overrides, and what XML cannot hold: lone surrogates, U+FFFE and U+FFFF. */
 const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu;
@@ -15,6 +15,13 @@ const WORKFLOW_COMMAND =
 /** Puts a space into each workflow command, so that a CI system that reads the terminal sees only text. */
 export function defused(text: string): string {
   return text.replace(WORKFLOW_COMMAND, "$& ");
+}
+
+export type Style = Parameters<typeof styleText>[0];
+
+/** The caller has decided on colour, since the text may be for another stream than stdout. */
+export function styled(style: Style, text: string, colour: boolean): string {
+  return colour ? styleText(style, text, { validateStream: false }) : text;
 }
 
 /** Keeps the start and the end, where causes are found, and says how much is missing between them. */
