@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import { coreFeatures } from "../../contract/features.ts";
 import { isSubjectDown } from "../failure.ts";
 import { describeFeature } from "../report/features.ts";
+import { countByStatus } from "../report/judge.ts";
 import { type Cause, groupsOf } from "../report/problems.ts";
 import type { Results, ScenarioResult, Status } from "../report/schema.ts";
 import { cut, firstLine, plural } from "../report/text.ts";
@@ -106,9 +107,7 @@ export function summarize(results: Results): Summary {
   const causes = groupsOf(results).flatMap((group) => group.causes);
   const tallies = Object.entries(TALLIES).flatMap(([side, label]) => {
     const own = results.scenarios.filter(({ judges, attempts }) => sideOf(judges) === side && attempts.length > 0);
-    const counts = { passed: 0, failed: 0, "known-failure": 0, skipped: 0, error: 0 };
-    for (const { status } of own) counts[status]++;
-    return own.length > 0 ? { label, counts } : [];
+    return own.length > 0 ? { label, counts: countByStatus(own) } : [];
   });
   return {
     ...markOf(results, causes),

@@ -25,8 +25,7 @@ export function applyGate(findings: Findings, gate: Gate): Results {
   const { baseline, level = "should", profile = "all" } = gate;
   const scenarios = findings.scenarios.map((s) => judgeScenario(s, entriesFor(s, baseline?.scenarios)));
   const invariants = findings.invariants.map((i) => judgeInvariant(i, entriesFor(i, baseline?.invariants)));
-  const counts = { passed: 0, failed: 0, "known-failure": 0, skipped: 0, error: 0 };
-  for (const { status } of scenarios) counts[status]++;
+  const counts = countByStatus(scenarios);
 
   // One shard of several cannot know that an invariant held everywhere, or that a subject was never used. The merge can.
   const whole = (findings.shard?.count ?? 1) === 1;
@@ -57,6 +56,12 @@ export function isKnownFailure(attempt: Attempt, credentials: string[], baseline
   const entries = entriesFor(attempt, baseline?.scenarios);
   if (attempt.status !== "failed" || entries.length === 0) return false;
   return excusesFor([attemptResult(attempt, cleaner(credentials))], entries).size > 0;
+}
+
+export function countByStatus(scenarios: ScenarioResult[]): Results["counts"] {
+  const counts = { passed: 0, failed: 0, "known-failure": 0, skipped: 0, error: 0 };
+  for (const { status } of scenarios) counts[status]++;
+  return counts;
 }
 
 export function exitCodeOf({ verdict }: Results): 0 | 1 | 2 | 3 {
