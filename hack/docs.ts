@@ -2,14 +2,14 @@ import { readFile, writeFile } from "node:fs/promises";
 import { argv } from "zx";
 import { parseKiller } from "../src/harness/mutants/matrix.ts";
 import { readCatalogue } from "../src/harness/runner/catalogue.ts";
-import { mutantNames, readMutant } from "../src/harness/subjects/mutant.ts";
+import { readMutants } from "../src/harness/subjects/mutant.ts";
 import { packagePath } from "../src/process/package-root.ts";
 import { readSurfaces, surfaceGaps, surfacePage } from "./surface.ts";
 
 // Writes docs/scenarios.md and docs/surface.md from the suites. With --check it only says whether they are current.
 
 const catalogue = await readCatalogue(process.env);
-const mutants = await Promise.all((await mutantNames()).map(readMutant));
+const mutants = await readMutants();
 const code = (names: string[]): string => names.map((name) => `\`${name}\``).join(", ");
 const caughtBy = (id: string): string[] =>
   mutants.filter(({ killedBy }) => killedBy.some((killer) => parseKiller(killer).id === id)).map(({ name }) => name);

@@ -21,7 +21,7 @@ import { createRedactor } from "../report/redact.ts";
 import { filesOf, type Listed, readCatalogue, select } from "../runner/catalogue.ts";
 import type { Execution } from "../runner/run.ts";
 import { executeSuites } from "../runner/vitest.ts";
-import { type Mutant, mutantNames, readMutant } from "../subjects/mutant.ts";
+import { type Mutant, readMutant, readMutants } from "../subjects/mutant.ts";
 import { prepareReportDir } from "./run.ts";
 import { findTarget } from "./target.ts";
 
@@ -38,7 +38,7 @@ export interface MutantsOptions {
 
 export async function mutants(options: MutantsOptions, env: Env, signal: AbortSignal): Promise<number> {
   const catalogue = await readCatalogue(env);
-  const all = await Promise.all((await mutantNames()).map(readMutant));
+  const all = await readMutants();
   const nullSubjects = await readNullSubjects();
   const isMutant = (name: string): boolean => nullSubjects.every((subject) => subject.name !== name);
   const named = [...new Set(options.mutant?.filter(isMutant) ?? all.map(({ name }) => name))];

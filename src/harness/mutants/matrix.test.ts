@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { invariants } from "../invariants/invariants.ts";
 import { readCatalogue } from "../runner/catalogue.ts";
-import { mutantNames, mutatedSources, readMutant } from "../subjects/mutant.ts";
+import { mutantNames, mutatedSources, readMutant, readMutants } from "../subjects/mutant.ts";
 import { exitCodeOfMatrix, matrixOf, parseKiller, scoreMutant } from "./matrix.ts";
 
 const mutant = (name, ...killedBy) => ({ name, defect: "d", killedBy, edits: [] });
@@ -55,7 +55,7 @@ test.each(await mutantNames())("mutant %s applies, and names what exists", async
 });
 
 test("every scenario that judges a subject, and every invariant, is claimed by a mutant", async () => {
-  const all = await Promise.all((await mutantNames()).map(readMutant));
+  const all = await readMutants();
   const ids = [...(await readCatalogue()).filter(({ judges }) => !judges.includes("environment")), ...invariants].map(
     ({ id }) => id,
   );

@@ -25,6 +25,14 @@ export async function mutantNames(): Promise<string[]> {
 export async function readMutant(name: string): Promise<Mutant> {
   const names = await mutantNames();
   if (!names.includes(name)) throw new UsageError(`there is no mutant "${name}". There are: ${names.join(", ")}`);
+  return readKnown(name);
+}
+
+export async function readMutants(): Promise<Mutant[]> {
+  return Promise.all((await mutantNames()).map(readKnown));
+}
+
+async function readKnown(name: string): Promise<Mutant> {
   return { name, ...(await readSettings(packagePath("fixtures", "mutants", `${name}.yaml`), schema)) };
 }
 
