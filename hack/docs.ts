@@ -1,6 +1,6 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { argv } from "zx";
-import { parseKiller } from "../src/harness/mutants/matrix.ts";
+import { parseKiller } from "../src/harness/mutants/scores.ts";
 import { readCatalogue } from "../src/harness/runner/catalogue.ts";
 import { readMutants } from "../src/harness/subjects/mutant.ts";
 import { packagePath } from "../src/process/package-root.ts";

@@ -1,6 +1,6 @@
 import { argv, fs } from "zx";
-import type { Matrix } from "../src/harness/mutants/matrix.ts";
 import { isSound } from "../src/harness/mutants/null-subjects.ts";
+import type { Scores } from "../src/harness/mutants/scores.ts";
 import { packagePath } from "../src/process/package-root.ts";
 
 // Prints CI's last line from the result files. The arguments name the make targets that failed.
@@ -15,7 +15,7 @@ const unit = read<{ numPassedTests: number; numFailedTests: number }>("unit.json
 const scenarios = ["whole", "musts"].flatMap(
   (dir) => read<{ scenarios: { status: string }[] }>(`${dir}/report.json`)?.scenarios ?? [],
 );
-const { mutants, nullSubjects } = read<Matrix>("mutants.json") ?? {};
+const { mutants, nullSubjects } = read<Scores>("mutants.json") ?? {};
 
 const targets = {
   lint: { passed: 0, failed: 0 },

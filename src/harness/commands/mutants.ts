@@ -5,16 +5,16 @@ import { type Attachment, attachDaemon } from "../daemon/launch.ts";
 import type { DaemonAddress } from "../daemon/protocol.ts";
 import { Display } from "../display.ts";
 import { invariants } from "../invariants/invariants.ts";
-import {
-  exitCodeOfMatrix,
-  formatMatrix,
-  type MutantResult,
-  matrixOf,
-  parseKiller,
-  scoreMutant,
-} from "../mutants/matrix.ts";
 import { runNullSubject, type Trial } from "../mutants/null-run.ts";
 import { isSound, type NullResult, type NullSubject, readNullSubjects } from "../mutants/null-subjects.ts";
+import {
+  exitCodeOfScores,
+  formatScores,
+  type MutantResult,
+  parseKiller,
+  scoreMutant,
+  scoresOf,
+} from "../mutants/scores.ts";
 import { writeAtomically } from "../report/files.ts";
 import { shardOf } from "../report/index.ts";
 import { createRedactor } from "../report/redact.ts";
@@ -104,10 +104,10 @@ export async function mutants(options: MutantsOptions, env: Env, signal: AbortSi
   const toProve = [...catalogue.filter(({ judges }) => !judges.includes("environment")), ...invariants].map(
     ({ id }) => id,
   );
-  const matrix = matrixOf(results, all, toProve, nullResults);
-  await writeAtomically({ [join(options.reportDir, "mutants.json")]: `${JSON.stringify(matrix, null, 2)}\n` });
-  console.log(`\n${formatMatrix(matrix)}`);
-  return exitCodeOfMatrix(matrix);
+  const scores = scoresOf(results, all, toProve, nullResults);
+  await writeAtomically({ [join(options.reportDir, "mutants.json")]: `${JSON.stringify(scores, null, 2)}\n` });
+  console.log(`\n${formatScores(scores)}`);
+  return exitCodeOfScores(scores);
 }
 
 const killersOf = ({ killedBy }: Mutant): string[] => killedBy.map((killer) => parseKiller(killer).scenario);

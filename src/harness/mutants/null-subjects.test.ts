@@ -3,9 +3,9 @@ import { expect, test } from "vitest";
 import { readCatalogue } from "../runner/catalogue.ts";
 import { readSubjectConfig } from "../subjects/descriptor.ts";
 import { mutantNames } from "../subjects/mutant.ts";
-import { exitCodeOfMatrix, formatMatrix, matrixOf } from "./matrix.ts";
 import { runNullSubject } from "./null-run.ts";
 import { choiceOf, holdsAtAnyPatience, readNullSubjects, scoreNullSubject } from "./null-subjects.ts";
+import { exitCodeOfScores, formatScores, scoresOf } from "./scores.ts";
 
 const subject = { name: "n", defect: "d", passes: { listed: "it only asks for a probe" } };
 
@@ -21,7 +21,7 @@ test.each([
 ])("for a null subject, %s counts as it should", (_name, attempt, outcome, exitCode) => {
   const result = scoreNullSubject(subject, [attempt.id], [attempt]);
   expect(result.checks[0].outcome).toBe(outcome);
-  expect(exitCodeOfMatrix(matrixOf([], [], [], [result]))).toBe(exitCode);
+  expect(exitCodeOfScores(scoresOf([], [], [], [result]))).toBe(exitCode);
 });
 
 test("the summary names a pass that nothing earned, and only counts the failures", () => {
@@ -29,7 +29,7 @@ test("the summary names a pass that nothing earned, and only counts the failures
     { id: "fooled", status: "passed" },
     { id: "strict", status: "failed", reason: "wrong" },
   ];
-  const text = formatMatrix(matrixOf([], [], [], [scoreNullSubject(subject, ["fooled", "strict"], attempts)]));
+  const text = formatScores(scoresOf([], [], [], [scoreNullSubject(subject, ["fooled", "strict"], attempts)]));
   expect(text).toContain("unearned  fooled");
   expect(text).toContain("1 failed");
   expect(text).not.toContain("strict");

@@ -2,7 +2,7 @@ import { portableKey } from "../../credentials/credentials.ts";
 import type { Reading } from "../../credentials/reader.ts";
 import { DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE } from "../../credentials/secret.ts";
 import { parseImageReference, type Repository } from "../../oci/reference.ts";
-import { type FileOptions, readInput } from "./input.ts";
+import { type FileOptions, readSecrets } from "./input.ts";
 import { type InputSecret, labelOf, nameOf } from "./manifest.ts";
 import { printJson, printLines, printNotes, table } from "./output.ts";
 import { misplacedKey, repair } from "./repair.ts";
@@ -11,7 +11,7 @@ import { CONSUMERS, type Judgement, judge, passes } from "./verdicts.ts";
 /** `secret check`. Resolves with the exit code. */
 export async function check(file: string, options: FileOptions): Promise<number> {
   const image = parseImageReference(options.image);
-  const { secrets, notes } = await readInput(file, options.name);
+  const { secrets, notes } = await readSecrets(file, options.name);
   const results = secrets.map((secret) => ({ secret, ...judge(secret, image) }));
 
   printNotes(notes);

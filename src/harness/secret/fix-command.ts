@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
 import { parseImageReference } from "../../oci/reference.ts";
-import { type FileOptions, readInput } from "./input.ts";
+import { type FileOptions, readSecrets } from "./input.ts";
 import { labelOf } from "./manifest.ts";
 import { printJson, printNotes } from "./output.ts";
 import { repair } from "./repair.ts";
@@ -8,7 +8,7 @@ import { repair } from "./repair.ts";
 /** `secret fix`. Resolves with the exit code: 1 when a registry Secret cannot be fixed, or there is none. */
 export async function fix(file: string, options: FileOptions): Promise<number> {
   const image = parseImageReference(options.image);
-  const { secrets, notes } = await readInput(file, options.name);
+  const { secrets, notes } = await readSecrets(file, options.name);
   const manifests: object[] = [];
   let failed = false;
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { readSecret } from "../../credentials/reader.ts";
 import { UsageError } from "../../process/errors.ts";
-import { parseInput, readInput } from "./input.ts";
+import { parseInput, readSecrets } from "./input.ts";
 
 const image = { host: "registry.example.com", repository: "team/hello" };
 const entries = { "registry.example.com": { username: "ci", password: "fäke" } };
@@ -116,6 +116,6 @@ test("input just within the limits is read", () => {
 });
 
 test("an endless or missing file is refused", async () => {
-  await expect(readInput("/dev/zero")).rejects.toThrow("/dev/zero: it is larger than the limit of 8192 KiB");
-  await expect(readInput("/no/such/file")).rejects.toThrow("cannot read /no/such/file: no such file");
+  await expect(readSecrets("/dev/zero")).rejects.toThrow("/dev/zero: it is larger than the limit of 8192 KiB");
+  await expect(readSecrets("/no/such/file")).rejects.toThrow("cannot read /no/such/file: no such file");
 });

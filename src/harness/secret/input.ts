@@ -23,7 +23,7 @@ export interface Input {
 const DEFAULT_NAME = "registry-auth";
 
 /** The Secrets in a file, or in standard input for `-`. */
-export async function readInput(file: string, name?: string): Promise<Input> {
+export async function readSecrets(file: string, name?: string): Promise<Input> {
   const source = file === "-" ? "standard input" : file;
   const stream = file === "-" ? process.stdin : createReadStream(file);
   return parseInput(await readBytes(stream, source, MAX_INPUT_BYTES / 1024), source, name);

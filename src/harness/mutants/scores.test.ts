@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { invariants } from "../invariants/invariants.ts";
 import { readCatalogue } from "../runner/catalogue.ts";
 import { mutantNames, mutatedSources, readMutant, readMutants } from "../subjects/mutant.ts";
-import { exitCodeOfMatrix, matrixOf, parseKiller, scoreMutant } from "./matrix.ts";
+import { exitCodeOfScores, parseKiller, scoreMutant, scoresOf } from "./scores.ts";
 
 const mutant = (name, ...killedBy) => ({ name, defect: "d", killedBy, edits: [] });
 const attempt = (fields) => ({
@@ -30,7 +30,7 @@ test.each([
 ])("%s counts as it should", (_name, given, outcome, exitCode) => {
   const result = scoreMutant(mutant("m", "s"), [given]);
   expect(result.checks[0].outcome).toBe(outcome);
-  expect(exitCodeOfMatrix(matrixOf([result], [], []))).toBe(exitCode);
+  expect(exitCodeOfScores(scoresOf([result], [], []))).toBe(exitCode);
 });
 
 test("an invariant kills only by its own violation", () => {
@@ -41,7 +41,7 @@ test("an invariant kills only by its own violation", () => {
 test("a scenario is unproven unless it killed a mutant or one that was not run claims it", () => {
   const [ran, notRun] = [mutant("ran", "s", "missed"), mutant("not-run", "later")];
   const result = scoreMutant(ran, [attempt({}), attempt({ id: "missed", status: "passed" })]);
-  expect(matrixOf([result], [ran, notRun], ["s", "missed", "later", "none"]).unproven).toEqual(["missed", "none"]);
+  expect(scoresOf([result], [ran, notRun], ["s", "missed", "later", "none"]).unproven).toEqual(["missed", "none"]);
 });
 
 test.each(await mutantNames())("mutant %s applies, and names what exists", async (name) => {
@@ -59,5 +59,5 @@ test("every scenario that judges a subject, and every invariant, is claimed by a
   const ids = [...(await readCatalogue()).filter(({ judges }) => !judges.includes("environment")), ...invariants].map(
     ({ id }) => id,
   );
-  expect(matrixOf([], all, ids).unproven).toEqual([]);
+  expect(scoresOf([], all, ids).unproven).toEqual([]);
 });

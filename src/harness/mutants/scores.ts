@@ -12,7 +12,7 @@ export interface MutantResult {
   checks: { id: string; outcome: "killed" | "missed" | "crashed" | "error"; reason?: string | undefined }[];
 }
 
-export interface Matrix {
+export interface Scores {
   schemaVersion: 1;
   mutants: MutantResult[];
   /** Scenarios and invariants that catch no mutant. */
@@ -48,12 +48,12 @@ export function scoreMutant({ name, defect, killedBy }: Mutant, attempts: Attemp
 }
 
 /** An id that a mutant outside this run claims is left to the run that has that mutant. */
-export function matrixOf(
+export function scoresOf(
   results: MutantResult[],
   all: Mutant[],
   toProve: string[],
   nullSubjects: NullResult[] = [],
-): Matrix {
+): Scores {
   const notRun = all.filter(({ name }) => !results.some((result) => result.name === name));
   const covered = new Set([
     ...results.flatMap(({ killedBy }) => killedBy),
@@ -63,13 +63,13 @@ export function matrixOf(
   return { schemaVersion: 1, mutants, unproven: toProve.filter((id) => !covered.has(id)), nullSubjects };
 }
 
-export function exitCodeOfMatrix({ mutants, unproven, nullSubjects }: Matrix): 0 | 1 | 3 {
+export function exitCodeOfScores({ mutants, unproven, nullSubjects }: Scores): 0 | 1 | 3 {
   if ([...mutants, ...nullSubjects].some(({ checks }) => checks.some(({ outcome }) => outcome === "error"))) return 3;
   if (!nullSubjects.every(isSound)) return 1;
   return unproven.length > 0 || mutants.some(({ killedBy }) => killedBy.length === 0) ? 1 : 0;
 }
 
-export function formatMatrix({ mutants, unproven, nullSubjects }: Matrix): string {
+export function formatScores({ mutants, unproven, nullSubjects }: Scores): string {
   const rows = mutants.flatMap(({ name, killedBy, checks }) => [
     `${name}${killedBy.length === 0 ? "  SURVIVED" : ""}`,
     ...checks.map(formatCheck),
