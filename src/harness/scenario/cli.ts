@@ -12,6 +12,7 @@ import { decodeText } from "../../process/text.ts";
 import { Failure, indent } from "../failure.ts";
 import { writeCommands } from "./commands.ts";
 import { createDeveloper, grantDeveloper, grantPipeline } from "./developer.ts";
+import { basicAuth } from "./docker-config.ts";
 import { errorLine } from "./error-line.ts";
 import type { RegistryProject } from "./registry.ts";
 import type { Session } from "./session.ts";
@@ -84,7 +85,7 @@ export class Cli {
 
   /** Adds a login to the docker config, as `docker login` does. */
   async login(project: RegistryProject, account: Account = project.account): Promise<void> {
-    this.#auths[project.host] = { auth: Buffer.from(`${account.username}:${account.password}`).toString("base64") };
+    this.#auths[project.host] = { auth: basicAuth(account) };
     this.#session.timeline.step(`Log in to ${project.host}`, `docker login ${project.host}`);
     await writeFile(join(await this.home(), ".docker", "config.json"), JSON.stringify({ auths: this.#auths }));
   }

@@ -3,6 +3,7 @@ import { runOrThrow } from "../../process/group.ts";
 import { shellCommand } from "../../process/shell.ts";
 import type { Cluster, SecretOptions } from "./cluster.ts";
 import { pushCommands } from "./commands.ts";
+import { basicAuth } from "./docker-config.ts";
 import { GatewayView } from "./gateway.ts";
 import type { Session } from "./session.ts";
 import { type Files, writeFiles } from "./sources.ts";
@@ -111,7 +112,7 @@ export class GitRepository extends GatewayView<GitRequest> {
     const isFirst = this.#heads.size === 0;
     this.#heads.set(branch, commit);
     this.files = { ...this.files, ...files };
-    const commands = pushCommands(this.#details.work, this.url, files, { branch, tag, isFirst: isFirst });
+    const commands = pushCommands(this.#details.work, this.url, files, { branch, tag, isFirst });
     this.#session.timeline.step(`Push ${commit.slice(0, 7)} to ${branch}${tag ? `, tagged ${tag}` : ""}`, commands);
     return commit;
   }
@@ -167,11 +168,10 @@ export class GitRepository extends GatewayView<GitRequest> {
   /** Runs git in the harness's own work tree, and resolves with its trimmed output. */
   async git(...args: string[]): Promise<string> {
     const { work, push } = this.#details;
-    const basic = push.account && Buffer.from(`${push.account.username}:${push.account.password}`).toString("base64");
     const config = Object.entries({
       "user.name": "func-conformance",
       "user.email": "func-conformance@example.invalid",
-      ...(basic && { "http.extraHeader": `Authorization: Basic ${basic}` }),
+      ...(push.account && { "http.extraHeader": `Authorization: Basic ${basicAuth(push.account)}` }),
     });
     const env = {
       ...this.#session.run.subjects.baseEnv,
