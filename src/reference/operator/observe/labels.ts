@@ -6,6 +6,7 @@ import { readImage } from "../../../oci/images.ts";
 import { type ImageReference, parseImageReference } from "../../../oci/reference.ts";
 import { UsageError } from "../../../process/errors.ts";
 import type { FunctionObject } from "../../api/function.ts";
+import { COMMIT_LABEL, MIDDLEWARE_LABEL } from "../../image/labels.ts";
 import type { Pass } from "../context.ts";
 import type { Problem } from "../problem.ts";
 import { fingerprint, shorten } from "../text.ts";
@@ -41,7 +42,7 @@ export async function readLabels(
     const found = await firstReadable(pass, image, candidates, insecure);
     const label = (name: string): string | undefined => shorten(String(found[name] ?? ""), 128) || undefined;
     return {
-      labels: { key, middleware: label("middleware-version"), revision: label("org.opencontainers.image.revision") },
+      labels: { key, middleware: label(MIDDLEWARE_LABEL), revision: label(COMMIT_LABEL) },
     };
   } catch (error) {
     if (error instanceof UsageError) return { labels: checkFailed(error.message) };
