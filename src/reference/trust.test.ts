@@ -1,13 +1,13 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { createServer } from "node:https";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ANONYMOUS } from "../credentials/credentials.ts";
 import { readImage } from "../oci/images.ts";
 import { parseImageReference } from "../oci/reference.ts";
 import { createCertificateAuthority } from "../process/certificates.ts";
 import { listen } from "../process/listen.ts";
+import { scratchDir } from "../process/scratch-dir.ts";
 import { resolveRef } from "./git/index.ts";
 import type { Pass } from "./operator/context.ts";
 import { clientFor } from "./operator/observe/registry.ts";
@@ -17,8 +17,7 @@ test.each([
   ["NODE_EXTRA_CA_CERTS", true],
   ["UNRELATED", false],
 ])("git and the operator's registry client trust a CA in %s: %s", async (variable, trusted) => {
-  const dir = await mkdtemp(join(tmpdir(), "trust-test-"));
-  onTestFinished(() => rm(dir, { recursive: true }));
+  const dir = await scratchDir();
   const authority = await createCertificateAuthority("private");
   await writeFile(join(dir, "ca.pem"), authority.cert);
   const reached = new Set<string | undefined>();

@@ -4,7 +4,7 @@ import { execa } from "execa";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { packagePath } from "../../process/package-root.ts";
-import { scratchDir } from "./sample-run.ts";
+import { scratchDir } from "../../process/scratch-dir.ts";
 
 interface Step {
   id: string;

@@ -3,9 +3,10 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { UsageError } from "../../process/errors.ts";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import { parseBaseline, readBaseline, writeBaseline } from "./baseline.ts";
 import { judge } from "./judge.ts";
-import { attempt, checked, failed, record, scratchDir } from "./sample-run.ts";
+import { attempt, checked, failed, record } from "./sample-run.ts";
 
 async function fileWith(content: string | Buffer) {
   const file = join(await scratchDir(), "known.yaml");

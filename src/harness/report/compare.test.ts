@@ -1,10 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import type { Attempt } from "../results.ts";
 import { compare, formatComparison } from "./compare.ts";
 import { judge } from "./judge.ts";
-import { attempt, checked, failed, record, reportCommand, scratchDir } from "./sample-run.ts";
+import { attempt, checked, failed, record, reportCommand } from "./sample-run.ts";
 import { writeReports } from "./store.ts";
 
 const [pass, fail] = [attempt("a"), failed("a", "no")];

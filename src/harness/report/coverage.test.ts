@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import type { Attempt, FeatureRecord, RunRecord } from "../results.ts";
 import { readBaseline, writeBaseline } from "./baseline.ts";
 import { summaryOf } from "./github.ts";
@@ -9,7 +10,7 @@ import { renderHtml } from "./html.ts";
 import { exitCodeOf, judge } from "./judge.ts";
 import { renderJunit } from "./junit.ts";
 import { mergeShards } from "./merge.ts";
-import { attempt, checked, failed, record, scratchDir } from "./sample-run.ts";
+import { attempt, checked, failed, record } from "./sample-run.ts";
 import type { Gate, Report } from "./schema.ts";
 import { formatVerdict } from "./terminal.ts";
 

@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { packagePath } from "../../process/package-root.ts";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import type { Attempt } from "../results.ts";
 import { readBaseline, writeBaseline } from "./baseline.ts";
 import { isKnownFailure, judge } from "./judge.ts";
-import { checked, failed, record, scratchDir } from "./sample-run.ts";
+import { checked, failed, record } from "./sample-run.ts";
 import { formatVerdict } from "./terminal.ts";
 
 const released = (name: string) => readBaseline(packagePath("fixtures/reports-v1", name));

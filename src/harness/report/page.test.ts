@@ -3,11 +3,12 @@ import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import type { RunRecord, TimelineEntry } from "../results.ts";
 import { issueOf } from "./issue.ts";
 import { judge } from "./judge.ts";
 import { renderJunit } from "./junit.ts";
-import { attempt, checked, failed, record, START, scratchDir } from "./sample-run.ts";
+import { attempt, checked, failed, record, START } from "./sample-run.ts";
 import { writeReports } from "./store.ts";
 
 function isExecutable(file: string) {

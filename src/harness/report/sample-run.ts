@@ -1,10 +1,7 @@
-// Records and directories for this directory's tests.
+// Records for this directory's tests.
 
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { Command } from "commander";
-import { onTestFinished, vi } from "vitest";
+import { vi } from "vitest";
 import type { Env } from "../../process/group.ts";
 import { type Attempt, infoOf, type RunRecord } from "../results.ts";
 import { addReportCommands } from "./commands.ts";
@@ -76,11 +73,4 @@ export async function reportCommand(args: string[], env: Env = {}): Promise<{ co
     log.mockRestore();
     process.exitCode = undefined;
   }
-}
-
-/** A directory that is removed when the test ends. */
-export async function scratchDir(): Promise<string> {
-  const dir = await mkdtemp(join(tmpdir(), "report-test-"));
-  onTestFinished(() => rm(dir, { recursive: true, force: true }));
-  return dir;
 }

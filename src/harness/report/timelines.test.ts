@@ -2,8 +2,9 @@ import { readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import { judge } from "./judge.ts";
-import { attempt, failed, record, reportCommand, START, scratchDir } from "./sample-run.ts";
+import { attempt, failed, record, reportCommand, START } from "./sample-run.ts";
 import { writeReports } from "./store.ts";
 import { PAGE_BUDGET, thinOut } from "./timelines.ts";
 

@@ -1,9 +1,9 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Command } from "commander";
-import { onTestFinished, vi } from "vitest";
+import { vi } from "vitest";
 import type { Env } from "../../process/group.ts";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import { addSecretCommands } from "./commands.ts";
 
 /** For unit tests: runs `secret ARGS` in this process. Errors are thrown as the real entry point would get them. */
@@ -31,8 +31,7 @@ export async function runSecret(
 
 /** A file that lasts as long as the test. */
 export async function fileWith(content: string | Buffer | object): Promise<string> {
-  const dir = await mkdtemp(join(tmpdir(), "secret-test-"));
-  onTestFinished(() => rm(dir, { recursive: true, force: true }));
+  const dir = await scratchDir();
   const file = join(dir, "input");
   await writeFile(file, typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content));
   return file;

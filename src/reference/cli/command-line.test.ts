@@ -1,9 +1,9 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { UsageError } from "../../process/errors.ts";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import { parseFuncYaml } from "../func-yaml/index.ts";
 import { dispatch, readCommandLine } from "./dispatch.ts";
 import { parseDuration } from "./duration.ts";
@@ -133,8 +133,7 @@ test.each([
   ["describe -n a", "", "must also specify a name"],
   ["delete a,b", "", 'invalid function name "a,b"'],
 ])("%s is refused before any request", async (line, saved, message) => {
-  const cwd = await mkdtemp(join(tmpdir(), "cli-test-"));
-  onTestFinished(() => rm(cwd, { recursive: true }));
+  const cwd = await scratchDir();
   const unreachable = { clusters: [{ name: "c", cluster: { server: "https://cluster.invalid" } }], users: [] };
   const contexts = { contexts: [{ name: "c", context: { cluster: "c" } }], "current-context": "c" };
   await writeFile(join(cwd, "kubeconfig"), JSON.stringify({ ...unreachable, ...contexts }));

@@ -1,8 +1,8 @@
-import { mkdir, mkdtemp, readdir, rm, symlink, writeFile } from "node:fs/promises";
+import { readdir, symlink } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import { launchOf } from "../image/project.ts";
 import type { Context } from "./context.ts";
 import { Flags } from "./flags.ts";
@@ -13,16 +13,6 @@ import { templateFiles } from "./templates.ts";
 
 const require = createRequire(import.meta.url);
 
-async function directory(files: Record<string, string> = {}) {
-  const dir = await mkdtemp(join(tmpdir(), "build-test-"));
-  onTestFinished(() => rm(dir, { recursive: true }));
-  for (const [path, content] of Object.entries(files)) {
-    await mkdir(dirname(join(dir, path)), { recursive: true });
-    await writeFile(join(dir, path), content);
-  }
-  return dir;
-}
-
 test("a new TypeScript function compiles to a handler that answers", async () => {
   const files = templateFiles({ name: "hello", runtime: "typescript", template: "http", middleware: "3.0.2" });
   // To stay offline: this repository's compiler and Node types, and the little of the middleware's that is used.
@@ -31,14 +21,14 @@ test("a new TypeScript function compiles to a handler that answers", async () =>
   manifest.scripts.build = `node "${require.resolve("typescript/lib/tsc.js")}" --typeRoots "${types}"`;
   manifest.dependencies = { "faas-js-runtime": "file:middleware" };
   manifest.devDependencies = {};
-  const dir = await directory({
+  const dir = await scratchDir({
     ...files,
     "package.json": JSON.stringify(manifest),
     ".npmrc": "offline=true",
     "middleware/package.json": '{"name": "faas-js-runtime", "version": "3.0.2"}',
     "middleware/index.d.ts": "export interface Context { method: string; log: { info(text: string): void } }",
   });
-  const env: Context["env"] = { PATH: process.env.PATH, HOME: await directory() };
+  const env: Context["env"] = { PATH: process.env.PATH, HOME: await scratchDir() };
   const context = { env, cwd: dir, home: dir, signal: new AbortController().signal, print: () => {}, say: () => {} };
   const [flags, local] = [new Flags([], [], {}, {}), await loadLocalFunction(dir)];
 
@@ -50,7 +40,7 @@ test("a new TypeScript function compiles to a handler that answers", async () =>
 });
 
 test("an .npmrc that is a link is not read, and that is said", async () => {
-  const dir = await directory({ "func.yaml": "name: a\nruntime: node", token: "secret" });
+  const dir = await scratchDir({ "func.yaml": "name: a\nruntime: node", token: "secret" });
   await symlink("token", join(dir, ".npmrc"));
   const said: string[] = [];
   const settings = await installSettingsOf(await loadLocalFunction(dir), { env: {}, say: (line) => said.push(line) });
@@ -58,8 +48,8 @@ test("an .npmrc that is a link is not read, and that is said", async () => {
 });
 
 test("a link in place of .func or of the kept build is refused, and its target is untouched", async () => {
-  const outside = await directory({ "built/commit": "" });
-  const [dir, inner] = [await directory(), await directory({ ".func/.gitignore": "" })];
+  const outside = await scratchDir({ "built/commit": "" });
+  const [dir, inner] = [await scratchDir(), await scratchDir({ ".func/.gitignore": "" })];
   await symlink(outside, join(dir, ".func"));
   await symlink(join(outside, "built"), join(inner, ".func", "built"));
 

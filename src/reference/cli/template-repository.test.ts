@@ -1,14 +1,12 @@
-import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { listen } from "../../process/listen.ts";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import { cloneTemplates } from "./template-repository.ts";
 
 test("templates come through the proxy, unless they are on this machine", async ({ signal }) => {
-  const HOME = await mkdtemp(join(tmpdir(), "templates-test-"));
-  onTestFinished(() => rm(HOME, { recursive: true }));
+  const HOME = await scratchDir();
   // A proxy is asked for a whole URL, and a server for a path.
   const asked: string[] = [];
   await using server = await listen(

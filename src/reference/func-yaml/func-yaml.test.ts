@@ -1,9 +1,9 @@
-import { mkdir, mkdtemp, readdir, readFile, rm, stat, symlink, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdir, readdir, readFile, stat, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import {
   editFuncYaml,
   faultsOf,
@@ -15,12 +15,6 @@ import {
 } from "./index.ts";
 
 const HEAD = "specVersion: 0.36.0\nname: hello\nruntime: node\n";
-
-async function directory() {
-  const dir = await mkdtemp(join(tmpdir(), "func-yaml-"));
-  onTestFinished(() => rm(dir, { recursive: true }));
-  return dir;
-}
 
 test("scalars keep the text that was written", () => {
   const f = parseFuncYaml(
@@ -127,7 +121,7 @@ test.each([
 });
 
 test("the global config is read like func.yaml, and a wrong value is named", async () => {
-  const file = join(await directory(), "config.yaml");
+  const file = join(await scratchDir(), "config.yaml");
   const load = (content: string | Buffer) => writeFile(file, content).then(() => loadGlobalConfig(file));
   const text = '\uFEFF---\r\nnamespace: 007\r\nregistryInsecure: "true"\r\nverbose: true\r\n---\r\n';
   expect(await load(Buffer.from(text, "utf16le"))).toEqual({ namespace: "007", registryInsecure: true });
@@ -149,7 +143,7 @@ test("any value that is written is read back, by us and by a YAML 1.1 reader", (
 });
 
 test("saving keeps the file's mode and leaves nothing beside it", async () => {
-  const dir = await directory();
+  const dir = await scratchDir();
   await writeFile(join(dir, "func.yaml"), Buffer.from(`\uFEFF${HEAD}`, "utf16le"), { mode: 0o640 });
   await saveFuncYaml(dir, { "deploy.namespace": "team" });
   expect((await loadFuncYaml(dir)).deploy.namespace).toBe("team");
@@ -158,14 +152,14 @@ test("saving keeps the file's mode and leaves nothing beside it", async () => {
 });
 
 test("saving what is already there does not touch the file", async () => {
-  const dir = await directory();
+  const dir = await scratchDir();
   await writeFile(join(dir, "func.yaml"), `${HEAD}registry:    a`);
   await saveFuncYaml(dir, { registry: "a", image: undefined });
   expect(await readFile(join(dir, "func.yaml"), "utf8")).toBe(`${HEAD}registry:    a`);
 });
 
 test("a missing file and a link out of the repository are told apart", async () => {
-  const dir = await directory();
+  const dir = await scratchDir();
   const repository = join(dir, "repository");
   await mkdir(repository);
   await expect(loadFuncYaml(repository)).rejects.toThrow(NoFunctionError);

@@ -1,10 +1,10 @@
-import { mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { listen } from "../../process/listen.ts";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import { checkout, gitCredentials, resolveRef, subdirectory, transportOf, withoutUserInfo } from "./index.ts";
 
 // Clones from a real server are specified by the git and deploy suites.
@@ -23,12 +23,6 @@ async function serve(handler: Parameters<typeof createServer>[1]) {
   const server = await listen(createServer(handler));
   onTestFinished(async () => server[Symbol.asyncDispose]());
   return `http://127.0.0.1:${server.port}`;
-}
-
-async function directory() {
-  const dir = await mkdtemp(join(tmpdir(), "git-test-"));
-  onTestFinished(() => rm(dir, { recursive: true }));
-  return dir;
 }
 
 test.each([
@@ -109,7 +103,7 @@ test.each(["HTTP_PROXY", "http_proxy", "ALL_PROXY"])(
 );
 
 test("a server that wants credentials, or never answers, ends the clone", async () => {
-  const dir = await directory();
+  const dir = await scratchDir();
   const closed = await serve((_, response) => response.writeHead(401, { "www-authenticate": "Basic" }).end());
   await expect(checkout({ url: closed, env }, "main", dir)).rejects.toMatchObject({ fault: "authentication" });
   const silent = await serve(() => {});
@@ -117,7 +111,7 @@ test("a server that wants credentials, or never answers, ends the clone", async 
 });
 
 test("a subdirectory may not lead out of the checkout", async () => {
-  const root = join(await directory(), "checkout");
+  const root = join(await scratchDir(), "checkout");
   await mkdir(join(root, "a"), { recursive: true });
   await writeFile(join(root, "a", "file"), "inside");
   await symlink("a", join(root, "alias"));

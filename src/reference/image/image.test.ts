@@ -1,35 +1,25 @@
-import { mkdir, mkdtemp, readdir, readFile, rm, symlink, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { readdir, readFile, symlink } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import { installDependencies } from "./install.ts";
 import { shippedMiddleware } from "./middleware.ts";
 import { launchOf, needsNpm } from "./project.ts";
 import { stageSource } from "./stage.ts";
 
-async function directory(files: Record<string, string | object> = {}) {
-  const dir = await mkdtemp(join(tmpdir(), "image-test-"));
-  onTestFinished(() => rm(dir, { recursive: true }));
-  for (const [path, content] of Object.entries(files)) {
-    await mkdir(dirname(join(dir, path)), { recursive: true });
-    await writeFile(join(dir, path), typeof content === "string" ? content : JSON.stringify(content));
-  }
-  return dir;
-}
-
 test("staging leaves out what is ignored, and what no rule can bring back", async () => {
   const kept = { "index.js": "", "lib/func.yaml": "" };
   const dropped = { ".env": "", "docs/a.md": "", "func.yaml": "", ".npmrc": "", "node_modules/a/index.js": "" };
   const rules = { ".gitignore": "\uFEFF.env\r\n", ".funcignore": "docs/\r\n!.npmrc" };
-  const staged = await directory();
-  await stageSource(await directory({ ...kept, ...dropped, ...rules }), staged);
+  const staged = await scratchDir();
+  await stageSource(await scratchDir({ ...kept, ...dropped, ...rules }), staged);
   expect((await readdir(staged, { recursive: true })).sort()).toEqual(["index.js", "lib", "lib/func.yaml"]);
 });
 
 test("a link out of the function is refused by name", async () => {
-  const source = await directory();
+  const source = await scratchDir();
   await symlink("../elsewhere", join(source, "shared"));
-  await expect(stageSource(source, await directory())).rejects.toThrow("shared is a link that leads outside");
+  await expect(stageSource(source, await scratchDir())).rejects.toThrow("shared is a link that leads outside");
 });
 
 test("the middleware alone needs no npm", () => {
@@ -41,13 +31,13 @@ test("the middleware alone needs no npm", () => {
 test("the start script names the entry and its settings", async () => {
   const scripts = { start: "FUNC_LOG_LEVEL=info FUNC_PORT=1 faas-js-runtime ./build/main.js" };
   const files = { "package.json": { main: "index.js", scripts }, "index.js": "" };
-  await expect(launchOf(await directory(files))).rejects.toThrow("the function has no build/main.js");
-  const built = await directory({ ...files, "build/main.js": "" });
+  await expect(launchOf(await scratchDir(files))).rejects.toThrow("the function has no build/main.js");
+  const built = await scratchDir({ ...files, "build/main.js": "" });
   expect(await launchOf(built)).toEqual({ entry: "build/main.js", env: { FUNC_LOG_LEVEL: "info" } });
 });
 
 test("the newest middleware is chosen by number, and an unknown one is refused", async () => {
-  const home = await directory({ "middleware/9.0.0.tar.gz": "", "middleware/10.0.0.tar.gz": "" });
+  const home = await scratchDir({ "middleware/9.0.0.tar.gz": "", "middleware/10.0.0.tar.gz": "" });
   expect(shippedMiddleware(home).version).toBe("10.0.0");
   expect(() => shippedMiddleware(home, "../x")).toThrow("is not shipped; there are 9.0.0, 10.0.0");
 });
@@ -62,12 +52,12 @@ test("a build script gets its tools and variables, and neither they nor a second
     `vendor/${name}/package.json`,
     { name, version: "1.0.0" },
   ]);
-  const dir = await directory({
+  const dir = await scratchDir({
     ...Object.fromEntries(vendored),
     "package.json": manifest,
     "vendor/compiler/index.js": 'require("fs").writeFileSync("out.txt", process.env.FLAVOUR);',
   });
-  const env = { PATH: process.env.PATH, HOME: await directory() };
+  const env = { PATH: process.env.PATH, HOME: await scratchDir() };
 
   await installDependencies(dir, { env: { FLAVOUR: "plain" }, npmrc: "offline=true" }, { env });
 

@@ -1,14 +1,14 @@
 // What of a project goes into its image, and how it starts.
-import { mkdtemp, readdir, rm, symlink, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readdir, rm, symlink, writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { UsageError } from "../../process/errors.ts";
 import { runOrThrow } from "../../process/group.ts";
+import { scratchDir } from "../../process/scratch-dir.ts";
 import type { Context } from "../cli/context.ts";
 import { ignoredByGit } from "../cli/local-git.ts";
-import { type Files, writeFiles } from "../testing.ts";
+import { writeFiles } from "../testing.ts";
 import { refuseAbsentContent } from "./absent-content.ts";
 import { installDependencies } from "./install.ts";
 import { launchOf } from "./project.ts";
@@ -20,22 +20,15 @@ const context = { env, signal: new AbortController().signal } as unknown as Cont
 const git = (cwd: string, ...args: string[]) => runOrThrow("git", args, { cwd, env });
 const empty = (...paths: string[]) => Object.fromEntries(paths.map((path) => [path, ""]));
 
-async function directory(files: Files = {}) {
-  const dir = await mkdtemp(join(tmpdir(), "source-test-"));
-  onTestFinished(() => rm(dir, { recursive: true }));
-  await writeFiles(dir, files);
-  return dir;
-}
-
 async function staged(dir: string) {
-  const to = await directory();
+  const to = await scratchDir();
   await stageSource(dir, to, await ignoredByGit(dir, context));
   const entries = await readdir(to, { recursive: true, withFileTypes: true });
   return entries.flatMap((entry) => (entry.isFile() ? relative(to, join(entry.parentPath, entry.name)) : [])).sort();
 }
 
 test("what git ignores stays out, wherever the rule is written, unless it is tracked or asked for", async () => {
-  const root = await directory({
+  const root = await scratchDir({
     ".gitignore": "*.pem\n/fn/notes/\nlib\ndist\n",
     "shared-ignore": "  private.txt\n!dist\n!.env.example\n",
     "fn/a [b]/.gitignore": "/top\n*.log\n!keep.log\nsub/x\n",
@@ -74,7 +67,7 @@ test("what git ignores stays out, wherever the rule is written, unless it is tra
 });
 
 test("the rules above a function hold although git has never seen it, but not if they ignore all of it", async () => {
-  const root = await directory({
+  const root = await scratchDir({
     ".gitignore": "*.pem\n/scratch\n",
     ...empty("new/index.js", "new/key.pem", "scratch/fn/index.js"),
   });
@@ -84,19 +77,19 @@ test("the rules above a function hold although git has never seen it, but not if
 });
 
 test("an ignore file in UTF-16, as PowerShell writes it, is obeyed", async () => {
-  const dir = await directory(empty("index.js", "private.txt"));
+  const dir = await scratchDir(empty("index.js", "private.txt"));
   await writeFile(join(dir, ".funcignore"), "\uFEFFprivate.txt\r\n", "utf16le");
   expect(await staged(dir)).toEqual(["index.js"]);
 });
 
 test("an ignore file that leads nowhere is refused", async () => {
-  const dir = await directory();
+  const dir = await scratchDir();
   await symlink("gone", join(dir, ".funcignore"));
   await expect(staged(dir)).rejects.toThrow(".funcignore is neither a file nor a link to one");
 });
 
 test("a submodule or an LFS file without its content is refused, unless it is ignored", async () => {
-  const dir = await directory({
+  const dir = await scratchDir({
     ".gitattributes": "*.bin filter=lfs\n",
     "model.bin": "version https://git-lfs.github.com/spec/v1\n",
   });
@@ -128,7 +121,7 @@ test.each([
     { A: "b c", B: "x=y", FUNC_INCLUDE_RAW: "true", FUNC_BODY_LIMIT: "9" },
   ],
 ])("%j starts %s", async (manifest, entry, env) => {
-  const dir = await directory({
+  const dir = await scratchDir({
     "package.json": JSON.stringify(manifest),
     ...empty("index.js", "src/app.js", "src/index.js"),
   });
@@ -145,7 +138,7 @@ test.each([
   [{ scripts: { start: "faas-js-runtime index.js --raw" } }, "has an option that is not one of"],
   [{ scripts: { prestart: "node migrate.js", start: "faas-js-runtime index.js" } }, "has a prestart script"],
 ])("%j is refused", async (manifest, message) => {
-  const dir = await directory({ "fn/package.json": JSON.stringify(manifest), ...empty("fn/index.js", "outside.js") });
+  const dir = await scratchDir({ "fn/package.json": JSON.stringify(manifest), ...empty("fn/index.js", "outside.js") });
   await expect(launchOf(join(dir, "fn"))).rejects.toThrow(message);
 });
 
@@ -159,7 +152,7 @@ test("a quoted value in the start script is read as it was written, and any scri
 });
 
 test("npm's cause is told, and not its usage", async () => {
-  const dir = await directory({
+  const dir = await scratchDir({
     "package.json": '{"name": "fn", "dependencies": {"lib": "file:lib"}}',
     "package-lock.json": '{"name": "fn", "lockfileVersion": 3, "packages": {"": {"name": "fn"}}}',
     "lib/package.json": '{"name": "lib", "version": "1.0.0"}',
@@ -167,7 +160,7 @@ test("npm's cause is told, and not its usage", async () => {
   const install = installDependencies(
     dir,
     { env: {}, npmrc: "offline=true" },
-    { env: { ...env, HOME: await directory() } },
+    { env: { ...env, HOME: await scratchDir() } },
   );
   await expect(install).rejects.toThrow(/Missing: lib@1.0.0 from lock file$/);
 });

@@ -1,8 +1,8 @@
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { runOrThrow } from "../../../process/group.ts";
+import { scratchDir } from "../../../process/scratch-dir.ts";
 import type { FunctionObject } from "../../api/function.ts";
 import { parseFuncYaml } from "../../func-yaml/index.ts";
 import type { Git } from "../../git/session.ts";
@@ -24,8 +24,7 @@ const git: Git = async (args, cwd) => {
 vi.mock("../../git/session.ts", () => ({ withGit: (_: unknown, use: (git: Git) => unknown) => use(git) }));
 
 test("a rebuild takes settings that were committed among other directories' changes, and no later code", async () => {
-  const root = await mkdtemp(join(tmpdir(), "rewind-test-"));
-  onTestFinished(() => rm(root, { recursive: true }));
+  const root = await scratchDir();
   await git(["init"], root);
   const commit = async (files: Record<string, string>) => {
     for (const [path, text] of Object.entries(files)) {
