@@ -37,7 +37,7 @@ test-e2e: build ## Run the scenarios (ENV=embedded|kind|existing, ARGS="--suite 
 mutants: build ## Check that the scenarios catch every planted defect (ARGS="--mutant NAME")
 	@node bin/func-conformance.js mutants $(ARGS)
 
-bench: build ## Measure speed and memory against their targets (ARGS="start catalogue scale failures kind")
+bench: build ## Measure speed and memory against their targets (ARGS="catalogue watch"; docs/performance.md lists the parts)
 	@$(BIN)/tsx hack/bench/main.ts $(ARGS)
 
 docs: build ## Rewrite docs/scenarios.md, docs/surface.md and schemas/

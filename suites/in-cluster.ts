@@ -7,6 +7,7 @@ import {
   Failure,
   type Fixtures,
   type PlainDeployer,
+  type Pod,
   pathOf,
   pods,
   type Reply,
@@ -15,20 +16,35 @@ import {
   slicesOf,
 } from "func-conformance";
 
+// kube-proxy follows an EndpointSlice a moment later, and no object says when. Until then a connection is refused, or goes
+// to a Pod that has gone and hangs. So the client may connect anew, but it never sends its request twice.
+const PROXY_LAG_SECONDS = 5;
+
 // Prints one line of JSON. Status 0 stands for no answer.
 const CLIENT = `const done = (status, body) => console.log(JSON.stringify({ status, body }));
-require("http")
-  .get(process.env.TARGET, { agent: false }, async (answer) =>
+const until = Date.now() + process.env.CONNECT_SECONDS * 1000;
+const call = () => {
+  let connected = false;
+  const request = require("http").get(process.env.TARGET, { agent: false }, async (answer) =>
     done(answer.statusCode, await require("stream/consumers").text(answer)),
-  )
-  .on("error", (error) => done(0, error.code));`;
+  );
+  const giveUp = () => connected || request.destroy(Object.assign(new Error(), { code: "ETIMEDOUT" }));
+  request.on("socket", (socket) => socket.on("connect", () => (connected = true)));
+  setTimeout(giveUp, 3000).unref();
+  request.on("error", ({ code }) => (connected || Date.now() > until ? done(0, code) : setTimeout(call, 200)));
+};
+call();`;
 
 /** Sends one request from a Pod in the scenario's namespace. */
 export async function requestInside(
   { cluster, environment }: Fixtures,
   url: string,
+  connectSeconds = 0,
 ): Promise<{ status: number; body: string }> {
-  const env = [{ name: "TARGET", value: url }];
+  const env = [
+    { name: "TARGET", value: url },
+    { name: "CONNECT_SECONDS", value: String(connectSeconds) },
+  ];
   const containers = [{ name: "client", image: environment.images.node, command: ["node", "-e", CLIENT], env }];
   const { metadata } = await cluster.create(pods, {
     metadata: { generateName: "client-" },
@@ -41,7 +57,7 @@ export async function requestInside(
 /** Calls the usual function from a Pod. Any answer but its own fails the scenario. */
 export async function invokeInside(fixtures: Fixtures, url: string | undefined): Promise<Reply> {
   if (!url?.startsWith("http://")) throw new Failure(`The function's URL is ${url}.`, { cause: "no URL" });
-  const { status, body } = await requestInside(fixtures, url);
+  const { status, body } = await requestInside(fixtures, url, PROXY_LAG_SECONDS * fixtures.environment.patience);
   if (status === 200 && body.startsWith("{")) return JSON.parse(body);
   throw new Failure(`${url} gave ${status || "no answer"}: ${body}`, {
     wanted: "200 and JSON",
@@ -55,8 +71,11 @@ export async function rolledOut({ cluster }: Fixtures, name = "hello"): Promise<
   const labelSelector = Object.entries(deployment.spec.selector.matchLabels)
     .map((pair) => pair.join("="))
     .join();
+  // One that is being deleted may still be sent a request, and answer it.
+  const hasNoneLeaving = (found: Pod[]): boolean => found.every(({ metadata }) => !metadata.deletionTimestamp);
+  await cluster.untilList(pods, "the Deployment's old Pods go", hasNoneLeaving, { labelSelector });
   const wanted = (await cluster.list(pods, { labelSelector }))
-    .filter((pod) => !pod.metadata.deletionTimestamp && conditionOf(pod, "Ready")?.status === "True")
+    .filter((pod) => conditionOf(pod, "Ready")?.status === "True")
     .map(({ metadata }) => metadata.name)
     .sort();
   await cluster.untilList(

@@ -15,13 +15,13 @@ interface MergeOptions {
 }
 
 export function addReportCommands(program: Command, env: Env): void {
-  const report = program.command("report").description("Work with the reports of finished runs");
+  const report = program.command("report").description("work with the reports of finished runs");
 
   report
     .command("merge")
-    .description("Join the shards of a run, or runs of different suites, and exit with the verdict on the whole")
+    .description("join the shards of a run, or runs of different suites, and exit with the verdict on the whole")
     .argument("<dir...>", "the --report-dir of each shard or run")
-    .requiredOption("--report-dir <dir>", "where to write the joined reports")
+    .requiredOption("--report-dir <dir>", "where to write the joined reports (required)")
     .option("--baseline <file>", "judge by these known failures instead of the shards' own")
     .option("--write-baseline <file>", "list the failures of all shards as known")
     .addOption(
@@ -33,9 +33,9 @@ export function addReportCommands(program: Command, env: Env): void {
 
   report
     .command("issue")
-    .description("Print a failure as a bug report in Markdown")
+    .description("print a failure as a bug report in Markdown")
     .argument("<dir>", "the --report-dir of a run or a merge")
-    .requiredOption("--scenario <id>", "the scenario that failed, or the invariant that was violated")
+    .requiredOption("--scenario <id>", "the scenario that failed, or the invariant that was violated (required)")
     .action(async (dir: string, { scenario }: { scenario: string }) => {
       const [{ readResults }, { issueOf }] = await Promise.all([import("./store.ts"), import("./issue.ts")]);
       process.stdout.write(issueOf(await readResults(dir), scenario));
@@ -60,7 +60,7 @@ export function addReportCommands(program: Command, env: Env): void {
 
   report
     .command("github")
-    .description("Show a report in a GitHub Actions job, as annotations, a summary and step outputs")
+    .description("show a report in a GitHub Actions job, as annotations, a summary and step outputs")
     .argument("<dir>", "the --report-dir of a run or a merge")
     .option("--base <dir>", "add a comparison with this earlier report")
     .action(async (dir: string, { base }: { base?: string }) => {

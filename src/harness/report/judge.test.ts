@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import type { Attempt } from "../results.ts";
+import { formatVerdict } from "./index.ts";
 import { exitCodeOf, judge } from "./judge.ts";
 import { attempt, checked, failed, record, START } from "./sample-run.ts";
 import type { BaselineEntry } from "./schema.ts";
@@ -84,6 +85,7 @@ describe("a baseline", () => {
       verdict: "failed",
       scenarios: [{ status: "failed", flaky: true, durationMs: 4500, rerun: expect.stringMatching(/ --repeat 3$/) }],
     });
+    expect(formatVerdict(judge(flaky, listing([entry])))).toContain("only with `intermittent: true`");
     const intermittent = listing([{ ...entry, intermittent: true }]);
     expect(judge(flaky, intermittent).verdict).toBe("passed");
     expect(judge(record([attempt("a")]), intermittent).verdict).toBe("passed");

@@ -116,6 +116,8 @@ export function remarksOn(report: Results, item: Item): string[] {
     if (entries.length > 0) remarks.push("A baseline never excuses a subject that does not start.");
   } else if (item.status === "failed" && failures.some((failure) => !excuses.has(failure))) {
     remarks.push(...entries.map(({ signature }) => `The baseline lists another cause: ${signature}`));
+  } else if (item.status === "failed" && "attempts" in item && item.flaky && entries.length > 0) {
+    remarks.push("The baseline lists this failure, but excuses a flaky scenario only with `intermittent: true`.");
   }
   if ([...excuses.values()].some(({ byId }) => byId)) remarks.push(BY_ID);
   if (isStale(report, item)) remarks.push(STALE);

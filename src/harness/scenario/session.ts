@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node";
@@ -49,6 +50,8 @@ export class Session implements AsyncDisposable {
     this.namespace = namespace;
     this.namespaces = [namespace];
     this.dir = join(run.dir, namespace);
+    // Every request and process of the scenario listens to it.
+    setMaxListeners(0, this.signal);
   }
 
   /** Aborted, with the cause, when the scenario cannot go on or has ended. */

@@ -11,7 +11,7 @@ export function addSecretCommands(program: Command, env: Env): void {
       .command(name)
       .description(description)
       .argument("<file>", "manifests in YAML or JSON, or a docker config.json; - for standard input")
-      .requiredOption("--image <ref>", "the image that the credentials are for")
+      .requiredOption("--image <ref>", "the image that the credentials are for (required)")
       .option("--name <name>", "take only the Secret of this name; also names a bare docker config")
       .option("--json", "print JSON");
 
