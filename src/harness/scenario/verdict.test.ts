@@ -21,3 +21,15 @@ test.each([
 test("any other error blames the harness", () => {
   expect(verdictAfter(() => JSON.parse("{"))).toMatchObject({ status: "error" });
 });
+
+test("a matcher is shown by its name and its sample", () => {
+  let thrown: unknown;
+  try {
+    expect([{ log: "a" }]).toMatchObject([{ log: expect.stringMatching(/b/), code: expect.any(Number) }]);
+  } catch (error) {
+    thrown = error;
+  }
+  expect(verdictOf(thrown, { judges: ["cli"] }).wanted?.replace(/\s+/g, " ")).toBe(
+    "[ { log: StringMatching(/b/), code: Any([Function: Number]) } ]",
+  );
+});

@@ -15,7 +15,6 @@ export function verdictOf(thrown: unknown, { judges }: Pick<Definition, "judges"
   // Matchers that extend chai's, such as `toBeOneOf`, throw an error of another class.
   if (error instanceof Error && (error.name === "AssertionError" || ("actual" in error && "expected" in error))) {
     const { expected, actual } = error as { expected?: unknown; actual?: unknown };
-    const show = (value: unknown): string => (typeof value === "string" ? value : inspect(value, { depth: 6 }));
     const brief = (value: unknown): string => inspect(value, { depth: 6, breakLength: Infinity, sorted: true });
     // How a matcher such as `expect.any` prints is up to vitest, and may change.
     const cause = brief(expected).includes("asymmetricMatcher")
@@ -27,4 +26,20 @@ export function verdictOf(thrown: unknown, { judges }: Pick<Definition, "judges"
   }
   const isBug = error instanceof TypeError || error instanceof ReferenceError;
   return { status: "error", reason: isBug ? `${error.stack}` : messageOf(error) };
+}
+
+function show(value: unknown): string {
+  return typeof value === "string" ? value : inspect(withMatchersNamed(value), { depth: 6 });
+}
+
+/** A matcher such as `expect.stringMatching` would print its inner fields. */
+function withMatchersNamed(value: unknown, depth = 7): unknown {
+  if (typeof value !== "object" || value === null || depth === 0) return value;
+  const inner = (part: unknown): unknown => withMatchersNamed(part, depth - 1);
+  if ("asymmetricMatch" in value && "sample" in value) {
+    return { [inspect.custom]: () => `${value}(${inspect(inner(value.sample), { depth })})` };
+  }
+  if (Array.isArray(value)) return value.map(inner);
+  if (Object.getPrototypeOf(value) !== Object.prototype) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, inner(part)]));
 }
