@@ -65,7 +65,9 @@ withFaults(
 
     const output = refusal(await cli.run(deploy, { cwd }), "a second build, which the registry refused");
 
-    await project.sees("the push that it was to refuse", { ...IMAGE_PUSH, status: 403 });
+    if ((await project.requests({ ...IMAGE_PUSH, status: 403 })).length === 0) {
+      throw new Failure(`The second func deploy failed before its push.\n\n${output}`, { seen: errorLine(output) });
+    }
     if (!/\b403\b|authori[sz]ed|denied|forbidden/i.test(output)) {
       throw new Failure(`func deploy did not pass on the registry's refusal.\n\n${output}`, {
         seen: errorLine(output),

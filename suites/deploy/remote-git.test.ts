@@ -46,6 +46,27 @@ scenario(
 );
 
 scenario(
+  "remote-git-again",
+  {
+    title: "A second build from git serves the repository's new commit",
+    level: "must",
+    basis: "expected",
+    source: "A function can be deployed again in the way that it was deployed first",
+  },
+  async ({ cli, functions, environment }) => {
+    const { project, repository, workload, source } = await functions.published();
+    await cli.login(project);
+    const deploy = ["deploy", "--remote", "--git-url", repository.url, ...unmanaged({ environment })];
+    await cli.succeeds(deploy, { cwd: await repository.checkout() });
+    await repository.commit(source({ reply: "v2" }));
+
+    await cli.succeeds(deploy, { cwd: await repository.checkout() });
+
+    expect((await workload.invoke()).reply, "the answer").toBe("v2");
+  },
+);
+
+scenario(
   "remote-git-settings",
   {
     title:

@@ -127,3 +127,28 @@ scenario(
     expect(await cloneWith(fixtures, "plain", url, { ...login(), server: undefined })).toBe("fetch failed");
   },
 );
+
+scenario(
+  "tekton-git-clone-foreign-owner",
+  {
+    title: "git-clone cannot replace a clone that a step has given to another user, as func's pack task does",
+    level: "must",
+    needs: ["env:builders"],
+  },
+  async (fixtures) => {
+    const { url } = await fixtures.git.repository({ word: "first" });
+    const path = "$(workspaces.source.path)";
+    const fetch = { ref, params: asParams({ "output-path": path, url }) };
+    const failedAfter = async (name: string, script: string): Promise<string | undefined> => {
+      const give = { name: "give", image: "docker.io/library/bash:5.1", script };
+      const steps = [{ name: "first", ...fetch }, give, { name: "second", ...fetch }];
+      await startRun(fixtures, name, { steps }, { workspaces: [{ name: "source", emptyDir: {} }] });
+      const { status } = await taskEnded(fixtures, `${name}-main`);
+      return status?.steps?.find(({ terminated }) => terminated?.exitCode)?.name;
+    };
+
+    expect(await failedAfter("foreign", `chown -R 1001:0 "${path}"`)).toBe("second");
+    expect(await failedAfter("own", `chown -R 65532:0 "${path}"`)).toBeUndefined();
+    expect(await failedAfter("group", `chown -R 1001:65532 "${path}" && chmod -R g+w "${path}"`)).toBeUndefined();
+  },
+);

@@ -22,7 +22,7 @@ const KUBERNETES_FOR_KNATIVE = [
 
 export function releaseVersion(text: string): string {
   if (/^v?1\.\d+\.\d+$/.test(text)) return text.replace(/^v/, "");
-  throw new Error(`expected a release such as 1.19.0, from 1.0.0 on, got "${text}"`);
+  throw new Error(`expected a release such as 1.23.0, from 1.0.0 on, got "${text}"`);
 }
 
 export function releaseUrls({ tekton, knative, kourier }: Versions): string[] {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { exitFailure } from "./cli.ts";
-import { gistOf } from "./error-line.ts";
+import { errorLine, gistOf } from "./error-line.ts";
 
 const STACK = `${"main.deploy()\n\tcmd/deploy.go:40 +0x1d\n".repeat(30)}main.main()\n\tcmd/main.go:6 +0xf\n`;
 
@@ -29,4 +29,17 @@ test.each([
   ['Secret "login" not found', 'Secret "login" not found'],
 ])("a condition that says %s is reported as %s", (message, gist) => {
   expect(gistOf(message)).toBe(gist);
+});
+
+test("a failed clone has the same error line from Tekton's git-init as from git", () => {
+  const said = "fatal: couldn't find remote ref 1.1";
+  const logged = [
+    { level: "error", ts: 1.5, caller: "git/git.go:53", msg: `Error running git [fetch]: exit status 128\n${said}\n` },
+    { level: "fatal", ts: 1.6, caller: "git-init/main.go:54", msg: "Error fetching git repository: exit status 128" },
+  ];
+  for (const log of [[said], logged.map((line) => JSON.stringify(line))]) {
+    expect(errorLine(["Error: the run has failed:", "", "+ fetch", ...log, ""].join("\n"))).toBe(
+      `Error: the run has failed: ${said}`,
+    );
+  }
 });

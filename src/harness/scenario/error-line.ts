@@ -9,7 +9,15 @@ export function errorLine(output: string): string {
   const found = lines[at]?.trim();
   if (found === undefined) return lastLine(lines);
   // Upstream's func announces a failed build, and then quotes its log.
-  return found.endsWith(":") ? `${found} ${lastLine(lines.slice(at + 1))}`.trim() : found;
+  return found.endsWith(":") ? `${found} ${buildError(lines.slice(at + 1))}`.trim() : found;
+}
+
+/** Tekton's git-init logs JSON, and ends on a line that names no cause. git's own words are in the one before. */
+function buildError(log: string[]): string {
+  const last = lastLine(log);
+  if (!last.includes('"caller":"git-init/')) return last;
+  const byGit = log.map((line) => /^\s*\{"level":"error".*?\\n(fatal: [^\\]*)/.exec(line)).findLast(Boolean);
+  return byGit?.[1] ?? last;
 }
 
 function lastLine(lines: string[]): string {

@@ -1,9 +1,21 @@
 import type { StepActionSpec } from "../../../kube/tekton.ts";
+import { OWNER_FILE } from "../images/scripts.ts";
 
 /** Where Tekton's catalogue publishes the StepAction, under a tag for each commit. */
 export const GIT_CLONE_BUNDLE = "ghcr.io/tektoncd/catalog/upstream/stepactions/git-clone";
 
 const UNSET = "no-path";
+const USER = 65532;
+
+// The real one can neither remove nor reuse a clone that an earlier step gave to another user, and fails in git's words.
+const REFUSE_FOREIGN_CLONE = `if [ -f .git/${OWNER_FILE} ]; then
+  case $(cat .git/${OWNER_FILE}) in ${USER} | ${USER}:*) bit=200 ;; *:${USER}) bit=020 ;; *) bit=002 ;; esac
+  if [ -z "$(find .git -prune -perm -$bit)" ]; then
+    echo "error: could not lock config file $PWD/.git/config: Permission denied" >&2
+    echo "fatal: could not set 'core.repositoryformatversion' to '0'" >&2
+    exit 1
+  fi
+fi`;
 
 const defaults: Record<string, string | undefined> = {
   "output-path": undefined,
@@ -58,6 +70,7 @@ Host *
 END
 export GIT_SSH_COMMAND='ssh -F "$HOME/.ssh/config" -o StrictHostKeyChecking='$strict
 
+${REFUSE_FOREIGN_CLONE}
 [ "$deleteExisting" != true ] || find . -mindepth 1 -delete
 git init --quiet
 git config http.sslVerify "$sslVerify"
@@ -96,7 +109,7 @@ export function gitClone(image: string): StepActionSpec {
     })),
     // The script empties this directory. A working directory is always the container's, which a path in a variable is not.
     workingDir: "$(params.output-path)/$(params.subdirectory)",
-    securityContext: { runAsNonRoot: true, runAsUser: 65532 },
+    securityContext: { runAsNonRoot: true, runAsUser: USER },
     script: SCRIPT,
   };
 }
