@@ -1,12 +1,18 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { describeSubjects } from "./describe.ts";
 import { readSubjectConfig } from "./descriptor.ts";
 import { skipReason } from "./features.ts";
 import { identifyBinary } from "./operator-identity.ts";
 import { prepareSubjects } from "./prepare.ts";
+
+// Whether this machine can give an operator /git-repos has tests of its own, and must not decide these.
+vi.mock("./clone-directory.ts", () => ({
+  cloneDirectoryProblem: async () => undefined,
+  whyNoPrivateDirectory: async () => undefined,
+}));
 
 let dir: string;
 let count = 0;
