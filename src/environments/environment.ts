@@ -62,6 +62,15 @@ export interface EnvironmentInfo {
   idleCapacity?: number;
 }
 
+/** An image that holds one program of this machine, and nothing else. */
+export interface ProgramImage {
+  file: string;
+  /** The program's names at the image's root. The first is the file, and the others are links to it. */
+  names: [string, ...string[]];
+  /** Pods that ask for one of these get the image, whatever the tag. */
+  repositories: string[];
+}
+
 /** A running cluster with a registry and a git server. Disposal removes all that it made, and nothing else. */
 export interface Environment extends AsyncDisposable {
   readonly info: EnvironmentInfo;
@@ -75,8 +84,8 @@ export interface Environment extends AsyncDisposable {
   flush(): Promise<void>;
   /** Present with `env:api-restart`. */
   restartApiServer?(): Promise<void>;
-  /** Present on embedded. From now on, Pods that ask for one of these repositories get the image given for it. */
-  replaceImages?(byRepository: Record<string, string>): void;
+  /** Present on embedded. From now on, the node has this image in place of the one that it was given before. */
+  provideProgram?(image: ProgramImage | undefined): Promise<void>;
   /** Present where operators run as pods. Makes an image available on every node, or says why it is not. */
   provideImage?(image: string, signal: AbortSignal): Promise<void>;
 }

@@ -52,7 +52,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     system: registry.system,
     git,
     failure: Promise.race([plane.failure, standIns.failure]),
-    replaceImages: standIns.replaceImages,
+    provideProgram: standIns.provideProgram,
     flush: plane.flush,
     restartApiServer: plane.restartApiServer,
     [Symbol.asyncDispose]: async () => running.disposeAsync(),

@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -137,6 +137,35 @@ test("a command that the machine lacks fails with a message that says so", async
   expect((await runStep("absent", { command: ["no-such-builder"] }))?.message).toMatch(
     /exec: "no-such-builder": executable file not found in the image or on the machine's PATH.*--env kind/,
   );
+});
+
+test("a Pod whose image is slow to arrive does not say that it lacks a volume", async () => {
+  const project = await environment.registry.createProject({ name: "slow", scope: "default", anonymousPull: true });
+  await environment.registry.setFaults("slow", [{ effect: { kind: "hold" } }]);
+  const containers = [{ name: "main", image: `${project.prefix}/held:1` }];
+  const pod = await kube.create(pods, { metadata: { name: "pulling", namespace: "default" }, spec: { containers } });
+
+  const found = await until(pods, pod, (found) => found?.status?.containerStatuses);
+
+  expect(conditionOf(found, "PodReadyToStartContainers")?.status).toBe("True");
+  expect(found.status?.containerStatuses?.[0]?.state).toEqual({ waiting: { reason: "ContainerCreating" } });
+  await kube.delete(pods, pod.metadata);
+});
+
+test("a provided program runs under each of its names, as it was when it was provided, until it is withdrawn", async () => {
+  const file = join(dir, "program");
+  const step = { image: "registry.invalid/tools:any", command: ["greet"] };
+  await writeFile(file, '#!/bin/sh\necho "I am $(basename "$0")"\n');
+  await environment.provideProgram?.({ file, names: ["tool", "greet"], repositories: ["registry.invalid/tools"] });
+  await writeFile(file, "#!/bin/sh\nexit 1\n");
+
+  expect(await runStep("provided", step)).toMatchObject({ status: "True" });
+  expect(observed).toContainEqual(
+    expect.objectContaining({ container: "provided-pod/step-main", text: "I am greet\n" }),
+  );
+
+  await environment.provideProgram?.(undefined);
+  expect(await runStep("withdrawn", step)).toMatchObject({ reason: "TaskRunImagePullFailed" });
 });
 
 test("an image from another machine is not fetched", async () => {

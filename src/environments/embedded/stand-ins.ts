@@ -9,6 +9,7 @@ import type { Manifest } from "../../kube/manifests.ts";
 import { pipelineRuns, pipelines, stepActions, taskRuns, tasks } from "../../kube/tekton.ts";
 import type { Env } from "../../process/group.ts";
 import { listen } from "../../process/listen.ts";
+import type { ProgramImage } from "../environment.ts";
 import type { Observation } from "../services.ts";
 import { admissionServer, registerWebhooks, type Tls } from "./controllers/admission.ts";
 import { Cluster } from "./controllers/cluster.ts";
@@ -77,7 +78,7 @@ export interface StandInOptions {
 export interface StandIns extends AsyncDisposable {
   /** Resolves with the cause if one of their servers dies. Never rejects. */
   readonly failure: Promise<Error>;
-  replaceImages(byRepository: Record<string, string>): void;
+  provideProgram(image: ProgramImage | undefined): Promise<void>;
 }
 
 /** Starts a node that runs containers as plain processes, and Tekton, Knative Serving and KEDA on top of it. */
@@ -122,7 +123,7 @@ export async function startStandIns(options: StandInOptions): Promise<StandIns> 
 
   const running = owned.move();
   return {
-    replaceImages: (byRepository) => kubelet.images.replace(byRepository),
+    provideProgram: (image) => kubelet.images.standIns.provide(image),
     failure: Promise.race([logs, webhooks, network].map((server) => once(server, "error"))).then(([error]) => error),
     [Symbol.asyncDispose]: () => running.disposeAsync(),
   };

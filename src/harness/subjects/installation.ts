@@ -127,7 +127,7 @@ export class Installation implements AsyncDisposable {
         ? pushReferenceImage(environment.system, info, prepared.referenceDir, signal)
         : undefined,
       prepared.manifest?.fields ?? installedFields(kube),
-      provideFuncUtil(environment, prepared, signal),
+      provideFuncUtil(environment, prepared),
     ]);
     if (prepared.manifest) await this.#leaveOutUnserved(prepared.manifest);
     const subjects = describeSubjects(prepared, {

@@ -1,8 +1,10 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { constants } from "node:fs";
+import { chmod, copyFile, mkdir, mkdtemp, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { digestOf } from "../../../oci/model.ts";
 import { pinnedReference, type Repository } from "../../../oci/reference.ts";
 import { packagePath } from "../../../process/package-root.ts";
+import type { ProgramImage } from "../../environment.ts";
 import type { Image } from "../runtime/layers.ts";
 import { CHOWN, quoted } from "./scripts.ts";
 
@@ -37,13 +39,32 @@ function programsOf(name: string): Record<string, string> | undefined {
 export class StandInImages {
   readonly #dir: string;
   readonly #written = new Map<string, Promise<Image>>();
+  #provided: { repositories: string[]; dir: string } | undefined;
 
   constructor(dir: string) {
     this.#dir = dir;
   }
 
-  find(repository: Repository): Promise<Image> | undefined {
+  /** The program is copied, so that building it anew does not change a run that has begun. */
+  async provide(image: ProgramImage | undefined): Promise<void> {
+    this.#provided = undefined;
+    if (!image) return;
+    const [name, ...links] = image.names;
+    await mkdir(this.#dir, { recursive: true });
+    const dir = await mkdtemp(join(this.#dir, "program-"));
+    await copyFile(image.file, join(dir, name), constants.COPYFILE_FICLONE);
+    await chmod(join(dir, name), 0o755);
+    for (const link of links) await symlink(name, join(dir, link));
+    this.#provided = { repositories: image.repositories, dir };
+  }
+
+  find(repository: Repository): Image | Promise<Image> | undefined {
     const name = `${repository.host}/${repository.repository}`;
+    if (this.#provided?.repositories.includes(name)) {
+      const { dir } = this.#provided;
+      const config = { Env: ["PATH=/"], User: "0:0" };
+      return { id: pinnedReference(repository, digestOf(dir)), config, layers: [{ dir, selfContained: true }] };
+    }
     const programs = programsOf(name);
     if (programs && !this.#written.has(name)) this.#written.set(name, this.#write(repository, programs));
     return this.#written.get(name);

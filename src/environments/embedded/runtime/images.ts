@@ -16,28 +16,22 @@ import { findPullSecrets, withRegistry } from "./registry.ts";
 
 /** The images on the node. Each layer is unpacked once, whichever images share it. */
 export class ImageStore {
+  readonly standIns: StandInImages;
   readonly #kube: KubeClient;
   readonly #dir: string;
   readonly #images = new Map<string, Image>();
   readonly #layers = new Map<string, Promise<Layer>>();
-  readonly #standIns: StandInImages;
-  #replacements: Record<string, string> = {};
 
   constructor(kube: KubeClient, dir: string) {
     this.#kube = kube;
     this.#dir = dir;
-    this.#standIns = new StandInImages(dir);
-  }
-
-  replace(byRepository: Record<string, string>): void {
-    this.#replacements = byRepository;
+    this.standIns = new StandInImages(dir);
   }
 
   /** Pulls as the container's policy says. As on a real node, an image that is already there needs no credentials. */
   async ensure(pod: Pod, { image = "", imagePullPolicy }: V1Container, signal: AbortSignal): Promise<Image> {
-    const asked = parseImageReference(image);
-    const reference = parseImageReference(this.#replacements[`${asked.host}/${asked.repository}`] ?? image);
-    const standIn = this.#standIns.find(reference);
+    const reference = parseImageReference(image);
+    const standIn = this.standIns.find(reference);
     if (standIn) return standIn;
     const name = reference.digest ? pinnedReference(reference, reference.digest) : formatImageReference(reference);
     const present = this.#images.get(name);

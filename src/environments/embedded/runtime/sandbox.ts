@@ -48,7 +48,8 @@ export class Sandbox implements AsyncDisposable {
   readonly #ip = nextAddress();
   readonly #done: Promise<void>;
   #env: Env = {};
-  #mounted = false;
+  /** Unknown until the first attempt has ended. */
+  #mounted: boolean | undefined;
   #crash: string | undefined;
 
   constructor(pod: Pod, node: NodeContext, program: PodProgram, onChange: () => void) {
@@ -70,7 +71,7 @@ export class Sandbox implements AsyncDisposable {
       (spec) => new Container(spec, "PodInitializing", context),
     );
     this.containers = pod.spec.containers.map((spec) => new Container(spec, "ContainerCreating", context));
-    this.#done = this.#mount()
+    this.#done = this.#mount(onChange)
       .then(() => program(this))
       .catch((error) => {
         if (!this.signal.aborted) this.#crash = messageOf(error);
@@ -78,8 +79,9 @@ export class Sandbox implements AsyncDisposable {
       .finally(onChange);
   }
 
-  /** The Pod's status as it is now. */
+  /** The Pod's status as it is now. There is none to write until it is known whether the volumes are there. */
   status(previous: Pod["status"]): Pod["status"] {
+    if (this.#mounted === undefined && this.#crash === undefined) return previous;
     const unready = this.containers.filter(({ status }) => !status.ready).map(({ spec }) => spec.name);
     const message = `containers with unready status: [${unready.join(" ")}]`;
     const ready = unready.length === 0 ? met : unmet("ContainersNotReady", message);
@@ -115,7 +117,7 @@ export class Sandbox implements AsyncDisposable {
     return this.containers.some(({ status }) => !status.state?.waiting || status.lastState) ? "Running" : "Pending";
   }
 
-  async #mount(): Promise<void> {
+  async #mount(onChange: () => void): Promise<void> {
     const { cluster, claimsDir } = this.#node;
     const { pod, signal } = this;
     const { name, namespace } = pod.metadata;
@@ -133,6 +135,8 @@ export class Sandbox implements AsyncDisposable {
       onFailure: (error) => {
         if (reported !== messageOf(error)) cluster.event(pod, "Warning", "FailedMount", messageOf(error));
         reported = messageOf(error);
+        this.#mounted = false;
+        onChange();
       },
     });
 
@@ -141,6 +145,8 @@ export class Sandbox implements AsyncDisposable {
     if (granted) await writeKubeconfig(kubeconfig, granted);
     this.#env = { HOSTNAME: name, KUBECONFIG: kubeconfig, GIT_CONFIG_NOSYSTEM: "1" };
     this.#mounted = true;
+    // A pull can take long, and a wait tells it from a missing volume by this.
+    onChange();
   }
 }
 
