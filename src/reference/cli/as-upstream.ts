@@ -1,5 +1,6 @@
 // Behind somebody else's operator, func-ref must not succeed where upstream's func would fail, or the other way round.
-import semver from "semver";
+import satisfies from "semver/functions/satisfies.js";
+import maxSatisfying from "semver/ranges/max-satisfying.js";
 import { UsageError } from "../../process/errors.ts";
 import { goBoolean } from "../../process/go-formats.ts";
 import type { FuncYaml, GlobalConfig } from "../func-yaml/index.ts";
@@ -37,6 +38,6 @@ export function refuseAsUpstream(flags: Flags, config: FuncYaml, global: GlobalC
 /** Upstream's builders install what package.json asks for, whatever version the image's label then names. */
 export function middlewareAskedFor({ dependencies }: PackageJson, labelled: string, home: string): string {
   const range = String(dependencies?.[MIDDLEWARE_PACKAGE] ?? "");
-  if (semver.satisfies(labelled, range)) return labelled;
-  return semver.maxSatisfying(shippedVersions(home), range) ?? labelled;
+  if (satisfies(labelled, range)) return labelled;
+  return maxSatisfying(shippedVersions(home), range) ?? labelled;
 }

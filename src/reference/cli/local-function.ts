@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { lstat, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { UsageError } from "../../process/errors.ts";
-import { type FuncYaml, loadFuncYaml } from "../func-yaml/index.ts";
+import type { FuncYaml } from "../func-yaml/index.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
 import { checkFunctionName } from "./names.ts";
@@ -31,6 +31,8 @@ export async function loadLocalFunction(dir: string): Promise<LocalFunction> {
       `no function found in ${dir}: it has no func.yaml; run create, or name a directory with --path`,
     );
   }
+  // Its libraries double the time of a command that names its function, which operators run in every pass.
+  const { loadFuncYaml } = await import("../func-yaml/index.ts");
   const config = await loadFuncYaml(dir);
   checkFunctionName(config.name);
   return { dir, config };

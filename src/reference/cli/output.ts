@@ -1,5 +1,3 @@
-import { stringify } from "yaml";
-
 export const FORMATS = ["human", "plain", "json", "yaml", "url"] as const;
 
 /** Lines whose cells are aligned in columns. */
@@ -10,6 +8,7 @@ export function table(rows: string[][]): string {
   return rows.map((row) => `${line(row).trimEnd()}\n`).join("");
 }
 
-export function toYaml(value: unknown): string {
+export async function toYaml(value: unknown): Promise<string> {
+  const { stringify } = await import("yaml");
   return stringify(value, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
 }

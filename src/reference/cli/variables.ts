@@ -1,7 +1,8 @@
 import type { V1EnvFromSource, V1EnvVar } from "@kubernetes/client-node";
 import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
-import { isVariableName, type Variable } from "../func-yaml/index.ts";
+import type { Variable } from "../func-yaml/index.ts";
+import { isVariableName } from "../func-yaml/validate.ts";
 
 const REFERENCE = /^\{\{\s*(env|secret|configMap):([\w.-]+)(?::([\w.-]+))?\s*\}\}$/;
 

@@ -9,7 +9,7 @@ import { type FuncYaml, type GlobalConfig, globalSchema } from "./schema.ts";
 export { type Edits, type Entry, editFuncYaml, parseFuncYaml } from "./document.ts";
 export { SECTIONS, SPEC_VERSION } from "./migrate.ts";
 export type { FuncYaml, GlobalConfig, Variable, Volume } from "./schema.ts";
-export { faultsOf, isLabelValue, isQuantity, isVariableName } from "./validate.ts";
+export { faultsOf, isLabelValue, isQuantity } from "./validate.ts";
 
 /** The directory holds no func.yaml. */
 export class NoFunctionError extends UsageError {

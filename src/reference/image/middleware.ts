@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import semver from "semver";
+import sort from "semver/functions/sort.js";
 import { UsageError } from "../../process/errors.ts";
 
 export const MIDDLEWARE_PACKAGE = "faas-js-runtime";
@@ -14,7 +14,7 @@ export interface Middleware {
 
 /** The middleware versions that are shipped beside the executables in `home`, oldest first. */
 export function shippedVersions(home: string): string[] {
-  return semver.sort(readdirSync(join(home, "middleware")).flatMap((file) => /^(.+)\.tar\.gz$/.exec(file)?.[1] ?? []));
+  return sort(readdirSync(join(home, "middleware")).flatMap((file) => /^(.+)\.tar\.gz$/.exec(file)?.[1] ?? []));
 }
 
 /** The wanted version, or the newest. */

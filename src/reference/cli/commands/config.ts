@@ -49,7 +49,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   const before = kind.entriesOf(config);
   if (!action) {
     const isJson = flags.choice("output", ["human", "json", "yaml"]) === "json";
-    return context.print(isJson ? `${JSON.stringify(before)}\n` : toYaml(before));
+    return context.print(isJson ? `${JSON.stringify(before)}\n` : await toYaml(before));
   }
 
   const key = `${kind.section}.${name}`;

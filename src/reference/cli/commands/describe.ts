@@ -37,7 +37,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     ready: ready.toLowerCase(),
   };
   if (format === "json") return context.print(`${JSON.stringify({ Route: route, ...info })}\n`);
-  if (format === "yaml") return context.print(toYaml({ route, ...info }));
+  if (format === "yaml") return context.print(await toYaml({ route, ...info }));
 
   const sections: [plain: string, human: string, values: string[]][] = [
     ["Name", "Function name", [info.name]],

@@ -43,7 +43,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     };
   });
   if (format === "json") return context.print(`${JSON.stringify(items)}\n`);
-  if (format === "yaml") return context.print(toYaml(items));
+  if (format === "yaml") return context.print(await toYaml(items));
   if (format === "url") return context.print(items.map(({ url }) => `${url}\n`).join(""));
   if (!items[0]) return context.print(`no functions found${namespace ? ` in namespace '${namespace}'` : ""}\n`);
   const heading = Object.keys(items[0]).map((key) => key.toUpperCase());

@@ -21,7 +21,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   const info = { version, knative, middlewareVersions, features };
 
   if (format === "json") return print(`${JSON.stringify(info, null, 2)}\n`);
-  if (format === "yaml") return print(toYaml(info));
+  if (format === "yaml") return print(await toYaml(info));
   if (!flags.boolean("verbose")) return print(`${version}\n`);
   const lines = RUNTIMES.map((runtime) => `  ${runtime}: ${middleware}\n`).join("");
   print(`Version: ${version}\nKnative: ${knative}\nMiddleware Versions:\n${lines}`);
