@@ -3,23 +3,25 @@ import type { RequestOptions } from "node:https";
 import type { KubeConfig } from "@kubernetes/client-node";
 import type { Env } from "../process/group.ts";
 import type { Issued } from "./exec-plugin.ts";
-import { currentOf, type Entries, type Plugin } from "./kubeconfig-file.ts";
+import { type Current, currentOf, type Entries, type Plugin } from "./kubeconfig-file.ts";
 
 /** Puts a context's credentials, and its cluster's authority, on requests as client-go does. */
 export class Identity {
   readonly #entries: Entries;
+  readonly #current: Current;
   readonly #env: Env;
   #issued: Promise<Issued> | undefined;
   #library: Promise<KubeConfig> | undefined;
 
   constructor(entries: Entries, env: Env) {
     this.#entries = entries;
+    this.#current = currentOf(entries);
     this.#env = env;
   }
 
   /** If a plugin gave the credentials, it resolves with a function to call when the server has refused them. */
   async apply(options: RequestOptions): Promise<(() => void) | undefined> {
-    const { cluster, user = { name: "" } } = currentOf(this.#entries);
+    const { cluster, user = { name: "" } } = this.#current;
     Object.assign(options, {
       ca: await pem(cluster?.caFile, cluster?.caData),
       cert: await pem(user.certFile, user.certData),
@@ -39,7 +41,7 @@ export class Identity {
     present(user.tokenFile ? await readToken(user.tokenFile, user.token) : user.token);
     if (!user.plugin || user.tokenFile || user.token || user.username || options.cert) return undefined;
 
-    const { pending, issued } = await this.#current(user.plugin);
+    const { pending, issued } = await this.#issue(user.plugin);
     present(issued.token);
     if (issued.clientCertificateData) {
       Object.assign(options, { cert: issued.clientCertificateData, key: issued.clientKeyData });
@@ -48,9 +50,9 @@ export class Identity {
   }
 
   /** Credentials with no expiry last until they are refused. Requests at the same time share one run of the plugin. */
-  async #current(plugin: Plugin): Promise<{ pending: Promise<Issued>; issued: Issued }> {
+  async #issue(plugin: Plugin): Promise<{ pending: Promise<Issued>; issued: Issued }> {
     const isNew = !this.#issued;
-    const { cluster } = currentOf(this.#entries);
+    const { cluster } = this.#current;
     this.#issued ??= import("./exec-plugin.ts").then(({ runPlugin }) => runPlugin(plugin, cluster, this.#env));
     const pending = this.#issued;
     const issued = await pending.catch((error) => {
@@ -59,7 +61,7 @@ export class Identity {
     });
     if (isNew || !(Date.parse(issued.expirationTimestamp ?? "") <= Date.now())) return { pending, issued };
     this.#forget(pending);
-    return this.#current(plugin);
+    return this.#issue(plugin);
   }
 
   #forget(pending: Promise<Issued>): void {
