@@ -53,7 +53,9 @@ export async function exploreCrashPoints(fixtures: Fixtures, arrange: Arrange): 
   // In groups, because rest can only be seen for the whole scenario, and each trial holds processes until it is judged.
   let crashes = 0;
   while (points.length > 0) {
-    const judges = await Promise.all(points.splice(0, SIDE_BY_SIDE).map((point) => crashAt(fixtures, arrange, point)));
+    // One that is left over joins a group, since alone it would take nearly as long as a whole one.
+    const size = points.length % SIDE_BY_SIDE === 1 ? SIDE_BY_SIDE + 1 : SIDE_BY_SIDE;
+    const judges = await Promise.all(points.splice(0, size).map((point) => crashAt(fixtures, arrange, point)));
     await timeline.settled();
     for (const judge of judges) if (await judge(wanted)) crashes++;
   }
