@@ -1,9 +1,9 @@
 import type { EnvironmentInfo } from "../../environments/environment.ts";
 import type { ApiRequest, Observation } from "../../environments/services.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { whileIdle } from "../../process/cpu.ts";
 import type { Installation } from "../subjects/installation.ts";
 import { unusedRights } from "../subjects/rights.ts";
-import { whileIdle } from "./idle.ts";
 import { createNamespace, type Removal, removeNamespace } from "./namespaces.ts";
 import { type Mode, Scheduler, type Size, type Turn } from "./scheduler.ts";
 import type { Peer } from "./server.ts";
@@ -23,13 +23,14 @@ export class Scenarios implements AsyncDisposable {
   readonly #installation: Installation;
   readonly #removal: Removal;
   readonly #scheduler: Scheduler;
-  readonly #stretching: Disposable | undefined;
   readonly #active = new Map<string, Active>();
   /** The scenario of each namespace, also after it has ended. */
   readonly #owners = new Map<string, string>();
   readonly #operatorRequests = new Map<string, ApiRequest>();
   /** An operator that was installed by someone else has no manifest here, and is known by what it writes. */
   readonly #statusWriters = new Set<string>();
+  /** Present while any scenario runs. */
+  #stretching: Disposable | undefined;
   #aborted: Error | undefined;
 
   constructor(environment: EnvironmentInfo, kube: KubeClient, installation: Installation, removal: Removal) {
@@ -38,13 +39,6 @@ export class Scenarios implements AsyncDisposable {
     this.#kube = kube;
     this.#installation = installation;
     this.#scheduler = new Scheduler(environment.capacity);
-    const { idleCapacity } = environment;
-    if (!idleCapacity) return;
-    this.#stretching = whileIdle(() => {
-      // One that has no namespace yet is waiting for the operator, and has all its work before it.
-      const haveBegun = [...this.#active.values()].every(({ namespaces }) => namespaces.length > 0);
-      if (haveBegun) this.#scheduler.stretch(idleCapacity);
-    });
   }
 
   startRun(): void {
@@ -64,6 +58,7 @@ export class Scenarios implements AsyncDisposable {
     const turn = await this.#scheduler.acquire(mode, size);
     if (gone) return turn.release();
     this.#active.set(scenario, { peer, mode, turn, namespaces: [] });
+    this.#stretching ??= this.#stretchWhileIdle();
     // If this fails, the environment's own removal still takes what is left.
     closed.then(() => this.end(scenario)).catch(() => {});
     if (mode !== "none") await this.#installation.setOperator(mode === "shared");
@@ -89,6 +84,9 @@ export class Scenarios implements AsyncDisposable {
       .finally(() => {
         this.#active.delete(scenario);
         active.turn.release();
+        if (this.#active.size > 0) return;
+        this.#stretching?.[Symbol.dispose]();
+        this.#stretching = undefined;
       });
     await active.ending;
   }
@@ -128,8 +126,17 @@ export class Scenarios implements AsyncDisposable {
   }
 
   [Symbol.asyncDispose](): Promise<void> {
-    this.#stretching?.[Symbol.dispose]();
     return this.endAll();
+  }
+
+  #stretchWhileIdle(): Disposable | undefined {
+    const { idleCapacity } = this.#environment;
+    if (!idleCapacity) return undefined;
+    return whileIdle(() => {
+      // One that has no namespace yet is waiting for the operator, and has all its work before it.
+      const haveBegun = [...this.#active.values()].every(({ namespaces }) => namespaces.length > 0);
+      if (haveBegun) this.#scheduler.stretch(idleCapacity);
+    });
   }
 
   #concerned(observation: Observation): string[] {

@@ -20,7 +20,9 @@ const idleOnceSettled: Invariant = {
       evidence.passed && live.length > 0 && live.every((object) => currentCondition(object, "Ready")?.status === "True")
     );
   },
-  check: ({ fixtures }) => fixtures.timeline.settled(),
+  check: async ({ session, fixtures }) => {
+    if (!session.timeline.isStillAtRest()) await fixtures.timeline.settled();
+  },
 };
 
 const workloadOf = ({ metadata, status }: FunctionObject): ObjectRef => ({

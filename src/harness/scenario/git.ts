@@ -45,7 +45,7 @@ export class Git {
     });
     owned.defer(() => repository.remove());
     this.repositories.push(repository);
-    await repository.git("init", "--quiet", "--initial-branch", defaultBranch);
+    await repository.git("init", "--quiet", "--template=", "--initial-branch", defaultBranch);
     await repository.commit(files);
     return repository;
   }
@@ -169,6 +169,7 @@ export class GitRepository extends GatewayView<GitRequest> {
   async git(...args: string[]): Promise<string> {
     const { work, push } = this.#details;
     const config = Object.entries({
+      "maintenance.auto": "false",
       "user.name": "func-conformance",
       "user.email": "func-conformance@example.invalid",
       ...(push.account && { "http.extraHeader": `Authorization: Basic ${basicAuth(push.account)}` }),

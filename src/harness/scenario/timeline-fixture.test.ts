@@ -26,17 +26,24 @@ interface Case extends Partial<typeof machine> {
   writes?: number[];
 }
 
+const write = { source: "api", scope: "ns", user: "operator", verb: "update", group: "", status: 200 } as const;
+
+function fixtureOf(timeline: Timeline, run: object = { patience: 1, environment: { kind: "embedded" } }) {
+  const session = { timeline, run, signal: new AbortController().signal, flush: async () => {} };
+  return new TimelineFixture(session as unknown as Session);
+}
+
 /** Resolves with the seconds that `settled` took on the fake clock. */
 async function settle({ patience = 1, kind = "embedded", seconds, writes = [], ...state }: Case): Promise<number> {
   Object.assign(machine, { idleCores: 0, load: 0, usableCores: 2 }, state);
   const timeline = new Timeline();
-  const write = { source: "api", scope: "ns", user: "operator", verb: "update", group: "", status: 200 } as const;
   for (const at of writes) {
     setTimeout(() => timeline.record({ ...write, resource: "secrets", time: Date.now() }), at * 1000);
   }
   const run = { patience, environment: { kind } };
-  const session = { timeline, run, signal: new AbortController().signal, flush: async () => {} };
-  const settled = new TimelineFixture(session as unknown as Session).settled(seconds).then(() => Date.now() / 1000);
+  const settled = fixtureOf(timeline, run)
+    .settled(seconds)
+    .then(() => Date.now() / 1000);
   return (await Promise.all([settled, vi.runAllTimersAsync()]))[0];
 }
 
@@ -65,4 +72,27 @@ test("fails subjects that never rest", async () => {
 test("does not blame subjects that have come to rest for the time that it takes to be sure", async () => {
   const writes = Array.from({ length: 30 }, (_, second) => second);
   expect(await settle({ load: 8, writes })).toBeCloseTo(35, 1);
+});
+
+test.each<[string, number, (timeline: Timeline) => void, boolean]>([
+  ["nothing follows it", 1.5, () => {}, true],
+  ["it was shorter than usual", 0.5, () => {}, false],
+  ["the scenario does something", 1.5, (timeline) => timeline.step("Push"), false],
+  ["a subject reads", 1.5, (timeline) => timeline.record({ ...write, verb: "get", resource: "pods", time: 0 }), false],
+])("whether a rest that was seen still holds when %s", async (_, seconds, then, holds) => {
+  const timeline = new Timeline();
+  await Promise.all([fixtureOf(timeline).settled(seconds), vi.runAllTimersAsync()]);
+  then(timeline);
+  expect(timeline.isStillAtRest()).toBe(holds);
+});
+
+test("gives the subjects' requests by their fields, and only their work since a time", async () => {
+  const timeline = new Timeline();
+  timeline.record({ ...write, resource: "secrets", time: 1 });
+  timeline.record({ ...write, resource: "configmaps", time: 2 });
+  timeline.record({ ...write, resource: "leases", time: 3 });
+  timeline.record({ ...write, verb: "get", resource: "secrets", time: 4 });
+  const fixture = fixtureOf(timeline);
+  expect((await fixture.apiRequests({ resource: "secrets" })).map(({ verb }) => verb)).toEqual(["update", "get"]);
+  expect(await fixture.workSince(2)).toEqual(["operator: update configmaps -> 200"]);
 });

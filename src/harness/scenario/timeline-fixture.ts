@@ -1,10 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { ApiRequest, Observation } from "../../environments/services.ts";
+import { readCpu, slowdown } from "../../process/cpu.ts";
 import type { Failure } from "../failure.ts";
 import { isWork, summaries } from "./entries.ts";
 import { matches } from "./gateway.ts";
 import type { Session } from "./session.ts";
-import { readCpu, slowdown } from "./slowdown.ts";
 import { explain, unlessAborted, type WaitOptions, wait } from "./wait.ts";
 
 /** How long a subject on an idle machine takes to show that it has something to do. */
@@ -77,9 +77,10 @@ export class TimelineFixture {
         const reactionMs = Math.min(seconds, REACTION_SECONDS) * 1000;
         remaining += Math.floor(reactionMs * (slowdown(start, readCpu(isLocal), run.patience) - 1));
       }
-      if (remaining <= 0) return;
+      if (remaining <= 0) break;
       await delay(remaining, undefined, { signal }).catch(() => signal.throwIfAborted());
     }
+    if (seconds >= REACTION_SECONDS) this.#session.timeline.restedAt = Date.now();
   }
 
   #restless(work: Observation[], seconds: number, limit: number): Failure {

@@ -22,6 +22,8 @@ export class Timeline {
   readonly commands: string[] = [];
   /** When the scenario last did something, when anything but a log line happened, and when something new did. */
   readonly last = { step: 0, activity: Date.now(), progress: Date.now() };
+  /** When a wait for the subjects to rest last ended. */
+  restedAt = 0;
   readonly #first: TimelineEntry[] = [];
   readonly #rest: TimelineEntry[] = [];
   #dropped = 0;
@@ -86,6 +88,11 @@ export class Timeline {
 
   progressed(): void {
     this.last.activity = this.last.progress = Date.now();
+  }
+
+  /** Whether the subjects were seen to rest, and nothing has been done or has happened since. */
+  isStillAtRest(): boolean {
+    return this.restedAt > Math.max(this.last.step, this.last.activity);
   }
 
   cliStarted(pid: number | undefined): void {

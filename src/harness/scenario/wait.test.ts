@@ -3,7 +3,7 @@ import type { Session } from "./session.ts";
 import { Timeline } from "./timeline.ts";
 import { wait } from "./wait.ts";
 
-vi.mock("./slowdown.ts", () => ({ readCpu: () => ({ time: Date.now() }), slowdown: () => 1 }));
+vi.mock("../../process/cpu.ts", () => ({ readCpu: () => ({ time: Date.now() }), slowdown: () => 1 }));
 // The fake clock does not reach this module by itself.
 vi.mock("node:timers/promises", () => ({
   setTimeout: (ms: number) => new Promise((resolve) => setTimeout(resolve, ms)),

@@ -1,11 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { pipelineRuns } from "../../kube/tekton.ts";
+import { readCpu, slowdown } from "../../process/cpu.ts";
 import { Failure, indent } from "../failure.ts";
 import { isDebugged } from "../patience.ts";
 import type { TimelineEntry } from "../results.ts";
 import { hasAnswered, isBuilding } from "./activity.ts";
 import type { Session } from "./session.ts";
-import { readCpu, slowdown } from "./slowdown.ts";
 
 export interface WaitOptions {
   /** How long nothing at all may happen. Raise it where the subject is meant to be silent, as in a back-off. */

@@ -17,7 +17,10 @@ export function controlDeployments(cluster: Cluster): void {
       if (!metadata.labels?.[serving.revisionUid]) return;
       const live = cluster.children(pods, deployment).filter((pod) => !pod.metadata.deletionTimestamp);
       if (spec.replicas === 0) await Promise.all(live.map((pod) => cluster.kube.delete(pods, pod.metadata)));
-      const ReplicaFailure = spec.replicas && live.length === 0 ? await createPod(cluster, deployment) : undefined;
+      const lacksPod = Boolean(spec.replicas) && live.length === 0;
+      const ReplicaFailure = lacksPod ? await createPod(cluster, deployment) : undefined;
+      // The new Pod brings the next call, which would replace this status at once.
+      if (lacksPod && !ReplicaFailure && !deployment.status?.observedGeneration) return;
 
       const ready = live.filter((pod) => conditionOf(pod, "Ready")?.status === "True").length || undefined;
       const progressed = ready || conditionOf(deployment, "Progressing")?.reason === "NewReplicaSetAvailable";

@@ -2,6 +2,7 @@ import { availableParallelism, cpus, loadavg } from "node:os";
 
 /** Load alone stretches a wait no further, so that it ends within a scenario's deadline. */
 const MAX_CROWDING = 8;
+const IDLE_INTERVAL_MS = 250;
 
 export interface CpuReading {
   time: number;
@@ -33,4 +34,15 @@ export function slowdown(before: CpuReading, after: CpuReading, patience: number
   const spare = elapsed > 0 ? Math.min(1, Math.max(0, idle / elapsed)) : 1;
   const starved = Math.max(1, patience, Math.min(after.crowding, MAX_CROWDING));
   return 1 / (spare + (1 - spare) / starved);
+}
+
+/** Calls back after each quarter of a second in which half a core or more was idle. */
+export function whileIdle(callback: () => void): Disposable {
+  let before = readCpu(true);
+  const timer = setInterval(() => {
+    const now = readCpu(true);
+    if ((now.idleMs ?? 0) - (before.idleMs ?? 0) >= (now.time - before.time) / 2) callback();
+    before = now;
+  }, IDLE_INTERVAL_MS).unref();
+  return { [Symbol.dispose]: () => clearInterval(timer) };
 }
