@@ -40,6 +40,8 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 
 const DEFAULT_IDLE_MS = 60_000;
 const MAX_THROTTLED_ATTEMPTS = 10;
+// client-go's curves. With OpenSSL's longer list a handshake takes twice the CPU time, and every watch needs one.
+const CURVES = "X25519:P-256:P-384:P-521";
 
 /** HTTP to one API server. The library's client would open a TLS connection for each request. */
 export class Transport implements Disposable {
@@ -76,7 +78,12 @@ export class Transport implements Disposable {
     const forgetCredentials = await this.#identity.apply(options);
     const { servername } = options;
     // Idle connections are dropped well before a server would, so that no request races with its close.
-    this.#agent ??= agentFor(url, this.proxy, { keepAlive: true, timeout: 4_000, ...(servername && { servername }) });
+    this.#agent ??= agentFor(url, this.proxy, {
+      keepAlive: true,
+      timeout: 4_000,
+      ecdhCurve: CURVES,
+      ...(servername && { servername }),
+    });
     options.agent = await this.#agent;
     if (call.signal) options.signal = call.signal;
 
