@@ -19,9 +19,20 @@ export function subjectDown(what: string, output: string): Failure {
   return new Failure(`${what}\n\n${indent(output.trim() || "(no output)")}`);
 }
 
+// Stored reports have only these words to tell it by.
+const DOWN = /^The (?<who>operator|operator's CLI|CLI) (?<how>did not start|exited|was cut off)/;
+
 /** Whether a reason came from `subjectDown`, and so says nothing about the requirement under test. */
 export function isSubjectDown(reason: string): boolean {
-  return /^The (operator|operator's CLI|CLI) (did not start|exited|was cut off)/.test(reason);
+  return DOWN.test(reason);
+}
+
+export function isCliDown(reason: string): boolean {
+  return DOWN.exec(reason)?.groups?.who?.endsWith("CLI") ?? false;
+}
+
+export function didNotStart({ reason = "" }: { reason?: string }): boolean {
+  return DOWN.exec(reason)?.groups?.how === "did not start";
 }
 
 export function indent(text: string, prefix = "  "): string {

@@ -41,6 +41,22 @@ test("the reasons start with the hand-over, end with advice, and say whose fault
   expect([label, handOver.label]).toEqual(["Failed", "Hand-over fails"]);
 });
 
+test("a missing feature is the subject's fault only if the run could exercise it", () => {
+  const features = { present: [], promised: [], disclaimed: [], unavailable: ["cli:remote-build"] };
+  const { reasons } = summarize(
+    judge(record([attempt("a")], { features }), { require: ["cli:remote-build", "cli:sync"] }),
+  );
+  expect(reasons.map(({ id, blame }) => `${id} ${blame}`)).toEqual(["cli:remote-build environment", "cli:sync CLI"]);
+});
+
+test.each([
+  ["The CLI did not start", "CLI"],
+  ["The operator's CLI did not start", "CLI"],
+  ["The operator exited with 2", "operator"],
+])("%s is the fault of the %s", (reason, blame) => {
+  expect(summary([failed("a", reason, HAND_OVER)]).reasons).toMatchObject([{ blame }]);
+});
+
 test("a cell gives the subject's own error, without the chain that leads to it", () => {
   const reason = "Function hello did not reach Ready=True; it shows Deployed=False: failed: Error: unknown flag: --x";
   expect(summary([failed("a", reason)]).reasons[0].text).toBe("Error: unknown flag: --x");

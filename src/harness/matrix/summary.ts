@@ -2,7 +2,7 @@
 
 import { basename } from "node:path";
 import { coreFeatures } from "../../contract/features.ts";
-import { isSubjectDown } from "../failure.ts";
+import { isCliDown, isSubjectDown } from "../failure.ts";
 import { describeFeature } from "../report/features.ts";
 import { countByStatus } from "../report/judge.ts";
 import { type Cause, groupsOf } from "../report/problems.ts";
@@ -189,12 +189,13 @@ function reasonOf(cause: Cause, results: Results): Reason {
   return { id, blame: blameFor(cause, results), text: brief(gist(text)), advice, alike: cause.alike.length, anchor };
 }
 
-function blameFor(cause: Cause, { scenarios, invariants }: Results): string {
+function blameFor(cause: Cause, { scenarios, invariants, features }: Results): string {
   const { kind, id, text } = cause;
   if (kind === "error") return BLAME.environment;
   if (kind === "stale") return "baseline";
+  if (kind === "missing" && features?.unavailable.includes(id)) return BLAME.environment;
   if (kind === "missing") return id.startsWith("cli:") ? BLAME.cli : BLAME.operator;
-  if (isSubjectDown(text)) return /^The (operator's )?CLI/.test(text) ? BLAME.cli : BLAME.operator;
+  if (isSubjectDown(text)) return isCliDown(text) ? BLAME.cli : BLAME.operator;
   const items = [...scenarios, ...invariants].filter((item) => idsOf(cause).includes(item.id));
   // If a scenario that judges one subject alone fails in the same way, that subject is at fault in all of them.
   const [side, ...others] = new Set(items.map(({ judges }) => sideOf(judges)).filter((each) => each !== "pair"));

@@ -1,6 +1,6 @@
 // Which entry of a baseline excuses which failure.
 
-import { isSubjectDown } from "../failure.ts";
+import { didNotStart, isSubjectDown } from "../failure.ts";
 import type { BaselineEntry } from "./schema.ts";
 import { CAUSE, ELIDED, saysNothing } from "./signature.ts";
 
@@ -16,10 +16,6 @@ export interface Excuse {
   entry: BaselineEntry;
   /** The entry is of version 1, and nothing in it can be compared with the failure. */
   byId: boolean;
-}
-
-export function didNotStart({ reason = "" }: { reason?: string }): boolean {
-  return /^The (operator|operator's CLI|CLI) did not start/.test(reason);
 }
 
 /** Pairs the failures of one scenario or invariant with its entries. A failure that is left out is new. */

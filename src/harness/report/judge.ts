@@ -1,7 +1,7 @@
 import { type Basis, inProfile, type SubjectRole } from "../../contract/requirement.ts";
-import { isSubjectDown } from "../failure.ts";
+import { didNotStart, isSubjectDown } from "../failure.ts";
 import type { Attempt, Level, RunRecord } from "../results.ts";
-import { didNotStart, excusesFor, isOutdated } from "./excuses.ts";
+import { excusesFor, isOutdated } from "./excuses.ts";
 import { missingFeatures } from "./features.ts";
 import { attemptResult, cleaner, findingsOf } from "./findings.ts";
 import type {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { UsageError } from "../../process/errors.ts";
-import { didNotStart } from "./excuses.ts";
+import { didNotStart } from "../failure.ts";
 import { applyGate } from "./judge.ts";
 import type { Baseline, Gate, InvariantResult, Results, ScenarioResult } from "./schema.ts";
 import { cut, groupBy, printable } from "./text.ts";

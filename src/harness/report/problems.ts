@@ -1,7 +1,7 @@
 // What a reader has to act on, in the order and the groups that every report shows.
 
 import type { Basis } from "../../contract/requirement.ts";
-import { didNotStart } from "./excuses.ts";
+import { didNotStart } from "../failure.ts";
 import { gates } from "./judge.ts";
 import type { AttemptResult, Item, Results } from "./schema.ts";
 import { firstLine, groupBy } from "./text.ts";

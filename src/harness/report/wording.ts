@@ -1,7 +1,8 @@
 // What the terminal, the page, JUnit and the job summary all say, so that they cannot disagree.
 
 import { shellCommand } from "../../process/shell.ts";
-import { didNotStart, type Excuse, excusesFor, type Signed } from "./excuses.ts";
+import { didNotStart } from "../failure.ts";
+import { type Excuse, excusesFor, type Signed } from "./excuses.ts";
 import { entriesFor, gates, testedNoneNamed } from "./judge.ts";
 import type { AttemptResult, BaselineEntry, InvariantResult, Item, Results, ScenarioResult } from "./schema.ts";
 import { firstLine, groupBy, plural } from "./text.ts";
