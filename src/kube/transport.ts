@@ -4,7 +4,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
 import { agentFor } from "../process/agent.ts";
 import type { Env } from "../process/group.ts";
-import { parseProxy, proxyFor, throughProxy } from "../process/proxy.ts";
+import { isLoopback, parseProxy, proxyFor, throughProxy } from "../process/proxy.ts";
 import { Identity } from "./identity.ts";
 import { currentOf, type Entries } from "./kubeconfig-file.ts";
 
@@ -40,8 +40,9 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 
 const DEFAULT_IDLE_MS = 60_000;
 const MAX_THROTTLED_ATTEMPTS = 10;
-// client-go's curves. With OpenSSL's longer list a handshake takes twice the CPU time, and every watch needs one.
-const CURVES = "X25519:P-256:P-384:P-521";
+// With OpenSSL's own list a handshake takes twice the CPU time, and every watch needs one. A server elsewhere still
+// gets that list, which may hold stronger groups.
+const LOCAL_CURVES = "X25519:P-256:P-384:P-521";
 
 /** HTTP to one API server. The library's client would open a TLS connection for each request. */
 export class Transport implements Disposable {
@@ -81,7 +82,7 @@ export class Transport implements Disposable {
     this.#agent ??= agentFor(url, this.proxy, {
       keepAlive: true,
       timeout: 4_000,
-      ecdhCurve: CURVES,
+      ...(isLoopback(url) && !this.proxy && { ecdhCurve: LOCAL_CURVES }),
       ...(servername && { servername }),
     });
     options.agent = await this.#agent;
