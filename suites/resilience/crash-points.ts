@@ -24,7 +24,7 @@ export interface Trial {
 /** Sets a trial up in an empty namespace, with a subject that writes through the proxy. */
 export type Arrange = (namespace: string, proxy: ApiProxy) => Promise<Trial>;
 
-/** Also the `weight` of a scenario that explores, because each trial is as much work as a whole scenario. */
+/** The usual size of a group of trials. Also the `weight` of a scenario that explores: each is a whole scenario's work. */
 export const SIDE_BY_SIDE = 3;
 
 /**

@@ -1,4 +1,4 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -166,6 +166,7 @@ test("a provided program runs under each of its names, as it was when it was pro
 
   await environment.provideProgram?.(undefined);
   expect(await runStep("withdrawn", step)).toMatchObject({ reason: "TaskRunImagePullFailed" });
+  expect((await readdir(join(dir, "node", "layers"))).filter((name) => name.startsWith("program-"))).toEqual([]);
 });
 
 test("an image from another machine is not fetched", async () => {

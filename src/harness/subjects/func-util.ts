@@ -13,10 +13,9 @@ export async function provideFuncUtil(
   environment: Environment,
   { choice: { funcUtil: file }, cli, operatorCli }: Prepared,
 ): Promise<void> {
+  if (file === undefined) return environment.provideProgram?.(undefined);
   // A build of func can name another image, and `version` then says so.
   const named = [cli, operatorCli].flatMap((one) => one?.helperImages ?? []).map(parseImageReference);
   const repositories = [FUNC_UTILS, ...named.map(({ host, repository }) => `${host}/${repository}`)];
-  await environment.provideProgram?.(
-    file === undefined ? undefined : { file, names: ["func-util", ...JOBS], repositories },
-  );
+  await environment.provideProgram?.({ file, names: ["func-util", ...JOBS], repositories });
 }

@@ -1,5 +1,5 @@
 import { constants } from "node:fs";
-import { chmod, copyFile, mkdir, mkdtemp, symlink, writeFile } from "node:fs/promises";
+import { chmod, copyFile, mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { digestOf } from "../../../oci/model.ts";
 import { pinnedReference, type Repository } from "../../../oci/reference.ts";
@@ -47,6 +47,8 @@ export class StandInImages {
 
   /** The program is copied, so that building it anew does not change a run that has begun. */
   async provide(image: ProgramImage | undefined): Promise<void> {
+    // A container that has started has a link of its own to the file.
+    if (this.#provided) await rm(this.#provided.dir, { recursive: true, force: true });
     this.#provided = undefined;
     if (!image) return;
     const [name, ...links] = image.names;
