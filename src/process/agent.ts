@@ -1,7 +1,5 @@
 import http from "node:http";
 import https, { type AgentOptions } from "node:https";
-import { checkServerIdentity } from "node:tls";
-import { withoutBrackets } from "./proxy.ts";
 
 /** How long a proxy may take to open a tunnel. A request's own limit starts only once it has one. */
 const TUNNEL_MS = 60_000;
@@ -11,15 +9,7 @@ export async function agentFor(url: URL, proxy: URL | undefined, options: AgentO
   const secure = url.protocol === "https:";
   if (!proxy) return new (secure ? https : http).Agent(options);
   if (proxy.protocol.startsWith("socks5")) {
-    const { SocksProxyAgent } = await import("socks-proxy-agent");
-    // As in Go, the proxy resolves the name.
-    return new SocksProxyAgent(proxy.href.replace(/^socks5:/, "socks5h:"), {
-      timeout: TUNNEL_MS,
-      ...options,
-      // The library does not tell TLS an IP address, and the certificate would have to be that of localhost.
-      checkServerIdentity: (_, certificate) =>
-        checkServerIdentity(options.servername || withoutBrackets(url.hostname), certificate),
-    } as AgentOptions & { timeout: number });
+    return (await import("./socks-agent.ts")).socksAgent(url, proxy, { timeout: TUNNEL_MS, ...options });
   }
   // Proxies commonly refuse a tunnel to port 80, so plain requests are handed over as they are.
   if (!secure) return new (await import("http-proxy-agent")).HttpProxyAgent(proxy, options);

@@ -18,7 +18,7 @@ const REQUIRE =
 
 /** Bundles ES modules. What is loaded with `import()` goes into chunks, so that nothing else ever parses it. */
 export async function bundleModules({ entries, outDir, ...options }: BundleOptions): Promise<void> {
-  await build({
+  const { metafile } = await build({
     ...options,
     entryPoints: entries,
     outdir: outDir,
@@ -33,7 +33,13 @@ export async function bundleModules({ entries, outDir, ...options }: BundleOptio
     minifySyntax: true,
     lineLimit: 200,
     logLevel: "silent",
+    metafile: true,
   });
+  // Such a chunk has only a default export, so the source works and the bundle does not.
+  for (const { entryPoint = "" } of Object.values(metafile.outputs)) {
+    if (metafile.inputs[entryPoint]?.format !== "cjs") continue;
+    throw new Error(`${entryPoint} is CommonJS: import() a module of ours that imports it`);
+  }
 }
 
 /** Bundles programs into a directory that also works outside this package, as in an image. */

@@ -8,7 +8,7 @@ export function table(rows: string[][]): string {
   return rows.map((row) => `${line(row).trimEnd()}\n`).join("");
 }
 
+/** The library is slow to load, and few calls need it. */
 export async function toYaml(value: unknown): Promise<string> {
-  const { stringify } = await import("yaml");
-  return stringify(value, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
+  return (await import("./yaml-output.ts")).format(value);
 }
