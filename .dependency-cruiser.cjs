@@ -1,16 +1,26 @@
-const judge = "^(suites|src/(harness|environments))/";
-const unitTest = "(\\.test|^src/reference/testing)\\.ts$";
+const judge = "^(suites|src/(?!reference|contract|credentials|kube|oci|net|process|util)[^/]+)/";
+const unitTest = "\\.test\\.ts$|^test/";
 
 /** Imports point down this list. */
 const layers = [
   "hack",
   "suites",
-  "src/harness",
+  "src/cli",
+  "src/(matrix|mutants)",
+  "src/secret",
+  "src/run",
+  "src/scenario",
+  "src/report",
+  "src/verdict",
+  "src/record",
+  "src/daemon",
+  "src/subjects",
   "src/environments",
   "src/reference",
   "src/contract",
   "src/credentials",
   "src/(kube|oci)",
+  "src/(net|process|util)",
 ];
 
 module.exports = {
@@ -35,9 +45,9 @@ module.exports = {
       name: "scenarios-use-the-scenario-api",
       severity: "error",
       from: { path: "^suites/" },
-      to: { path: "^src/", pathNot: "^src/harness/index\\.ts$" },
+      to: { path: "^src/", pathNot: "^src/scenario/index\\.ts$" },
     },
-    ...[...layers, "src/process"].slice(1).map((layer, index) => ({
+    ...layers.slice(1).map((layer, index) => ({
       name: `imports-point-down-from-${layer.replace(/\W+/g, "-")}`,
       severity: "error",
       from: { path: `^${layer}/`, pathNot: unitTest },

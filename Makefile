@@ -21,7 +21,7 @@ dist/.built: node_modules/.package-lock.json $(shell find src hack fixtures/midd
 lint: build ## Run the linter, the type checker and the import rules; look for dead code and stale docs
 	$(BIN)/biome check --error-on-warnings .
 	$(BIN)/tsc
-	$(BIN)/depcruise src suites hack
+	$(BIN)/depcruise src suites hack test
 	$(BIN)/knip
 	$(BIN)/tsx hack/docs.ts --check
 

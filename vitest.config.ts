@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
-import { suitesConfig } from "./src/harness/runner/config.ts";
-import { ScenarioReporter } from "./src/harness/runner/reporter.ts";
+import { suitesConfig } from "./src/run/config.ts";
+import { ScenarioReporter } from "./src/run/reporter.ts";
 
 export default defineConfig({
   test: {
@@ -10,8 +10,8 @@ export default defineConfig({
       {
         test: {
           name: "unit",
-          include: ["src/**/*.test.ts", "hack/**/*.test.ts"],
-          globalSetup: ["src/harness/packed-main.ts"],
+          include: ["src/**/*.test.ts", "hack/**/*.test.ts", "test/**/*.test.ts"],
+          globalSetup: ["test/support/packed-main.ts"],
           // Many tests start real servers, and the first may have to fetch them.
           testTimeout: 120_000,
           hookTimeout: 300_000,

@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
-import { bundleExecutables } from "../src/process/bundle.ts";
-import { packagePath } from "../src/process/package-root.ts";
+import { bundleExecutables } from "../src/util/bundle.ts";
+import { packagePath } from "../src/util/package-root.ts";
 
 const outDir = packagePath("dist", "debug");
 await rm(outDir, { recursive: true, force: true });

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
-import { bundleReference, referenceDir } from "../src/harness/subjects/reference.ts";
-import { bundleExecutables, bundleModules } from "../src/process/bundle.ts";
-import { packagePath } from "../src/process/package-root.ts";
+import { bundleReference, referenceDir } from "../src/subjects/reference.ts";
+import { bundleExecutables, bundleModules } from "../src/util/bundle.ts";
+import { packagePath } from "../src/util/package-root.ts";
 import { packMiddleware } from "./middleware.ts";
 
 const harnessDir = packagePath("dist", "harness");
@@ -10,12 +10,12 @@ const buildersDir = packagePath("dist", "builders");
 const bundleHarness = (): Promise<void> =>
   bundleModules({
     entries: {
-      index: packagePath("src/harness/index.ts"),
-      setup: packagePath("src/harness/setup-main.ts"),
-      reporter: packagePath("src/harness/reporter-main.ts"),
-      "bin/func-conformance": packagePath("src/harness/main.ts"),
-      "bin/runner": packagePath("src/harness/commands/apart-main.ts"),
-      "bin/daemon": packagePath("src/harness/daemon/main.ts"),
+      index: packagePath("src/scenario/index.ts"),
+      setup: packagePath("src/run/setup-main.ts"),
+      reporter: packagePath("src/run/reporter-main.ts"),
+      "bin/func-conformance": packagePath("src/cli/main.ts"),
+      "bin/runner": packagePath("src/cli/apart-main.ts"),
+      "bin/daemon": packagePath("src/daemon/main.ts"),
     },
     outDir: harnessDir,
     // These find files of their own at run time, or have to be the same copy as the user's.
@@ -25,7 +25,7 @@ const bundleHarness = (): Promise<void> =>
 /** The programs of embedded's stand-in images. */
 const bundleBuilders = (): Promise<void> =>
   bundleExecutables({
-    entries: { main: packagePath("src/environments/embedded/images/main.ts") },
+    entries: { main: packagePath("src/environments/embedded/builders/main.ts") },
     outDir: buildersDir,
   });
 

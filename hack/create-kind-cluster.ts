@@ -1,5 +1,5 @@
 import { $ } from "zx";
-import { packagePath } from "../src/process/package-root.ts";
+import { packagePath } from "../src/util/package-root.ts";
 
 // A terminal's Ctrl-C reaches the command too. This script stays until that has cleaned up.
 process.on("SIGINT", () => {});

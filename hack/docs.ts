@@ -1,9 +1,9 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { argv } from "zx";
-import { parseKiller } from "../src/harness/mutants/scores.ts";
-import { readCatalogue } from "../src/harness/runner/catalogue.ts";
-import { readMutants } from "../src/harness/subjects/mutant.ts";
-import { packagePath } from "../src/process/package-root.ts";
+import { parseKiller } from "../src/mutants/scores.ts";
+import { readCatalogue } from "../src/run/catalogue.ts";
+import { readMutants } from "../src/subjects/mutant.ts";
+import { packagePath } from "../src/util/package-root.ts";
 import { readSurfaces, surfaceGaps, surfacePage } from "./surface.ts";
 
 // Writes docs/scenarios.md and docs/surface.md from the suites. With --check it only says whether they are current.

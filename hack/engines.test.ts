@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { subset } from "semver";
 import { expect, test } from "vitest";
-import { packagePath } from "../src/process/package-root.ts";
+import { packagePath } from "../src/util/package-root.ts";
 
 test("every Node that package.json accepts is accepted by each locked package, as `npm ci` demands", () => {
   const read = (file) => JSON.parse(readFileSync(packagePath(file), "utf8"));

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { create } from "tar";
 import { $ } from "zx";
 import { indexArchive } from "../src/oci/layers.ts";
-import { packagePath } from "../src/process/package-root.ts";
+import { packagePath } from "../src/util/package-root.ts";
 
 /**
  * Installs each pinned faas-js-runtime and packs it as an image layer, `<version>.tar.gz`, holding

@@ -1,7 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { parse } from "yaml";
 import { z } from "zod";
-import { packagePath } from "../src/process/package-root.ts";
+import { packagePath } from "../src/util/package-root.ts";
 
 // Maps what upstream documents to the scenarios that require it.
 

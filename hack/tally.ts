@@ -1,7 +1,7 @@
 import { argv, fs } from "zx";
-import { isSound } from "../src/harness/mutants/null-subjects.ts";
-import type { Scores } from "../src/harness/mutants/scores.ts";
-import { packagePath } from "../src/process/package-root.ts";
+import { isSound } from "../src/mutants/null-subjects.ts";
+import type { Scores } from "../src/mutants/scores.ts";
+import { packagePath } from "../src/util/package-root.ts";
 
 // Prints CI's last line from the result files. The arguments name the make targets that failed.
 

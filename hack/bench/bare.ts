@@ -6,8 +6,8 @@ import { files, writeCredentials } from "../../src/environments/embedded/control
 import { ensureTools } from "../../src/environments/tools/index.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { writeKubeconfig } from "../../src/kube/kubeconfig.ts";
+import { reservePort } from "../../src/net/listen.ts";
 import { type RunningProcess, startProcess } from "../../src/process/group.ts";
-import { reservePort } from "../../src/process/listen.ts";
 import type { Bench } from "./bench.ts";
 import { medianOf } from "./figures.ts";
 

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { type Env, runOrThrow } from "../../src/process/group.ts";
-import { packagePath } from "../../src/process/package-root.ts";
+import { packagePath } from "../../src/util/package-root.ts";
 
 export interface Bench {
   /** Removed at the end. */

@@ -1,6 +1,6 @@
-import type { Results } from "../../src/harness/report/schema.ts";
-import { countsOf } from "../../src/harness/report/wording.ts";
-import { readCatalogue } from "../../src/harness/runner/catalogue.ts";
+import { countsOf } from "../../src/report/wording.ts";
+import { readCatalogue } from "../../src/run/catalogue.ts";
+import type { Results } from "../../src/verdict/schema.ts";
 import { measureB } from "./bare.ts";
 import type { Bench } from "./bench.ts";
 import { type Figure, inB, unitFigure } from "./figures.ts";

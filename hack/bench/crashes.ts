@@ -1,6 +1,6 @@
-import type { Timeline } from "../../src/harness/report/schema.ts";
-import { readTimelines } from "../../src/harness/report/store.ts";
-import { readCatalogue } from "../../src/harness/runner/catalogue.ts";
+import { readTimelines } from "../../src/report/store.ts";
+import { readCatalogue } from "../../src/run/catalogue.ts";
+import type { Timeline } from "../../src/verdict/schema.ts";
 import { measureB } from "./bare.ts";
 import { type Bench, type Kept, keepEnvironment } from "./bench.ts";
 import { type Figure, inB, unitFigure } from "./figures.ts";

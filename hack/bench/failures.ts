@@ -1,7 +1,7 @@
-import type { Results } from "../../src/harness/report/schema.ts";
-import { readResults } from "../../src/harness/report/store.ts";
-import { mutantNames, readMutant } from "../../src/harness/subjects/mutant.ts";
-import { UsageError } from "../../src/process/errors.ts";
+import { readResults } from "../../src/report/store.ts";
+import { mutantNames, readMutant } from "../../src/subjects/mutant.ts";
+import { UsageError } from "../../src/util/errors.ts";
+import type { Results } from "../../src/verdict/schema.ts";
 import { type Bench, keepEnvironment } from "./bench.ts";
 import type { Figure } from "./figures.ts";
 import { asFlags, type Options } from "./options.ts";

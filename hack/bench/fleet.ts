@@ -12,8 +12,6 @@ import { standInCrds } from "../../src/environments/embedded/stand-ins.ts";
 import { Store, startGitService, startRegistryGateway } from "../../src/environments/services/index.ts";
 import type { Observation } from "../../src/environments/services.ts";
 import { createSystemProject, projectClient } from "../../src/environments/system-project.ts";
-import { nodeFunction } from "../../src/harness/scenario/sources.ts";
-import { parseOperatorManifest } from "../../src/harness/subjects/operator-manifest.ts";
 import type { KubeClient } from "../../src/kube/client.ts";
 import { knativeServices } from "../../src/kube/knative.ts";
 import { serviceAccountAccess, writeKubeconfig } from "../../src/kube/kubeconfig.ts";
@@ -21,6 +19,8 @@ import { applyManifests } from "../../src/kube/manifests.ts";
 import { timestamp } from "../../src/kube/objects.ts";
 import { pushImage } from "../../src/oci/images.ts";
 import { runOrThrow } from "../../src/process/group.ts";
+import { nodeFunction } from "../../src/scenario/api/sources.ts";
+import { parseOperatorManifest } from "../../src/subjects/operator-manifest.ts";
 import { type Bench, command } from "./bench.ts";
 
 export interface Fleet extends AsyncDisposable {

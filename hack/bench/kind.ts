@@ -1,5 +1,5 @@
+import { keptEnvironments } from "../../src/daemon/records.ts";
 import { defaultCacheDir } from "../../src/environments/tools/index.ts";
-import { keptEnvironments } from "../../src/harness/daemon/records.ts";
 import type { Bench } from "./bench.ts";
 import { type Figure, medianOf } from "./figures.ts";
 import type { Options } from "./options.ts";

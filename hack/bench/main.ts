@@ -2,8 +2,8 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { interruptSignal } from "../../src/harness/commands/interrupt.ts";
-import { messageOf, UsageError } from "../../src/process/errors.ts";
+import { interruptSignal } from "../../src/cli/interrupt.ts";
+import { messageOf, UsageError } from "../../src/util/errors.ts";
 import type { Bench } from "./bench.ts";
 import { formatFigure, formatRow, isMet } from "./figures.ts";
 import { type Options, parseCommandLine } from "./options.ts";

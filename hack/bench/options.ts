@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { messageOf, UsageError } from "../../src/process/errors.ts";
+import { messageOf, UsageError } from "../../src/util/errors.ts";
 
 /** Runs have a working directory of their own, so these are made absolute. */
 const PATHS = [

@@ -1,4 +1,4 @@
-import { UsageError } from "../../src/process/errors.ts";
+import { UsageError } from "../../src/util/errors.ts";
 import type { Bench } from "./bench.ts";
 import { contractFlags, measureCatalogue, measureContract } from "./catalogue.ts";
 import { measureCrashes } from "./crashes.ts";

@@ -1,8 +1,8 @@
 import { mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
-import type { Results } from "../../src/harness/report/schema.ts";
-import { readResults } from "../../src/harness/report/store.ts";
 import { type RunningProcess, startProcess } from "../../src/process/group.ts";
+import { readResults } from "../../src/report/store.ts";
+import type { Results } from "../../src/verdict/schema.ts";
 import { type Bench, binary, type Kept } from "./bench.ts";
 import { seconds } from "./figures.ts";
 import { requirePassed } from "./work.ts";

@@ -1,11 +1,11 @@
 import { EventEmitter, once } from "node:events";
 import { cp, mkdtemp, readFile, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { ScenarioResult } from "../../src/harness/report/schema.ts";
-import { readResults } from "../../src/harness/report/store.ts";
-import { messageOf } from "../../src/process/errors.ts";
 import { startProcess } from "../../src/process/group.ts";
-import { packagePath } from "../../src/process/package-root.ts";
+import { readResults } from "../../src/report/store.ts";
+import { messageOf } from "../../src/util/errors.ts";
+import { packagePath } from "../../src/util/package-root.ts";
+import type { ScenarioResult } from "../../src/verdict/schema.ts";
 import { measureB } from "./bare.ts";
 import { type Bench, keepEnvironment } from "./bench.ts";
 import { type Figure, inB, median, seconds, unitFigure } from "./figures.ts";

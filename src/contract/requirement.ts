@@ -11,6 +11,20 @@ export type Level = (typeof levels)[number];
 export const bases = ["documented", "expected", "advice"] as const;
 export type Basis = (typeof bases)[number];
 
+/** What a user suffers when a check fails, the worst first. */
+export const harms = ["security", "data-loss", "outage", "wrong-result", "cosmetic"] as const;
+export type Harm = (typeof harms)[number];
+
+/**
+ * `failed` blames a subject, and `error` a stand-in, the machine or the harness. A check is `blocked` if an earlier miss
+ * prevented it, and `skipped` if a feature is missing. Neither counts as a pass or a failure.
+ */
+export const checkStatuses = ["passed", "failed", "blocked", "skipped", "error"] as const;
+export type CheckStatus = (typeof checkStatuses)[number];
+
+/** The check that every scenario has: all of its body that no named check covers. */
+export const MAIN_CHECK = "main";
+
 /** `operatorCli` is the CLI that the operator drives. */
 export const subjectRoles = ["cli", "operator", "operatorCli"] as const;
 export type SubjectRole = (typeof subjectRoles)[number];
@@ -24,6 +38,7 @@ export interface Grounds {
   /** Where upstream promises it, the convention or fix that it follows, or why it is better. */
   source: string;
   judges: Role[];
+  harm: Harm;
 }
 
 export const profiles = ["contract", "all"] as const;

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { packagePath } from "../process/package-root.ts";
+import { packagePath } from "../util/package-root.ts";
 import type { RegistrySecret } from "./secret.ts";
 
 type Login = { username: string; password: string };

@@ -1,7 +1,7 @@
 // The tolerant reader's view of a docker config: its shape, and what one entry holds.
 import { isUtf8 } from "node:buffer";
-import { messageOf } from "../process/errors.ts";
-import { decodeText } from "../process/text.ts";
+import { decodeText } from "../util/decode.ts";
+import { messageOf } from "../util/errors.ts";
 import { ANONYMOUS, type Credentials } from "./credentials.ts";
 import { decodeBase64, isRecord, membersNamed, parseJson, splitAuth, trimLineEnds } from "./encoding.ts";
 import { MAX_SECRET_BYTES } from "./secret.ts";

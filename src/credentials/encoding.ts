@@ -1,4 +1,4 @@
-import { decodeText } from "../process/text.ts";
+import { decodeText } from "../util/decode.ts";
 
 /** Standard base64 as Go reads it, or undefined. `Buffer.from` alone would return junk for invalid input. */
 export function decodeBase64(text: string, padding: "required" | "optional"): Buffer | undefined {

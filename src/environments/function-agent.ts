@@ -1,6 +1,6 @@
 import type { Agent } from "node:http";
-import { agentFor } from "../process/agent.ts";
-import { ownVariables, proxyFor } from "../process/proxy.ts";
+import { agentFor } from "../net/agent.ts";
+import { ownVariables, proxyFor } from "../net/proxy.ts";
 
 /** For one call of a function. An ingress is connected to directly, because a proxy would go by the function's name. */
 export function functionAgent(url: URL, ingress: string | undefined): Promise<Agent> {

@@ -4,7 +4,7 @@ import type { KubeClient } from "../kube/client.ts";
 import { type ContainerStatus, type Deployment, deployments, type Pod, pods } from "../kube/core.ts";
 import { Informer } from "../kube/informer.ts";
 import { keyOf, type ObjectRef } from "../kube/objects.ts";
-import { messageOf } from "../process/errors.ts";
+import { messageOf } from "../util/errors.ts";
 import { soundsPassing } from "./registry-retry.ts";
 
 /** A pod cannot get its image. */

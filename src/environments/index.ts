@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os";
-import { messageOf, UsageError } from "../process/errors.ts";
 import { type Env, runOrThrow } from "../process/group.ts";
+import { messageOf, UsageError } from "../util/errors.ts";
 import type { Environment, EnvironmentKind, Finding, StartOptions } from "./environment.ts";
 import { diagnoseMachine, requireFitMachine } from "./machine.ts";
 

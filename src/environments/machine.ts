@@ -1,8 +1,8 @@
 // What every environment needs of the machine. Without it, any subject would fail through no fault of its own.
 import { mkdtemp, rm, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../process/errors.ts";
 import { runOrThrow } from "../process/group.ts";
+import { messageOf } from "../util/errors.ts";
 import type { Finding } from "./environment.ts";
 import { isExecutable } from "./tools/executables.ts";
 

@@ -1,6 +1,6 @@
+import { TunnelRefused } from "../net/proxy.ts";
 import { RegistryError } from "../oci/errors.ts";
-import { TunnelRefused } from "../process/proxy.ts";
-import { isPassingStatus, type Passing, retrying } from "../process/retry.ts";
+import { isPassingStatus, type Passing, retrying } from "../util/retry.ts";
 
 /** Repeats a step of set-up that a registry throttled or broke off. Blobs that have arrived are not sent again. */
 export function despiteRegistry<T>(step: () => Promise<T>, signal: AbortSignal): Promise<T> {

@@ -163,5 +163,14 @@ export interface OperatorOutput {
   pid?: number;
 }
 
+/** The real program could do what a subject asked, and its stand-in cannot. No subject is blamed for what follows. */
+export interface Refusal extends Observed {
+  source: "refusal";
+  /** Such as `Tekton`. */
+  standIn: string;
+  /** Completes "It does not support ...". */
+  what: string;
+}
+
 /** Something that a subject or the environment was seen to do. */
-export type Observation = RegistryRequest | GitRequest | ApiRequest | ContainerLog | OperatorOutput;
+export type Observation = RegistryRequest | GitRequest | ApiRequest | ContainerLog | OperatorOutput | Refusal;

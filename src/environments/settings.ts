@@ -1,6 +1,6 @@
 import { formatImageReference, parseImageReference } from "../oci/reference.ts";
-import { messageOf, UsageError } from "../process/errors.ts";
 import type { Env } from "../process/group.ts";
+import { messageOf, UsageError } from "../util/errors.ts";
 import type { EnvironmentInfo } from "./environment.ts";
 import type { Account } from "./services.ts";
 

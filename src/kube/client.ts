@@ -1,8 +1,8 @@
 import { pipeline } from "node:stream";
 import { json, text } from "node:stream/consumers";
 import split from "split2";
+import { ownVariables } from "../net/proxy.ts";
 import type { Env } from "../process/group.ts";
-import { ownVariables } from "../process/proxy.ts";
 import { type Current, currentOf, type Entries, readKubeconfig } from "./kubeconfig-file.ts";
 import type { Draft, KubeObject, ObjectRef, Resource } from "./objects.ts";
 import { type ApiCall, ApiError, hasStatus, Transport } from "./transport.ts";

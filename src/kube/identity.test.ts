@@ -4,9 +4,9 @@ import { createServer as createTlsServer } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { createCertificateAuthority } from "../process/certificates.ts";
-import { messageOf } from "../process/errors.ts";
-import { type Listening, listen } from "../process/listen.ts";
+import { createCertificateAuthority } from "../net/certificates.ts";
+import { type Listening, listen } from "../net/listen.ts";
+import { messageOf } from "../util/errors.ts";
 import { KubeClient } from "./client.ts";
 
 let dir: string;

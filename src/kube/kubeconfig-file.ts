@@ -9,7 +9,7 @@ import {
   type User,
 } from "@kubernetes/client-node/dist/config_types.js";
 import { load } from "js-yaml";
-import { decodeText } from "../process/text.ts";
+import { decodeText } from "../util/decode.ts";
 
 export interface Plugin {
   apiVersion?: string;

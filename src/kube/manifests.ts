@@ -1,5 +1,5 @@
 import { parseAllDocuments } from "yaml";
-import { poll } from "../process/poll.ts";
+import { poll } from "../util/poll.ts";
 import { type KubeClient, unlessAbsent } from "./client.ts";
 import { customResourceDefinitions } from "./core.ts";
 import { watchUntil } from "./informer.ts";

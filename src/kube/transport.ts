@@ -2,9 +2,9 @@ import { type Agent, request as httpRequest, type IncomingMessage } from "node:h
 import { request as httpsRequest, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
-import { agentFor } from "../process/agent.ts";
+import { agentFor } from "../net/agent.ts";
+import { isLoopback, parseProxy, proxyFor, throughProxy } from "../net/proxy.ts";
 import type { Env } from "../process/group.ts";
-import { isLoopback, parseProxy, proxyFor, throughProxy } from "../process/proxy.ts";
 import { Identity } from "./identity.ts";
 import { currentOf, type Entries } from "./kubeconfig-file.ts";
 

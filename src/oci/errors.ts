@@ -1,5 +1,5 @@
-import { codeOf, messageOf } from "../process/errors.ts";
-import { throughProxy } from "../process/proxy.ts";
+import { throughProxy } from "../net/proxy.ts";
+import { codeOf, messageOf } from "../util/errors.ts";
 
 export type RegistryErrorKind =
   | "dns"

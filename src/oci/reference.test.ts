@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { UsageError } from "../process/errors.ts";
+import { UsageError } from "../util/errors.ts";
 import { formatImageReference, isLocalHost, parseImageReference } from "./reference.ts";
 
 const digest = `sha256:${"a".repeat(64)}`;

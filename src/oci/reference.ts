@@ -1,4 +1,4 @@
-import { UsageError } from "../process/errors.ts";
+import { UsageError } from "../util/errors.ts";
 
 export interface Repository {
   /** With its port. Docker Hub is `docker.io`. */

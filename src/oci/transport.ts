@@ -4,10 +4,10 @@ import https from "node:https";
 import type { LookupFunction } from "node:net";
 import type { Readable } from "node:stream";
 import { rootCertificates } from "node:tls";
-import { agentFor } from "../process/agent.ts";
-import { codeOf } from "../process/errors.ts";
+import { agentFor } from "../net/agent.ts";
+import { ownVariables, proxyFor } from "../net/proxy.ts";
 import type { Env } from "../process/group.ts";
-import { ownVariables, proxyFor } from "../process/proxy.ts";
+import { codeOf } from "../util/errors.ts";
 import { connectionError, RegistryError, statusError } from "./errors.ts";
 import { isLocalHost, isLoopbackHost } from "./reference.ts";
 

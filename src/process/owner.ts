@@ -1,5 +1,5 @@
 import { hostname, uptime } from "node:os";
-import { codeOf } from "./errors.ts";
+import { codeOf } from "../util/errors.ts";
 
 /** The process that made some files, noted so that a later one can tell whether they were abandoned. */
 export interface Owner {

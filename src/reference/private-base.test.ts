@@ -1,10 +1,10 @@
 // The built func-ref, in a registry that shows nothing without a login.
 import { readFile } from "node:fs/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { FUNC_YAML, openWorkbench, type Workbench } from "../../test/support/reference.ts";
 import { projectClient } from "../environments/system-project.ts";
 import { secrets } from "../kube/core.ts";
 import { pushImage, readImage } from "../oci/images.ts";
-import { FUNC_YAML, openWorkbench, type Workbench } from "./testing.ts";
 
 const FILES = { "func.yaml": FUNC_YAML, "package.json": "{}", "index.js": 'exports.handle = () => "built";' };
 

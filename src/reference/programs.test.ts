@@ -4,15 +4,15 @@ import { get } from "node:https";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { packedRoot } from "../harness/packed.ts";
+import { packedRoot } from "../../test/support/packed.ts";
+import { FUNC_YAML, openWorkbench, type Workbench, writeFiles } from "../../test/support/reference.ts";
 import { configMaps, secrets, serviceAccounts } from "../kube/core.ts";
 import { knativeServices } from "../kube/knative.ts";
-import { createCertificateAuthority } from "../process/certificates.ts";
+import { createCertificateAuthority } from "../net/certificates.ts";
+import { reservePort } from "../net/listen.ts";
 import { runOrThrow, startProcess } from "../process/group.ts";
-import { reservePort } from "../process/listen.ts";
 import { functions } from "./api/function.ts";
 import { commands } from "./cli/usage.ts";
-import { FUNC_YAML, openWorkbench, type Workbench, writeFiles } from "./testing.ts";
 
 // Words in capitals stand for what a test knows only when it runs.
 const LINES = {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { namespaces, serviceAccounts } from "../../kube/core.ts";
 import { serviceAccountAccess, writeKubeconfig } from "../../kube/kubeconfig.ts";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import { type ControlPlane, startControlPlane } from "../embedded/control-plane/control-plane.ts";
 import { defaultCacheDir, startEnvironment } from "../index.ts";
 import { addressBeside, userGit } from "./services.ts";

@@ -1,6 +1,6 @@
 import { parseImageReference } from "../../oci/reference.ts";
-import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
+import { UsageError } from "../../util/errors.ts";
 import type { Account } from "../services.ts";
 import { accountSetting, baseImages, httpUrl, matching, setting, wholeNumber } from "../settings.ts";
 

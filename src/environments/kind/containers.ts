@@ -1,5 +1,5 @@
 import { GenericContainer, type StartedTestContainer, Wait } from "testcontainers";
-import { createCertificateAuthority } from "../../process/certificates.ts";
+import { createCertificateAuthority } from "../../net/certificates.ts";
 import { RemoteBackend } from "../services/index.ts";
 import { NETWORK } from "./cluster.ts";
 import { CONTAINER_LABEL } from "./janitor.ts";

@@ -1,7 +1,7 @@
 import { release } from "node:os";
-import { messageOf } from "../../process/errors.ts";
 import { type Env, runOrThrow, runProcess, startProcess } from "../../process/group.ts";
-import { retrying } from "../../process/retry.ts";
+import { messageOf } from "../../util/errors.ts";
+import { retrying } from "../../util/retry.ts";
 import { soundsPassing } from "../registry-retry.ts";
 import { inMirror } from "../settings.ts";
 import { withDeadline } from "../steps.ts";

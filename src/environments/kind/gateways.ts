@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import type { AsyncDisposableStack } from "@whatwg-node/disposablestack";
-import { codeOf } from "../../process/errors.ts";
+import { codeOf } from "../../util/errors.ts";
 import type { StartOptions } from "../environment.ts";
 import {
   type RegistryGateway,

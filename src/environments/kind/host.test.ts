@@ -3,7 +3,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { listen, reservePort } from "../../process/listen.ts";
+import { listen, reservePort } from "../../net/listen.ts";
 import { diagnose } from "../index.ts";
 import { chooseIngressPort, diagnoseInotify, diagnoseProxy, sharedDirectory } from "./host.ts";
 

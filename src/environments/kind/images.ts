@@ -1,6 +1,6 @@
 import { formatImageReference, parseImageReference } from "../../oci/reference.ts";
-import { messageOf } from "../../process/errors.ts";
 import { runOrThrow } from "../../process/group.ts";
+import { messageOf } from "../../util/errors.ts";
 import { sideBySide } from "../steps.ts";
 import { type Engine, engineHas, enginePull, engineRun } from "./engine.ts";
 

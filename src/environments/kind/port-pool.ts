@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import type { Server } from "node:net";
-import { codeOf } from "../../process/errors.ts";
-import { type Listening, listen } from "../../process/listen.ts";
+import { type Listening, listen } from "../../net/listen.ts";
+import { codeOf } from "../../util/errors.ts";
 
 const SIZE = 256;
 

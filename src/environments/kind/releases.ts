@@ -2,7 +2,7 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { type Manifest, parseManifests } from "../../kube/manifests.ts";
 import { digestOf } from "../../oci/model.ts";
-import { messageOf, UsageError } from "../../process/errors.ts";
+import { messageOf, UsageError } from "../../util/errors.ts";
 import { inspect, keepText } from "../tools/cache.ts";
 import { type DownloadOptions, downloadText, mirrored } from "../tools/download.ts";
 import { INGRESS_NODE_PORT } from "./cluster.ts";

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseImageReference } from "../../oci/reference.ts";
-import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
+import { UsageError } from "../../util/errors.ts";
 import type { EnvironmentInfo } from "../environment.ts";
 import { baseImages, imageMirror, imageName, matching, setting, wholeNumber } from "../settings.ts";
 import { DEFAULT_VERSIONS, releaseVersion, type Versions, whyTooOld } from "./versions.ts";

@@ -4,8 +4,8 @@ import { connect, createServer } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { listen, reservePort } from "../../net/listen.ts";
 import { type RunningProcess, startProcess } from "../../process/group.ts";
-import { listen, reservePort } from "../../process/listen.ts";
 import { PortPool } from "./port-pool.ts";
 import { openTunnel, RELAY_PROGRAM, RELAY_READY, type Tunnel } from "./tunnel.ts";
 

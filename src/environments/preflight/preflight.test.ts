@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { KubeClient } from "../../kube/client.ts";
 import { namespaces } from "../../kube/core.ts";
-import { messageOf } from "../../process/errors.ts";
-import { reservePort } from "../../process/listen.ts";
+import { reservePort } from "../../net/listen.ts";
+import { messageOf } from "../../util/errors.ts";
 import { type Environment, OWNER_LABEL } from "../environment.ts";
 import { defaultCacheDir, startEnvironment } from "../index.ts";
 

@@ -5,7 +5,7 @@ import { namespaces, secrets, serviceAccounts } from "../../kube/core.ts";
 import { watchUntil } from "../../kube/informer.ts";
 import { pushImage, readImage } from "../../oci/images.ts";
 import { layerFromFiles } from "../../oci/layers.ts";
-import { messageOf } from "../../process/errors.ts";
+import { messageOf } from "../../util/errors.ts";
 import { type Environment, type EnvironmentInfo, OWNER_LABEL } from "../environment.ts";
 import { despiteRegistry } from "../registry-retry.ts";
 import type { Project } from "../services.ts";

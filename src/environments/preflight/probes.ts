@@ -10,7 +10,7 @@ import { knativeServices, revisions } from "../../kube/knative.ts";
 import { conditionOf } from "../../kube/objects.ts";
 import { taskRuns } from "../../kube/tekton.ts";
 import { hasStatus } from "../../kube/transport.ts";
-import { messageOf } from "../../process/errors.ts";
+import { messageOf } from "../../util/errors.ts";
 import { functionAgent } from "../function-agent.ts";
 import { describePod, pullJudge } from "../image-pull.ts";
 

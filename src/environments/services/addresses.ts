@@ -1,7 +1,7 @@
 import type { Server } from "node:net";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
-import { codeOf } from "../../process/errors.ts";
-import { type Listening, listen } from "../../process/listen.ts";
+import { type Listening, listen } from "../../net/listen.ts";
+import { codeOf } from "../../util/errors.ts";
 
 export interface Addresses {
   /** The IP addresses to listen on, all with the same port. Only 127.0.0.1 by default. */

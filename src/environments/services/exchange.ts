@@ -3,8 +3,8 @@ import http, { type IncomingMessage, type OutgoingHttpHeaders, type Server, type
 import https from "node:https";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import type { KeyPair } from "../../process/certificates.ts";
-import { messageOf } from "../../process/errors.ts";
+import type { KeyPair } from "../../net/certificates.ts";
+import { messageOf } from "../../util/errors.ts";
 import type { GitRequest, RegistryRequest } from "../services.ts";
 import type { Faults } from "./faults.ts";
 

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { agentFor } from "../../process/agent.ts";
-import { codeOf, UsageError } from "../../process/errors.ts";
+import { agentFor } from "../../net/agent.ts";
+import { proxyFor, TunnelRefused, throughProxy } from "../../net/proxy.ts";
 import type { Env } from "../../process/group.ts";
-import { proxyFor, TunnelRefused, throughProxy } from "../../process/proxy.ts";
-import { isPassingStatus, type Passing, retrying } from "../../process/retry.ts";
+import { codeOf, UsageError } from "../../util/errors.ts";
+import { isPassingStatus, type Passing, retrying } from "../../util/retry.ts";
 
 export interface DownloadOptions {
   env: Env;

@@ -1,8 +1,8 @@
 import { constants, statSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { isDiskFull, messageOf, UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
+import { isDiskFull, messageOf, UsageError } from "../../util/errors.ts";
 import type { Finding, Progress } from "../environment.ts";
 import { commit, defaultCacheDir, inspect, stagingDir, unwritableCache } from "./cache.ts";
 import { type Catalogue, catalogue, machinePlatform, type Platform, type ToolName } from "./catalogue.ts";

@@ -2,8 +2,8 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { messageOf } from "../../process/errors.ts";
 import { runMain } from "../../process/run-main.ts";
+import { messageOf } from "../../util/errors.ts";
 import { pathVariables, requestVariables } from "./request.ts";
 import type { Step } from "./step.ts";
 

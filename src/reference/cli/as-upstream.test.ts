@@ -2,12 +2,12 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { FUNC_YAML, openWorkbench, type Workbench, writeFiles } from "../../../test/support/reference.ts";
 import { deployments, secrets, serviceAccounts } from "../../kube/core.ts";
 import { watchUntil } from "../../kube/informer.ts";
 import { knativeServices } from "../../kube/knative.ts";
 import { pipelineRuns } from "../../kube/tekton.ts";
 import { functions } from "../api/function.ts";
-import { FUNC_YAML, openWorkbench, type Workbench, writeFiles } from "../testing.ts";
 
 const UPSTREAM = { FUNC_REF_AS_UPSTREAM: "true" };
 const FILES = {

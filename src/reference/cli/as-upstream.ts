@@ -1,8 +1,8 @@
 // Behind somebody else's operator, func-ref must not succeed where upstream's func would fail, or the other way round.
 import satisfies from "semver/functions/satisfies.js";
 import maxSatisfying from "semver/ranges/max-satisfying.js";
-import { UsageError } from "../../process/errors.ts";
-import { goBoolean } from "../../process/go-formats.ts";
+import { UsageError } from "../../util/errors.ts";
+import { goBoolean } from "../../util/go-formats.ts";
 import type { FuncYaml, GlobalConfig } from "../func-yaml/index.ts";
 import { MIDDLEWARE_PACKAGE, shippedVersions } from "../image/middleware.ts";
 import type { PackageJson } from "../image/project.ts";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, UsageError } from "../../process/errors.ts";
 import { hasEnded, type Owner, thisOwner } from "../../process/owner.ts";
+import { codeOf, UsageError } from "../../util/errors.ts";
 import { refuseLink, stateDir } from "./local-function.ts";
 
 /**

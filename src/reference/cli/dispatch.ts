@@ -1,5 +1,5 @@
 import { CommanderError, Command as Program } from "commander";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import type { Context } from "./context.ts";
 import { Flags } from "./flags.ts";
 import { GoCommand } from "./go-command.ts";

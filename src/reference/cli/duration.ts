@@ -1,5 +1,5 @@
-import { UsageError } from "../../process/errors.ts";
-import { goDuration } from "../../process/go-formats.ts";
+import { UsageError } from "../../util/errors.ts";
+import { goDuration } from "../../util/go-formats.ts";
 
 const MAX_MS = 24 * 3_600_000;
 

@@ -1,6 +1,6 @@
-import { UsageError } from "../../process/errors.ts";
-import { goBoolean } from "../../process/go-formats.ts";
 import type { Env } from "../../process/group.ts";
+import { UsageError } from "../../util/errors.ts";
+import { goBoolean } from "../../util/go-formats.ts";
 
 export interface FlagSpec {
   short?: string;

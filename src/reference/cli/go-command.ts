@@ -1,6 +1,6 @@
 import { Command, Option, type ParseOptionsResult } from "commander";
-import { UsageError } from "../../process/errors.ts";
-import { goBoolean } from "../../process/go-formats.ts";
+import { UsageError } from "../../util/errors.ts";
+import { goBoolean } from "../../util/go-formats.ts";
 import type { FlagSpec, Given } from "./flags.ts";
 
 /**

@@ -1,7 +1,7 @@
 // The template repositories that `repository add` has cloned, where upstream's CLI keeps them too.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import type { Context } from "./context.ts";
 import { configHome } from "./global-config.ts";
 import { visibleDirectories } from "./template-repository.ts";

@@ -2,7 +2,7 @@ import { readdir, symlink } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { scratchDir } from "../../process/scratch-dir.ts";
+import { scratchDir } from "../../util/scratch-dir.ts";
 import { launchOf } from "../image/project.ts";
 import type { Context } from "./context.ts";
 import { Flags } from "./flags.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { lstat, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import type { FuncYaml } from "../func-yaml/index.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
-import { codeOf, messageOf } from "../../process/errors.ts";
 import { runMain } from "../../process/run-main.ts";
+import { codeOf, messageOf } from "../../util/errors.ts";
 import { Interrupted } from "./context.ts";
 import { dispatch } from "./dispatch.ts";
 

@@ -1,4 +1,4 @@
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 
 export const NAME_LABEL = "function.knative.dev/name";
 export const RUNTIME_LABEL = "function.knative.dev/runtime";

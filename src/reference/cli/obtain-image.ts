@@ -1,6 +1,6 @@
 import type { KubeClient } from "../../kube/client.ts";
 import { formatImageReference, parseImageReference } from "../../oci/reference.ts";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
 import { keptBuild } from "./kept-build.ts";

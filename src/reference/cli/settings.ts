@@ -1,6 +1,6 @@
 // Puts flags and FUNC_* variables over func.yaml. Nothing here writes: the edits are saved once a command has succeeded.
 import { formatImageReference, type ImageReference, parseImageReference } from "../../oci/reference.ts";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import { DEPLOYERS } from "../api/deployers.ts";
 import { type Edits, type FuncYaml, faultsOf, type GlobalConfig, SECTIONS } from "../func-yaml/index.ts";
 import { RUNTIMES } from "../image/middleware.ts";

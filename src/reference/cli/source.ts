@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { KubeClient } from "../../kube/client.ts";
 import { secrets } from "../../kube/core.ts";
-import { messageOf, UsageError } from "../../process/errors.ts";
+import { messageOf, UsageError } from "../../util/errors.ts";
 import { type FuncYaml, loadFuncYaml } from "../func-yaml/index.ts";
 import { checkout, gitCredentials, isCommit, subdirectory, transportOf } from "../git/index.ts";
 import type { Context } from "./context.ts";

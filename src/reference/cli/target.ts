@@ -1,6 +1,6 @@
 import { contextNamespace } from "../../kube/ambient.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
 import { readGlobalConfig } from "./global-config.ts";

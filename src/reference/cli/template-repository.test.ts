@@ -1,8 +1,8 @@
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { listen } from "../../process/listen.ts";
-import { scratchDir } from "../../process/scratch-dir.ts";
+import { listen } from "../../net/listen.ts";
+import { scratchDir } from "../../util/scratch-dir.ts";
 import { cloneTemplates } from "./template-repository.ts";
 
 test("templates come through the proxy, unless they are on this machine", async ({ signal }) => {

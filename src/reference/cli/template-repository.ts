@@ -1,9 +1,9 @@
 // A git repository of templates, each of which is a directory LANGUAGE/TEMPLATE.
 import { cp, lstat, readdir } from "node:fs/promises";
 import { join, posix } from "node:path";
-import { UsageError } from "../../process/errors.ts";
+import { gitProxyVariables } from "../../net/proxy.ts";
 import { runProcess } from "../../process/group.ts";
-import { gitProxyVariables } from "../../process/proxy.ts";
+import { UsageError } from "../../util/errors.ts";
 import { subdirectory, transportOf } from "../git/index.ts";
 import type { Context } from "./context.ts";
 

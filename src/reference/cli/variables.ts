@@ -1,6 +1,6 @@
 import type { V1EnvFromSource, V1EnvVar } from "@kubernetes/client-node";
-import { UsageError } from "../../process/errors.ts";
 import type { Env } from "../../process/group.ts";
+import { UsageError } from "../../util/errors.ts";
 import type { Variable } from "../func-yaml/index.ts";
 import { isVariableName } from "../func-yaml/validate.ts";
 

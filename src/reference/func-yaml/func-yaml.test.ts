@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { scratchDir } from "../../process/scratch-dir.ts";
+import { scratchDir } from "../../util/scratch-dir.ts";
 import {
   editFuncYaml,
   faultsOf,

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { chmod, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join, sep } from "node:path";
-import { codeOf, messageOf, UsageError } from "../../process/errors.ts";
-import { decodeText } from "../../process/text.ts";
+import { decodeText } from "../../util/decode.ts";
+import { codeOf, messageOf, UsageError } from "../../util/errors.ts";
 import { type Edits, editFuncYaml, MAX_BYTES, parseFuncYaml, parseSettings } from "./document.ts";
 import { type FuncYaml, type GlobalConfig, globalSchema } from "./schema.ts";
 

@@ -1,5 +1,5 @@
 import { mkdir } from "node:fs/promises";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import { type Git, GitError, type Remote, withGit } from "./session.ts";
 
 export interface Resolved {

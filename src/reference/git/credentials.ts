@@ -1,7 +1,7 @@
 import { trimLineEnds } from "../../credentials/encoding.ts";
 import type { Secret } from "../../kube/core.ts";
-import { messageOf, UsageError } from "../../process/errors.ts";
-import { decodeText } from "../../process/text.ts";
+import { decodeText } from "../../util/decode.ts";
+import { messageOf, UsageError } from "../../util/errors.ts";
 import { transportOf } from "./url.ts";
 
 export type GitCredentials =

@@ -3,8 +3,8 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { listen } from "../../process/listen.ts";
-import { scratchDir } from "../../process/scratch-dir.ts";
+import { listen } from "../../net/listen.ts";
+import { scratchDir } from "../../util/scratch-dir.ts";
 import { checkout, gitCredentials, resolveRef, subdirectory, transportOf, withoutUserInfo } from "./index.ts";
 
 // Clones from a real server are specified by the git and deploy suites.

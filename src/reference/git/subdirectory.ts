@@ -1,6 +1,6 @@
 import { realpath, stat } from "node:fs/promises";
 import { isAbsolute, join, sep } from "node:path";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 
 /** The real path of a directory in a checkout. One that leads outside it, by `..` or through a link, is refused. */
 export async function subdirectory(root: string, dir = "."): Promise<string> {

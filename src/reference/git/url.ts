@@ -1,4 +1,4 @@
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 
 export type GitTransport = "http" | "ssh";
 

@@ -1,7 +1,7 @@
 import { lstat, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { UsageError } from "../../process/errors.ts";
 import { type Env, runProcess } from "../../process/group.ts";
+import { UsageError } from "../../util/errors.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 
 const LFS_POINTER = "version https://git-lfs.github.com/spec/";

@@ -1,7 +1,7 @@
 import { lstat, readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
-import { messageOf, UsageError } from "../../process/errors.ts";
-import { decodeText } from "../../process/text.ts";
+import { decodeText } from "../../util/decode.ts";
+import { messageOf, UsageError } from "../../util/errors.ts";
 
 const MAX_BYTES = 1024 * 1024;
 

@@ -1,7 +1,7 @@
 import { readdir, readFile, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scratchDir } from "../../process/scratch-dir.ts";
+import { scratchDir } from "../../util/scratch-dir.ts";
 import { installDependencies } from "./install.ts";
 import { shippedMiddleware } from "./middleware.ts";
 import { launchOf, needsNpm } from "./project.ts";

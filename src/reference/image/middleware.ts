@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import sort from "semver/functions/sort.js";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 
 export const MIDDLEWARE_PACKAGE = "faas-js-runtime";
 export const RUNTIMES = ["node", "typescript"];

@@ -1,5 +1,5 @@
 import { machinePlatform, type Platform } from "../../oci/model.ts";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 
 /** Reads `linux/arm64` or `linux/arm/v7`. Nothing means Linux on this machine's CPU. */
 export function parsePlatform(text: string | undefined): Platform {

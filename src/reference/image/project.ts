@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join, posix, relative, resolve } from "node:path";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import { readOptional } from "./files.ts";
 import { MIDDLEWARE_PACKAGE } from "./middleware.ts";
 import { readStartScript } from "./start-script.ts";

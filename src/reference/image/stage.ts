@@ -1,6 +1,6 @@
 import { copyFile, lstat, mkdir, readdir, readlink, realpath, symlink } from "node:fs/promises";
 import { dirname, isAbsolute, join, posix, resolve, sep } from "node:path";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 
 const MAX_SOURCE_BYTES = 256 * 1024 * 1024;

@@ -1,5 +1,5 @@
 import { parseArgs } from "node:util";
-import { UsageError } from "../../process/errors.ts";
+import { UsageError } from "../../util/errors.ts";
 import { MIDDLEWARE_PACKAGE } from "./middleware.ts";
 
 export interface Start {

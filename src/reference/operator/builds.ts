@@ -1,4 +1,4 @@
-import { messageOf } from "../../process/errors.ts";
+import { messageOf } from "../../util/errors.ts";
 
 export type BuildState =
   | { kind: "running" }

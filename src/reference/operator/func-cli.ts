@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { messageOf } from "../../process/errors.ts";
 import { type Env, type Finished, type RunningProcess, runProcess, startProcess } from "../../process/group.ts";
+import { messageOf } from "../../util/errors.ts";
 import { redact } from "./text.ts";
 
 const versionOutput = z.object({

@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command, CommanderError } from "commander";
-import { messageOf, UsageError } from "../../process/errors.ts";
 import { runMain } from "../../process/run-main.ts";
+import { messageOf, UsageError } from "../../util/errors.ts";
 import { createScratch } from "./manager/scratch.ts";
 import { OPERATOR, SYSTEM_NAMESPACE } from "./names.ts";
 import { addFlags, type Flags, parseNamespace, parseNamespaces } from "./options.ts";

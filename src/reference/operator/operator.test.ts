@@ -16,8 +16,8 @@ import { serviceAccountAccess, writeKubeconfig } from "../../kube/kubeconfig.ts"
 import { applyManifests } from "../../kube/manifests.ts";
 import { conditionOf, type ObjectRef } from "../../kube/objects.ts";
 import { pipelineRuns } from "../../kube/tekton.ts";
+import { reservePort } from "../../net/listen.ts";
 import { runOrThrow } from "../../process/group.ts";
-import { reservePort } from "../../process/listen.ts";
 import { type FunctionObject, functions } from "../api/function.ts";
 import { installManifests } from "./install/manifests.ts";
 import { runOperator } from "./manager/run.ts";

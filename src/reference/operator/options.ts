@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { UsageError } from "../../process/errors.ts";
-import { goBoolean, goDuration } from "../../process/go-formats.ts";
+import { UsageError } from "../../util/errors.ts";
+import { goBoolean, goDuration } from "../../util/go-formats.ts";
 
 export interface Address {
   /** Every interface when absent. */

@@ -9,7 +9,7 @@ import { watchUntil } from "../../../kube/informer.ts";
 import { serviceAccountAccess, writeKubeconfig } from "../../../kube/kubeconfig.ts";
 import { applyManifests } from "../../../kube/manifests.ts";
 import { controllerReference, resource } from "../../../kube/objects.ts";
-import { listen, reservePort } from "../../../process/listen.ts";
+import { listen, reservePort } from "../../../net/listen.ts";
 import type { ApiRequest } from "../../services.ts";
 import { ensureTools } from "../../tools/index.ts";
 import { type ControlPlane, startControlPlane } from "./control-plane.ts";

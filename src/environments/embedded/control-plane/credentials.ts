@@ -2,7 +2,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { newToken } from "../../../credentials/tokens.ts";
-import { createCertificateAuthority, type KeyPair } from "../../../process/certificates.ts";
+import { createCertificateAuthority, type KeyPair } from "../../../net/certificates.ts";
 
 /** Relative to the control plane's directory. */
 export const files = {

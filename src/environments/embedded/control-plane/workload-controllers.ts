@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { writeKubeconfig } from "../../../kube/kubeconfig.ts";
-import { listen } from "../../../process/listen.ts";
+import { listen } from "../../../net/listen.ts";
 import { reportDeath, startComponent } from "./component.ts";
 import type { Credentials } from "./credentials.ts";
 

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { request } from "node:https";
 import { expect, test } from "vitest";
-import { createCertificateAuthority } from "../../../process/certificates.ts";
-import { listen } from "../../../process/listen.ts";
+import { createCertificateAuthority } from "../../../net/certificates.ts";
+import { listen } from "../../../net/listen.ts";
 import { admissionServer } from "./admission.ts";
 
 test("the webhook sets no time after which it closes an idle connection", async () => {

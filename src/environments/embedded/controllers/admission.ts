@@ -5,7 +5,7 @@ import { type KubeClient, pathOf } from "../../../kube/client.ts";
 import { knativeServices } from "../../../kube/knative.ts";
 import { type KubeObject, type Resource, resource } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 
 /** PEM. The certificate is for 127.0.0.1, and the API server trusts the CA. */
 export interface Tls {

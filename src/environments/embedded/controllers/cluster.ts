@@ -15,7 +15,7 @@ import {
 } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { WorkQueue } from "../../../kube/work-queue.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import type { Observation } from "../../services.ts";
 
 export interface Controller {

@@ -1,5 +1,5 @@
 import { type HttpScaledObject, httpScaledObjects } from "../../../kube/keda.ts";
-import { poll } from "../../../process/poll.ts";
+import { poll } from "../../../util/poll.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { forward } from "../network/forward.ts";
 import type { Handler, ServiceProxy } from "../network/service-proxy.ts";

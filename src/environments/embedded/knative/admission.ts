@@ -1,6 +1,6 @@
 import { type KnativeService, knativeServices, type RevisionSpec } from "../../../kube/knative.ts";
 import { parseImageReference } from "../../../oci/reference.ts";
-import { goDuration } from "../../../process/go-formats.ts";
+import { goDuration } from "../../../util/go-formats.ts";
 import { type Admission, admission, refuse } from "../controllers/admission.ts";
 import { sameJson } from "../controllers/cluster.ts";
 import { serving } from "./names.ts";

@@ -3,7 +3,7 @@ import { conditionOf } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { conditionsOf, type State, unmet } from "../controllers/conditions.ts";
-import { NODE_NAME } from "../runtime/kubelet.ts";
+import { NODE_NAME } from "../kubelet/kubelet.ts";
 import { serving } from "./names.ts";
 
 const RETRY_MS = 1_000;

@@ -1,12 +1,12 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { pods } from "../../../kube/core.ts";
 import { type Route, routes, type TrafficTarget } from "../../../kube/knative.ts";
-import { messageOf } from "../../../process/errors.ts";
-import { type Listening, listen } from "../../../process/listen.ts";
+import { type Listening, listen } from "../../../net/listen.ts";
+import { messageOf } from "../../../util/errors.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { pause } from "../controllers/retry.ts";
+import type { Kubelet } from "../kubelet/kubelet.ts";
 import { forward } from "../network/forward.ts";
-import type { Kubelet } from "../runtime/kubelet.ts";
 import { serving } from "./names.ts";
 
 interface Entrance {

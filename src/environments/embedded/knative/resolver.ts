@@ -2,10 +2,10 @@ import { knativeCredentials } from "../../../credentials/consumers/knative.ts";
 import { serviceAccounts } from "../../../kube/core.ts";
 import { type Revision, revisions } from "../../../kube/knative.ts";
 import { parseImageReference, pinnedReference } from "../../../oci/reference.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { keepTrying } from "../controllers/retry.ts";
-import { findPullSecrets, withRegistry } from "../runtime/registry.ts";
+import { findPullSecrets, withRegistry } from "../kubelet/registry.ts";
 
 /** Neither is set while the first attempt goes on. */
 export interface Resolution {

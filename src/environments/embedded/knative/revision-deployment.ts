@@ -2,7 +2,7 @@ import type { V1Probe } from "@kubernetes/client-node";
 import type { Deployment } from "../../../kube/core.ts";
 import type { Revision } from "../../../kube/knative.ts";
 import type { Draft } from "../../../kube/objects.ts";
-import { goDuration } from "../../../process/go-formats.ts";
+import { goDuration } from "../../../util/go-formats.ts";
 import { childName } from "../controllers/formats.ts";
 import { serving } from "./names.ts";
 

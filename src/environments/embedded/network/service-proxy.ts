@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { coreServices, endpointSlices, readyPods, slicesOf } from "../../../kube/network.ts";
 import type { ObjectRef } from "../../../kube/objects.ts";
 import type { Cluster } from "../controllers/cluster.ts";
-import type { Kubelet } from "../runtime/kubelet.ts";
+import type { Kubelet } from "../kubelet/kubelet.ts";
 import { forward } from "./forward.ts";
 
 export type Handler = (incoming: IncomingMessage, response: ServerResponse, left: AbortSignal) => Promise<void>;

@@ -14,7 +14,7 @@ import {
   tasks,
   type WorkspaceBinding,
 } from "../../../kube/tekton.ts";
-import { goDuration } from "../../../process/go-formats.ts";
+import { goDuration } from "../../../util/go-formats.ts";
 import { type Admission, admission, refuse } from "../controllers/admission.ts";
 import { sameJson } from "../controllers/cluster.ts";
 import { dependenciesOf } from "./pipeline-plan.ts";

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE, LEGACY_KEY, LEGACY_TYPE } from "../../../credentials/secret.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import { type Pod, type Secret, secretText, serviceAccounts } from "../../../kube/core.ts";
-import { findPullSecrets } from "../runtime/registry.ts";
+import { findPullSecrets } from "../kubelet/registry.ts";
 
 type Entry = Partial<Record<"username" | "password" | "auth" | "email", string>>;
 

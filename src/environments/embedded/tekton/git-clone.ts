@@ -1,5 +1,5 @@
 import type { StepActionSpec } from "../../../kube/tekton.ts";
-import { OWNER_FILE } from "../images/scripts.ts";
+import { OWNER_FILE } from "../builders/scripts.ts";
 
 /** Where Tekton's catalogue publishes the StepAction, under a tag for each commit. */
 export const GIT_CLONE_BUNDLE = "ghcr.io/tektoncd/catalog/upstream/stepactions/git-clone";

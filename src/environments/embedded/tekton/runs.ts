@@ -1,6 +1,6 @@
 import { conditionOf, type KubeObject, timestamp } from "../../../kube/objects.ts";
 import type { PipelineRun, TaskRun } from "../../../kube/tekton.ts";
-import { goDuration } from "../../../process/go-formats.ts";
+import { goDuration } from "../../../util/go-formats.ts";
 import { conditionsOf, type State } from "../controllers/conditions.ts";
 
 type Run = PipelineRun | TaskRun;

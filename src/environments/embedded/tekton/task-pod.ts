@@ -5,7 +5,7 @@ import type { Pod } from "../../../kube/core.ts";
 import type { Draft } from "../../../kube/objects.ts";
 import type { Step, TaskRun, TaskSpec, When, WorkspaceBinding } from "../../../kube/tekton.ts";
 import { childName } from "../controllers/formats.ts";
-import { NODE_NAME } from "../runtime/kubelet.ts";
+import { NODE_NAME } from "../kubelet/kubelet.ts";
 import { inherited, RunFailure, rejectUnsupported, unsupported } from "./runs.ts";
 import { type ActionSources, withAction } from "./step-actions.ts";
 import { missingParams, mistypedParams, paramVariables, substitute, type Variables } from "./variables.ts";

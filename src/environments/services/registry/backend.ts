@@ -1,6 +1,6 @@
 import http, { type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import https from "node:https";
-import type { KeyPair } from "../../../process/certificates.ts";
+import type { KeyPair } from "../../../net/certificates.ts";
 import type { RegistryRequest } from "../../services.ts";
 import type { Exchange } from "../exchange.ts";
 import type { ProjectState } from "./projects.ts";

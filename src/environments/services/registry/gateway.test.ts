@@ -5,15 +5,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { startCraneRegistry } from "../../../../test/support/crane.ts";
+import { listen } from "../../../net/listen.ts";
 import { RegistryClient, type RegistryClientOptions } from "../../../oci/client.ts";
 import { pushImage, readImage } from "../../../oci/images.ts";
 import { layerFromFiles } from "../../../oci/layers.ts";
 import { runProcess } from "../../../process/group.ts";
-import { listen } from "../../../process/listen.ts";
 import type { Account, Project, ProjectOptions, RegistryRequest } from "../../services.ts";
 import { ensureTools } from "../../tools/index.ts";
 import { RemoteBackend } from "./backend.ts";
-import { startCraneRegistry } from "./crane.ts";
 import { type RegistryGateway, startRegistryGateway } from "./gateway.ts";
 import { Store } from "./store.ts";
 

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
-import type { KeyPair } from "../../../process/certificates.ts";
+import type { KeyPair } from "../../../net/certificates.ts";
 import type { Project, ProjectOptions, RegistryRequest, RegistryService } from "../../services.ts";
 import { Accounts, checkName } from "../accounts.ts";
 import { type Addresses, serve } from "../addresses.ts";
@@ -114,7 +114,7 @@ async function startOwnHost(shared: Shared, project: ProjectState, addresses: Ad
 }
 
 async function certify(name: string, hosts: string[]): Promise<{ ca: string; pair: KeyPair }> {
-  const { createCertificateAuthority } = await import("../../../process/certificates.ts");
+  const { createCertificateAuthority } = await import("../../../net/certificates.ts");
   const authority = await createCertificateAuthority(`registry ${name}`.slice(0, 50));
   return { ca: authority.cert, pair: await authority.issueServer([...new Set(hosts)]) };
 }

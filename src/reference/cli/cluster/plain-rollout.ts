@@ -4,7 +4,7 @@ import { type Deployment as AppsDeployment, deployments, pods } from "../../../k
 import { type HttpScaledObject, httpScaledObjects } from "../../../kube/keda.ts";
 import { coreServices } from "../../../kube/network.ts";
 import { conditionOf, type Draft, type KubeObject, type Resource } from "../../../kube/objects.ts";
-import { UsageError } from "../../../process/errors.ts";
+import { UsageError } from "../../../util/errors.ts";
 import { bridgeName, deployerOf, isPlain, type Placed, rolloutOf, urlOf } from "../../api/deployers.ts";
 import { checkFunctionName, type FunctionRef, ownedBy } from "../names.ts";
 import { follow, type Wait } from "./follow.ts";

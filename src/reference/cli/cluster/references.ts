@@ -3,7 +3,7 @@ import { configMaps, secrets, serviceAccounts, volumeClaims } from "../../../kub
 import type { RevisionSpec } from "../../../kube/knative.ts";
 import type { Resource } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
-import { UsageError } from "../../../process/errors.ts";
+import { UsageError } from "../../../util/errors.ts";
 
 /** Refuses a revision that names something absent, which Knative would wait ten minutes for. Unreadable is not absent. */
 export async function checkReferences(kube: KubeClient, namespace: string, spec: RevisionSpec): Promise<void> {

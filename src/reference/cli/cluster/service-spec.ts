@@ -1,8 +1,8 @@
 import type { V1Volume, V1VolumeMount } from "@kubernetes/client-node";
 import type { KnativeService } from "../../../kube/knative.ts";
 import type { Draft } from "../../../kube/objects.ts";
-import { UsageError } from "../../../process/errors.ts";
 import type { Env } from "../../../process/group.ts";
+import { UsageError } from "../../../util/errors.ts";
 import type { Placed } from "../../api/deployers.ts";
 import { type FuncYaml, isLabelValue, type Volume } from "../../func-yaml/index.ts";
 import { functionLabels, INSECURE_ANNOTATION } from "../names.ts";

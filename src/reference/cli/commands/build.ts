@@ -1,4 +1,4 @@
-import { UsageError } from "../../../process/errors.ts";
+import { UsageError } from "../../../util/errors.ts";
 import { saveFuncYaml } from "../../func-yaml/index.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { appendFile, mkdir, readdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { UsageError } from "../../../process/errors.ts";
+import { UsageError } from "../../../util/errors.ts";
 import { RUNTIMES, shippedMiddleware } from "../../image/middleware.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";

@@ -1,7 +1,7 @@
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { ambientClient } from "../../../kube/ambient.ts";
 import type { KubeClient } from "../../../kube/client.ts";
-import { messageOf, UsageError } from "../../../process/errors.ts";
+import { messageOf, UsageError } from "../../../util/errors.ts";
 import { type Edits, type FuncYaml, saveFuncYaml } from "../../func-yaml/index.ts";
 import type { Login } from "../../image/login.ts";
 import { asUpstream, refuseAsUpstream } from "../as-upstream.ts";

@@ -1,7 +1,7 @@
 import { ambientClient } from "../../../kube/ambient.ts";
 import { revisions } from "../../../kube/knative.ts";
 import { keyOf } from "../../../kube/objects.ts";
-import { UsageError } from "../../../process/errors.ts";
+import { UsageError } from "../../../util/errors.ts";
 import { deployerOf, isDeployment, urlOf } from "../../api/deployers.ts";
 import { readiness } from "../cluster/inspect.ts";
 import { listPlaced } from "../cluster/placed.ts";

@@ -5,7 +5,7 @@ import { type KubeClient, pathOf } from "../../../kube/client.ts";
 import { type Pod, pods } from "../../../kube/core.ts";
 import { Informer } from "../../../kube/informer.ts";
 import { knativeServices } from "../../../kube/knative.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import type { Context } from "../context.ts";
 import { parseDuration } from "../duration.ts";
 import type { Flags } from "../flags.ts";

@@ -1,6 +1,6 @@
 import { rename, rm } from "node:fs/promises";
-import { UsageError } from "../../../process/errors.ts";
 import { runProcess } from "../../../process/group.ts";
+import { UsageError } from "../../../util/errors.ts";
 import { withoutUserInfo } from "../../git/index.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";

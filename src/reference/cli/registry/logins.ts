@@ -8,7 +8,7 @@ import { keysCovering } from "../../../credentials/scope.ts";
 import { BUILD_KEY } from "../../../credentials/secret.ts";
 import { RegistryError } from "../../../oci/errors.ts";
 import type { Repository } from "../../../oci/reference.ts";
-import { messageOf, UsageError } from "../../../process/errors.ts";
+import { messageOf, UsageError } from "../../../util/errors.ts";
 import type { Login } from "../../image/login.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";

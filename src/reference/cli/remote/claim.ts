@@ -1,7 +1,7 @@
 import type { KubeClient } from "../../../kube/client.ts";
 import { volumeClaims } from "../../../kube/core.ts";
 import type { PipelineRun } from "../../../kube/tekton.ts";
-import { UsageError } from "../../../process/errors.ts";
+import { UsageError } from "../../../util/errors.ts";
 import { type FuncYaml, isQuantity } from "../../func-yaml/index.ts";
 import { unlessUnavailable } from "../cluster/tolerate.ts";
 import type { Context } from "../context.ts";

@@ -6,7 +6,7 @@ import { pushImage } from "../../../oci/images.ts";
 import { layerFromDirectory } from "../../../oci/layers.ts";
 import { digestOf } from "../../../oci/model.ts";
 import type { Repository } from "../../../oci/reference.ts";
-import { UsageError } from "../../../process/errors.ts";
+import { UsageError } from "../../../util/errors.ts";
 import { buildSecretName, CA_KEY, INSTALL_KEY } from "../../builder/request.ts";
 import { refuseAbsentContent } from "../../image/absent-content.ts";
 import { clientFor } from "../../image/login.ts";

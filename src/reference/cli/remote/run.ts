@@ -2,7 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import type { KubeClient } from "../../../kube/client.ts";
 import { type PipelineRun, pipelineRuns } from "../../../kube/tekton.ts";
 import { hasStatus } from "../../../kube/transport.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import { INSTALL_KEY } from "../../builder/request.ts";
 import { follow } from "../cluster/follow.ts";
 import { againOnConflict, unlessUnavailable } from "../cluster/tolerate.ts";

@@ -1,7 +1,7 @@
 import { type KubeClient, pathOf, unlessAbsent } from "../../../kube/client.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import { type FunctionObject, functions, gitLocation, LAST_DEPLOYED } from "../../api/function.ts";
 import { serverOf, transportOf, withoutUserInfo } from "../../git/index.ts";
 import type { Login } from "../../image/login.ts";

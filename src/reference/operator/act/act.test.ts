@@ -2,7 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { runOrThrow } from "../../../process/group.ts";
-import { scratchDir } from "../../../process/scratch-dir.ts";
+import { scratchDir } from "../../../util/scratch-dir.ts";
 import type { FunctionObject } from "../../api/function.ts";
 import { parseFuncYaml } from "../../func-yaml/index.ts";
 import type { Git } from "../../git/session.ts";

@@ -1,8 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Credentials } from "../../../credentials/credentials.ts";
-import { messageOf } from "../../../process/errors.ts";
 import type { RunningProcess } from "../../../process/group.ts";
+import { messageOf } from "../../../util/errors.ts";
 import type { GitCredentials } from "../../git/index.ts";
 import { refuseAbsentContent } from "../../image/absent-content.ts";
 import type { BuildSignals, BuildState } from "../builds.ts";

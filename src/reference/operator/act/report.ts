@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { events } from "../../../kube/core.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import { type FunctionObject, functions } from "../../api/function.ts";
 import type { Pass } from "../context.ts";
 import { OPERATOR } from "../names.ts";

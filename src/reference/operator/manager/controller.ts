@@ -4,7 +4,7 @@ import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { refOf } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { WorkQueue } from "../../../kube/work-queue.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import { Builds } from "../builds.ts";
 import type { Pass } from "../context.ts";
 import { downloadCli } from "../func-download.ts";

@@ -3,9 +3,9 @@ import { createServer, type IncomingMessage, type RequestListener, type Server }
 import { createServer as createSecureServer } from "node:https";
 import { join } from "node:path";
 import type { KubeClient } from "../../../kube/client.ts";
-import type { KeyPair } from "../../../process/certificates.ts";
-import { codeOf, messageOf } from "../../../process/errors.ts";
-import { listen } from "../../../process/listen.ts";
+import type { KeyPair } from "../../../net/certificates.ts";
+import { listen } from "../../../net/listen.ts";
+import { codeOf, messageOf } from "../../../util/errors.ts";
 import { OPERATOR } from "../names.ts";
 import type { Address, Flags } from "../options.ts";
 import type { Metrics } from "./metrics.ts";
@@ -59,7 +59,7 @@ async function keyPair({ metricsCertPath: dir, metricsCertName, metricsCertKey }
     const read = (name: string): Promise<string> => readFile(join(dir, name), "utf8");
     return { cert: await read(metricsCertName), key: await read(metricsCertKey) };
   }
-  const { createCertificateAuthority } = await import("../../../process/certificates.ts");
+  const { createCertificateAuthority } = await import("../../../net/certificates.ts");
   return (await createCertificateAuthority(OPERATOR)).issueServer(["localhost", "127.0.0.1"]);
 }
 

@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { KubeClient } from "../../../kube/client.ts";
 import { type Lease, leases } from "../../../kube/core.ts";
 import { hasStatus } from "../../../kube/transport.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import { LEASE } from "../names.ts";
 
 /** Leader election on a Lease, by client-go's rules, so that upstream's operator and this one exclude each other. */

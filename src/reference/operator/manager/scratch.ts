@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { codeOf } from "../../../process/errors.ts";
+import { codeOf } from "../../../util/errors.ts";
 import { OPERATOR } from "../names.ts";
 
 export interface Scratch extends AsyncDisposable {

@@ -5,7 +5,7 @@ import { configMaps, deployments, secrets } from "../../../kube/core.ts";
 import { type Change, Informer, type InformerOptions } from "../../../kube/informer.ts";
 import { knativeServices } from "../../../kube/knative.ts";
 import { type KubeObject, keyOf, type ObjectRef, type Resource } from "../../../kube/objects.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import { PLAIN_SELECTOR } from "../../api/deployers.ts";
 import { type FunctionObject, functions } from "../../api/function.ts";
 import type { Neighbour } from "../context.ts";

@@ -1,6 +1,6 @@
 import { configMaps } from "../../../kube/core.ts";
 import { hasStatus } from "../../../kube/transport.ts";
-import { goBoolean } from "../../../process/go-formats.ts";
+import { goBoolean } from "../../../util/go-formats.ts";
 import type { FunctionSpec } from "../../api/function.ts";
 import type { Pass } from "../context.ts";
 import { CONFIG_MAP } from "../names.ts";

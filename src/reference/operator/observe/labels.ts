@@ -4,7 +4,7 @@ import { type Secret, secrets, serviceAccounts } from "../../../kube/core.ts";
 import { RegistryError } from "../../../oci/errors.ts";
 import { readImage } from "../../../oci/images.ts";
 import { type ImageReference, parseImageReference } from "../../../oci/reference.ts";
-import { UsageError } from "../../../process/errors.ts";
+import { UsageError } from "../../../util/errors.ts";
 import type { FunctionObject } from "../../api/function.ts";
 import { COMMIT_LABEL, MIDDLEWARE_LABEL } from "../../image/labels.ts";
 import type { Pass } from "../context.ts";

@@ -7,7 +7,7 @@ import type { Secret } from "../../../kube/core.ts";
 import { RegistryClient } from "../../../oci/client.ts";
 import { RegistryError } from "../../../oci/errors.ts";
 import { formatImageReference, parseImageReference, type Repository } from "../../../oci/reference.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import type { FunctionObject } from "../../api/function.ts";
 import { extraCertificates } from "../../trust.ts";
 import type { Pass } from "../context.ts";

@@ -2,7 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { timestamp } from "../../../kube/objects.ts";
-import { messageOf, UsageError } from "../../../process/errors.ts";
+import { messageOf, UsageError } from "../../../util/errors.ts";
 import { type FunctionObject, type GitLocation, gitLocation } from "../../api/function.ts";
 import { type FuncYaml, loadFuncYaml } from "../../func-yaml/index.ts";
 import { checkout, type GitCredentials, gitCredentials, type Remote, subdirectory } from "../../git/index.ts";

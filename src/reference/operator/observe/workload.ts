@@ -2,7 +2,7 @@ import { type Deployment, deployments } from "../../../kube/core.ts";
 import { type KnativeService, knativeServices, revisions } from "../../../kube/knative.ts";
 import { conditionOf } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
-import { messageOf } from "../../../process/errors.ts";
+import { messageOf } from "../../../util/errors.ts";
 import { DEPLOYERS, isPlain, isPlainDeployer, rolloutOf, urlOf } from "../../api/deployers.ts";
 import type { Pass } from "../context.ts";
 import { Problem } from "../problem.ts";

@@ -1,0 +1,107 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { allSubjectFeatures } from "../contract/features.ts";
+import { type Profile, profiles } from "../contract/requirement.ts";
+import type { Env } from "../process/group.ts";
+import type { Level } from "../verdict/results.ts";
+import type { Timeline } from "../verdict/schema.ts";
+
+interface MergeOptions {
+  reportDir: string;
+  baseline?: string;
+  writeBaseline?: string;
+  level?: Level;
+  profile?: Profile;
+  require?: string[];
+}
+
+export function addReportCommands(program: Command, env: Env): void {
+  const report = program.command("report").description("work with the reports of finished runs");
+
+  report
+    .command("merge")
+    .description("join the shards of a run, or runs of different suites, and exit with the verdict on the whole")
+    .argument("<dir...>", "the --report-dir of each shard or run")
+    .requiredOption("--report-dir <dir>", "where to write the joined reports (required)")
+    .option("--baseline <file>", "judge by these known failures instead of the shards' own")
+    .option("--write-baseline <file>", "list the failures of all shards as known")
+    .addOption(
+      new Option("--level <level>", "gate on this level instead of the shards' own").choices(["must", "should"]),
+    )
+    .addOption(new Option("--profile <profile>", "gate on this profile instead of the shards' own").choices(profiles))
+    .option("--require <feature>", "also fail if the subjects lack this feature; repeatable", addFeature)
+    .action((dirs: string[], options: MergeOptions) => merge(dirs, options, env));
+
+  report
+    .command("issue")
+    .description("print a failure as a bug report in Markdown")
+    .argument("<dir>", "the --report-dir of a run or a merge")
+    .requiredOption("--scenario <id>", "the scenario that failed, or the invariant that was violated (required)")
+    .action(async (dir: string, { scenario }: { scenario: string }) => {
+      const [{ readResults }, { issueOf }] = await Promise.all([
+        import("../report/store.ts"),
+        import("../report/issue.ts"),
+      ]);
+      process.stdout.write(issueOf(await readResults(dir), scenario));
+    });
+
+  report
+    .command("compare")
+    .description(
+      "Say what broke, was fixed and stopped running between two runs; exit with 1 for the first or the last",
+    )
+    .argument("<old-dir>", "the --report-dir of the earlier run")
+    .argument("<new-dir>", "the --report-dir of the later run")
+    .action(async (oldDir: string, newDir: string) => {
+      const [{ readResults }, { compare, formatComparison }] = await Promise.all([
+        import("../report/store.ts"),
+        import("../verdict/compare.ts"),
+      ]);
+      const comparison = compare(await readResults(oldDir), await readResults(newDir));
+      console.log(formatComparison(comparison));
+      process.exitCode = comparison.regressed ? 1 : 0;
+    });
+
+  report
+    .command("github")
+    .description("show a report in a GitHub Actions job, as annotations, a summary and step outputs")
+    .argument("<dir>", "the --report-dir of a run or a merge")
+    .option("--base <dir>", "add a comparison with this earlier report")
+    .action(async (dir: string, { base }: { base?: string }) => {
+      const [{ readResults }, github] = await Promise.all([
+        import("../report/store.ts"),
+        import("../report/github.ts"),
+      ]);
+      const report = await readResults(dir);
+      // First, so that a base that cannot be read does not cost the run its summary.
+      await github.publishToGitHub(report, env);
+      if (base !== undefined) await github.publishComparison(await readResults(base), report, env);
+    });
+}
+
+function addFeature(feature: string, earlier: string[] = []): string[] {
+  if (allSubjectFeatures.some((known) => known === feature)) return [...earlier, feature];
+  throw new InvalidArgumentError(`The features are ${allSubjectFeatures.join(", ")}.`);
+}
+
+async function merge(dirs: string[], options: MergeOptions, env: Env): Promise<void> {
+  const { exitCodeOf } = await import("../verdict/judge.ts");
+  const { formatVerdict } = await import("../report/terminal.ts");
+  const { readBaseline, writeBaseline } = await import("../verdict/baseline.ts");
+  const [{ readResults, readTimelines, writeReports }, { mergeShards }] = await Promise.all([
+    import("../report/store.ts"),
+    import("../verdict/merge.ts"),
+  ]);
+  const { usesColour } = await import("../report/display.ts");
+  const { level, profile, reportDir } = options;
+
+  const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
+  const shards = await Promise.all(dirs.map(async (dir) => ({ dir, report: await readResults(dir) })));
+  const merged = mergeShards(shards, { baseline, level, profile, require: options.require });
+  async function* timelines(): AsyncGenerator<Timeline> {
+    for (const { dir, report } of shards) yield* readTimelines(dir, report);
+  }
+  await writeReports({ ...merged, timelines: timelines() }, reportDir);
+  console.log(formatVerdict(merged, { colour: usesColour(process.stdout, env), reportDir }));
+  if (options.writeBaseline !== undefined) await writeBaseline(options.writeBaseline, merged, merged.baseline);
+  process.exitCode = exitCodeOf(merged);
+}

@@ -1,0 +1,173 @@
+import type { Failure } from "../contract/failure.ts";
+import type { EnvironmentInfo } from "../environments/environment.ts";
+import type { ApiRequest, Observation } from "../environments/services.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { whileIdle } from "../process/cpu.ts";
+import type { Installation } from "../subjects/installation.ts";
+import { unusedRights } from "../subjects/rights.ts";
+import { createNamespace, type Removal, removeNamespace } from "./namespaces.ts";
+import { toWire } from "./rpc.ts";
+import { type Mode, Scheduler, type Size, type Turn } from "./scheduler.ts";
+import type { Peer } from "./server.ts";
+
+interface Active {
+  peer: Peer;
+  mode: Mode;
+  turn: Turn;
+  namespaces: string[];
+  ending?: Promise<void>;
+}
+
+/** The scenarios that are running: their turns, their namespaces, and which of them each observation concerns. */
+export class Scenarios implements AsyncDisposable {
+  readonly #environment: EnvironmentInfo;
+  readonly #kube: KubeClient;
+  readonly #installation: Installation;
+  readonly #removal: Removal;
+  readonly #scheduler: Scheduler;
+  readonly #active = new Map<string, Active>();
+  /** The scenario of each namespace, also after it has ended. */
+  readonly #owners = new Map<string, string>();
+  readonly #operatorRequests = new Map<string, ApiRequest>();
+  /** An operator that was installed by someone else has no manifest here, and is known by what it writes. */
+  readonly #statusWriters = new Set<string>();
+  /** Present while any scenario runs. */
+  #stretching: Disposable | undefined;
+  #aborted: Error | undefined;
+
+  constructor(environment: EnvironmentInfo, kube: KubeClient, installation: Installation, removal: Removal) {
+    this.#removal = removal;
+    this.#environment = environment;
+    this.#kube = kube;
+    this.#installation = installation;
+    this.#scheduler = new Scheduler(environment.capacity);
+  }
+
+  startRun(): void {
+    this.#aborted = undefined;
+    if (this.#active.size === 0) this.#owners.clear();
+  }
+
+  abort(message: string): void {
+    this.#aborted = new Error(message);
+    this.#scheduler.refuseWaiting(this.#aborted);
+  }
+
+  async begin(peer: Peer, scenario: string, mode: Mode, size?: Size): Promise<void> {
+    if (this.#aborted) throw this.#aborted;
+    let gone = false;
+    const closed = peer.closed.then(() => (gone = true));
+    const turn = await this.#scheduler.acquire(mode, size);
+    if (gone) return turn.release();
+    this.#active.set(scenario, { peer, mode, turn, namespaces: [] });
+    this.#stretching ??= this.#stretchWhileIdle();
+    // If this fails, the environment's own removal still takes what is left.
+    closed.then(() => this.end(scenario)).catch(() => {});
+    if (mode !== "none") await this.#installation.setOperator(mode === "shared");
+    await this.addNamespace(scenario, scenario);
+  }
+
+  async addNamespace(scenario: string, namespace: string): Promise<void> {
+    const active = this.#active.get(scenario);
+    if (!active || active.ending) throw new Error(`scenario ${scenario} has ended`);
+    this.#owners.set(namespace, scenario);
+    await createNamespace(this.#kube, this.#environment, namespace, () => active.namespaces.push(namespace));
+  }
+
+  relax(scenario: string): void {
+    this.#active.get(scenario)?.turn.relax();
+  }
+
+  async end(scenario: string): Promise<void> {
+    const active = this.#active.get(scenario);
+    if (!active) return;
+    active.ending ??= Promise.all(active.namespaces.map((name) => removeNamespace(this.#kube, name, this.#removal)))
+      .then(() => {})
+      .finally(() => {
+        this.#active.delete(scenario);
+        active.turn.release();
+        if (this.#active.size > 0) return;
+        this.#stretching?.[Symbol.dispose]();
+        this.#stretching = undefined;
+      });
+    await active.ending;
+  }
+
+  async endAll(): Promise<void> {
+    this.abort("the run has ended");
+    await Promise.allSettled([...this.#active.keys()].map((scenario) => this.end(scenario)));
+  }
+
+  route(observation: Observation): void {
+    if (observation.source === "api" && observation.resource === "functions/status")
+      this.#statusWriters.add(observation.user);
+    if (observation.source === "api" && this.#isOperator(observation.user)) {
+      const { verb, group, resource } = observation;
+      this.#operatorRequests.set(`${verb} ${group} ${resource}`, observation);
+    }
+    for (const scenario of this.#concerned(observation)) {
+      this.#active.get(scenario)?.peer.notify({ type: "happened", scenario, observation });
+    }
+  }
+
+  /** An operator that is left running for the next run still depends on the lists and watches that it began with. */
+  forgetOperator(): void {
+    this.#operatorRequests.clear();
+  }
+
+  operatorDown(failure: Failure): void {
+    for (const scenario of this.#sharing()) {
+      this.#active.get(scenario)?.peer.notify({ type: "operator-down", scenario, failure: toWire(failure) });
+    }
+  }
+
+  unusedRights(): string[] | undefined {
+    const manifest = this.#installation.subjects?.operator.manifest;
+    if (!manifest || !this.#environment.features.includes("env:audit-log")) return undefined;
+    return unusedRights(manifest, [...this.#operatorRequests.values()]);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.endAll();
+  }
+
+  #stretchWhileIdle(): Disposable | undefined {
+    const { idleCapacity } = this.#environment;
+    if (!idleCapacity) return undefined;
+    return whileIdle(() => {
+      // One that has no namespace yet is waiting for the operator, and has all its work before it.
+      const haveBegun = [...this.#active.values()].every(({ namespaces }) => namespaces.length > 0);
+      if (haveBegun) this.#scheduler.stretch(idleCapacity);
+    });
+  }
+
+  #concerned(observation: Observation): string[] {
+    if (observation.source === "operator") {
+      const named = [...this.#active].filter(([, { namespaces }]) =>
+        namespaces.some((n) => observation.text.includes(n)),
+      );
+      if (named.length > 0) return named.map(([scenario]) => scenario);
+      // A line that names no scenario may still hold the credentials of any.
+      return [...this.#owners.keys()].some((name) => observation.text.includes(name)) ? [] : this.#sharing();
+    }
+    // A scenario answers for its own accounts, wherever they act.
+    const actor = observation.source === "api" ? this.#owners.get(observation.user.split(":")[2] ?? "") : undefined;
+    const owner = actor ?? this.#owners.get(observation.scope);
+    if (owner) return [owner];
+    // What the shared operator does outside any scenario cannot be pinned on one, so all of them see it.
+    const stray = observation.source === "api" && this.#isOperator(observation.user);
+    return stray && (observation.status === 403 || !["get", "list", "watch"].includes(observation.verb))
+      ? this.#sharing()
+      : [];
+  }
+
+  #sharing(): string[] {
+    return [...this.#active].filter(([, { mode }]) => mode === "shared").map(([scenario]) => scenario);
+  }
+
+  // Scenarios' own operators use the same account name in another namespace.
+  #isOperator(user: string): boolean {
+    const account = this.#installation.subjects?.operator.manifest?.serviceAccount;
+    return account === undefined ? this.#statusWriters.has(user) : user.endsWith(`:${account}`);
+  }
+}

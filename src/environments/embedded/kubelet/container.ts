@@ -1,0 +1,191 @@
+import { EventEmitter } from "node:events";
+import { PassThrough } from "node:stream";
+import type { V1Container } from "@kubernetes/client-node";
+import type { ContainerState, ContainerStatus, Pod } from "../../../kube/core.ts";
+import { timestamp } from "../../../kube/objects.ts";
+import { startProcess } from "../../../process/group.ts";
+import { OutputBudget } from "../../../process/output-budget.ts";
+import { messageOf } from "../../../util/errors.ts";
+import type { Cluster } from "../controllers/cluster.ts";
+import { keepTrying } from "../controllers/retry.ts";
+import type { ImageStore } from "./images.ts";
+import { findProgram, type Launch, prepareLaunch, type Recipe, type Surroundings } from "./launch.ts";
+import type { Image } from "./layers.ts";
+import { machinePort } from "./loopback.ts";
+import { probeContainer } from "./probes.ts";
+import { resolveVariables } from "./variables.ts";
+
+export type Terminated = NonNullable<ContainerState["terminated"]>;
+
+export interface ContainerContext {
+  cluster: Cluster;
+  images: ImageStore;
+  pod: Pod;
+  surroundings: (container: string) => Surroundings;
+  onChange: () => void;
+  /** Aborts when the Pod is to end. */
+  signal: AbortSignal;
+}
+
+const LOG_LENGTH = 1024 * 1024;
+const MESSAGE_LENGTH = 2048;
+
+/** One container of a Pod, through all its restarts. It emits `output` with text and the name of its stream, and `exit`. */
+export class Container extends EventEmitter {
+  readonly spec: V1Container;
+  readonly status: ContainerStatus;
+  log = "";
+  previousLog = "";
+  /** Whether an `exit` is still to come. The status says `running` for a little longer. */
+  isWriting = false;
+  /** While it runs, if its spec asks for `stdin`. */
+  stdin: PassThrough | undefined;
+  readonly #context: ContainerContext;
+  readonly #budget = new OutputBudget();
+  #portsDir: string | undefined;
+
+  constructor(spec: V1Container, waitingFor: string, context: ContainerContext) {
+    super();
+    this.spec = spec;
+    this.#context = context;
+    const state = { waiting: { reason: waitingFor } };
+    this.status = { name: spec.name, image: spec.image ?? "", imageID: "", ready: false, restartCount: 0, state };
+  }
+
+  machinePort(containerPort: number): number | undefined {
+    return this.#portsDir === undefined ? undefined : machinePort(this.#portsDir, containerPort);
+  }
+
+  update(change: Partial<ContainerStatus>): void {
+    Object.assign(this.status, change);
+    this.#context.onChange();
+  }
+
+  /** Pulls the image and reads the variables, for as long as that takes. */
+  async gather(): Promise<Recipe> {
+    const { cluster, pod, signal } = this.#context;
+    const image = await this.#pull();
+    cluster.event(pod, "Normal", "Pulled", `Container image "${this.spec.image}" is on the node`);
+    const variables = await keepTrying(cluster, {
+      namespace: pod.metadata.namespace,
+      signal,
+      attempt: () => {
+        checkRunnable(this.spec, pod, image);
+        return resolveVariables(cluster.kube, pod, this.spec);
+      },
+      onFailure: (error) => this.#wait("CreateContainerConfigError", messageOf(error), `Error: ${messageOf(error)}`),
+    });
+    return { container: this.spec, image, variables };
+  }
+
+  /** Runs the container once, in a fresh root. The caller records how it ended. */
+  async run(recipe: Recipe, beforeStart?: (launch: Launch) => Promise<void>): Promise<Terminated> {
+    const startedAt = timestamp();
+    [this.previousLog, this.log] = [this.log, ""];
+    this.status.imageID = recipe.image.id;
+    let ending: Pick<Terminated, "exitCode" | "reason" | "message">;
+    try {
+      await using launch = await prepareLaunch(recipe, this.#context.surroundings(this.spec.name));
+      await beforeStart?.(launch);
+      const exitCode = await this.#execute(await findProgram(launch), launch, startedAt);
+      const fromLog = exitCode !== 0 && this.spec.terminationMessagePolicy === "FallbackToLogsOnError";
+      const message = fromLog ? this.log.slice(-MESSAGE_LENGTH) : undefined;
+      ending = { exitCode, reason: exitCode === 0 ? "Completed" : "Error", message };
+    } catch (error) {
+      this.#context.signal.throwIfAborted();
+      this.#record(`${messageOf(error)}\n`);
+      ending = { exitCode: 128, reason: "StartError", message: messageOf(error) };
+    }
+    this.isWriting = false;
+    this.emit("exit");
+    this.#context.signal.throwIfAborted();
+    return { ...ending, startedAt, finishedAt: timestamp() };
+  }
+
+  async #execute(program: string, launch: Launch, startedAt: string): Promise<number> {
+    const { cluster, pod, signal } = this.#context;
+    signal.throwIfAborted();
+    const { cwd, env, command } = launch;
+    this.stdin = this.spec.stdin ? new PassThrough() : undefined;
+    let flooded = false;
+    const onOutput = (text: string, stream: string): void => {
+      if (flooded) return;
+      flooded = !this.#budget.spend(text);
+      if (!flooded) this.#record(text, stream);
+      else {
+        this.#record(`\nThe container was ended: it logged without end (${OutputBudget.excess}).\n`, "stderr");
+        running.kill("SIGKILL");
+      }
+    };
+    const running = startProcess(program, command.slice(1), { cwd, env, input: this.stdin, onOutput });
+    const stop = (): void => void running.stop();
+    signal.addEventListener("abort", stop);
+    this.#portsDir = launch.portsDir;
+    this.isWriting = true;
+    cluster.event(pod, "Normal", "Started", `Started container ${this.spec.name}`);
+    this.update({ state: { running: { startedAt } } });
+
+    const ended = new AbortController();
+    void probeContainer({
+      container: this.spec,
+      machinePort: (port) => this.machinePort(port),
+      onReady: (ready) => ready !== this.status.ready && this.update({ ready }),
+      onDead: stop,
+      signal: ended.signal,
+    });
+    const { code } = await running.exited;
+    ended.abort();
+    this.stdin?.destroy();
+    signal.removeEventListener("abort", stop);
+    this.#portsDir = undefined;
+    this.status.ready = false;
+    return code;
+  }
+
+  #pull(): Promise<Image> {
+    const { cluster, images, pod, signal } = this.#context;
+    const { image } = this.spec;
+    return keepTrying(cluster, {
+      namespace: pod.metadata.namespace,
+      signal,
+      attempt: () => images.ensure(pod, this.spec, signal),
+      onFailure: (error, failures) => {
+        const cause = messageOf(error);
+        const event = `Failed to pull image "${image}": ${cause}`;
+        if (failures === 1) this.#wait("ErrImagePull", cause, event);
+        else this.#wait("ImagePullBackOff", `Back-off pulling image "${image}": ErrImagePull: ${cause}`, event);
+      },
+    });
+  }
+
+  #wait(reason: string, message: string, event: string): void {
+    if (this.status.state?.waiting?.message === message) return;
+    this.#context.cluster.event(this.#context.pod, "Warning", "Failed", event);
+    this.update({ state: { waiting: { reason, message } } });
+  }
+
+  #record(text: string, stream = "stderr"): void {
+    const { cluster, pod } = this.#context;
+    const { name, namespace = "" } = pod.metadata;
+    this.log = (this.log + text).slice(-LOG_LENGTH);
+    this.emit("output", text, stream);
+    const container = `${name}/${this.spec.name}`;
+    cluster.observe({ source: "container", time: Date.now(), scope: namespace, container, text });
+  }
+}
+
+// The process runs as the machine's user whatever the Pod asks for, but what a kubelet would refuse is refused.
+function checkRunnable(container: V1Container, pod: Pod, { config }: Image): void {
+  if ([container.readinessProbe, container.livenessProbe].some((probe) => probe?.exec ?? probe?.grpc)) {
+    throw new Error("the embedded environment runs only HTTP and TCP probes");
+  }
+  const { runAsNonRoot, runAsUser } = { ...pod.spec.securityContext, ...container.securityContext };
+  if (!runAsNonRoot) return;
+  const user = String(runAsUser ?? (config.User?.split(":")[0] || 0));
+  if (user === "0") throw new Error("container has runAsNonRoot and image will run as root");
+  if (!/^\d+$/.test(user)) {
+    throw new Error(
+      `container has runAsNonRoot and image has non-numeric user (${user}), cannot verify user is non-root`,
+    );
+  }
+}

@@ -1,1 +1,0 @@
-export { ScenarioReporter as default } from "./runner/reporter.ts";

@@ -1,0 +1,63 @@
+import { expect, test } from "vitest";
+import { readCatalogue } from "../run/catalogue.ts";
+import { invariants } from "../scenario/invariants/invariants.ts";
+import { mutantNames, mutatedSources, readMutant, readMutants } from "../subjects/mutant.ts";
+import { exitCodeOfScores, parseKiller, scoreMutant, scoresOf } from "./scores.ts";
+
+const mutant = (name, ...killedBy) => ({ name, defect: "d", killedBy, edits: [] });
+const attempt = (fields) => ({
+  id: "s",
+  status: "failed",
+  reason: "wrong reply",
+  timeline: [],
+  invariants: [],
+  ...fields,
+});
+
+test.each([
+  ["a failure", attempt({}), "killed", 0],
+  ["a pass", attempt({ status: "passed", reason: undefined }), "missed", 1],
+  ["a skip", attempt({ status: "skipped" }), "missed", 1],
+  [
+    "an operator that does not start",
+    attempt({ reason: "The operator did not start: it exited with 1." }),
+    "crashed",
+    1,
+  ],
+  ["a typo in the edit", attempt({ timeline: [{ summary: "operator: secrt is not defined" }] }), "crashed", 1],
+  ["a function's noise", attempt({ timeline: [{ summary: "pod/user-container: TypeError" }] }), "killed", 0],
+  ["an environment error", attempt({ status: "error" }), "error", 3],
+])("%s counts as it should", (_name, given, outcome, exitCode) => {
+  const result = scoreMutant(mutant("m", "s"), [given]);
+  expect(result.checks[0].outcome).toBe(outcome);
+  expect(exitCodeOfScores(scoresOf([result], [], []))).toBe(exitCode);
+});
+
+test("an invariant kills only by its own violation", () => {
+  const broken = attempt({ status: "passed", invariants: [{ id: "i", violation: "v" }, { id: "j" }] });
+  expect(scoreMutant(mutant("m", "i@s", "j@s", "s"), [broken]).killedBy).toEqual(["i"]);
+});
+
+test("a scenario is unproven unless it killed a mutant or one that was not run claims it", () => {
+  const [ran, notRun] = [mutant("ran", "s", "missed"), mutant("not-run", "later")];
+  const result = scoreMutant(ran, [attempt({}), attempt({ id: "missed", status: "passed" })]);
+  expect(scoresOf([result], [ran, notRun], ["s", "missed", "later", "none"]).unproven).toEqual(["missed", "none"]);
+});
+
+test.each(await mutantNames())("mutant %s applies, and names what exists", async (name) => {
+  const shipped = await readMutant(name);
+  const scenarios = (await readCatalogue()).map(({ id }) => id);
+  await expect(mutatedSources(shipped)).resolves.toBeDefined();
+  for (const { id, scenario } of shipped.killedBy.map(parseKiller)) {
+    expect(scenarios).toContain(scenario);
+    if (id !== scenario) expect(invariants.map((invariant) => invariant.id)).toContain(id);
+  }
+});
+
+test("every scenario that judges a subject, and every invariant, is claimed by a mutant", async () => {
+  const all = await readMutants();
+  const ids = [...(await readCatalogue()).filter(({ judges }) => !judges.includes("environment")), ...invariants].map(
+    ({ id }) => id,
+  );
+  expect(scoresOf([], all, ids).unproven).toEqual([]);
+});

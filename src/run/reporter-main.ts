@@ -1,0 +1,1 @@
+export { ScenarioReporter as default } from "./reporter.ts";

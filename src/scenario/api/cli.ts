@@ -1,0 +1,280 @@
+import { EventEmitter, once } from "node:events";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type { V1PolicyRule } from "@kubernetes/client-node";
+import { parse } from "yaml";
+import * as z from "zod";
+import { Failure } from "../../contract/failure.ts";
+import { basicAuth } from "../../environments/services/docker-config.ts";
+import type { Account } from "../../environments/services.ts";
+import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
+import { type Env, type Finished, startProcess } from "../../process/group.ts";
+import { shellCommand } from "../../process/shell.ts";
+import { decodeText } from "../../util/decode.ts";
+import { messageOf } from "../../util/errors.ts";
+import { indent } from "../../util/text.ts";
+import { writeCommands } from "../engine/commands.ts";
+import { errorLine } from "../engine/error-line.ts";
+import type { Session } from "../engine/session.ts";
+import { type WaitOptions, wait } from "../engine/wait.ts";
+import { createDeveloper, grantDeveloper, grantPipeline } from "./developer.ts";
+import type { RegistryProject } from "./registry.ts";
+import { type Files, writeFiles } from "./sources.ts";
+
+export interface CliOptions extends WaitOptions {
+  /** The developer's home by default. */
+  cwd?: string | undefined;
+  env?: Env | undefined;
+  input?: string | undefined;
+  /** Changes how the CLI reaches the API server, for instance through a proxy. */
+  access?: ((access: Access) => Access | Promise<Access>) | undefined;
+}
+
+export interface CliResult extends Finished {
+  /** Both streams, as an operator reads them. */
+  output: string;
+  /** Parses stdout, and fails the check if it is not JSON, or not of the shape that is given. */
+  json<T = unknown>(shape?: z.ZodType<T>): T;
+}
+
+export interface CliProcess {
+  finished: Promise<CliResult>;
+  kill(signal: NodeJS.Signals): void;
+  /** Resolves once its output holds this text. It has no deadline, so give it to `timeline.waitFor`. */
+  prints(text: string): Promise<void>;
+}
+
+const OUTPUT_LIMIT = 1024 * 1024;
+
+/** Commands that need no cluster and no registry. */
+const LOCAL_COMMANDS = [
+  "version",
+  "create",
+  "build",
+  "config",
+  "languages",
+  "templates",
+  "repository",
+  "subscribe",
+  "help",
+];
+
+/** The CLI under test, run by a developer who may edit the scenario's namespace and nothing else. */
+export class Cli {
+  /** The arguments of each call so far. */
+  readonly calls: string[][] = [];
+  readonly #session: Session;
+  readonly #auths: Record<string, unknown> = {};
+  /** Whether a call has done something that the gateways and the audit log cannot show. */
+  answeredLocally = false;
+  #cwd: string | undefined;
+  #home: Promise<string> | undefined;
+  #pipelineRights: Promise<void> | undefined;
+  #access: Promise<Access> | undefined;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** The developer's home, which is empty but for `.docker/`. */
+  home(): Promise<string> {
+    this.#home ??= this.#session.newDirectory("home").then(async (home) => {
+      await Promise.all([".docker", "tmp"].map((name) => mkdir(join(home, name))));
+      return home;
+    });
+    return this.#home;
+  }
+
+  /** Adds a login to the docker config, as `docker login` does. */
+  async login(project: RegistryProject, account: Account = project.account): Promise<void> {
+    this.#auths[project.host] = { auth: basicAuth(account) };
+    this.#session.timeline.step(`Log in to ${project.host}`, `docker login ${project.host}`);
+    await writeFile(join(await this.home(), ".docker", "config.json"), JSON.stringify({ auths: this.#auths }));
+  }
+
+  /** Lets the developer edit another of the scenario's namespaces. */
+  grant(namespace: string): Promise<void> {
+    return grantDeveloper(this.#session, namespace);
+  }
+
+  /** Gives the developer these rights and no others. Call it before the first command. */
+  async limitTo(rules: V1PolicyRule[]): Promise<void> {
+    if (this.#access) throw new Error("limitTo() must come before the first command");
+    const rights = rules.map(({ verbs, resources }) => `${verbs.join(", ")} on ${resources?.join(", ")}`);
+    this.#session.timeline.step("Limit the developer's rights", `# As a user who has only: ${rights.join("; ")}`);
+    this.#access = createDeveloper(this.#session, rules);
+    await this.#access;
+  }
+
+  /** A new directory, outside any git repository. */
+  async directory(files: Files = {}): Promise<string> {
+    const dir = await this.#session.newDirectory("work");
+    await writeFiles(dir, files);
+    this.#session.timeline.step(
+      `Make the directory ${basename(dir)}`,
+      `mkdir ${shellCommand([dir])}\n${writeCommands(files, dir)}`.trim(),
+    );
+    return dir;
+  }
+
+  /** Reads the func.yaml in a directory, and fails the check if it cannot, or if it is not of the shape. */
+  async funcYaml<T = Record<string, unknown>>(dir: string, shape?: z.ZodType<T>): Promise<T> {
+    let content: unknown;
+    try {
+      content = parse(decodeText(await readFile(join(dir, "func.yaml"))));
+    } catch (error) {
+      throw new Failure(`func.yaml cannot be read: ${messageOf(error)}`, { owner: "cli", cause: messageOf(error) });
+    }
+    return shaped("func.yaml", shaped("func.yaml", content, z.looseObject({})), shape);
+  }
+
+  /** The PATH that it is run with. */
+  get path(): string {
+    return this.#session.run.subjects.baseEnv.PATH ?? "";
+  }
+
+  /** Where the last call ran. */
+  get cwd(): string | undefined {
+    return this.#cwd;
+  }
+
+  async run(args: string[], options: CliOptions = {}): Promise<CliResult> {
+    return (await this.start(args, options)).finished;
+  }
+
+  /** Like `run`, but any exit code other than 0 fails the scenario. */
+  async succeeds(args: string[], options: CliOptions = {}): Promise<CliResult> {
+    const result = await this.run(args, options);
+    if (result.code === 0) return result;
+    throw exitFailure(args, result);
+  }
+
+  /** Starts a command that the scenario will interrupt or work beside. A hanging one is ended, and fails it. */
+  async start(args: string[], options: CliOptions = {}): Promise<CliProcess> {
+    const { timeline, run, owned } = this.#session;
+    const [file = "", ...first] = run.subjects.cli.command;
+    const env = { ...(await this.#env(options)), ...options.env };
+    const cwd = options.cwd ?? (await this.home());
+    // Only then, because an operator has to grant these rights by itself.
+    const isRemote = args.some((arg) => /^(-R|--remote(=true)?)$/.test(arg)) || env.FUNC_REMOTE === "true";
+    if (isRemote) this.#pipelineRights ??= grantPipeline(this.#session, this.#session.namespace);
+    await this.#pipelineRights;
+    this.#session.signal.throwIfAborted();
+    this.calls.push(args);
+    this.#cwd = cwd;
+    const settings = Object.entries(options.env ?? {}).map(
+      ([name, value]) => `${name}=${shellCommand([value ?? ""])} `,
+    );
+    timeline.step(commandLine(args), `(cd ${shellCommand([cwd])} && ${settings.join("")}${commandLine(args)})`, "cli");
+
+    const text = { stdout: "", stderr: "", output: "" };
+    const growth = new EventEmitter();
+    const prints = async (wanted: string): Promise<void> => {
+      while (!text.output.includes(wanted)) await once(growth, "output");
+    };
+    const onOutput = (chunk: string, stream: "stdout" | "stderr"): void => {
+      if (text.output.length > OUTPUT_LIMIT) {
+        timeline.textsCut ??= `func ${args[0]} printed more than 1 MiB`;
+        return;
+      }
+      text[stream] += chunk;
+      text.output += chunk;
+      timeline.progressed();
+      growth.emit("output");
+    };
+    const running = owned.use(startProcess(file, [...first, ...args], { env, cwd, input: options.input, onOutput }));
+    timeline.cliStarted(running.pid);
+    const description = {
+      headline: () => `func ${args[0]} did not finish.`,
+      cause: () => `${args[0]}: ${errorLine(text.output)}`,
+      outlastsRest: true,
+      wanted: `${commandLine(args)} ends`,
+      seen: () => text.output.trim().split("\n").slice(-10).join("\n") || "no output",
+      silenceSeconds: options.silenceSeconds,
+    };
+    const finished = wait(this.#session, description, async (signal) => {
+      signal.addEventListener("abort", () => running.stop());
+      const exit = await running.exited;
+      timeline.note("cli", `func ${args[0]} exited with ${exit.code}`, {
+        detail: text.output,
+        problem: exit.code !== 0,
+      });
+      timeline.keepText(`the output of func ${args[0]}`, text.output);
+      this.answeredLocally ||=
+        exit.code === 0 ? LOCAL_COMMANDS.includes(args[0] ?? "") || args.includes("--help") : text.output !== "";
+      signal.throwIfAborted();
+      if (exit.outputHeld) {
+        const consequence = "Whatever reads its output to the end, as an operator does, would hang.";
+        throw new Failure(`func ${args[0]} exited, but left a process that keeps its output open.\n\n${consequence}`, {
+          cause: `${args[0]}: output held`,
+        });
+      }
+      return {
+        ...exit,
+        ...text,
+        json: <T>(shape?: z.ZodType<T>): T =>
+          shaped(`What func ${args[0]} printed`, parseJson(args, text.stdout), shape),
+      };
+    });
+    // The scenario may fail for another reason before it looks.
+    finished.catch(() => {});
+    return { finished, kill: running.kill, prints };
+  }
+
+  /** Writes a kubeconfig of the developer's, as JSON, and resolves with its path. Every call gets one by itself. */
+  async kubeconfig(access: CliOptions["access"] = (same) => same): Promise<string> {
+    this.#access ??= createDeveloper(this.#session);
+    const file = join(this.#session.dir, this.#session.nextName("kubeconfig"));
+    await writeKubeconfig(file, await access(await this.#access));
+    return file;
+  }
+
+  async #env({ access }: CliOptions): Promise<Env> {
+    const { baseEnv, cli } = this.#session.run.subjects;
+    const [home, kubeconfig] = await Promise.all([this.home(), this.kubeconfig(access)]);
+    return {
+      ...baseEnv,
+      HOME: home,
+      TMPDIR: join(home, "tmp"),
+      DOCKER_CONFIG: join(home, ".docker"),
+      KUBECONFIG: kubeconfig,
+      // Upstream's CLI would otherwise reach for the user's own container engine.
+      DOCKER_HOST: `unix://${join(home, "no-engine.sock")}`,
+      GIT_CEILING_DIRECTORIES: this.#session.dir,
+      ...cli.env,
+    };
+  }
+}
+
+export function exitFailure(args: string[], { code, output }: Pick<CliResult, "code" | "output">): Failure {
+  const lines = output.trim().split("\n");
+  const error = errorLine(output);
+  const details = indent(`$ ${commandLine(args)}\n${lines.slice(-40).join("\n")}`);
+  return new Failure(`func ${args[0]} exited with ${code}: ${error}\n\n${details}`, {
+    wanted: "exit code 0",
+    seen: `exit code ${code}`,
+    cause: `${args[0]} ${code}: ${error}`,
+  });
+}
+
+function commandLine(args: string[]): string {
+  return shellCommand(["func", ...args]);
+}
+
+/** A subject may write anything, and a scenario that stumbled over it would blame the harness. */
+function shaped<T>(what: string, value: unknown, shape: z.ZodType<T> | undefined): T {
+  const result = shape?.safeParse(value) ?? { success: true, data: value as T };
+  if (result.success) return result.data;
+  const faults = result.error.issues.map(({ path, message }) => `${path.join(".") || "top level"}: ${message}`);
+  const seen = JSON.stringify(value);
+  throw new Failure(`${what} has the wrong shape: ${faults.join("; ")}`, { owner: "cli", step: "shape", seen });
+}
+
+function parseJson(args: string[], stdout: string): unknown {
+  try {
+    return JSON.parse(stdout);
+  } catch {
+    const message = `func ${args[0]} did not print JSON: ${stdout.trim().split("\n")[0] || "it printed nothing"}`;
+    throw new Failure(message, { wanted: "JSON", seen: stdout });
+  }
+}

@@ -1,0 +1,107 @@
+import { type Runtime, type RuntimeName, runtimes, shippedMiddleware } from "../../contract/runtimes.ts";
+import type { Mode } from "../../daemon/scheduler.ts";
+import type { Feature } from "../../subjects/features.ts";
+import type { Checks } from "../engine/checks.ts";
+import type { Session } from "../engine/session.ts";
+import { type Check, createCheck } from "./check.ts";
+import { Cli } from "./cli.ts";
+import { Cluster } from "./cluster.ts";
+import { Functions } from "./functions.ts";
+import { Git } from "./git.ts";
+import { Operators } from "./operators.ts";
+import { Registry } from "./registry.ts";
+import { functionSource, type SourceOptions } from "./sources.ts";
+import { TimelineFixture } from "./timeline-fixture.ts";
+import { Workloads } from "./workloads.ts";
+
+/** What a scenario's body is given. All that it makes through these is removed afterwards. */
+export interface Fixtures {
+  /** The scenario's own. */
+  namespace: string;
+  check: Check;
+  cluster: Cluster;
+  registry: Registry;
+  git: Git;
+  cli: Cli;
+  functions: Functions;
+  workloads: Workloads;
+  operators: Operators;
+  timeline: TimelineFixture;
+  /** The language that the CLI under test can build on this machine. Needs `cli:build`. */
+  runtime: Pick<Runtime, "name" | "handlerFile" | "buildSeconds"> & {
+    name: RuntimeName;
+    /** What `build` and `deploy` need in order to build it here. */
+    flags: string[];
+    source(options?: SourceOptions): Record<string, string>;
+  };
+  middleware: {
+    /** An older faas-js-runtime that the package ships. */
+    previous: string;
+    /** What the operator's CLI calls the latest. */
+    latest: string;
+    /** What the CLI under test calls the latest. */
+    cliLatest: string;
+    /** What the usual function may run after a rebuild: the latest, or what its package.json asks for. */
+    rebuilt: string[];
+    /** Sets a CLI to `previous`. Needs `cli:older-middleware` or `operator:older-middleware`. */
+    previousEnv: Record<string, string>;
+  };
+  environment: {
+    images: { node: string; tools: string };
+    /** How many times longer than usual things may take. */
+    patience: number;
+    /** For choosing a way to set things up. A check that depends on a feature says so in its `needs`. */
+    has(feature: Feature): boolean;
+    /** The user's FUNC_CONFORMANCE_* variables, without that prefix. */
+    settings: Record<string, string>;
+  };
+  /** Aborted when the scenario cannot go on or has ended. */
+  signal: AbortSignal;
+  /** Disposes of something when the scenario ends. */
+  own<T extends AsyncDisposable | Disposable>(resource: T): T;
+  /** Declares a credential that the scenario made up, so that it is searched for and redacted like the others. */
+  plant(credential: string): string;
+}
+
+export function createFixtures(session: Session, mode: Mode, checks: Checks): Fixtures {
+  const { environment, subjects, patience, settings } = session.run;
+  const { runtime, flags } = subjects.localBuild;
+  const { operator: latest, cli: cliLatest } = subjects.latestMiddleware;
+  const cluster = new Cluster(session);
+  const parts = {
+    cluster,
+    registry: new Registry(session, cluster),
+    git: new Git(session, cluster),
+    workloads: new Workloads(session, cluster),
+  };
+  const features: Feature[] = [...environment.features, ...subjects.features.present];
+  return {
+    ...parts,
+    namespace: session.namespace,
+    check: createCheck(checks),
+    cli: new Cli(session),
+    functions: new Functions(session, parts),
+    operators: new Operators(session, mode),
+    timeline: new TimelineFixture(session),
+    runtime: {
+      ...runtimes[runtime],
+      name: runtime,
+      flags,
+      source: (options) => functionSource({ ...options, runtime }),
+    },
+    middleware: {
+      previous: shippedMiddleware.previous,
+      latest,
+      cliLatest,
+      rebuilt: [...new Set([latest, shippedMiddleware.latest])],
+      previousEnv: subjects.olderMiddlewareEnv,
+    },
+    environment: { images: environment.images, patience, settings, has: (feature) => features.includes(feature) },
+    signal: session.signal,
+    own: (resource) => session.owned.use(resource),
+    plant: (credential) => {
+      session.credentials.push(credential);
+      return credential;
+    },
+  };
+}

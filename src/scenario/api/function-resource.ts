@@ -1,0 +1,163 @@
+import { FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
+import { currentCondition, type FunctionObject, functions } from "../../contract/function-api.ts";
+import { watchUntil } from "../../kube/informer.ts";
+import { type Condition, conditionOf, type ObjectRef } from "../../kube/objects.ts";
+import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
+import { hasBuilds } from "../engine/activity.ts";
+import { briefly, causeOf, conditionsOf, stateOf, unmetCondition } from "../engine/object-state.ts";
+import type { Session } from "../engine/session.ts";
+import { type Wait, type WaitOptions, wait } from "../engine/wait.ts";
+import type { Cluster } from "./cluster.ts";
+
+export interface FunctionWaitOptions extends WaitOptions {
+  /** Waits through failures, for a Function that is expected to heal. */
+  recovering?: boolean | undefined;
+}
+
+export interface ConditionWanted extends FunctionWaitOptions {
+  /** `True` by default. */
+  status?: Condition["status"] | undefined;
+  reason?: string | RegExp | undefined;
+  message?: RegExp | undefined;
+}
+
+const FAILURE_REASON = /Failed|NotFound|Invalid/;
+/** Time for an operator to get over a passing failure, such as a conflict. A pass that is under way is waited for. */
+const FINAL_AFTER_MS = 4_000;
+const REPEATS = 3;
+
+/** One Function in the cluster. */
+export class FunctionResource {
+  readonly ref: ObjectRef;
+  readonly #session: Session;
+  readonly #cluster: Cluster;
+
+  constructor(session: Session, cluster: Cluster, ref: ObjectRef) {
+    this.ref = ref;
+    this.#session = session;
+    this.#cluster = cluster;
+  }
+
+  /** Fails the scenario if it does not exist. */
+  read(): Promise<FunctionObject> {
+    return this.#cluster.get(functions, this.ref);
+  }
+
+  /** A JSON merge patch. */
+  patch(patch: object): Promise<FunctionObject> {
+    return this.#cluster.patch(functions, this.ref, patch);
+  }
+
+  /** Asks for the deletion. `gone` waits for it. */
+  delete(): Promise<void> {
+    return this.#cluster.delete(functions, this.ref);
+  }
+
+  gone(options: WaitOptions = {}): Promise<void> {
+    return this.#cluster.gone(functions, this.ref, options);
+  }
+
+  /** Waits for a condition at the current generation. */
+  reaches(type: string, wanted: ConditionWanted = {}): Promise<FunctionObject> {
+    const { status = "True", reason, message } = wanted;
+    const test = (object: FunctionObject): boolean => {
+      const condition = currentCondition(object, type);
+      const fits = (text: string | undefined, pattern: string | RegExp | undefined): boolean =>
+        pattern instanceof RegExp ? pattern.test(text ?? "") : pattern === undefined || text === pattern;
+      return condition?.status === status && fits(condition.reason, reason) && fits(condition.message, message);
+    };
+    const details = [reason && `reason ${reason}`, message && `a message matching ${message}`].filter(Boolean);
+    // That a condition is true needs no explanation from the others. That it is not may well.
+    const telling = (object: FunctionObject): Condition | undefined => {
+      const own = currentCondition(object, type);
+      if (own?.status === "True") return own;
+      return failureOf(object) ?? (own?.status === "False" && type !== "Ready" ? own : unmetCondition(object)) ?? own;
+    };
+    return this.#wait(
+      `reach ${type}=${status}${details.length > 0 ? ` with ${details.join(" and ")}` : ""}`,
+      test,
+      wanted,
+      telling,
+    );
+  }
+
+  /** Waits until it passes the test, or shows a failure that stays. `wanted` completes "Function hello did not ...". */
+  async until(
+    wanted: string,
+    test: (object: FunctionObject) => unknown,
+    options: FunctionWaitOptions = {},
+  ): Promise<FunctionObject> {
+    return this.#wait(wanted, test, options, (object) => failureOf(object) ?? unmetCondition(object));
+  }
+
+  /** `telling` picks the condition that says best why the wait failed. */
+  #wait(
+    wanted: string,
+    test: (object: FunctionObject) => unknown,
+    options: FunctionWaitOptions,
+    telling: (object: FunctionObject) => Condition | undefined,
+  ): Promise<FunctionObject> {
+    const { kube, run, timeline } = this.#session;
+    let last: FunctionObject | undefined;
+    let failure: { since: number; times: number; object: FunctionObject } | undefined;
+    // An operator that starts each pass afresh may show nothing of its failure at the moment of giving up.
+    const shown = (): FunctionObject | undefined => (last && failure ? failure.object : last);
+    const condition = (): Condition | undefined => last && telling(shown() ?? last);
+    // A failure in the status may come before its build has ended, and says enough.
+    const build = (): string | undefined =>
+      last && !failure && !failureOf(last) ? failedBuild(last, timeline.changes(pipelineRuns)) : undefined;
+    const description: Wait = {
+      headline: () => `Function ${this.ref.name} did not ${wanted}${causeOf(shown(), condition())}`,
+      detail: build,
+      cause: () => {
+        const found = condition();
+        return found ? briefly(found) : conditionsOf(last);
+      },
+      wanted,
+      seen: () => stateOf(shown()),
+      silenceSeconds: options.silenceSeconds,
+      hopeless: () => {
+        if (!failure || Date.now() - failure.since < FINAL_AFTER_MS * run.patience) return undefined;
+        if (!last || !failureOf(last) || hasBuilds(timeline)) return undefined;
+        if (failure.times >= REPEATS) return "the failure came again and again";
+        return timeline.isCliRunning() ? undefined : "the failure stayed";
+      },
+    };
+    const check = (object: FunctionObject | undefined): FunctionObject | undefined => {
+      if (object?.metadata.generation !== last?.metadata.generation) failure = undefined;
+      last = object;
+      if (object && test(object)) {
+        timeline.accepted.add(object.metadata.resourceVersion);
+        return object;
+      }
+      if (!object || currentCondition(object, "Ready")?.status === "True") failure = undefined;
+      else if (!options.recovering && failureOf(object)) {
+        failure = { since: failure?.since ?? Date.now(), times: (failure?.times ?? 0) + 1, object };
+      }
+      return undefined;
+    };
+    return wait(this.#session, description, (signal) => watchUntil(kube, functions, this.ref, check, signal));
+  }
+}
+
+/** How the first of the Function's builds to fail ended. An operator that builds again at once may never say. */
+export function failedBuild(
+  { metadata, status }: FunctionObject,
+  builds: { object: PipelineRun }[],
+): string | undefined {
+  const failure = builds
+    .map(({ object }) => object)
+    .filter((run) => run.metadata.namespace === metadata.namespace)
+    .filter((run) => run.metadata.labels?.[FUNCTION_NAME_LABEL] === (status?.name || metadata.name))
+    .map((run) => conditionOf(run, "Succeeded"))
+    .find((condition) => condition?.status === "False");
+  return failure && `its build ended with the reason ${failure.reason}`;
+}
+
+function failureOf(object: FunctionObject): Condition | undefined {
+  const failures = (object.status?.conditions ?? []).filter(
+    ({ type, status, reason = "" }) =>
+      status === "False" && FAILURE_REASON.test(reason) && currentCondition(object, type),
+  );
+  return failures.find(({ type }) => type !== "Ready") ?? failures[0];
+}

@@ -1,0 +1,98 @@
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import type { Session } from "../engine/session.ts";
+import { Timeline } from "../engine/timeline.ts";
+import { TimelineFixture } from "./timeline-fixture.ts";
+
+const machine = vi.hoisted(() => ({ idleCores: 0, load: 0, usableCores: 2 }));
+
+vi.mock("node:os", () => ({
+  cpus: () => [{ times: { idle: Date.now() * machine.idleCores } }, { times: { idle: 0 } }],
+  loadavg: () => [machine.load],
+  availableParallelism: () => machine.usableCores,
+}));
+// The fake clock does not reach this module by itself.
+vi.mock("node:timers/promises", () => ({
+  setTimeout: (ms: number) => new Promise((resolve) => setTimeout(resolve, Math.ceil(ms))),
+}));
+
+beforeEach(() => void vi.useFakeTimers({ now: 0 }));
+afterEach(() => void vi.useRealTimers());
+
+interface Case extends Partial<typeof machine> {
+  patience?: number;
+  kind?: string;
+  seconds?: number;
+  /** When a subject writes, in seconds. */
+  writes?: number[];
+}
+
+const write = { source: "api", scope: "ns", user: "operator", verb: "update", group: "", status: 200 } as const;
+
+function fixtureOf(timeline: Timeline, run: object = { patience: 1, environment: { kind: "embedded" } }) {
+  const session = { timeline, run, signal: new AbortController().signal, flush: async () => {} };
+  return new TimelineFixture(session as unknown as Session);
+}
+
+/** Resolves with the seconds that `settled` took on the fake clock. */
+async function settle({ patience = 1, kind = "embedded", seconds, writes = [], ...state }: Case): Promise<number> {
+  Object.assign(machine, { idleCores: 0, load: 0, usableCores: 2 }, state);
+  const timeline = new Timeline();
+  for (const at of writes) {
+    setTimeout(() => timeline.record({ ...write, resource: "secrets", time: Date.now() }), at * 1000);
+  }
+  const run = { patience, environment: { kind } };
+  const settled = fixtureOf(timeline, run)
+    .settled(seconds)
+    .then(() => Date.now() / 1000);
+  return (await Promise.all([settled, vi.runAllTimersAsync()]))[0];
+}
+
+test.each<[string, Case, number]>([
+  ["an idle machine", { idleCores: 2 }, 1.5],
+  ["an idle machine, whatever the patience and the past load", { idleCores: 1, patience: 4, load: 8 }, 1.5],
+  ["an idle machine, from the last write", { idleCores: 2, writes: [1, 2] }, 3.5],
+  ["a full machine with no queue", { load: 2 }, 1.5],
+  ["a full machine, by the patience", { patience: 3, load: 2 }, 4.5],
+  ["a starved machine, by the load", { load: 8 }, 6],
+  ["a starved machine, from a write that was slow to come", { load: 8, writes: [4] }, 10],
+  ["a starved machine, but not the part that is a subject's own timer", { load: 8, seconds: 8 }, 12.5],
+  ["any load, within a limit", { load: 500 }, 12],
+  ["a machine that is full half of the time", { idleCores: 0.5, patience: 3 }, 2.25],
+  ["idle cores that the run may not use", { idleCores: 1, usableCores: 1, patience: 3 }, 4.5],
+  ["a cluster elsewhere", { idleCores: 2, kind: "existing", patience: 4 }, 6],
+])("watches for long enough on %s", async (_, given, seconds) => {
+  expect(await settle(given)).toBeCloseTo(seconds, 1);
+});
+
+test("fails subjects that never rest", async () => {
+  const writes = Array.from({ length: 60 }, (_, second) => second);
+  await expect(settle({ idleCores: 2, writes })).rejects.toThrow("The subjects did not come to rest.");
+});
+
+test("does not blame subjects that have come to rest for the time that it takes to be sure", async () => {
+  const writes = Array.from({ length: 30 }, (_, second) => second);
+  expect(await settle({ load: 8, writes })).toBeCloseTo(35, 1);
+});
+
+test.each<[string, number, (timeline: Timeline) => void, boolean]>([
+  ["nothing follows it", 1.5, () => {}, true],
+  ["it was shorter than usual", 0.5, () => {}, false],
+  ["the scenario does something", 1.5, (timeline) => timeline.step("Push"), false],
+  ["a subject reads", 1.5, (timeline) => timeline.record({ ...write, verb: "get", resource: "pods", time: 0 }), false],
+])("whether a rest that was seen still holds when %s", async (_, seconds, then, holds) => {
+  const timeline = new Timeline();
+  await Promise.all([fixtureOf(timeline).settled(seconds), vi.runAllTimersAsync()]);
+  then(timeline);
+  expect(timeline.isStillAtRest()).toBe(holds);
+});
+
+test("gives the subjects' requests by their fields, and only their work since a time", async () => {
+  const timeline = new Timeline();
+  timeline.record({ ...write, resource: "secrets", time: 1 });
+  timeline.record({ ...write, resource: "configmaps", time: 2 });
+  timeline.record({ ...write, resource: "leases", time: 3 });
+  timeline.record({ ...write, verb: "get", resource: "secrets", time: 4 });
+  const fixture = fixtureOf(timeline);
+  expect((await fixture.apiRequests({ resource: "secrets" })).map(({ verb }) => verb)).toEqual(["update", "get"]);
+  expect(await fixture.workSince(2)).toEqual(["operator: update configmaps -> 200"]);
+});

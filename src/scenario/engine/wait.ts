@@ -1,0 +1,133 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { Failure } from "../../contract/failure.ts";
+import { pipelineRuns } from "../../kube/tekton.ts";
+import { readCpu, slowdown } from "../../process/cpu.ts";
+import { isDebugged } from "../../subjects/patience.ts";
+import { indent } from "../../util/text.ts";
+import type { TimelineEntry } from "../../verdict/results.ts";
+import { hasAnswered, isBuilding } from "./activity.ts";
+import type { Session } from "./session.ts";
+
+export interface WaitOptions {
+  /** How long nothing at all may happen. Raise it where the subject is meant to be silent, as in a back-off. */
+  silenceSeconds?: number | undefined;
+}
+
+export interface Wait extends WaitOptions {
+  /** The first line of the failure. It names the cause and holds no times. */
+  headline(): string;
+  /** What the headline cannot say. */
+  detail?(): string | undefined;
+  /** For baselines: what was seen, with none of our words. */
+  cause?(): string;
+  wanted: string;
+  seen(): string;
+  /** Says why there is no use in waiting, once that is so. */
+  hopeless?(): string | undefined;
+  /** For what may still come after the operator has given its answer. */
+  outlastsRest?: boolean;
+}
+
+const SILENCE_SECONDS = 25;
+const BUSY_SECONDS = 120;
+const REST_SECONDS = 3;
+const HISTORY_LINES = 12;
+
+/**
+ * Runs a wait, and gives up once the operator has come to rest on another answer, when nothing new has happened for a
+ * while, or when much has happened for too long. A busy machine makes things slow but seldom silent, so this fails a
+ * stuck subject soon without failing a slow one. `giveUp` ends the wait early.
+ */
+export async function wait<T>(
+  session: Session,
+  description: Wait,
+  run: (signal: AbortSignal, giveUp: (why: string) => void) => Promise<T>,
+): Promise<T> {
+  const ended = new AbortController();
+  const giveUp = (why: string): void => ended.abort(explain(session, description, why));
+  const signal = AbortSignal.any([session.signal, ended.signal]);
+  const done = new AbortController();
+  whyToGiveUp(session, description, done.signal).then(giveUp, (error) => done.signal.aborted || ended.abort(error));
+  try {
+    return await run(signal, giveUp);
+  } catch (error) {
+    // The reason was made in a timer. Here the stack leads to the scenario.
+    if (signal.reason instanceof Failure) Error.captureStackTrace(signal.reason);
+    throw signal.aborted ? signal.reason : error;
+  } finally {
+    done.abort();
+  }
+}
+
+async function whyToGiveUp(session: Session, description: Wait, signal: AbortSignal): Promise<string> {
+  const { timeline, run } = session;
+  const silence = (description.silenceSeconds ?? SILENCE_SECONDS) * run.patience;
+  const limit = silence + BUSY_SECONDS * run.patience;
+  // A subject that is meant to be silent for a while is not at rest.
+  const endsAtRest = !description.outlastsRest && description.silenceSeconds === undefined;
+  const isLocal = run.environment.kind !== "existing";
+  const start = readCpu(isLocal);
+  let since = start.time;
+  const builds = (): number => timeline.changes(pipelineRuns).filter(({ type }) => type === "added").length;
+  const buildsBefore = builds();
+  const secondsSince = (time: number): number => (Date.now() - Math.max(since, time)) / 1000;
+  for (;;) {
+    await delay(250, undefined, { signal });
+    if (isDebugged()) continue;
+    const why = description.hopeless?.();
+    if (why) return why;
+    const quiet = secondsSince(timeline.last.activity);
+    if (endsAtRest && quiet > REST_SECONDS && hasAnswered(timeline)) {
+      const stretched = REST_SECONDS * Math.max(run.patience, slowdown(start, readCpu(isLocal), run.patience));
+      if (quiet > stretched) return "the operator came to rest on another answer";
+    }
+    const isSilent = secondsSince(timeline.last.progress) > silence;
+    if (!isSilent && secondsSince(0) <= limit) continue;
+    // One build may take as long as the scenario's own deadline allows. One after another is no progress.
+    if (builds() > buildsBefore + 1 || !(await isBuilding(session))) {
+      return isSilent ? `nothing new happened for ${silence}s` : `it was not reached within ${limit}s`;
+    }
+    since = Date.now();
+  }
+}
+
+/** Runs work that may not heed the signal itself. */
+export function unlessAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => reject(signal.reason));
+    Promise.resolve(work()).then(resolve, reject);
+  });
+}
+
+export function explain({ timeline }: Session, description: Wait, why: string): Failure {
+  const { wanted } = description;
+  const seen = description.seen();
+  const rows = {
+    Wanted: wanted,
+    "Last seen": seen,
+    "Gave up": why,
+    History: recent(timeline.entries(), timeline.startedAt),
+  };
+  const table = Object.entries(rows).map(
+    ([label, text]) => `  ${label.padEnd(12)}${indent(text, " ".repeat(14)).trimStart()}`,
+  );
+  const detail = description.detail?.();
+  const reason = `${description.headline()}${detail ? `\nCause: ${detail}` : ""}\n\n${table.join("\n")}`;
+  return new Failure(reason, { wanted, seen, cause: description.cause?.() });
+}
+
+/** The last changes and problems, with repeats counted instead of listed. */
+function recent(entries: TimelineEntry[], start: number): string {
+  const at = (time: number): string => `+${((time - start) / 1000).toFixed(1)}s`;
+  const times = new Map<string, number[]>();
+  for (const { source, summary, problem, time } of entries) {
+    if (problem || ["condition", "cli", "step"].includes(source))
+      times.set(summary, [...(times.get(summary) ?? []), time]);
+  }
+  const lines = [...times].map(([summary, all]) => {
+    const repeats = all.length > 1 ? ` (${all.length} times, last at ${at(all.at(-1) ?? 0)})` : "";
+    return `${at(all[0] ?? 0).padEnd(7)} ${summary.split("\n")[0]}${repeats}`;
+  });
+  return lines.slice(-HISTORY_LINES).join("\n") || "nothing";
+}

@@ -1,0 +1,118 @@
+import { allSubjectFeatures, type SubjectFeature, subjectFeatures } from "../contract/features.ts";
+import { type EnvironmentFeature, type EnvironmentInfo, environmentFeatures } from "../environments/environment.ts";
+import type { Prepared, PreparedCli } from "./prepare.ts";
+import type { FeatureRecord, Subjects } from "./subjects.ts";
+
+export type Feature = SubjectFeature | EnvironmentFeature;
+
+export const featureDescriptions: Record<Feature, string> = { ...subjectFeatures, ...environmentFeatures };
+
+/** Why a scenario cannot run, or nothing if it can. */
+export function skipReason(needs: Feature[], subjects: Subjects, environment: EnvironmentInfo): string | undefined {
+  const present = new Set<Feature>([...subjects.features.present, ...environment.features]);
+  const missing = needs.find((feature) => !present.has(feature));
+  if (!missing) return undefined;
+  const reasons: Partial<Record<Feature, string>> = { ...subjects.whyUnavailable, ...environment.whyMissing };
+  return `needs ${featureDescriptions[missing]} (${missing})${reasons[missing] ? `: ${reasons[missing]}` : ""}`;
+}
+
+type ByFeature<T> = Partial<Record<SubjectFeature, T>>;
+
+const GET_FUNC_UTIL =
+  "its pipeline runs upstream's func-utils image. Name the program of that image with --func-util: " +
+  "it is /func-util in ghcr.io/knative/func-utils, and cmd/func-util in func's source";
+
+/** Decides which features the subjects have here. `fields` are those of the installed Function CRD. */
+export function decideFeatures(
+  prepared: Prepared,
+  fields: string[],
+  environment: EnvironmentInfo,
+): Pick<Subjects, "features" | "whyUnavailable"> {
+  const { cli, operator, config } = prepared;
+  const declared = (list: "has" | "lacks" | "promises" | "denies"): SubjectFeature[] => [
+    ...cli.descriptor[list],
+    ...operator.descriptor[list],
+  ];
+  const [seen, guessed] = [observe(prepared, fields), guess(prepared, fields)];
+  const whyUnavailable = obstacles(prepared, environment);
+  const has = (feature: SubjectFeature): boolean => {
+    if (declared("denies").includes(feature) || whyUnavailable[feature]) return false;
+    const described = declared("has").includes(feature) || (declared("lacks").includes(feature) ? false : undefined);
+    return seen[feature] ?? described ?? guessed[feature] ?? false;
+  };
+  const those = (test: (feature: SubjectFeature) => unknown): SubjectFeature[] => allSubjectFeatures.filter(test);
+  const present = those((feature) => config.features[feature] ?? has(feature));
+  const absent = (feature: SubjectFeature): boolean => !present.includes(feature);
+  const features: FeatureRecord = {
+    present,
+    promised: those((feature) => config.features[feature] ?? declared("promises").includes(feature)),
+    disclaimed: those((f) => absent(f) && (config.features[f] === false || declared("lacks").includes(f))),
+    unavailable: those((feature) => absent(feature) && whyUnavailable[feature]),
+  };
+  return { features, whyUnavailable };
+}
+
+/** What the subjects show beyond doubt. A descriptor that promises more than this has broken its promise. */
+function observe({ cli, operator, operatorCli, deployHelp }: Prepared, fields: string[]): ByFeature<boolean> {
+  const keeps = (...paths: string[]): boolean => paths.some((path) => fields.includes(path));
+  const isSettable = (one: PreparedCli | undefined): boolean =>
+    Object.keys(one?.descriptor.olderMiddlewareEnv ?? {}).length > 0;
+  return {
+    "cli:git-secret": deployHelp.includes("--git-secret"),
+    "cli:pull-secret": deployHelp.includes("--image-pull-secret"),
+    "cli:raw": /--deployer\b.*\braw\b/.test(deployHelp),
+    "cli:keda": /--deployer\b.*\bkeda\b/.test(deployHelp),
+    "cli:sync": deployHelp.includes("--management-disabled"),
+    "cli:older-middleware": isSettable(cli),
+    "operator:older-middleware": isSettable(operatorCli),
+    "operator:clone-directory": Boolean(operator.descriptor.cloneDirectory ?? operator.descriptor.cloneVariable),
+    "operator:source": keeps("spec.source"),
+    ...(keeps("spec.source") ? {} : { "operator:first-deploy": false }),
+    "operator:repository": keeps("spec.repository"),
+    "operator:subdirectory": keeps("spec.repository.path", "spec.repository.dir"),
+    "operator:revision": keeps("spec.repository.revision"),
+    "operator:auto-update": keeps("spec.autoUpdateMiddleware"),
+    "operator:status-details": keeps("status.middleware"),
+    "operator:service-status": keeps("status.service"),
+    "operator:history": keeps("status.history"),
+  };
+}
+
+/** What is proposed where no descriptor says. */
+function guess({ operator }: Prepared, fields: string[]): ByFeature<boolean> {
+  return {
+    "cli:build": true,
+    "cli:remote-build": true,
+    "operator:builds": true,
+    "operator:first-deploy": true,
+    "operator:manifest": true,
+    "operator:process": true,
+    "operator:stoppable": true,
+    "operator:leader-election": !operator.electsOnlyInPod,
+    // Upstream added each of these in the same release as the field.
+    "operator:annotations": fields.includes("status.history"),
+    "operator:ssh": fields.includes("status.history"),
+    "operator:raw": fields.includes("spec.repository"),
+    "operator:keda": fields.includes("spec.repository"),
+    "operator:watch-namespace": fields.includes("spec.repository"),
+  };
+}
+
+/** Why this run cannot exercise a feature, whether or not the subject has it. */
+function obstacles(prepared: Prepared, { features }: EnvironmentInfo): ByFeature<string> {
+  const { choice, cli, operatorCli, operator, manifest, localBuild } = prepared;
+  const pipeline = (one: PreparedCli | undefined): string | undefined => {
+    const runs = one?.descriptor.needsFuncUtil === false || choice.funcUtil || features.includes("env:any-image");
+    return runs ? undefined : (choice.whyNoFuncUtil ?? GET_FUNC_UTIL);
+  };
+  const all: ByFeature<string | false | undefined> = {
+    "cli:build": localBuild.obstacle,
+    "cli:remote-build": pipeline(cli),
+    "operator:builds": pipeline(operatorCli),
+    "operator:manifest": choice.operator && !choice.operatorManifest && "it was given those of the reference",
+    "operator:clone-directory": operator.whyNoPrivateDirectory,
+    "operator:process": !operator.command && "it runs as a pod",
+    "operator:stoppable": !manifest && "it was installed by someone else",
+  };
+  return Object.fromEntries(Object.entries(all).filter(([, why]) => why));
+}

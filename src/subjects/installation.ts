@@ -1,0 +1,246 @@
+import { mkdtemp } from "node:fs/promises";
+import { delimiter, join } from "node:path";
+import PQueue from "p-queue";
+import type { Failure } from "../contract/failure.ts";
+import { FUNCTION_CRD, fieldsOf } from "../contract/function-api.ts";
+import type { Environment, Progress } from "../environments/environment.ts";
+import type { OperatorOutput } from "../environments/services.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { customResourceDefinitions } from "../kube/core.ts";
+import { revocableAccess } from "../kube/kubeconfig.ts";
+import { proxyVariables } from "../net/proxy.ts";
+import type { Env } from "../process/group.ts";
+import { UsageError } from "../util/errors.ts";
+import { removeTree } from "../util/remove.ts";
+import { ClusterObjects, unservedAmong } from "./cluster-objects.ts";
+import { describeSubjects, needsReferenceImage } from "./describe.ts";
+import { provideFuncUtil } from "./func-util.ts";
+import type { OperatorManifest } from "./operator-manifest.ts";
+import { startOperatorPod } from "./operator-pod.ts";
+import { startOperatorProcess } from "./operator-process.ts";
+import { patienceFactor } from "./patience.ts";
+import { type Prepared, prepareSubjects } from "./prepare.ts";
+import { pushReferenceImage } from "./reference-image.ts";
+import { awaitRight, bindingsOf, rulesOf } from "./rights.ts";
+import type { FetchedChoice, Subjects } from "./subjects.ts";
+
+export interface InstallationOptions {
+  environment: Environment;
+  kube: KubeClient;
+  dir: string;
+  /** Subjects whose preparation has begun already. It serves the first installation, if that is theirs. */
+  ahead: { choice: FetchedChoice; prepared: Promise<Prepared> };
+  env: Env;
+  progress: Progress;
+  onOutput: (output: OperatorOutput) => void;
+  onDown: (failure: Failure) => void;
+  /** The operator ended through no fault of its own. */
+  onFailure: (error: Error) => void;
+  /** What the operator has done so far was done by another than the one that is now installed. */
+  onReplaced: () => void;
+  signal: AbortSignal;
+}
+
+interface SharedOperator extends AsyncDisposable {
+  flush(): void | Promise<void>;
+}
+
+/** The subjects that are installed in an environment, and the operator that scenarios share. */
+export class Installation implements AsyncDisposable {
+  subjects: Subjects | undefined;
+  readonly #options: InstallationOptions;
+  readonly #objects: ClusterObjects;
+  /** Installing, starting and stopping never overlap. */
+  readonly #steps = new PQueue({ concurrency: 1 });
+  #operator: SharedOperator | undefined;
+  #startFailure: unknown;
+  #resident: FetchedChoice | undefined;
+  #installed: FetchedChoice | undefined;
+  #lent = false;
+  #installations = 0;
+  /** The directories of earlier subjects, which go once no operator that was started from them runs. */
+  #earlier: string[] = [];
+
+  constructor(options: InstallationOptions) {
+    this.#options = options;
+    this.#objects = new ClusterObjects(options.kube, options.environment.info);
+  }
+
+  /** Runs these subjects whenever no run has subjects of its own here. */
+  async keep(resident: FetchedChoice): Promise<Subjects> {
+    this.#resident = resident;
+    const subjects = await this.#steps.add(() => this.#use(resident));
+    await this.setOperator(true);
+    return subjects;
+  }
+
+  /** Installs a run's subjects. When the run has `left`, its scenarios are ended and the resident ones come back. */
+  async lend(choice: FetchedChoice, left: Promise<void>, endScenarios: () => Promise<void>): Promise<Subjects> {
+    if (this.#lent) throw new UsageError("another run is using this environment");
+    this.#lent = true;
+    void left.then(() => {
+      this.#lent = false;
+      // The next run installs its subjects afresh, and reports anything that is wrong.
+      this.#steps.add(endScenarios).catch(() => {});
+      this.#steps.add(() => this.#restore()).catch(() => {});
+    });
+    return this.#steps.add(() => this.#use(choice));
+  }
+
+  setOperator(running: boolean): Promise<void> {
+    return this.#steps.add(() => (running ? this.#start() : this.#stop()));
+  }
+
+  async flush(): Promise<void> {
+    await this.#operator?.flush();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#resident = undefined;
+    await this.setOperator(false);
+    await this.#objects[Symbol.asyncDispose]();
+  }
+
+  async #restore(): Promise<void> {
+    if (!this.#resident) return;
+    if (!isSame(this.#resident, this.#installed) || this.#startFailure) await this.#use(this.#resident);
+    await this.#start();
+  }
+
+  #use(choice: FetchedChoice): Promise<Subjects> {
+    const { dir, env, signal, progress, ahead } = this.#options;
+    return progress("Installing the subjects", async () => {
+      signal.throwIfAborted();
+      const isAhead = this.#installations++ === 0 && isSame(choice, ahead.choice);
+      this.#installed = undefined;
+      const prepared = await (isAhead ? ahead.prepared : prepareSubjects(choice, dir, env, signal));
+      const subjects = await this.#install(prepared);
+      this.#installed = choice;
+      return subjects;
+    });
+  }
+
+  async #install(prepared: Prepared): Promise<Subjects> {
+    const { environment, kube, signal } = this.#options;
+    const { info } = environment;
+    const [referenceImage, fields] = await Promise.all([
+      needsReferenceImage(prepared)
+        ? pushReferenceImage(environment.system, info, prepared.referenceDir, signal)
+        : undefined,
+      prepared.manifest?.fields ?? installedFields(kube),
+      provideFuncUtil(environment, prepared),
+    ]);
+    if (prepared.manifest) await this.#leaveOutUnserved(prepared.manifest);
+    const subjects = describeSubjects(prepared, {
+      info,
+      referenceImage,
+      fields,
+      hasPods: Boolean(environment.provideImage),
+    });
+    subjects.baseEnv.PATH = [...info.toolDirs, subjects.baseEnv.PATH].join(delimiter);
+    // Only the user's own servers can need the user's certificates, and loading them slows every Node process.
+    if (info.kind === "existing") Object.assign(subjects.baseEnv, trustSettings(this.#options.env));
+    // On embedded, nothing that a subject is asked to reach is beyond this machine.
+    if (info.kind !== "embedded") Object.assign(subjects.baseEnv, proxyVariables(this.#options.env, info.ownHosts));
+
+    // The reference operator's settings name its image, whose tag shows any change. Nothing shows that of the user's.
+    const { operator, operatorCli, operatorImage, operatorInstalled } = prepared.choice;
+    const isUnchanged =
+      !(operator || operatorCli || operatorImage) &&
+      isSame([subjects.operator, subjects.operatorCli], [this.subjects?.operator, this.subjects?.operatorCli]);
+    if (!operatorInstalled && !isUnchanged) {
+      await this.#stop();
+      this.#options.onReplaced();
+    }
+    if (!this.#operator) await Promise.all(this.#earlier.splice(0).map(removeTree));
+    this.#earlier.push(prepared.dir);
+    this.#startFailure = undefined;
+    if (subjects.operator.manifest) await this.#objects.replaceWith(subjects.operator.manifest.objects, signal);
+    this.subjects = subjects;
+    return subjects;
+  }
+
+  async #leaveOutUnserved(manifest: OperatorManifest): Promise<void> {
+    const unserved = await unservedAmong(this.#options.kube, manifest.objects);
+    if (unserved.length === 0) return;
+    const kinds = [...new Set(unserved.map(({ kind }) => kind))].join(", ");
+    await this.#options.progress(`Leaving out what the cluster does not serve: ${kinds}`, async () => {
+      manifest.objects = manifest.objects.filter((object) => !unserved.includes(object));
+    });
+  }
+
+  async #start(): Promise<void> {
+    if (this.#startFailure) throw this.#startFailure;
+    try {
+      if (!this.#operator) await this.#launch();
+    } catch (error) {
+      this.#startFailure = error;
+      throw error;
+    }
+  }
+
+  async #stop(): Promise<void> {
+    const operator = this.#operator;
+    this.#operator = undefined;
+    await operator?.[Symbol.asyncDispose]();
+  }
+
+  async #launch(): Promise<void> {
+    const { subjects } = this;
+    const manifest = subjects?.operator.manifest;
+    if (!subjects || !manifest) return;
+    const { environment, kube, signal, onOutput, onDown, progress } = this.#options;
+    const account = { namespace: manifest.namespace, name: manifest.serviceAccount };
+    for (const binding of bindingsOf(manifest)) {
+      await awaitRight(kube, account, rulesOf(manifest, binding), binding.metadata.namespace, signal);
+    }
+    const { image, env } = subjects.operator;
+    if (image) {
+      this.#operator = await progress("Starting the operator's pod", () =>
+        startOperatorPod({ kube, environment, manifest, image, env, onOutput, onDown, signal }),
+      );
+      return;
+    }
+
+    const dir = await mkdtemp(join(this.#options.dir, "operator-"));
+    this.#earlier.push(dir);
+    const { access, revoke } = await revocableAccess(kube, account);
+    const operator = await startOperatorProcess({
+      subjects,
+      dir,
+      access,
+      env: { SYSTEM_NAMESPACE: manifest.namespace },
+      patience: environment.info.patience * patienceFactor(this.#options.env),
+      onOutput,
+      signal,
+    }).catch(async (error) => {
+      await revoke();
+      throw error;
+    });
+    const revoked = operator.exited.then(revoke);
+    const shared = { ...operator, [Symbol.asyncDispose]: () => operator.stop().then(() => revoked) };
+    // Set before its exit is listened for, so that an exit just after its start is not taken for another's.
+    this.#operator = shared;
+    void operator.exited.then((exit) => {
+      if (this.#operator !== shared) return;
+      // The next scenario gets a new one, as a kubelet would provide.
+      this.#operator = undefined;
+      const clash = operator.portClash();
+      if (clash) this.#options.onFailure(clash);
+      else onDown(operator.downfall(exit));
+    });
+  }
+}
+
+const isSame = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
+
+async function installedFields(kube: KubeClient): Promise<string[]> {
+  const crd = await kube.find(customResourceDefinitions, { name: FUNCTION_CRD });
+  if (!crd) throw new UsageError(`--operator-installed was given, but the cluster has no CRD ${FUNCTION_CRD}`);
+  return fieldsOf(crd);
+}
+
+function trustSettings(env: Env): Env {
+  const names = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO"];
+  return Object.fromEntries(names.filter((name) => env[name]).map((name) => [name, env[name]]));
+}

@@ -1,0 +1,198 @@
+import { closeSync, openSync, readSync, watch } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Writable } from "node:stream";
+import { finished } from "node:stream/promises";
+import { DisposableStack } from "@whatwg-node/disposablestack";
+import { type Failure, subjectDown } from "../contract/failure.ts";
+import type { OperatorOutput } from "../environments/services.ts";
+import { type Access, writeKubeconfig } from "../kube/kubeconfig.ts";
+import { reservePort } from "../net/listen.ts";
+import { type Exit, type RunningProcess, startProcess } from "../process/group.ts";
+import { poll } from "../util/poll.ts";
+import { type CloneDirectoryState, prefixFailure, provideCloneDirectory } from "./clone-directory.ts";
+import { type HomeState, homeFailure, provideHome } from "./home.ts";
+import { type Launcher, writeLauncher } from "./launcher.ts";
+import { OperatorLines } from "./operator-output.ts";
+import type { Subjects } from "./subjects.ts";
+
+export interface OperatorProcessOptions {
+  subjects: Subjects;
+  /** A new directory for its home, temporary files and kubeconfig. */
+  dir: string;
+  access: Access;
+  env: Record<string, string>;
+  args?: string[] | undefined;
+  cli?: CliChange | undefined;
+  /** Gives it a private clone directory in that state, if its descriptor names one. */
+  cloneDirectory?: CloneDirectoryState | undefined;
+  home?: HomeState | undefined;
+  /** Gives it no `func`, and lets it download one. `env` must then keep it from every server but the run's own. */
+  downloadsCli?: boolean | undefined;
+  patience: number;
+  onOutput: (output: OperatorOutput) => void;
+  signal: AbortSignal;
+}
+
+/** How the `func` that an operator finds differs from the plain one. */
+export type CliChange = Pick<Launcher, "env" | "before">;
+
+export interface OperatorProcess extends RunningProcess {
+  healthUrl: string;
+  metricsUrl: string;
+  /** Its TMPDIR. */
+  tempDir: string;
+  /** Where its clone directory is seen from outside, if its descriptor names one. */
+  cloneDir: string | undefined;
+  /** Replaces the `func` that it runs, as an upgrade would. */
+  changeCli(change: CliChange): Promise<void>;
+  /** Reports the CLI calls that it has made so far. */
+  flush(): void;
+  /** Says so if another program bound one of its ports first. That is no fault of the operator's. */
+  portClash(): Error | undefined;
+  /** What to tell a scenario once it has ended unasked. */
+  downfall(exit: Exit): Failure;
+}
+
+const START_LIMIT_MS = 60_000;
+
+/** Starts the operator with upstream's flags, and resolves once its liveness probe answers. */
+export async function startOperatorProcess(options: OperatorProcessOptions, portTries = 3): Promise<OperatorProcess> {
+  const { subjects, dir, onOutput } = options;
+  const { command, cloneDirectory, cloneVariable } = subjects.operator;
+  if (!command) throw new Error("this operator cannot be run as a process");
+  const paths = { temp: join(dir, "tmp"), cli: join(dir, "cli"), calls: join(dir, "calls") };
+  await Promise.all([paths.temp, paths.cli].map((path) => mkdir(path, { recursive: true })));
+  // What an operator leaves in a private one goes with the run.
+  const usual = cloneDirectory && subjects.features.present.includes("operator:clone-directory") ? "empty" : undefined;
+  const state = options.cloneDirectory ?? usual;
+  const clones = cloneDirectory ? await provideCloneDirectory(cloneDirectory, dir, state) : undefined;
+  const named = cloneVariable && options.cloneDirectory ? { [cloneVariable]: join(dir, "clones") } : undefined;
+  if (named && options.cloneDirectory === "empty") await mkdir(join(dir, "clones"), { recursive: true });
+  const home = await provideHome(dir, options.home);
+  const [file = "", ...firstArgs] = [...(clones?.prefix ?? []), ...home.prefix, ...command];
+  const changeCli = ({ env, before }: CliChange): Promise<void> =>
+    writeLauncher(join(paths.cli, "func"), {
+      command: subjects.operatorCli.command,
+      env: { ...subjects.operatorCli.env, ...env },
+      before,
+      log: paths.calls,
+    });
+  const kubeconfig = join(dir, "kubeconfig");
+  using ports = new DisposableStack();
+  const health = `127.0.0.1:${ports.use(await reservePort()).port}`;
+  const metrics = `127.0.0.1:${ports.use(await reservePort()).port}`;
+  await Promise.all([
+    options.downloadsCli || changeCli(options.cli ?? {}),
+    writeKubeconfig(kubeconfig, options.access),
+    writeFile(paths.calls, ""),
+  ]);
+
+  const output = new OperatorLines(
+    (line) => onOutput(withPid(line)),
+    () => running.kill("SIGKILL"),
+  );
+  const lines = { stdout: output.stream("log"), stderr: output.stream("log") };
+  const args = [
+    ...firstArgs,
+    `--func-cli-path=${paths.cli}`,
+    ...(options.downloadsCli ? [] : ["--disable-func-cli-update"]),
+    `--health-probe-bind-address=${health}`,
+    `--metrics-bind-address=${metrics}`,
+    "--metrics-secure=false",
+    ...(options.args ?? []),
+  ];
+  const running: RunningProcess = startProcess(file, args, {
+    cwd: options.home === "absent" ? dir : home.path,
+    env: {
+      ...subjects.baseEnv,
+      HOME: home.path,
+      TMPDIR: paths.temp,
+      KUBECONFIG: kubeconfig,
+      ...subjects.operator.env,
+      ...named,
+      ...options.env,
+    },
+    onOutput: (text, stream) => output.flood ?? lines[stream].write(text),
+  });
+  const exited = running.exited.then(async (exit) => {
+    await Promise.allSettled(Object.values(lines).map((stream) => finished(stream.end(), { readable: false })));
+    return exit;
+  });
+  const lastLines = (): string => running.tail().trimEnd().split("\n").slice(-5).join("\n");
+  const downfall = ({ code }: Exit, started = true): Failure => {
+    if (output.flood) return subjectDown("operator", "down", `was cut off: ${output.flood}`, lastLines());
+    return started
+      ? subjectDown("operator", "down", `exited with ${code}`, running.tail())
+      : subjectDown("operator", "not-started", `it exited with ${code}`, running.tail());
+  };
+  // An operator may bind its metrics port long after it has come alive.
+  const held = ports.move();
+  void running.exited.then(() => held.dispose());
+  const flush = followCalls(paths.calls, running.exited, output.stream("cli"));
+  const healthUrl = `http://${health}`;
+  const portClash = (): Error | undefined => {
+    const complaints = running.tail().match(/^.*address already in use.*$/gim) ?? [];
+    const taken = [health, metrics].find((address) => complaints.some((line) => line.includes(`${address}`)));
+    return taken ? new Error(`another program took ${taken}, which was meant for the operator`) : undefined;
+  };
+  try {
+    await awaitAlive({ ...running, exited }, healthUrl, (exit) => downfall(exit, false), options);
+  } catch (error) {
+    await running.stop(0);
+    const clash = portClash();
+    if (clash && portTries > 1) return startOperatorProcess(options, portTries - 1);
+    throw clash ?? prefixFailure(running.tail()) ?? homeFailure(running.tail()) ?? error;
+  }
+  const metricsUrl = `http://${metrics}/metrics`;
+  const dirs = { tempDir: paths.temp, cloneDir: clones?.outside ?? (named && join(dir, "clones")) };
+  return { ...running, exited, healthUrl, metricsUrl, ...dirs, changeCli, flush, portClash, downfall };
+}
+
+async function awaitAlive(
+  running: RunningProcess,
+  url: string,
+  downfall: (exit: Exit) => Failure,
+  { signal, patience }: OperatorProcessOptions,
+): Promise<void> {
+  let exit: Exit | undefined;
+  void running.exited.then((result) => (exit = result));
+  const alive = async (): Promise<boolean> => {
+    if (exit) throw downfall(exit);
+    return fetch(`${url}/healthz`, { signal: AbortSignal.timeout(5_000) }).then(
+      (response) => response.text().then(() => response.ok),
+      () => false,
+    );
+  };
+  if (await poll(alive, START_LIMIT_MS * patience, signal)) return;
+  throw subjectDown("operator", "not-started", "/healthz never answered", running.tail());
+}
+
+function followCalls(file: string, until: Promise<unknown>, lines: Writable): () => void {
+  const descriptor = openSync(file, "r");
+  const buffer = Buffer.alloc(65_536);
+  let ended = false;
+  // Synchronous, so that a scenario that asks for the calls gets all that have been made.
+  const flush = (): void => {
+    while (!ended && lines.writable) {
+      const size = readSync(descriptor, buffer);
+      if (size === 0) return;
+      lines.write(Buffer.from(buffer.subarray(0, size)));
+    }
+  };
+  const watcher = watch(file, flush);
+  void until.then(() => {
+    flush();
+    ended = true;
+    watcher.close();
+    closeSync(descriptor);
+    lines.end();
+  });
+  return flush;
+}
+
+/** The launcher writes each call's process id before its arguments. */
+function withPid(line: OperatorOutput): OperatorOutput {
+  const [, pid, text] = (line.kind === "cli" && /^(\d+) (.*)$/s.exec(line.text)) || [];
+  return text === undefined ? line : { ...line, text, pid: Number(pid) };
+}

@@ -1,0 +1,134 @@
+import type { SubjectRole } from "../../contract/requirement.ts";
+import type { EnvironmentKind } from "../../environments/environment.ts";
+import { machinePlatform } from "../../environments/tools/catalogue.ts";
+import { defaultCacheDir } from "../../environments/tools/index.ts";
+import type { Env } from "../../process/group.ts";
+import type { Display } from "../../report/display.ts";
+import { FUNC_UTILS } from "../func-util.ts";
+import { identifyImage } from "../operator-identity.ts";
+import { containerOf, readOperatorManifest } from "../operator-manifest.ts";
+import type { FetchedChoice, Origin, SubjectChoice } from "../subjects.ts";
+import { fetchFunc } from "./func.ts";
+import { CannotRunHere, fetchProgram, type ImageProgram, pulledFrom, type Wanted } from "./image-program.ts";
+import { formatRelease, isRelease, parseRelease } from "./names.ts";
+import { fetchOperator } from "./operator.ts";
+import type { Source } from "./source.ts";
+
+export interface FetcherOptions extends Partial<Pick<Source, "platform" | "signal">> {
+  kind: EnvironmentKind;
+  env: Env;
+  display: Pick<Display, "step">;
+}
+
+/** Every release of func asks for this tag, which upstream builds from its main branch. */
+const FUNC_UTIL: Wanted = { image: `${FUNC_UTILS}:v2`, command: ["/func-util"] };
+
+/** Turns the names of releases and images into what an environment can run. Each name is resolved once. */
+export class SubjectFetcher {
+  readonly #source: Source;
+  readonly #isEmbedded: boolean;
+  readonly #display: FetcherOptions["display"];
+  readonly #known = new Map<string, Promise<unknown>>();
+
+  constructor({ kind, env, display, platform, signal = new AbortController().signal }: FetcherOptions) {
+    this.#source = { env, signal, cacheDir: defaultCacheDir(env), platform: platform ?? machinePlatform() };
+    this.#isEmbedded = kind === "embedded";
+    this.#display = display;
+  }
+
+  /** Takes a choice that `checkChoice` has accepted. */
+  async fetch(given: SubjectChoice): Promise<FetchedChoice> {
+    const choice: FetchedChoice = { ...given };
+    const origins: Partial<Record<SubjectRole, Origin>> = {};
+    for (const role of ["cli", "operatorCli"] as const) {
+      const name = given[role];
+      if (!isRelease(name)) continue;
+      const release = parseRelease("--cli", "func", name);
+      const { file, version } = await this.#once(formatRelease(release), () => fetchFunc(this.#source, release));
+      const util = this.#isEmbedded && !given.funcUtil ? await this.#funcUtil(choice) : undefined;
+      choice[role] = file;
+      origins[role] = {
+        name: release.project,
+        version: `v${version}${util ? ` (func-utils ${short(util.digest)})` : ""}`,
+        identity: JSON.stringify({ knative: `v${version}` }),
+        release: formatRelease({ ...release, version }),
+      };
+    }
+    const operator = isRelease(given.operator)
+      ? await this.#operatorRelease(choice, given.operator)
+      : await this.#operatorImage(choice);
+    if (operator) origins.operator = operator;
+    // The daemon knows a choice again by its JSON.
+    return Object.keys(origins).length > 0 ? { ...choice, origins } : choice;
+  }
+
+  /** The CLI can be tested without it, so a machine that cannot run it only loses the remote builds. */
+  async #funcUtil(choice: FetchedChoice): Promise<ImageProgram | undefined> {
+    const util = await this.#once(FUNC_UTIL.image, () =>
+      fetchProgram(this.#source, FUNC_UTIL).catch((error) =>
+        error instanceof CannotRunHere ? error.message : Promise.reject(error),
+      ),
+    );
+    if (typeof util === "string") choice.whyNoFuncUtil = util;
+    else choice.funcUtil = util.file;
+    return typeof util === "string" ? undefined : util;
+  }
+
+  async #operatorRelease(choice: FetchedChoice, name: string): Promise<Origin> {
+    const release = parseRelease("--operator", "func-operator", name);
+    const { version, image, manifestFile, file } = await this.#once(formatRelease(release), async () => {
+      const found = await fetchOperator(this.#source, release);
+      const wanted = { image: found.image, command: containerOf(found.manifest)?.command };
+      return { ...found, file: this.#isEmbedded ? (await fetchProgram(this.#source, wanted)).file : undefined };
+    });
+    choice.operator = file;
+    choice.operatorImage = file ? undefined : pulledFrom(image, this.#source.env);
+    choice.operatorManifest = manifestFile;
+    return {
+      name: release.project,
+      version: `v${version}`,
+      // Upstream's image is built so that Go records no version in the program.
+      identity: `functions-dev/func-operator v${version}`,
+      release: formatRelease({ ...release, version }),
+    };
+  }
+
+  async #operatorImage(choice: FetchedChoice): Promise<Origin | undefined> {
+    const { operatorImage: image, operatorManifest } = choice;
+    if (!image || !operatorManifest || !this.#isEmbedded) return undefined;
+    const manifest = await readOperatorManifest(operatorManifest);
+    const wanted = { image, command: containerOf(manifest)?.command, isUsers: true };
+    const key = JSON.stringify(wanted);
+    const { file, digest } = await this.#once(image, () => fetchProgram(this.#source, wanted), key);
+    choice.operator = file;
+    choice.operatorImage = undefined;
+    const { name, version, identity } = identifyImage(image, manifest);
+    return { name, version: version === digest ? short(digest) : `${version} (${short(digest)})`, identity };
+  }
+
+  #once<T>(name: string, fetch: () => Promise<T>, key = name): Promise<T> {
+    const shown = async (): Promise<T> => {
+      const title = `Getting ${name}`;
+      this.#display.step(title, "started");
+      let state: "done" | "failed" = "failed";
+      try {
+        const result = await fetch();
+        state = "done";
+        return result;
+      } finally {
+        this.#display.step(title, state);
+      }
+    };
+    if (!this.#known.has(key)) this.#known.set(key, shown());
+    return this.#known.get(key) as Promise<T>;
+  }
+}
+
+/** The flags that name the same releases tomorrow, when `latest` may be another. */
+export function pinnedReleases({ origins = {} }: FetchedChoice): SubjectChoice {
+  return Object.fromEntries(
+    Object.entries(origins).flatMap(([role, { release }]) => (release ? [[role, release]] : [])),
+  );
+}
+
+const short = (digest: string): string => digest.slice(0, "sha256:".length + 12);
