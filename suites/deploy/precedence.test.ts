@@ -13,7 +13,7 @@ import {
   writeFiles,
 } from "func-conformance";
 import { deployImage, IMAGE_PUSH } from "../images.ts";
-import { listed, localBuild } from "./developer.ts";
+import { listed, localBuild } from "../shared/developer.ts";
 import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });

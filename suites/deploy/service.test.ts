@@ -14,7 +14,7 @@ import {
   writeFiles,
 } from "func-conformance";
 import { deployImage } from "../images.ts";
-import { enforceRestricted, funcYamlText, prebuilt, REFUSED, refused } from "./developer.ts";
+import { enforceRestricted, funcYamlText, prebuilt, REFUSED, refused } from "../shared/developer.ts";
 import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });

@@ -11,9 +11,9 @@ import {
   suite,
   writeFiles,
 } from "func-conformance";
-import { prebuilt, REFUSED, refusal, refused } from "../deploy/developer.ts";
 import { table } from "../deploy/table.ts";
 import { invokeInside, rolledOut } from "../in-cluster.ts";
+import { prebuilt, REFUSED, refusal, refused } from "../shared/developer.ts";
 import { deployersOf, described, needsOf } from "./deployers.ts";
 
 const scenario = suite("deployers", {

@@ -10,10 +10,10 @@ import {
   suite,
   writeFiles,
 } from "func-conformance";
-import { during, listed, prebuilt, REFUSED, refusal, refused } from "../deploy/developer.ts";
 import { table } from "../deploy/table.ts";
 import { deployImage } from "../images.ts";
 import { deployPlain, invokeInside, rolledOut } from "../in-cluster.ts";
+import { during, listed, prebuilt, REFUSED, refusal, refused } from "../shared/developer.ts";
 import { deployersOf, described, needsOf, plainDeployers } from "./deployers.ts";
 
 const scenario = suite("deployers", { judges: ["cli"], operator: "none" });

@@ -1,6 +1,6 @@
 import { deployments, expect, rawDeployer, suite } from "func-conformance";
-import { listed, prebuilt } from "../deploy/developer.ts";
 import { table } from "../deploy/table.ts";
+import { listed, prebuilt } from "../shared/developer.ts";
 import { deployersOf, described, needsOf, plainDeployers } from "./deployers.ts";
 
 const scenario = suite("deployers", { judges: ["cli"], operator: "none", basis: "expected" });

@@ -1,5 +1,5 @@
 import { expect, Failure, type KnativeService, knativeServices, suite } from "func-conformance";
-import { funcYamlText, labelsOf, MIDDLEWARE_LABEL } from "../deploy/developer.ts";
+import { funcYamlText, labelsOf, MIDDLEWARE_LABEL } from "../shared/developer.ts";
 
 const scenario = suite("middleware");
 

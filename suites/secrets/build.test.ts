@@ -8,7 +8,7 @@ import {
   secretText,
   suite,
 } from "func-conformance";
-import { pullAccess } from "../deploy/developer.ts";
+import { pullAccess } from "../shared/developer.ts";
 import { expectPushedAndPulled, expectResolves } from "./evidence.ts";
 
 const scenario = suite("secrets", {

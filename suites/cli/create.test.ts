@@ -1,7 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, suite } from "func-conformance";
-import { fileText, refusal } from "./developer.ts";
+import { fileText, refusal } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 

@@ -13,8 +13,8 @@ import {
   suite,
   writeFiles,
 } from "func-conformance";
+import { table } from "../deploy/table.ts";
 import { deployImage } from "../images.ts";
-import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:sync", "operator:repository"] });
 

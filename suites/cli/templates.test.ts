@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Files, type Fixtures, suite, writeFiles } from "func-conformance";
-import { fileText, REFUSED, refused } from "./developer.ts";
-import { table } from "./table.ts";
+import { table } from "../deploy/table.ts";
+import { fileText, REFUSED, refused } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 

@@ -16,7 +16,7 @@ import {
   volumeClaims,
   writeFiles,
 } from "func-conformance";
-import { labelsOf, MIDDLEWARE_LABEL, pullAccess, unmanaged } from "./developer.ts";
+import { labelsOf, MIDDLEWARE_LABEL, pullAccess, unmanaged } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });
 

@@ -1,8 +1,8 @@
 // Builds on the cluster from a git repository.
 import { join } from "node:path";
 import { configMaps, errorLine, expect, type Fixtures, nodeFunction, serviceAccounts, suite } from "func-conformance";
-import { COMMIT_LABEL, commitNamed, labelsOf, refusal, unmanaged } from "./developer.ts";
-import { table } from "./table.ts";
+import { table } from "../deploy/table.ts";
+import { COMMIT_LABEL, commitNamed, labelsOf, refusal, unmanaged } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });
 

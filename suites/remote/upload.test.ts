@@ -13,8 +13,8 @@ import {
   startApiProxy,
   suite,
 } from "func-conformance";
-import { during, enforceRestricted, pullAccess, refusal, unmanaged } from "./developer.ts";
-import { table } from "./table.ts";
+import { table } from "../deploy/table.ts";
+import { during, enforceRestricted, pullAccess, refusal, unmanaged } from "../shared/developer.ts";
 import { untilRun } from "./until-run.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });

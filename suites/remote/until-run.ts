@@ -1,5 +1,5 @@
 import { type Fixtures, FUNCTION_NAME_LABEL, type PipelineRun, pipelineRuns } from "func-conformance";
-import { during } from "./developer.ts";
+import { during } from "../shared/developer.ts";
 
 /** Runs a remote deploy only until its PipelineRun exists, and looks at that before it is removed. */
 export async function untilRun<T>(

@@ -1,7 +1,7 @@
 // The volume that a remote build works on.
 
 import { expect, type Fixtures, type Published, suite, volumeClaims } from "func-conformance";
-import { table } from "./table.ts";
+import { table } from "../deploy/table.ts";
 import { untilRun } from "./until-run.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });

@@ -1,9 +1,9 @@
 import { chmod } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { type Account, expect, type Fixtures, type RegistryProject, suite, writeFiles } from "func-conformance";
-import { localBuild, refusal } from "./developer.ts";
+import { table } from "../deploy/table.ts";
+import { localBuild, refusal } from "../shared/developer.ts";
 import { push, whoPushed } from "./pushing.ts";
-import { table } from "./table.ts";
 
 const scenario = suite("deploy", {
   operator: "none",

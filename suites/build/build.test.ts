@@ -11,9 +11,9 @@ import {
   type Workload,
   writeFiles,
 } from "func-conformance";
+import { table } from "../deploy/table.ts";
 import { IMAGE_PUSH } from "../images.ts";
-import { COMMIT_LABEL, commitNamed, labelsOf, localBuild, MIDDLEWARE_LABEL, unmanaged } from "./developer.ts";
-import { table } from "./table.ts";
+import { COMMIT_LABEL, commitNamed, labelsOf, localBuild, MIDDLEWARE_LABEL, unmanaged } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:build"], minutes: 10 });
 

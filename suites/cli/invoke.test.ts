@@ -4,9 +4,9 @@ import type { IncomingHttpHeaders } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { type CliResult, expect, type Fixtures, nodeFunction, startApiProxy, suite } from "func-conformance";
-import { REFUSED, refusal, refused } from "./developer.ts";
+import { table } from "../deploy/table.ts";
+import { REFUSED, refusal, refused } from "../shared/developer.ts";
 import { serve } from "./server.ts";
-import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 const PICTURE = "\x89PNG\r\n\xff";

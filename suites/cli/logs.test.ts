@@ -1,6 +1,6 @@
 import { nodeFunction, suite } from "func-conformance";
-import { during, REFUSED, refused } from "./developer.ts";
-import { table } from "./table.ts";
+import { table } from "../deploy/table.ts";
+import { during, REFUSED, refused } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:logs"] });
 

@@ -1,6 +1,6 @@
 import { conditionOf, expect, FUNCTION_NAME_LABEL, knativeServices, suite } from "func-conformance";
-import { listed } from "./developer.ts";
-import { table } from "./table.ts";
+import { table } from "../deploy/table.ts";
+import { listed } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 

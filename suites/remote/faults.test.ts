@@ -11,9 +11,9 @@ import {
   startApiProxy,
   suite,
 } from "func-conformance";
+import { table } from "../deploy/table.ts";
 import { IMAGE_PUSH } from "../images.ts";
-import { during, funcYamlText, refusal, type Started } from "./developer.ts";
-import { table } from "./table.ts";
+import { during, funcYamlText, refusal, type Started } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 const withFaults = suite("deploy", {

@@ -12,10 +12,10 @@ import {
   suite,
   writeFiles,
 } from "func-conformance";
+import { type Row, table } from "../deploy/table.ts";
 import { deployImage } from "../images.ts";
-import { funcYamlText, listed, prebuilt, REFUSED, refusal, refused } from "./developer.ts";
+import { funcYamlText, listed, prebuilt, REFUSED, refusal, refused } from "../shared/developer.ts";
 import { serve } from "./server.ts";
-import { type Row, table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 

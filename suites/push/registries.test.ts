@@ -2,7 +2,7 @@
 
 import { errorLine, expect, suite } from "func-conformance";
 import { IMAGE_PUSH } from "../images.ts";
-import { during, localBuild, refusal } from "./developer.ts";
+import { during, localBuild, refusal } from "../shared/developer.ts";
 import { push, whoPushed } from "./pushing.ts";
 
 const scenario = suite("deploy", {
