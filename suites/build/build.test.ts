@@ -12,8 +12,8 @@ import {
   writeFiles,
 } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { IMAGE_PUSH } from "../images.ts";
 import { COMMIT_LABEL, commitNamed, labelsOf, localBuild, MIDDLEWARE_LABEL, unmanaged } from "../shared/developer.ts";
+import { IMAGE_PUSH } from "../shared/images.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:build"], minutes: 10 });
 

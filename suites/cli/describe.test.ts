@@ -1,6 +1,6 @@
 import { type CliResult, expect, suite } from "func-conformance";
-import { failUpdate } from "../failed-update.ts";
 import { refusal } from "../shared/developer.ts";
+import { failUpdate } from "../shared/failed-update.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 

@@ -13,8 +13,8 @@ import {
   writeFiles,
 } from "func-conformance";
 import { type Row, table } from "../deploy/table.ts";
-import { deployImage } from "../images.ts";
 import { funcYamlText, listed, prebuilt, REFUSED, refusal, refused } from "../shared/developer.ts";
+import { deployImage } from "../shared/images.ts";
 import { serve } from "./server.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });

@@ -12,8 +12,8 @@ import {
   suite,
   writeFiles,
 } from "func-conformance";
-import { deployImage, IMAGE_PUSH } from "../images.ts";
 import { listed, localBuild } from "../shared/developer.ts";
+import { deployImage, IMAGE_PUSH } from "../shared/images.ts";
 import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });

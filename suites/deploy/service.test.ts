@@ -13,8 +13,8 @@ import {
   suite,
   writeFiles,
 } from "func-conformance";
-import { deployImage } from "../images.ts";
 import { enforceRestricted, funcYamlText, prebuilt, REFUSED, refused } from "../shared/developer.ts";
+import { deployImage } from "../shared/images.ts";
 import { table } from "./table.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });

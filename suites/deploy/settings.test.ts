@@ -1,6 +1,6 @@
 import { configMaps, expect, FUNCTION_NAME_LABEL, knativeServices, suite, writeFiles } from "func-conformance";
-import { deployImage } from "../images.ts";
 import { funcYamlText, prebuilt, refusal } from "../shared/developer.ts";
+import { deployImage } from "../shared/images.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 

@@ -12,8 +12,8 @@ import {
   writeFiles,
 } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { invokeInside, rolledOut } from "../in-cluster.ts";
 import { prebuilt, REFUSED, refusal, refused } from "../shared/developer.ts";
+import { invokeInside, rolledOut } from "../shared/in-cluster.ts";
 import { deployersOf, described, needsOf } from "./deployers.ts";
 
 const scenario = suite("deployers", {

@@ -11,9 +11,9 @@ import {
   writeFiles,
 } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { deployImage } from "../images.ts";
-import { deployPlain, invokeInside, rolledOut } from "../in-cluster.ts";
 import { during, listed, prebuilt, REFUSED, refusal, refused } from "../shared/developer.ts";
+import { deployImage } from "../shared/images.ts";
+import { deployPlain, invokeInside, rolledOut } from "../shared/in-cluster.ts";
 import { deployersOf, described, needsOf, plainDeployers } from "./deployers.ts";
 
 const scenario = suite("deployers", { judges: ["cli"], operator: "none" });

@@ -1,5 +1,5 @@
 import { coreServices, deployments, expect, rawDeployer, suite } from "func-conformance";
-import { deployPlain, invokeInside, rolledOut } from "../in-cluster.ts";
+import { deployPlain, invokeInside, rolledOut } from "../shared/in-cluster.ts";
 import { deployersOf, needsOf, plainDeployers } from "./deployers.ts";
 
 const scenario = suite("deployers", { judges: ["operator", "operatorCli"] });

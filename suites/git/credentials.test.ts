@@ -1,5 +1,5 @@
 import { expect, secrets, suite } from "func-conformance";
-import { complainsOf, HEALS, rebuilt, warnsOf } from "../operator-steps.ts";
+import { complainsOf, HEALS, rebuilt, warnsOf } from "../shared/operator-steps.ts";
 
 const scenario = suite("git", { needs: ["env:git-gateway"], judges: ["operator"] });
 const PRIVATE = { git: { private: true } };

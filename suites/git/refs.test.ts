@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, functionResources, hasStatus, suite } from "func-conformance";
-import { cloned, rebuilt, reconciled } from "../operator-steps.ts";
+import { cloned, rebuilt, reconciled } from "../shared/operator-steps.ts";
 
 const scenario = suite("git", { judges: ["operator"] });
 

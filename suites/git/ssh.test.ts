@@ -9,7 +9,7 @@ import {
   suite,
 } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { HEALS } from "../operator-steps.ts";
+import { HEALS } from "../shared/operator-steps.ts";
 
 const scenario = suite("git", { needs: ["operator:ssh", "env:git-ssh"], judges: ["operator"] });
 const PRIVATE = { git: { private: true, ssh: true } };

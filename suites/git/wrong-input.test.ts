@@ -1,6 +1,6 @@
 import { currentCondition, type FunctionResource, suite } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { cloned, HEALS } from "../operator-steps.ts";
+import { cloned, HEALS } from "../shared/operator-steps.ts";
 
 const scenario = suite("git", { judges: ["operator"] });
 

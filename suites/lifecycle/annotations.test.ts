@@ -1,7 +1,7 @@
 import { conditionOf, expect, type FunctionObject, functionResources, pipelineRuns, suite } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { REFUSE_PUSH } from "../images.ts";
-import { HEALS, rebuilt, reconciled } from "../operator-steps.ts";
+import { REFUSE_PUSH } from "../shared/images.ts";
+import { HEALS, rebuilt, reconciled } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", { judges: ["operator"], needs: ["operator:annotations"], basis: "documented" });
 const PREFIX = "functions.knative.dev/";

@@ -1,6 +1,6 @@
 import { expect, type Fixtures, type FunctionResource, suite } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { reconciled, touch } from "../operator-steps.ts";
+import { reconciled, touch } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", {
   operator: "own",

@@ -9,7 +9,7 @@ import {
   secrets,
   suite,
 } from "func-conformance";
-import { holdBuilds, reconciled, untouched } from "../operator-steps.ts";
+import { holdBuilds, reconciled, untouched } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", { judges: ["operator"] });
 

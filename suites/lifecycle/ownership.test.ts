@@ -1,5 +1,5 @@
 import { currentCondition, expect, knativeServices, suite } from "func-conformance";
-import { complains, HEALS, reconciled } from "../operator-steps.ts";
+import { complains, HEALS, reconciled } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", { needs: ["operator:first-deploy", "operator:builds"], judges: ["operator"] });
 const OWNED = { owner: "operator" } as const;

@@ -2,7 +2,7 @@
 import { readdir } from "node:fs/promises";
 import { basename } from "node:path";
 import { errorLine, expect, Failure, type Fixtures, suite } from "func-conformance";
-import { cloned, HEALS, rebuilt, reconciled } from "../operator-steps.ts";
+import { cloned, HEALS, rebuilt, reconciled } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", { operator: "own", judges: ["operator"], basis: "expected" });
 const HOME_FIX = "A pod may run as any user, with HOME=/; func-operator fixed it after v0.3.2, in commit 7212810";

@@ -11,7 +11,7 @@ import {
   suite,
   writeFiles,
 } from "func-conformance";
-import { movedConditions, reconciled, untouched } from "../operator-steps.ts";
+import { movedConditions, reconciled, untouched } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", { operator: "own", judges: ["operator"] });
 

@@ -1,8 +1,8 @@
 // The status while work is under way, or the workload is in trouble.
 import { currentCondition, expect, knativeServices, suite } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { failUpdate, PROGRESS_DEADLINE } from "../failed-update.ts";
-import { HEALS, holdBuilds, rebuilt, reconciled, touch } from "../operator-steps.ts";
+import { failUpdate, PROGRESS_DEADLINE } from "../shared/failed-update.ts";
+import { HEALS, holdBuilds, rebuilt, reconciled, touch } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", { judges: ["operator"], basis: "documented" });
 

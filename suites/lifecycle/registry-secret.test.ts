@@ -1,6 +1,6 @@
 import { expect, knativeServices, secrets, suite } from "func-conformance";
-import { pushers } from "../images.ts";
-import { complainsOf, HEALS, rebuilt, warnsOf } from "../operator-steps.ts";
+import { pushers } from "../shared/images.ts";
+import { complainsOf, HEALS, rebuilt, warnsOf } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", { needs: ["operator:builds", "env:registry-gateway"], judges: ["operator"] });
 

@@ -8,7 +8,7 @@ import {
   suite,
 } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { cloned, movedConditions, reconciled, touch } from "../operator-steps.ts";
+import { cloned, movedConditions, reconciled, touch } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", { judges: ["operator"] });
 const LAST_DEPLOYED = "functions.knative.dev/last-deployed";

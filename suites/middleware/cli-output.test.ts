@@ -1,5 +1,5 @@
 import { expect, type Fixtures, type FunctionResource, suite } from "func-conformance";
-import { complainsOf, HEALS, reconciled, reportsFailure, untouched } from "../operator-steps.ts";
+import { complainsOf, HEALS, reconciled, reportsFailure, untouched } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", { operator: "own", judges: ["operator"] });
 

@@ -1,5 +1,5 @@
 import { conditionOf, currentCondition, expect, Failure, type Fixtures, suite } from "func-conformance";
-import { HEALS } from "../operator-steps.ts";
+import { HEALS } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", {
   needs: ["operator:builds"],

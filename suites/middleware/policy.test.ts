@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { configMaps, suite } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { configure, rebuilt, reconciled, untouched } from "../operator-steps.ts";
+import { configure, rebuilt, reconciled, untouched } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", {
   needs: ["operator:auto-update", "operator:builds"],

@@ -1,6 +1,6 @@
 import { configMaps, expect, suite } from "func-conformance";
-import { IMAGE_PUSH, pushers, REFUSE_PUSH } from "../images.ts";
-import { holdBuilds, rebuilt, redeploy, reportsFailure } from "../operator-steps.ts";
+import { IMAGE_PUSH, pushers, REFUSE_PUSH } from "../shared/images.ts";
+import { holdBuilds, rebuilt, redeploy, reportsFailure } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator", "operatorCli"] });
 

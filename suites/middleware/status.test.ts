@@ -1,6 +1,6 @@
 // What the status says once the middleware has changed.
 import { expect, suite } from "func-conformance";
-import { rebuilt, redeploy, touch } from "../operator-steps.ts";
+import { rebuilt, redeploy, touch } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator"] });
 

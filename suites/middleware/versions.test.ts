@@ -1,6 +1,6 @@
 import { conditionOf, currentCondition, expect, functionResources, serviceAccounts, suite } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { HEALS, imageRead, rebuilt, reconciled, touch, untouched } from "../operator-steps.ts";
+import { HEALS, imageRead, rebuilt, reconciled, touch, untouched } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator"] });
 

@@ -9,7 +9,7 @@ import {
   pods,
   rawDeployer,
 } from "func-conformance";
-import { deployPlain, invokeInside, requestInside, rolledOut } from "../in-cluster.ts";
+import { deployPlain, invokeInside, requestInside, rolledOut } from "../shared/in-cluster.ts";
 import { platformSuite } from "./platform.ts";
 
 const kubernetes = platformSuite("kubernetes.io/docs, Deployments, Service, and DNS for Services and Pods");

@@ -1,5 +1,5 @@
 import type { Account, RegistryProject } from "func-conformance";
-import { pushers } from "../images.ts";
+import { pushers } from "../shared/images.ts";
 
 export function push({ prefix }: RegistryProject): string[] {
   return ["build", "--push", "--registry", prefix];

@@ -1,8 +1,8 @@
 // Registries that are not trusted, or that answer oddly.
 
 import { errorLine, expect, suite } from "func-conformance";
-import { IMAGE_PUSH } from "../images.ts";
 import { during, localBuild, refusal } from "../shared/developer.ts";
+import { IMAGE_PUSH } from "../shared/images.ts";
 import { push, whoPushed } from "./pushing.ts";
 
 const scenario = suite("deploy", {

@@ -12,8 +12,8 @@ import {
   suite,
 } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { IMAGE_PUSH } from "../images.ts";
 import { during, funcYamlText, refusal, type Started } from "../shared/developer.ts";
+import { IMAGE_PUSH } from "../shared/images.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 const withFaults = suite("deploy", {

@@ -1,5 +1,5 @@
 import { expect, functionResources, knativeServices, suite } from "func-conformance";
-import { deployImage } from "../images.ts";
+import { deployImage } from "../shared/images.ts";
 import { buildsEnded, expectOneBuildAtATime, midBuild } from "./builds.ts";
 import { exploreCrashPoints, SIDE_BY_SIDE } from "./crash-points.ts";
 import { apiProxy, firstOfEachWrite } from "./proxied.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, Failure, type Fixtures, knativeServices, type OwnOperator, suite } from "func-conformance";
-import { deployImage } from "../images.ts";
 import { unmanaged } from "../shared/developer.ts";
+import { deployImage } from "../shared/images.ts";
 import { allowedReplies, type Model, next, START, STEPS, type Step } from "./model.ts";
 
 const scenario = suite("resilience");

@@ -10,8 +10,8 @@ import {
   secretText,
   suite,
 } from "func-conformance";
-import { pushers } from "../images.ts";
-import { complainsOf, configure, HEALS, rebuilt } from "../operator-steps.ts";
+import { pushers } from "../shared/images.ts";
+import { complainsOf, configure, HEALS, rebuilt } from "../shared/operator-steps.ts";
 
 const scenario = suite("scope", {
   needs: ["operator:global-credential", "operator:builds", "env:registry-gateway"],

@@ -1,5 +1,5 @@
 import { expect, type Fixtures, type FunctionResource, knativeServices, suite } from "func-conformance";
-import { complainsOf, HEALS, rebuilt } from "../operator-steps.ts";
+import { complainsOf, HEALS, rebuilt } from "../shared/operator-steps.ts";
 import { expectCloned } from "./taken-up.ts";
 
 const INSTALL_MODES = "func-operator v0.3.2, test/e2e/bundle_test.go";

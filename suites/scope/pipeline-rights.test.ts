@@ -1,5 +1,5 @@
 import { expect, roleBindings, roles, suite } from "func-conformance";
-import { holdBuilds, rebuilt } from "../operator-steps.ts";
+import { holdBuilds, rebuilt } from "../shared/operator-steps.ts";
 
 const scenario = suite("scope");
 

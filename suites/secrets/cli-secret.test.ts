@@ -13,7 +13,7 @@ import {
   secretText,
   suite,
 } from "func-conformance";
-import { deployImage } from "../images.ts";
+import { deployImage } from "../shared/images.ts";
 import { authOf, DOCKER_CONFIG_TYPE, expectPulled, expectResolves } from "./evidence.ts";
 
 const scenario = suite("secrets", {

@@ -11,7 +11,7 @@ import {
   type RegistryProject,
   type RegistryRequest,
 } from "func-conformance";
-import { IMAGE_PUSH } from "../images.ts";
+import { IMAGE_PUSH } from "../shared/images.ts";
 
 export const DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson";
 const OWNER = "the expected account";

@@ -9,7 +9,7 @@ import {
   secrets,
   suite,
 } from "func-conformance";
-import { deployImage, pushers } from "../images.ts";
+import { deployImage, pushers } from "../shared/images.ts";
 
 const scenario = suite("secrets", {
   needs: ["cli:sync", "operator:repository"],

@@ -1,6 +1,6 @@
 import { expect, type Fixtures, type RegistryProject, suite } from "func-conformance";
-import { pushers } from "../images.ts";
-import { HEALS, rebuilt, touch } from "../operator-steps.ts";
+import { pushers } from "../shared/images.ts";
+import { HEALS, rebuilt, touch } from "../shared/operator-steps.ts";
 import { authOf, complaints, pullSecret } from "./evidence.ts";
 
 const scenario = suite("secrets", { needs: ["env:registry-gateway"], judges: ["operator"] });

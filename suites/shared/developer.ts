@@ -13,7 +13,7 @@ import {
   serviceAccounts,
   type Workload,
 } from "func-conformance";
-import { deployImage } from "../images.ts";
+import { deployImage } from "../shared/images.ts";
 
 export interface Prebuilt {
   cwd: string;

@@ -14,7 +14,7 @@ import {
   writeFiles,
 } from "func-conformance";
 import { table } from "../deploy/table.ts";
-import { deployImage } from "../images.ts";
+import { deployImage } from "../shared/images.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:sync", "operator:repository"] });
 
