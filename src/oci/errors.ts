@@ -30,14 +30,19 @@ export class RegistryError extends Error {
   }
 }
 
+/** The registry speaks TLS, with a certificate that nothing here vouches for. */
+export class UntrustedRegistry extends RegistryError {
+  constructor(host: string, error: unknown) {
+    super("tls", host, `its TLS certificate is not trusted: ${messageOf(error)}`);
+  }
+}
+
 /** Says at which stage a connection failed. */
 export function connectionError(host: string, error: unknown, proxy?: URL): RegistryError {
   if (error instanceof RegistryError) return error;
   const code = codeOf(error) ?? "";
   if (/^(ENOTFOUND|EAI_)/.test(code) && !proxy) return new RegistryError("dns", host, `DNS lookup failed (${code})`);
-  if (/CERT|SIGNATURE|ISSUER/.test(code)) {
-    return new RegistryError("tls", host, `its TLS certificate is not trusted: ${messageOf(error)}`);
-  }
+  if (/CERT|SIGNATURE|ISSUER/.test(code)) return new UntrustedRegistry(host, error);
   if (/^(EPROTO|ERR_SSL|ERR_TLS)/.test(code)) {
     return new RegistryError("tls", host, `TLS handshake failed (${code}); it may speak only plain HTTP`);
   }

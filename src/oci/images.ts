@@ -7,8 +7,8 @@ import {
   type Descriptor,
   digestOf,
   type ImageConfig,
+  type ImageManifest,
   type Layer,
-  type Manifest,
   machinePlatform,
   mediaTypes,
   type Platform,
@@ -29,7 +29,7 @@ export interface Image {
   /** What the reference resolves to, which is the index if there is one. */
   digest: string;
   /** The manifest for the platform. */
-  manifest: Manifest;
+  manifest: ImageManifest;
   config: ImageConfig;
   layers: Layer[];
 }
@@ -73,7 +73,7 @@ export async function readImage(
     raw = await client.getManifest({ ...reference, digest: chosen.digest });
   }
 
-  const manifest = parseObject<Manifest>(raw.bytes) as Manifest;
+  const manifest = parseObject<ImageManifest>(raw.bytes) as ImageManifest;
   if (!areDescriptors(manifest.layers) || !areDescriptors([manifest.config])) throw invalid("is not a container image");
   if (manifest.config.size > MAX_CONFIG_BYTES) throw invalid("has a configuration of more than 8 MiB");
   const config = parseObject<ImageConfig>(
@@ -97,7 +97,7 @@ export async function pushImage(
 ): Promise<Pushed> {
   const layers = [...(recipe.base?.layers ?? []), ...(recipe.layers ?? [])];
   const config = blobOf(mediaTypes.config, Buffer.from(JSON.stringify(configure(recipe, layers))));
-  const manifest: Manifest = {
+  const manifest: ImageManifest = {
     schemaVersion: 2,
     mediaType: mediaTypes.manifest,
     config: describe(config),

@@ -33,7 +33,7 @@ export interface Descriptor {
   platform?: Platform;
 }
 
-export interface Manifest {
+export interface ImageManifest {
   schemaVersion: 2;
   mediaType?: string;
   config: Descriptor;

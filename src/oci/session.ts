@@ -1,4 +1,4 @@
-import { RegistryError } from "./errors.ts";
+import { RegistryError, UntrustedRegistry } from "./errors.ts";
 import { isLoopbackHost, type Repository } from "./reference.ts";
 import { discard, type Request, type Response, type Transport } from "./transport.ts";
 
@@ -38,9 +38,9 @@ export async function discover(transport: Transport, host: string): Promise<Endp
   try {
     return await ping(first);
   } catch (error) {
-    if (!(error instanceof RegistryError) || /not trusted/.test(error.message)) throw error;
+    if (!(error instanceof RegistryError) || error instanceof UntrustedRegistry) throw error;
     return ping(second).catch((other: unknown) => {
-      const saysMore = other instanceof RegistryError && (other.status || /not trusted/.test(other.message));
+      const saysMore = other instanceof RegistryError && (other.status || other instanceof UntrustedRegistry);
       throw saysMore ? other : error;
     });
   }

@@ -1,11 +1,15 @@
-import { setTimeout as delay } from "node:timers/promises";
+import pWaitFor from "p-wait-for";
 
 /** Asks until the answer is yes, for things that offer no watch. Resolves with false once the time is up. */
-export async function poll(ask: () => Promise<boolean>, limitMs: number, signal: AbortSignal): Promise<boolean> {
+export function poll(ask: () => Promise<boolean>, limitMs: number, signal: AbortSignal): Promise<boolean> {
   const deadline = Date.now() + limitMs;
-  for (let pause = 10; !(await ask()); pause = Math.min(pause * 2, 100)) {
-    if (Date.now() > deadline) return false;
-    await delay(pause, undefined, { signal }).catch(() => signal.throwIfAborted());
-  }
-  return true;
+  // With its own `timeout` or `signal` the library leaves a listener for each pause, and Node 20 warns of the eleventh.
+  return pWaitFor(
+    async () => {
+      signal.throwIfAborted();
+      const yes = await ask();
+      return (yes || Date.now() > deadline) && pWaitFor.resolveWith(yes);
+    },
+    { interval: 40 },
+  );
 }

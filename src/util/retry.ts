@@ -1,7 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
+import pRetry from "p-retry";
 
-const ATTEMPTS = 4;
-const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 60_000;
 
 /** What is known of a failure that may pass. */
@@ -14,22 +13,25 @@ export interface Passing {
  * For what set-up fetches from other people's servers; never for what a scenario judges. It tries four times, and not
  * again if the server asks for a pause of more than a minute.
  */
-export async function retrying<T>(
+export function retrying<T>(
   attempt: () => Promise<T>,
   mayPass: (error: unknown) => Passing | undefined,
   signal: AbortSignal | undefined,
 ): Promise<T> {
-  for (let made = 1; ; made++) {
-    try {
-      return await attempt();
-    } catch (error) {
+  return pRetry(attempt, {
+    retries: 3,
+    minTimeout: 250,
+    factor: 4,
+    signal,
+    async shouldRetry({ error }): Promise<boolean> {
       signal?.throwIfAborted();
       const passing = mayPass(error);
-      const pauseMs = askedPauseMs(passing?.retryAfter) ?? FIRST_PAUSE_MS * 4 ** (made - 1);
-      if (!passing || made === ATTEMPTS || pauseMs > LONGEST_PAUSE_MS) throw error;
+      const pauseMs = askedPauseMs(passing?.retryAfter);
+      if (!passing || pauseMs > LONGEST_PAUSE_MS) return false;
       await delay(pauseMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
-    }
-  }
+      return true;
+    },
+  });
 }
 
 export function isPassingStatus(status: number): boolean {
@@ -37,7 +39,7 @@ export function isPassingStatus(status: number): boolean {
 }
 
 /** Retry-After is a number of seconds or a date. */
-function askedPauseMs(header = ""): number | undefined {
+function askedPauseMs(header = ""): number {
   const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Number.isNaN(ms) ? undefined : Math.max(ms, 0);
+  return Number.isNaN(ms) ? 0 : Math.max(ms, 0);
 }

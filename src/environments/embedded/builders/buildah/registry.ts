@@ -1,5 +1,5 @@
 import type { RegistryClient } from "../../../../oci/client.ts";
-import { RegistryError } from "../../../../oci/errors.ts";
+import { RegistryError, UntrustedRegistry } from "../../../../oci/errors.ts";
 import type { ImageReference } from "../../../../oci/reference.ts";
 import type { Env } from "../../../../process/group.ts";
 import { messageOf } from "../../../../util/errors.ts";
@@ -34,7 +34,7 @@ function inItsWords(error: unknown): string {
   if (!(error instanceof RegistryError)) return messageOf(error);
   const { kind, host, status, message } = error;
   const pinging = `pinging container registry ${host}: Get "https://${host}/v2/"`;
-  if (kind === "tls" && message.includes("not trusted")) {
+  if (error instanceof UntrustedRegistry) {
     return `${pinging}: x509: certificate signed by unknown authority (${message})`;
   }
   if (kind === "tls") return `${pinging}: http: server gave HTTP response to HTTPS client`;

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { RegistryClient } from "../../../../oci/client.ts";
-import { RegistryError } from "../../../../oci/errors.ts";
+import { UntrustedRegistry } from "../../../../oci/errors.ts";
 import { pushImage } from "../../../../oci/images.ts";
 import { type ImageReference, parseImageReference } from "../../../../oci/reference.ts";
 import { messageOf } from "../../../../util/errors.ts";
@@ -85,6 +85,6 @@ async function analyze(client: RegistryClient, image: ImageReference, name: stri
 }
 
 function inItsWords(error: unknown): string {
-  const untrusted = error instanceof RegistryError && error.kind === "tls" && error.message.includes("not trusted");
+  const untrusted = error instanceof UntrustedRegistry;
   return untrusted ? `x509: certificate signed by unknown authority (${error.message})` : messageOf(error);
 }
