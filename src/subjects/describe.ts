@@ -1,6 +1,7 @@
 import { shippedMiddleware } from "../contract/runtimes.ts";
 import type { EnvironmentInfo } from "../environments/environment.ts";
 import { proxyVariables } from "../net/proxy.ts";
+import { userSecretsOf } from "./descriptor.ts";
 import { decideFeatures } from "./features.ts";
 import type { Prepared, PreparedCli } from "./prepare.ts";
 import { namedRoles, type Program, type Subjects } from "./subjects.ts";
@@ -68,5 +69,6 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
     },
     olderMiddlewareEnv: { ...cli.descriptor.olderMiddlewareEnv, ...operatorCli?.descriptor.olderMiddlewareEnv },
     baseEnv: { ...prepared.baseEnv },
+    userSecrets: userSecretsOf(prepared.config),
   };
 }

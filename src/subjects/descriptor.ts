@@ -1,5 +1,6 @@
 // A descriptor says what a subject can do and how it is run. The user's config file holds two; the package ships more.
 import { readdir } from "node:fs/promises";
+import semver from "semver";
 import * as z from "zod";
 import { allSubjectFeatures, type SubjectFeature } from "../contract/features.ts";
 import { runtimeNames } from "../contract/runtimes.ts";
@@ -58,21 +59,22 @@ const config = z.strictObject({
 });
 
 const shipped = config.extend({
-  /** A pattern in a CLI's `version -o json`, or in an operator's module or image followed by its version. The first that fits counts. */
+  kind: z.enum(["cli", "operator"]),
+  /** A pattern in a CLI's `version -o json`, or in an operator's module or image. It ends where the version begins. */
   recognizedBy: z.string().optional(),
+  /** The first release that it describes. It holds for every later build, until another descriptor takes over. */
+  since: z.string().optional(),
   /** For the reference pair: the file in its directory. */
   program: z.string().optional(),
   printsManifest: z.strictObject({ args: z.array(z.string()), forAnotherCli: z.array(z.string()) }).optional(),
 });
 
 export type SubjectConfig = z.infer<typeof config>;
-export type ShippedDescriptor = z.infer<typeof shipped> & { name: string; kind: "cli" | "operator" };
+export type ShippedDescriptor = z.infer<typeof shipped> & { name: string };
 
 /** A subject's descriptor, joined from the shipped one and the user's. */
 export type Descriptor<Kind extends "cli" | "operator"> = SubjectConfig[Kind] & {
-  /** The features that the user vouched for. A descriptor that was only recognized promises nothing. */
-  promises: SubjectFeature[];
-  /** Those that the user said it lacks. */
+  /** The features that the user said it lacks. */
   denies: SubjectFeature[];
 };
 
@@ -92,7 +94,6 @@ let all: Promise<ShippedDescriptor[]> | undefined;
 async function shippedDescriptors(kind: "cli" | "operator"): Promise<ShippedDescriptor[]> {
   const read = async (file: string): Promise<ShippedDescriptor> => ({
     name: file.replace(/\.yaml$/, ""),
-    kind: file.includes("operator") ? "operator" : "cli",
     ...(await readSettings(packagePath("fixtures", "subjects", file), shipped)),
   });
   all ??= readdir(packagePath("fixtures", "subjects")).then((files) => Promise.all(files.sort().map(read)));
@@ -115,12 +116,8 @@ export async function descriptorFor<Kind extends "cli" | "operator">(
   own: SubjectConfig[Kind],
   identity: string,
 ): Promise<Descriptor<Kind>> {
-  const fits = ({ recognizedBy }: ShippedDescriptor): boolean =>
-    recognizedBy !== undefined && new RegExp(recognizedBy, "m").test(identity);
   const isNamed = own.descriptor !== undefined;
-  const found = isNamed
-    ? await shippedDescriptor(kind, own.descriptor ?? "")
-    : (await shippedDescriptors(kind)).find(fits);
+  const found = isNamed ? await shippedDescriptor(kind, own.descriptor ?? "") : await recognize(kind, identity);
   const base = (found ?? config.parse({}))[kind];
   const has = [...base.has.filter((feature) => !own.lacks.includes(feature)), ...own.has];
   const lacks = [...base.lacks.filter((feature) => !own.has.includes(feature)), ...own.lacks];
@@ -130,9 +127,29 @@ export async function descriptorFor<Kind extends "cli" | "operator">(
     ...base,
     ...Object.fromEntries(Object.entries(own).filter(isSet)),
     ...{ descriptor: found?.name, env: { ...base.env, ...own.env }, has, lacks },
-    promises: isNamed ? has : own.has,
     denies: isNamed ? lacks : own.lacks,
   };
+}
+
+// Go names a commit after v1.2.3 as a prerelease of v1.2.4. What `git describe` adds comes after its tag, and is left out.
+const VERSION = String.raw`v?(?<version>\d+\.\d+\.\d+(?:-0\.\d{14})?)`;
+
+/** The nearest descriptor at or before the subject's version. */
+async function recognize(kind: "cli" | "operator", identity: string): Promise<ShippedDescriptor | undefined> {
+  const fits = ({ recognizedBy, since }: ShippedDescriptor): boolean => {
+    if (recognizedBy === undefined) return false;
+    if (since === undefined) return new RegExp(recognizedBy).test(identity);
+    const version = semver.valid(new RegExp(recognizedBy + VERSION).exec(identity)?.groups?.version);
+    return version !== null && semver.gte(version, since);
+  };
+  const fitting = (await shippedDescriptors(kind)).filter(fits);
+  return fitting.sort((a, b) => semver.rcompare(a.since ?? "0.0.0", b.since ?? "0.0.0"))[0];
+}
+
+/** The values of the user's variables, any of which may be a secret. Booleans and the shortest would blot out other text. */
+export function userSecretsOf({ cli, operator }: SubjectConfig): string[] {
+  const values = [cli.env, operator.env].flatMap(Object.values<string>).flatMap((value) => value.split(/{{[\w-]+}}/));
+  return [...new Set(values)].filter((value) => value.length >= 4 && !/^(true|false)$/i.test(value));
 }
 
 export const emptyConfig = (): SubjectConfig => config.parse({});

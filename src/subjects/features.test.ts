@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { describeSubjects } from "./describe.ts";
-import { readSubjectConfig } from "./descriptor.ts";
+import { descriptorFor, emptyConfig, readSubjectConfig } from "./descriptor.ts";
 import { skipReason } from "./features.ts";
 import { identifyBinary } from "./operator-identity.ts";
 import { prepareSubjects } from "./prepare.ts";
@@ -37,22 +37,42 @@ async function subjects(choice, fields = [], env = { PATH: dir }) {
   return describeSubjects(prepared, { info, fields, referenceImage: "localhost/reference", hasPods: false });
 }
 
-test("a release is recognized, which records what it lacks and promises nothing", async () => {
+test("a release is recognized, which records what it lacks and promises what it has", async () => {
   const found = await subjects({ cli: await cli("knative-v1.22.2", "--remote") });
 
   expect(found.features.disclaimed).toContain("cli:sync");
-  expect(found.features.promised.filter((feature) => feature.startsWith("cli:"))).toEqual([]);
+  expect(found.features.promised.filter((feature) => feature.startsWith("cli:"))).toEqual(["cli:raw", "cli:keda"]);
   expect(found.localBuild).toEqual({ runtime: "go", flags: ["--builder", "host"] });
   expect(skipReason(["cli:build"], found, info)).toContain('"go" is not on PATH');
   expect(skipReason(["cli:remote-build"], found, info)).toContain("--func-util");
 });
 
-test("a build after a release is not excused by that release's descriptor", async () => {
-  const { features } = await subjects({ cli: await cli("knative-v1.22.2-3-gabc1234", "--remote"), funcUtil: "util" });
+test.each([
+  ["cli", '{"knative":"knative-v1.21.4"}', undefined],
+  ["cli", '{"knative":"knative-v1.22.2-3-gabc1234"}', "func@1.22"],
+  ["cli", '{"knative": "knative-v1.23.0-25-gc18d6045a"}', "func@1.23"],
+  ["cli", '{"knative":"v1.100.0"}', "func@1.23"],
+  ["operator", "github.com/functions-dev/func-operator v0.1.1-0.20260102030405-abcdef123456", "func-operator@0.1.0"],
+  ["operator", "github.com/functions-dev/func-operator v0.3.3-0.20260102030405-abcdef123456", "func-operator@0.3"],
+  ["operator", "ghcr.io/functions-dev/func-operator v1.0.0", "func-operator@0.3"],
+  ["operator", "github.com/functions-dev/func-operator v0.0.0-20260102030405-abcdef123456", "func-operator@other"],
+  ["operator", "ghcr.io/functions-dev/func-operator latest", "func-operator@other"],
+])("the %s %s takes the nearest descriptor before it", async (kind, identity, name) => {
+  expect((await descriptorFor(kind, emptyConfig()[kind], identity)).descriptor).toBe(name);
+});
 
-  expect(features.present).not.toContain("cli:sync");
-  expect(features.disclaimed).not.toContain("cli:sync");
-  expect(features.present).toContain("cli:remote-build");
+test("a feature that a recognized CLI has lost is still promised, unless the config file says that it lacks it", async () => {
+  const choice = { cli: await cli("knative-v1.23.0-25-gc18d6045a", "--remote") };
+  const { features } = await subjects(choice);
+  expect([features.promised.includes("cli:sync"), features.present.includes("cli:sync")]).toEqual([true, false]);
+
+  const excused = await subjects({ ...choice, config: await file("cli: { lacks: [cli:sync] }") });
+  expect(excused.features.promised).not.toContain("cli:sync");
+});
+
+test("the values of the config file's variables are secrets, but for booleans and the shortest", async () => {
+  const config = await file('{ cli: { env: { A: hunter2, B: "TRUE", C: abc } }, operator: { env: { D: "1234" } } }');
+  expect((await subjects({ config })).userSecrets).toEqual(["hunter2", "1234"]);
 });
 
 test("a descriptor that is named promises its features, but cannot supply one that is visibly absent", async () => {

@@ -29,7 +29,7 @@ export function decideFeatures(
   environment: EnvironmentInfo,
 ): Pick<Subjects, "features" | "whyUnavailable"> {
   const { cli, operator, config } = prepared;
-  const declared = (list: "has" | "lacks" | "promises" | "denies"): SubjectFeature[] => [
+  const declared = (list: "has" | "lacks" | "denies"): SubjectFeature[] => [
     ...cli.descriptor[list],
     ...operator.descriptor[list],
   ];
@@ -45,7 +45,7 @@ export function decideFeatures(
   const absent = (feature: SubjectFeature): boolean => !present.includes(feature);
   const features: FeatureRecord = {
     present,
-    promised: those((feature) => config.features[feature] ?? declared("promises").includes(feature)),
+    promised: those((feature) => config.features[feature] ?? declared("has").includes(feature)),
     disclaimed: those((f) => absent(f) && (config.features[f] === false || declared("lacks").includes(f))),
     unavailable: those((feature) => absent(feature) && whyUnavailable[feature]),
   };

@@ -40,7 +40,7 @@ export function identifyBinary(name: string, bytes: Buffer): OperatorFacts {
     version: version ?? hash,
     identity: `${module} ${version ?? ""}`,
     // controller-runtime by default reads its Lease's namespace from a pod's files.
-    electsOnlyInPod: bytes.includes("please specify LeaderElectionNamespace"),
+    electsOnlyInPod: bytes.includes("\ndep\tsigs.k8s.io/controller-runtime\t"),
   };
 }
 

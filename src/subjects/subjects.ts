@@ -97,4 +97,6 @@ export interface Subjects {
   localBuild: Pick<LocalBuild, "runtime" | "flags">;
   /** What every subject process starts from: a PATH and a locale, and none of the user's settings. */
   baseEnv: Record<string, string>;
+  /** The values of the variables in the user's config file. No record or report may show them. */
+  userSecrets: string[];
 }

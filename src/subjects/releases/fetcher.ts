@@ -3,7 +3,6 @@ import type { EnvironmentKind } from "../../environments/environment.ts";
 import { machinePlatform } from "../../environments/tools/catalogue.ts";
 import { defaultCacheDir } from "../../environments/tools/index.ts";
 import type { Env } from "../../process/group.ts";
-import type { Display } from "../../report/display.ts";
 import { FUNC_UTILS } from "../func-util.ts";
 import { identifyImage } from "../operator-identity.ts";
 import { containerOf, readOperatorManifest } from "../operator-manifest.ts";
@@ -17,7 +16,7 @@ import type { Source } from "./source.ts";
 export interface FetcherOptions extends Partial<Pick<Source, "platform" | "signal">> {
   kind: EnvironmentKind;
   env: Env;
-  display: Pick<Display, "step">;
+  display: { step(title: string, state: "started" | "done" | "failed"): void };
 }
 
 /** Every release of func asks for this tag, which upstream builds from its main branch. */
