@@ -53,7 +53,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     git,
     failure: Promise.race([plane.failure, standIns.failure]),
     provideProgram: standIns.provideProgram,
-    flush: plane.flush,
+    flush: () => plane.flush().then(standIns.flush),
     restartApiServer: plane.restartApiServer,
     [Symbol.asyncDispose]: async () => running.disposeAsync(),
   };
@@ -78,7 +78,7 @@ interface Registry {
 
 async function startRegistry(owned: AsyncDisposableStack, options: StartOptions): Promise<Registry> {
   const { dir, observe, signal } = options;
-  const backend = await Store.open(join(dir, "registry"));
+  const backend = await Store.open(join(dir, "registry"), observe);
   const gateway = owned.use(await startRegistryGateway({ backend, observe }));
   const system = await createSystemProject(gateway);
 

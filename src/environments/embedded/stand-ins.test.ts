@@ -1,10 +1,11 @@
 import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { KubeClient, pathOf } from "../../kube/client.ts";
 import { namespaces, pods, serviceAccounts } from "../../kube/core.ts";
 import { watchUntil } from "../../kube/informer.ts";
+import { httpScaledObjects } from "../../kube/keda.ts";
 import { type KnativeService, knativeServices } from "../../kube/knative.ts";
 import { conditionOf, type KubeObject, type Resource } from "../../kube/objects.ts";
 import { pipelineRuns, type Step, taskRuns } from "../../kube/tekton.ts";
@@ -40,6 +41,17 @@ afterAll(async () => {
   await rm(dir, { recursive: true, force: true });
   expect(observed.filter((entry) => entry.source === "container" && entry.container === "stand-ins")).toEqual([]);
 });
+
+let earlier = 0;
+beforeEach(() => {
+  earlier = observed.length;
+});
+
+/** Those of this test, each once. */
+function refusals(): string[] {
+  const found = observed.slice(earlier).filter((entry) => entry.source === "refusal");
+  return [...new Set(found.map(({ scope, standIn, what }) => `${scope}: ${standIn}: ${what}`))];
+}
 
 function until<T extends KubeObject>(resource: Resource<T>, object: KubeObject, holds: (found?: T) => unknown) {
   const decide = (found: T | undefined) => (holds(found) ? { found: found as T } : undefined);
@@ -137,6 +149,7 @@ test("a command that the machine lacks fails with a message that says so", async
   expect((await runStep("absent", { command: ["no-such-builder"] }))?.message).toMatch(
     /exec: "no-such-builder": executable file not found in the image or on the machine's PATH.*--env kind/,
   );
+  expect(refusals()).toEqual(["default: the kubelet: the program no-such-builder"]);
 });
 
 test("a Pod whose image is slow to arrive does not say that it lacks a volume", async () => {
@@ -169,11 +182,12 @@ test("a provided program runs under each of its names, as it was when it was pro
   expect((await readdir(join(dir, "node", "layers"))).filter((name) => name.startsWith("program-"))).toEqual([]);
 });
 
-test("an image from another machine is not fetched", async () => {
+test("an image that no cluster could pull fails, and is no refusal", async () => {
   expect(await runStep("remote", { image: "registry.invalid/buildah:1", script: "true" })).toMatchObject({
     reason: "TaskRunImagePullFailed",
-    message: expect.stringContaining("pulls only from this machine, not from registry.invalid"),
+    message: expect.stringContaining("lookup registry.invalid: no such host"),
   });
+  expect(refusals()).toEqual([]);
 });
 
 test("a Tekton feature that is not stood in for fails the run instead of being ignored", async () => {
@@ -190,6 +204,7 @@ test("a Tekton feature that is not stood in for fails the run instead of being i
     reason: "UnsupportedByStandIn",
     message: expect.stringContaining('"finally"'),
   });
+  expect(refusals()).toEqual(['default: Tekton: "finally"']);
 });
 
 test.each([
@@ -205,5 +220,69 @@ test.each([
       reason: "UnsupportedByStandIn",
       message: expect.stringContaining(named),
     });
+    expect(refusals()).toEqual([`default: Tekton: ${named}`]);
   },
 );
+
+const BUILDAH = "quay.io/buildah/stable";
+const S2I = `mkdir /tmp/context; cd /tmp/context; echo '{"dependencies":{"left-pad":"1.3.0"}}' > package.json
+printf 'FROM registry.access.redhat.com/ubi8/nodejs-20-minimal\\nCOPY . /tmp/src\\nRUN /usr/libexec/s2i/assemble' > Dockerfile
+buildah bud .`;
+
+test.each<[string, Step, string[]]>([
+  ["command", { image: BUILDAH, script: "buildah mount" }, ['the builder: the command "buildah mount"']],
+  [
+    "inner-program",
+    { image: BUILDAH, script: S2I },
+    ["the builder: the dependency left-pad@1.3.0: it installs offline, and ships no version of it"],
+  ],
+  [
+    "absent-program",
+    { image: BUILDAH, script: "no-such-tool" },
+    [`the image ${BUILDAH}: a program that this machine lacks`],
+  ],
+  [
+    "limits",
+    { script: "true", env: [{ name: "CPU", valueFrom: { resourceFieldRef: { resource: "limits.cpu" } } }] },
+    ["the kubelet: resourceFieldRef"],
+  ],
+  ["own-program", { command: ["/tmp/absent"] }, []],
+  ["own-words", { script: "echo 'the stand-in for buildah does not support this; use --env kind'; exit 1" }, []],
+])("the failed step %s is known as a refusal only if a stand-in refused", async (name, step, wanted) => {
+  expect(await runStep(name, step)).toMatchObject({ status: "False" });
+  expect(refusals()).toEqual(wanted.map((refusal) => `default: ${refusal}`));
+});
+
+test("a refusal in a container that goes on running is observed by the next flush", async () => {
+  const containers = [{ name: "main", image: BUILDAH, command: ["sh", "-c", "buildah rm; echo over; exec sleep 600"] }];
+  const pod = await kube.create(pods, { metadata: { name: "lasting", namespace: "default" }, spec: { containers } });
+  const isOver = () => observed.some((entry) => entry.source === "container" && entry.text.endsWith("over\n"));
+  await expect.poll(isOver, { timeout: 60_000 }).toBe(true);
+
+  await environment.flush();
+
+  expect(refusals()).toEqual(['default: the builder: the command "buildah rm"']);
+  await kube.delete(pods, pod.metadata);
+});
+
+test("Knative, KEDA and the registry tell of their refusals in the namespace concerned", async () => {
+  const metadata = { name: "beyond", namespace: "kube-public" };
+  const containers = [{ image: "a" }, { image: "b" }];
+  const service = kube.create(knativeServices, { metadata, spec: { template: { spec: { containers } } } });
+  await expect(service).rejects.toThrow("--env kind");
+
+  const spec = { hosts: ["*.beyond"], scaleTargetRef: { name: "beyond", service: "beyond", port: 80 } };
+  const scaled = await kube.create(httpScaledObjects, { metadata, spec });
+  await until(httpScaledObjects, scaled, (found) => found?.status);
+
+  const { host, unrecorded } = await environment.registry.createProject({ name: "beyond", scope: "kube-public" });
+  const authorization = `Basic ${btoa(`${unrecorded.username}:${unrecorded.password}`)}`;
+  const blob = `http://${host}/v2/beyond/a/blobs/uploads/?digest=sha512:${"0".repeat(128)}`;
+  expect((await fetch(blob, { method: "POST", headers: { authorization } })).status).toBe(405);
+
+  expect(refusals()).toEqual([
+    "kube-public: Knative Serving: more than one container in a Revision",
+    "kube-public: KEDA: a wildcard for hosts",
+    "kube-public: the registry: digests other than SHA-256",
+  ]);
+});

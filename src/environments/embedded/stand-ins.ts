@@ -79,6 +79,8 @@ export interface StandIns extends AsyncDisposable {
   /** Resolves with the cause if one of their servers dies. Never rejects. */
   readonly failure: Promise<Error>;
   provideProgram(image: ProgramImage | undefined): Promise<void>;
+  /** Observes all refusals so far. */
+  flush(): void;
 }
 
 /** Starts a node that runs containers as plain processes, and Tekton, Knative Serving and KEDA on top of it. */
@@ -111,8 +113,8 @@ export async function startStandIns(options: StandInOptions): Promise<StandIns> 
   const intercept = interceptor(cluster, services, controlScaledObjects(cluster));
   services.standIns.set(`${KEDA_INTERCEPTOR.host}:${KEDA_INTERCEPTOR.port}`, intercept);
 
-  const logs = logServer(tls, kubelet);
-  const webhooks = admissionServer(tls, [...tektonAdmissions, ...knativeAdmissions]);
+  const logs = logServer(tls, kubelet, cluster);
+  const webhooks = admissionServer(tls, [...tektonAdmissions, ...knativeAdmissions], cluster);
   await kubelet.register(parts.use(await listen(logs)).port);
   const { port } = parts.use(await listen(webhooks));
   const byName = {
@@ -124,6 +126,7 @@ export async function startStandIns(options: StandInOptions): Promise<StandIns> 
   const running = owned.move();
   return {
     provideProgram: (image) => kubelet.images.standIns.provide(image),
+    flush: () => kubelet.flush(),
     failure: Promise.race([logs, webhooks, network].map((server) => once(server, "error"))).then(([error]) => error),
     [Symbol.asyncDispose]: () => running.disposeAsync(),
   };

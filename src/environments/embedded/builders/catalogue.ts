@@ -65,7 +65,12 @@ export class StandInImages {
     if (this.#provided?.repositories.includes(name)) {
       const { dir } = this.#provided;
       const config = { Env: ["PATH=/"], User: "0:0" };
-      return { id: pinnedReference(repository, digestOf(dir)), config, layers: [{ dir, selfContained: true }] };
+      return {
+        id: pinnedReference(repository, digestOf(dir)),
+        config,
+        layers: [{ selfContained: true, dir }],
+        isStandIn: true,
+      };
     }
     const programs = programsOf(name);
     if (programs && !this.#written.has(name)) this.#written.set(name, this.#write(repository, programs));
@@ -80,6 +85,6 @@ export class StandInImages {
       await writeFile(join(dir, path), script, { mode: 0o755 });
     }
     const config = { Env: ["PATH=/usr/bin:/bin"], Cmd: ["bash"] };
-    return { id: pinnedReference(repository, digest), config, layers: [{ dir, selfContained: true }] };
+    return { id: pinnedReference(repository, digest), config, layers: [{ selfContained: true, dir }], isStandIn: true };
   }
 }

@@ -2,10 +2,12 @@
 
 import { runMain } from "../../../process/run-main.ts";
 import { messageOf } from "../../../util/errors.ts";
+import { writeRefusal } from "../kubelet/refusals.ts";
+import { limitIn } from "../refusal.ts";
 import { buildah } from "./buildah/command.ts";
 import { OwnContainer } from "./container.ts";
+import { Exit } from "./failures.ts";
 import { creator } from "./lifecycle/creator.ts";
-import { Exit } from "./refusal.ts";
 import { assemble } from "./s2i.ts";
 
 const [name = "", root = "", ...args] = process.argv.slice(2);
@@ -22,6 +24,8 @@ const programs: Record<string, { run: () => Promise<void>; prefix: string; code:
 const program = programs[name];
 if (!program) throw new Error(`there is no stand-in program "${name}"`);
 runMain(program.run(), (error) => {
+  const limit = limitIn(error);
+  if (limit) writeRefusal(process.env, limit);
   console.error(program.prefix + messageOf(error));
   process.exitCode = error instanceof Exit ? error.code : program.code;
 });

@@ -8,11 +8,11 @@ import { isLoopbackHost, type Repository } from "../../../oci/reference.ts";
 import type { Credentials } from "../../../oci/session.ts";
 import type { Env } from "../../../process/group.ts";
 import { onTheWire } from "../kubelet/registry.ts";
-import { Unsupported } from "./refusal.ts";
+import { builderLacks } from "./failures.ts";
 
 /** A client for one repository. Like the node, the builders reach only this machine. */
 export function clientFor({ host }: Repository, options: RegistryClientOptions): RegistryClient {
-  if (!isLoopbackHost(host)) throw new Unsupported(`the registry ${host}, which is not on this machine`);
+  if (!isLoopbackHost(host)) throw builderLacks(`the registry ${host}, which is not on this machine`);
   return new RegistryClient(options);
 }
 
@@ -40,7 +40,7 @@ export function buildahLogin(image: Repository, authFile: string | undefined, en
  * repository, and goes on with no login when it fails.
  */
 export function lifecycleLogin(image: Repository, env: Env): Credentials | undefined {
-  if (env.CNB_REGISTRY_AUTH) throw new Unsupported("CNB_REGISTRY_AUTH");
+  if (env.CNB_REGISTRY_AUTH) throw builderLacks("CNB_REGISTRY_AUTH");
   const inHome = join(env.HOME ?? "", ".docker/config.json");
   const docker = env.DOCKER_CONFIG ? join(env.DOCKER_CONFIG, "config.json") : inHome;
   const podman = [env.REGISTRY_AUTH_FILE, env.XDG_RUNTIME_DIR && join(env.XDG_RUNTIME_DIR, "containers/auth.json")];

@@ -31,5 +31,5 @@ test.each([
   ["FROM a\nCOPY --chown=1 x y", "COPY --chown"],
   ["FROM a\nFROM b", "build stages"],
 ])("%j is refused by name", (text, what) => {
-  expect(() => parseDockerfile(text)).toThrow(`stand-in does not support ${what}; use --env kind`);
+  expect(() => parseDockerfile(text)).toThrow(`does not support ${what}; use --env kind`);
 });

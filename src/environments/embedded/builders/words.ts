@@ -1,4 +1,4 @@
-import { Unsupported } from "./refusal.ts";
+import { builderLacks } from "./failures.ts";
 
 const PIECE = /\s+|\\(.)|'([^']*)'|"((?:\\.|[^"\\])*)"|\$\{[^}]*\}|\$\w+|[^\s\\'"$]+|./gs;
 const IN_QUOTES = /\\(["$\\])|\$\{[^}]*\}|\$\w+/g;
@@ -11,7 +11,7 @@ export function splitWords(text: string, variables?: Map<string, string>): strin
   const expand = (reference: string): string => {
     if (!variables) return reference;
     const name = reference.replace(/^\$\{?|\}$/g, "");
-    if (!/^\w+$/.test(name)) throw new Unsupported(`the expansion ${reference}`);
+    if (!/^\w+$/.test(name)) throw builderLacks(`the expansion ${reference}`);
     return variables.get(name) ?? "";
   };
   const words: string[] = [];

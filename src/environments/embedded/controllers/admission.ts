@@ -6,6 +6,8 @@ import { knativeServices } from "../../../kube/knative.ts";
 import { type KubeObject, type Resource, resource } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { messageOf } from "../../../util/errors.ts";
+import { limitIn } from "../refusal.ts";
+import type { Cluster } from "./cluster.ts";
 
 /** PEM. The certificate is for 127.0.0.1, and the API server trusts the CA. */
 export interface Tls {
@@ -26,8 +28,11 @@ export function admission<T extends KubeObject>(resource: Resource<T>, admit: No
   return { resource, admit: admit as Admit<KubeObject> };
 }
 
+type Refusals = Pick<Cluster, "refused">;
+
 interface Review {
   uid: string;
+  namespace?: string;
   kind: { kind: string };
   userInfo: { username: string };
   object: KubeObject & { spec?: object };
@@ -42,11 +47,11 @@ export function refuse(problem: string, path: string): never {
 /** For servers that the API server calls. It does not repeat a call that crosses with the close of an idle connection. */
 export const NEVER_HANGS_UP = { keepAliveTimeout: 0, headersTimeout: 0, requestTimeout: 0 };
 
-export function admissionServer(tls: Tls, admissions: Admission[]): Server {
+export function admissionServer(tls: Tls, admissions: Admission[], cluster: Refusals): Server {
   return createServer({ ...tls, ...NEVER_HANGS_UP }, (request, response) => {
     json(request)
       .then((body) => {
-        const verdict = review((body as { request: Review }).request, admissions);
+        const verdict = review((body as { request: Review }).request, admissions, cluster);
         response.setHeader("content-type", "application/json");
         response.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: verdict }));
       })
@@ -54,13 +59,15 @@ export function admissionServer(tls: Tls, admissions: Admission[]): Server {
   });
 }
 
-function review({ uid, kind, object, oldObject, userInfo }: Review, admissions: Admission[]): object {
+function review(request: Review, admissions: Admission[], cluster: Refusals): object {
+  const { uid, kind, object, oldObject, userInfo } = request;
   try {
     if (!object.spec) refuse("missing field(s)", "spec");
     admissions
       .find(({ resource }) => resource.kind === kind.kind)
       ?.admit(object, oldObject ?? undefined, userInfo.username);
   } catch (error) {
+    cluster.refused(request, limitIn(error));
     // An object of the wrong shape trips over a TypeError, where a real webhook fails to decode it.
     const stage = error instanceof TypeError ? "cannot decode the object" : "validation failed";
     return {

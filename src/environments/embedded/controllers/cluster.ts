@@ -17,6 +17,7 @@ import { hasStatus } from "../../../kube/transport.ts";
 import { WorkQueue } from "../../../kube/work-queue.ts";
 import { messageOf } from "../../../util/errors.ts";
 import type { Observation } from "../../services.ts";
+import type { Limit } from "../refusal.ts";
 
 export interface Controller {
   /** Asks for the object to be reconciled again. */
@@ -142,6 +143,11 @@ export class Cluster implements AsyncDisposable {
         source: { component: "stand-in" },
       })
       .catch((error) => this.report("Event", object.metadata, error));
+  }
+
+  /** Puts on record that a stand-in lacks something. Call it before the failure can be seen. */
+  refused({ namespace = "" }: Pick<ObjectRef, "namespace">, limit: Limit | undefined): void {
+    if (limit) this.observe({ source: "refusal", time: Date.now(), scope: namespace, ...limit });
   }
 
   /** Puts a stand-in's own trouble on record. Lost races are part of normal work, and are left out. */

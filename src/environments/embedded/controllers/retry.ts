@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { configMaps, secrets, serviceAccounts, volumeClaims } from "../../../kube/core.ts";
 import type { Resource } from "../../../kube/objects.ts";
+import { limitIn } from "../refusal.ts";
 import type { Cluster } from "./cluster.ts";
 
 /** What a Pod or a tag's resolution can be waiting for. */
@@ -29,6 +30,7 @@ export async function keepTrying<T>(cluster: Cluster, { namespace, attempt, onFa
       return await attempt();
     } catch (error) {
       signal.throwIfAborted();
+      cluster.refused({ namespace }, limitIn(error));
       onFailure(error, failures);
       await pause(Math.min(FIRST_DELAY_MS * 2 ** (failures - 1), MAX_DELAY_MS), signal, changed.signal);
     } finally {

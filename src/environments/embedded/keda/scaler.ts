@@ -2,6 +2,7 @@ import { deployments } from "../../../kube/core.ts";
 import { type HttpScaledObject, httpScaledObjects } from "../../../kube/keda.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { conditionsOf, type State, unmet } from "../controllers/conditions.ts";
+import { Unsupported } from "../refusal.ts";
 
 /** KEDA's defaults. */
 const POLL_MS = 15_000;
@@ -18,10 +19,12 @@ export function controlScaledObjects(cluster: Cluster): (object: HttpScaledObjec
     reconcile: async (object) => {
       const { metadata, spec, status } = object;
       const { apiVersion = "", kind = "", name = "", service, port } = spec.scaleTargetRef;
-      const unsupported = unsupportedIn(object);
+      const what = unsupportedIn(object);
+      const unsupported = what ? new Unsupported("KEDA", what) : undefined;
+      cluster.refused(metadata, unsupported?.limit);
       // As in the add-on, Ready says nothing of the target, which need not even exist.
       const Ready: State = unsupported
-        ? unmet("UnsupportedByStandIn", `The stand-in for KEDA does not support ${unsupported}.`)
+        ? unmet("UnsupportedByStandIn", unsupported.message)
         : { status: "True", reason: "Reconciled" };
       await cluster.writeStatus(httpScaledObjects, object, {
         targetWorkload: `${apiVersion}/${kind}/${name}`,

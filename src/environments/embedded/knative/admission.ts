@@ -3,6 +3,7 @@ import { parseImageReference } from "../../../oci/reference.ts";
 import { goDuration } from "../../../util/go-formats.ts";
 import { type Admission, admission, refuse } from "../controllers/admission.ts";
 import { sameJson } from "../controllers/cluster.ts";
+import { Unsupported } from "../refusal.ts";
 import { serving } from "./names.ts";
 
 const RESERVED_VARIABLES = ["PORT", "K_SERVICE", "K_CONFIGURATION", "K_REVISION"];
@@ -70,8 +71,7 @@ function checkTemplate({ metadata, spec: { template } }: KnativeService, old: Kn
 function checkPod(spec: RevisionSpec): void {
   const gated = GATED_FIELDS.find((field) => Object.keys(Reflect.get(spec, field) ?? {}).length > 0);
   if (gated) refuse("must not set the field(s)", `${POD}.${gated}`);
-  if (spec.containers.length > 1)
-    refuse("the embedded environment runs one container in a Revision", `${POD}.containers`);
+  if (spec.containers.length > 1) throw new Unsupported("Knative Serving", "more than one container in a Revision");
 
   const { image, env = [], volumeMounts = [] } = spec.containers[0] ?? {};
   const at = `${POD}.containers[0]`;

@@ -9,13 +9,13 @@ const ANNOUNCED = { stdin: "input", stdout: "output", stderr: "error" };
 /** A client that is this far behind the container's output is cut off. */
 const MAX_UNSENT_BYTES = 16 * 1024 * 1024;
 
-/** Why this request cannot attach, if it cannot. The API server translates kubectl's WebSocket into SPDY. */
-export function attachRefusal({ headers }: IncomingMessage, query: URLSearchParams): string | undefined {
+/** What this request needs and the stand-in lacks. The API server translates kubectl's WebSocket into SPDY. */
+export function unsupportedIn({ headers }: IncomingMessage, query: URLSearchParams): string | undefined {
   const offered = String(headers["x-stream-protocol-version"]).split(/\s*,\s*/);
   if (headers.upgrade?.toUpperCase() !== "SPDY/3.1" || !offered.includes(PROTOCOL)) {
-    return `the embedded environment attaches only over SPDY/3.1 with ${PROTOCOL}, or WebSocket with v5.channel.k8s.io`;
+    return `attaching other than over SPDY/3.1 with ${PROTOCOL}, or WebSocket with v5.channel.k8s.io`;
   }
-  return query.get("tty") === "1" ? "the embedded environment gives a container no terminal" : undefined;
+  return query.get("tty") === "1" ? "a terminal" : undefined;
 }
 
 /** Joins an upgraded connection to a running container, until one of them ends. */

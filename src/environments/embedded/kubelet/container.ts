@@ -8,11 +8,13 @@ import { OutputBudget } from "../../../process/output-budget.ts";
 import { messageOf } from "../../../util/errors.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { keepTrying } from "../controllers/retry.ts";
+import { type Limit, limitIn } from "../refusal.ts";
 import type { ImageStore } from "./images.ts";
 import { findProgram, type Launch, prepareLaunch, type Recipe, type Surroundings } from "./launch.ts";
 import type { Image } from "./layers.ts";
 import { machinePort } from "./loopback.ts";
 import { probeContainer } from "./probes.ts";
+import { kubeletLacks, readRefusals } from "./refusals.ts";
 import { resolveVariables } from "./variables.ts";
 
 export type Terminated = NonNullable<ContainerState["terminated"]>;
@@ -29,6 +31,8 @@ export interface ContainerContext {
 
 const LOG_LENGTH = 1024 * 1024;
 const MESSAGE_LENGTH = 2048;
+/** How a shell exits when it cannot find a program. */
+const NOT_FOUND = 127;
 
 /** One container of a Pod, through all its restarts. It emits `output` with text and the name of its stream, and `exit`. */
 export class Container extends EventEmitter {
@@ -42,7 +46,8 @@ export class Container extends EventEmitter {
   stdin: PassThrough | undefined;
   readonly #context: ContainerContext;
   readonly #budget = new OutputBudget();
-  #portsDir: string | undefined;
+  /** While it runs. `refusals` counts those that have been passed on. */
+  #running: { launch: Launch; refusals: number } | undefined;
 
   constructor(spec: V1Container, waitingFor: string, context: ContainerContext) {
     super();
@@ -53,7 +58,15 @@ export class Container extends EventEmitter {
   }
 
   machinePort(containerPort: number): number | undefined {
-    return this.#portsDir === undefined ? undefined : machinePort(this.#portsDir, containerPort);
+    return this.#running && machinePort(this.#running.launch.portsDir, containerPort);
+  }
+
+  /** Passes on what the stand-ins inside it have refused since the last call. */
+  flush(): void {
+    if (!this.#running) return;
+    const all = readRefusals(this.#running.launch.env);
+    for (const limit of all.slice(this.#running.refusals)) this.#refused(limit);
+    this.#running.refusals = all.length;
   }
 
   update(change: Partial<ContainerStatus>): void {
@@ -88,11 +101,15 @@ export class Container extends EventEmitter {
       await using launch = await prepareLaunch(recipe, this.#context.surroundings(this.spec.name));
       await beforeStart?.(launch);
       const exitCode = await this.#execute(await findProgram(launch), launch, startedAt);
+      if (exitCode === NOT_FOUND && recipe.image.isStandIn) {
+        this.#refused({ standIn: `the image ${this.spec.image}`, what: "a program that this machine lacks" });
+      }
       const fromLog = exitCode !== 0 && this.spec.terminationMessagePolicy === "FallbackToLogsOnError";
       const message = fromLog ? this.log.slice(-MESSAGE_LENGTH) : undefined;
       ending = { exitCode, reason: exitCode === 0 ? "Completed" : "Error", message };
     } catch (error) {
       this.#context.signal.throwIfAborted();
+      this.#refused(limitIn(error));
       this.#record(`${messageOf(error)}\n`);
       ending = { exitCode: 128, reason: "StartError", message: messageOf(error) };
     }
@@ -120,7 +137,7 @@ export class Container extends EventEmitter {
     const running = startProcess(program, command.slice(1), { cwd, env, input: this.stdin, onOutput });
     const stop = (): void => void running.stop();
     signal.addEventListener("abort", stop);
-    this.#portsDir = launch.portsDir;
+    this.#running = { launch, refusals: 0 };
     this.isWriting = true;
     cluster.event(pod, "Normal", "Started", `Started container ${this.spec.name}`);
     this.update({ state: { running: { startedAt } } });
@@ -137,7 +154,8 @@ export class Container extends EventEmitter {
     ended.abort();
     this.stdin?.destroy();
     signal.removeEventListener("abort", stop);
-    this.#portsDir = undefined;
+    this.flush();
+    this.#running = undefined;
     this.status.ready = false;
     return code;
   }
@@ -164,6 +182,10 @@ export class Container extends EventEmitter {
     this.update({ state: { waiting: { reason, message } } });
   }
 
+  #refused(limit: Limit | undefined): void {
+    this.#context.cluster.refused(this.#context.pod.metadata, limit);
+  }
+
   #record(text: string, stream = "stderr"): void {
     const { cluster, pod } = this.#context;
     const { name, namespace = "" } = pod.metadata;
@@ -177,8 +199,10 @@ export class Container extends EventEmitter {
 // The process runs as the machine's user whatever the Pod asks for, but what a kubelet would refuse is refused.
 function checkRunnable(container: V1Container, pod: Pod, { config }: Image): void {
   if ([container.readinessProbe, container.livenessProbe].some((probe) => probe?.exec ?? probe?.grpc)) {
-    throw new Error("the embedded environment runs only HTTP and TCP probes");
+    throw kubeletLacks("probes other than HTTP and TCP");
   }
+  if (container.lifecycle?.postStart) throw kubeletLacks("a postStart hook");
+  if (container.restartPolicy === "Always") throw kubeletLacks("a sidecar among the init containers");
   const { runAsNonRoot, runAsUser } = { ...pod.spec.securityContext, ...container.securityContext };
   if (!runAsNonRoot) return;
   const user = String(runAsUser ?? (config.User?.split(":")[0] || 0));

@@ -101,6 +101,13 @@ export class Kubelet implements AsyncDisposable {
     return this.#sandboxes.get(this.#node.cluster.cache(pods).get(ref)?.metadata.uid ?? "");
   }
 
+  /** Passes on what has been refused inside containers that still run. */
+  flush(): void {
+    for (const { initContainers, containers } of this.#sandboxes.values()) {
+      for (const container of [...initContainers, ...containers]) container.flush();
+    }
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     this.#stopped = true;
     await Promise.all([...this.#sandboxes.values()].map(({ pod }) => this.#end(pod)));

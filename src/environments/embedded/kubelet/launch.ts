@@ -8,6 +8,7 @@ import { ADDRESS_VARIABLE, moveAddress, PORTS_VARIABLE } from "./loopback.ts";
 import { isWithheld } from "./machine-programs.ts";
 import { ownPlatform, platformOf } from "./native.ts";
 import { type Mount, PathMap } from "./paths.ts";
+import { kubeletLacks, REFUSALS_VARIABLE } from "./refusals.ts";
 import { assembleRoot } from "./root.ts";
 import { expand, type Variables } from "./variables.ts";
 
@@ -59,6 +60,7 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
   env.PATH = paths.searchPath(declared.get("PATH")?.value, around.machinePath);
   env.NODE_OPTIONS = `--require ${JSON.stringify(around.preload)} ${env.NODE_OPTIONS ?? ""}`.trim();
   env[PORTS_VARIABLE] = portsDir;
+  env[REFUSALS_VARIABLE] = join(around.dir, "refusals");
 
   const cwd = paths.onMachine(container.workingDir || image.config.WorkingDir || "/");
   for (const dir of [cwd, portsDir, env.HOME]) await mkdir(dir, { recursive: true });
@@ -78,7 +80,9 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
 }
 
 /** Finds the file that the command starts, or says why the machine cannot run it. A link keeps its own name. */
-export async function findProgram({ command: [name], cwd, env, paths, serves }: Launch): Promise<string> {
+export async function findProgram(launch: Launch, machine = ownPlatform): Promise<string> {
+  const { cwd, env, paths, serves } = launch;
+  const [name] = launch.command;
   if (!name) throw new Error("no command specified");
   const onPath = (env.PATH ?? "").split(delimiter).map((dir) => join(dir, basename(name)));
   // A script's interpreter arrives unmapped, and the image's own comes before the machine's.
@@ -88,22 +92,24 @@ export async function findProgram({ command: [name], cwd, env, paths, serves }: 
   ];
   // The machine may keep the base image's programs elsewhere: /usr/local/bin/node is whichever node is on PATH.
   const elsewhere = /\/s?bin$/.test(dirname(name)) ? onPath : [];
-  const refusal = (cause: string): Error =>
-    new Error(
-      `exec: "${name.replace(paths.root, "")}": ${cause} (the embedded environment runs containers as plain processes; use --env kind for other images)`,
-    );
+  const shown = name.replace(paths.root, "");
   for (const file of name.includes("/") ? [...named, ...elsewhere] : onPath) {
     if (!(await isExecutable(file))) continue;
     const platform = file.startsWith(paths.root) ? await platformOf(file) : undefined;
-    if (platform && platform !== ownPlatform) {
-      throw refusal(`exec format error: the program is built for ${platform}, and this machine is ${ownPlatform}`);
+    if (platform && platform !== machine) {
+      const mismatch = `the program is built for ${platform}, and this machine is ${machine}`;
+      // A real node has this machine's CPU, and runs Linux.
+      const cause = platform === machine.replace(/^\w+/, "linux") ? kubeletLacks("a program for Linux") : undefined;
+      throw new Error(`exec: "${shown}": exec format error: ${mismatch}`, { cause });
     }
     if (platform && serves && !env[ADDRESS_VARIABLE]) {
-      throw refusal(`a native server is kept on loopback only through ${ADDRESS_VARIABLE}, which is not set`);
+      throw kubeletLacks(`a native server without ${ADDRESS_VARIABLE}, through which it is kept on loopback`);
     }
     return file;
   }
-  throw refusal("executable file not found in the image or on the machine's PATH");
+  // The machine stands for the base image, which may well have had the program.
+  const cause = !name.includes("/") || elsewhere.length > 0 ? kubeletLacks(`the program ${shown}`) : undefined;
+  throw new Error(`exec: "${shown}": executable file not found in the image or on the machine's PATH`, { cause });
 }
 
 async function mountVolumes(

@@ -3,6 +3,7 @@ import { dirname, join, posix } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Parser, type ReadEntry } from "tar";
 import type { RunConfig } from "../../../oci/model.ts";
+import { kubeletLacks } from "./refusals.ts";
 
 /** One layer, unpacked. Whiteouts are still files in it. */
 export interface Layer {
@@ -16,6 +17,8 @@ export interface Image {
   id: string;
   config: RunConfig;
   layers: Layer[];
+  /** It holds only some of the real image's programs. */
+  isStandIn?: boolean;
 }
 
 const MAX_UNPACKED_BYTES = 1024 ** 3;
@@ -45,7 +48,7 @@ export async function unpackLayer(archive: Archive, dir: string): Promise<Layer>
     const path = posix.resolve("/", entry.path);
     const file = join(dir, path);
     bytes += entry.size;
-    if (bytes > MAX_UNPACKED_BYTES) throw new Error("the layer unpacks to more than 1 GiB");
+    if (bytes > MAX_UNPACKED_BYTES) throw kubeletLacks("a layer that unpacks to more than 1 GiB");
     if (entry.type === "Directory" || path === "/") return makeDir(file);
     makeDir(dirname(file));
     links.delete(path);

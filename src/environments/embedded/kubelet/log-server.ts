@@ -2,26 +2,36 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer, type Server } from "node:https";
 import type { Duplex } from "node:stream";
 import { NEVER_HANGS_UP, type Tls } from "../controllers/admission.ts";
-import { attach, attachRefusal } from "./attach.ts";
+import type { Cluster } from "../controllers/cluster.ts";
+import { attach, unsupportedIn } from "./attach.ts";
 import type { Container } from "./container.ts";
 import type { Kubelet } from "./kubelet.ts";
+import { kubeletLacks } from "./refusals.ts";
 
-const NOT_SERVED = "the embedded environment serves logs and attach, but no exec or port-forward";
+const NOT_SERVED = "exec or port-forward";
 
 /** The part of a kubelet's endpoint that serves logs and attach. It answers only clients with the cluster's certificates. */
-export function logServer(tls: Tls, kubelet: Kubelet): Server {
+export function logServer(tls: Tls, kubelet: Kubelet, cluster: Cluster): Server {
+  const lacking = (target: Target, what: string): string => {
+    const { limit, message } = kubeletLacks(what);
+    cluster.refused(target, limit);
+    return message;
+  };
   const server = createServer({ ...tls, ...NEVER_HANGS_UP, requestCert: true }, (request, response) => {
-    const { verb, label, container, query } = targetOf(request, kubelet);
-    if (verb !== "containerLogs") return void response.writeHead(400).end(NOT_SERVED);
+    const target = targetOf(request, kubelet);
+    const { verb, label, container, query } = target;
+    if (verb !== "containerLogs") return void response.writeHead(400).end(lacking(target, NOT_SERVED));
     const { state, lastState } = container?.status ?? {};
     if (container && (!state?.waiting || lastState)) return sendLog(container, query, response);
     response.writeHead(400).end(`${label} is waiting to start: ${state?.waiting?.reason ?? "ContainerCreating"}`);
   });
   return server.on("upgrade", (request, socket, head) => {
     socket.on("error", () => {});
-    const { verb, label, container, query } = targetOf(request, kubelet);
-    const refusal = verb === "attach" ? attachRefusal(request, query) : NOT_SERVED;
-    if (refusal || !container?.isWriting) return refuse(socket, refusal ?? `${label} is not running`);
+    const target = targetOf(request, kubelet);
+    const { verb, label, container, query } = target;
+    const unsupported = verb === "attach" ? unsupportedIn(request, query) : NOT_SERVED;
+    if (unsupported) return refuse(socket, lacking(target, unsupported));
+    if (!container?.isWriting) return refuse(socket, `${label} is not running`);
     socket.unshift(head);
     attach(container, query, socket).catch(() => socket.destroy());
   });
@@ -29,6 +39,7 @@ export function logServer(tls: Tls, kubelet: Kubelet): Server {
 
 interface Target {
   verb: string | undefined;
+  namespace: string | undefined;
   /** How a message names the container. */
   label: string;
   container: Container | undefined;
@@ -41,7 +52,7 @@ function targetOf(request: IncomingMessage, kubelet: Kubelet): Target {
   const sandbox = kubelet.sandbox({ namespace, name });
   const containers = [...(sandbox?.initContainers ?? []), ...(sandbox?.containers ?? [])];
   const container = containers.find(({ spec }) => spec.name === containerName);
-  return { verb, label: `container "${containerName}" in pod "${name}"`, container, query };
+  return { verb, namespace, label: `container "${containerName}" in pod "${name}"`, container, query };
 }
 
 function refuse(socket: Duplex, reason: string): void {

@@ -3,6 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type Reservation, reservePort } from "../../../net/listen.ts";
 import type { Env } from "../../../process/group.ts";
+import { kubeletLacks } from "./refusals.ts";
 
 export const PORTS_VARIABLE = "FUNC_CONFORMANCE_PORTS_DIR";
 /** Where the middleware of Go and Python functions listens, as `HOST:PORT`. */
@@ -41,7 +42,7 @@ export async function moveAddress(env: Env, portsDir: string): Promise<Reservati
   if (!address) return undefined;
   const asked = /:(\d+)$/.exec(address)?.[1];
   if (!asked)
-    throw new Error(`${ADDRESS_VARIABLE} must end in a port number, so that the server can be kept on loopback`);
+    throw kubeletLacks(`a ${ADDRESS_VARIABLE} that ends in no port number: it could not keep the server on loopback`);
   const reserved = await reservePort();
   env[ADDRESS_VARIABLE] = `127.0.0.1:${reserved.port}`;
   await writeFile(join(portsDir, String(Number(asked))), String(reserved.port));

@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { basename, delimiter, dirname, join } from "node:path";
+import { KUBELET, REFUSALS_VARIABLE } from "./refusals.ts";
 
 /** These would reach the network, or change the machine's own images and packages. */
 const WITHHELD = "buildah podman docker nerdctl skopeo pack sudo apt apt-get dnf microdnf yum apk brew".split(" ");
 
 const REFUSAL = `#!/bin/sh
 echo "\${0##*/}: not in the image, and the embedded environment does not run the machine's; use --env kind" >&2
+printf '${KUBELET}\\tthe program %s\\n' "\${0##*/}" >> "\${${REFUSALS_VARIABLE}:-/dev/null}"
 exit 127
 `;
 

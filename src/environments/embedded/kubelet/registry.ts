@@ -5,6 +5,7 @@ import { type Secret, secrets } from "../../../kube/core.ts";
 import { RegistryClient } from "../../../oci/client.ts";
 import { isLoopbackHost } from "../../../oci/reference.ts";
 import type { Credentials } from "../../../oci/session.ts";
+import { kubeletLacks } from "./refusals.ts";
 
 /** The Secrets that exist, of those named. Both the kubelet and Knative pass over the others. */
 export async function findPullSecrets(
@@ -28,11 +29,7 @@ export async function withRegistry<T>(
   { host, lookup, userAgent, signal }: RegistryVisit,
   work: (client: RegistryClient) => Promise<T>,
 ): Promise<T> {
-  if (!isLoopbackHost(host)) {
-    throw new Error(
-      `the embedded environment runs images without isolation, so it pulls only from this machine, not from ${host}; use --env kind`,
-    );
-  }
+  if (!isLoopbackHost(host)) throw foreignRegistry(host);
   if (lookup.outcome === "error") throw new Error(`cannot read the pull Secrets: ${lookup.reason}`);
   let failure: unknown;
   for (const credentials of lookup.outcome === "found" ? lookup.credentials.map(onTheWire) : [undefined]) {
@@ -44,6 +41,15 @@ export async function withRegistry<T>(
     }
   }
   throw failure;
+}
+
+/** Names that are kept for examples and tests lead nowhere on a real cluster either. */
+const RESERVED_HOST = /(^|\.)(invalid|example|example\.(com|net|org))(:\d+)?$/;
+
+/** Why an image is not pulled from a host that is not this machine. */
+export function foreignRegistry(host: string): Error {
+  if (RESERVED_HOST.test(host)) return new Error(`lookup ${host}: no such host`);
+  return kubeletLacks(`an image from ${host}: it runs images without isolation, so it pulls only from this machine`);
 }
 
 export function onTheWire(presented: Presented): Credentials | undefined {

@@ -5,6 +5,7 @@ import type { KubeClient } from "../../../kube/client.ts";
 import { configMaps, type Pod, secrets, volumeClaims } from "../../../kube/core.ts";
 import type { Access } from "../../../kube/kubeconfig.ts";
 import { messageOf } from "../../../util/errors.ts";
+import { kubeletLacks } from "./refusals.ts";
 
 export interface VolumeContext {
   kube: KubeClient;
@@ -34,7 +35,7 @@ export async function setUpVolumes(context: VolumeContext): Promise<Map<string, 
       }
       dirs.set(volume.name, dir);
     } catch (error) {
-      throw new Error(`MountVolume.SetUp failed for volume "${volume.name}" : ${messageOf(error)}`);
+      throw new Error(`MountVolume.SetUp failed for volume "${volume.name}" : ${messageOf(error)}`, { cause: error });
     }
   }
   return dirs;
@@ -56,8 +57,9 @@ export async function readData(
   return new Map([...decode(found?.data, encoding), ...decode(found?.binaryData, "base64")]);
 }
 
-/** A field of the downward API. */
-export function podField({ metadata, spec }: Pod, path = ""): string {
+/** A field of the downward API. There is no path for a resource's limit. */
+export function podField({ metadata, spec }: Pod, path: string | undefined): string {
+  if (!path) throw kubeletLacks("resourceFieldRef");
   const [, map, key = ""] = /^metadata\.(labels|annotations)\['(.+)'\]$/.exec(path) ?? [];
   if (map) return metadata[map as "labels" | "annotations"]?.[key] ?? "";
   if (/^status\.(pod|host)IPs?$/.test(path)) return "127.0.0.1";
@@ -76,7 +78,7 @@ async function filesOf(volume: V1Volume, context: VolumeContext): Promise<Files>
   if (volume.emptyDir || volume.persistentVolumeClaim) return [];
   const { secret, configMap, downwardAPI, projected } = volume;
   if (!(secret ?? configMap ?? downwardAPI ?? projected)) {
-    throw new Error("the embedded environment does not provide this kind of volume");
+    throw kubeletLacks(`a volume of the kind ${Object.keys(volume).find((key) => key !== "name")}`);
   }
   const own = { secret: secret && { ...secret, name: secret.secretName }, configMap, downwardAPI };
   return (await Promise.all((projected?.sources ?? [own]).map((source) => project(source, context)))).flat();

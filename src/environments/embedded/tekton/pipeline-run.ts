@@ -11,6 +11,7 @@ import {
 import { hasStatus } from "../../../kube/transport.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { conditionsOf, type State, unknown, unmet } from "../controllers/conditions.ts";
+import { limitIn } from "../refusal.ts";
 import {
   checkRun,
   dependenciesOf,
@@ -37,6 +38,7 @@ export function controlPipelineRuns(cluster: Cluster): void {
       // Upstream's func gives a new run one second to show that it has started, so that is said before any work.
       if (!run.status?.startTime) return cluster.writeStatus(pipelineRuns, run, runStatus(run, unknown("Started", "")));
       const status = await advance(cluster, run).catch((error) => {
+        cluster.refused(run.metadata, limitIn(error));
         if (error instanceof RunFailure) return runStatus(run, unmet(error.reason, error.message));
         throw error;
       });

@@ -2,6 +2,7 @@ import { conditionOf, type KubeObject, timestamp } from "../../../kube/objects.t
 import type { PipelineRun, TaskRun } from "../../../kube/tekton.ts";
 import { goDuration } from "../../../util/go-formats.ts";
 import { conditionsOf, type State } from "../controllers/conditions.ts";
+import { Unsupported } from "../refusal.ts";
 
 type Run = PipelineRun | TaskRun;
 
@@ -9,8 +10,8 @@ type Run = PipelineRun | TaskRun;
 export class RunFailure extends Error {
   readonly reason: string;
 
-  constructor(reason: string, message: string) {
-    super(message);
+  constructor(reason: string, message: string, options?: ErrorOptions) {
+    super(message, options);
     this.reason = reason;
   }
 }
@@ -46,8 +47,8 @@ export function rejectUnsupported(parts: (object | undefined)[], fields: string[
 }
 
 export function unsupported(what: string): RunFailure {
-  const message = `the embedded environment's Tekton stand-in does not support ${what}; use --env kind`;
-  return new RunFailure("UnsupportedByStandIn", message);
+  const cause = new Unsupported("Tekton", what);
+  return new RunFailure("UnsupportedByStandIn", cause.message, { cause });
 }
 
 /** What a child takes over from its parent. */

@@ -4,6 +4,7 @@ import { type TaskRun, taskRuns, tasks } from "../../../kube/tekton.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { type State, unknown, unmet } from "../controllers/conditions.ts";
+import { limitIn } from "../refusal.ts";
 import type { StepReport } from "./entrypoint.ts";
 import { RunFailure, rejectUnsupported, runStatus, succeeded, timeLeft } from "./runs.ts";
 import { podFor, podNameOf, resolveTask } from "./task-pod.ts";
@@ -20,6 +21,7 @@ export function controlTaskRuns(cluster: Cluster, toolsImage: string): void {
     reconcile: async (run) => {
       if (succeeded(run) !== undefined) return;
       const status = await advance(cluster, run, toolsImage).catch((error) => {
+        cluster.refused(run.metadata, limitIn(error));
         if (error instanceof RunFailure) return abandon(cluster, run, error);
         throw error;
       });

@@ -5,13 +5,15 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { isRecord, parseJson } from "../../../credentials/encoding.ts";
-import type { RegistryRequest } from "../../services.ts";
+import type { Refusal, RegistryRequest } from "../../services.ts";
 import { type Exchange, readBody } from "../exchange.ts";
 import type { Backend } from "./backend.ts";
 import type { ProjectState } from "./projects.ts";
 import type { Route } from "./routes.ts";
 
 type Call = { exchange: Exchange<RegistryRequest>; project: ProjectState; repository: string; url: URL };
+
+type Observe = (refusal: Refusal) => void;
 
 interface Manifest {
   type: string;
@@ -27,25 +29,32 @@ const MANIFEST_LIMIT = 4 * 1024 * 1024;
  */
 export class Store implements Backend {
   readonly #dir: string;
+  readonly #observe: Observe | undefined;
   readonly #blobSizes = new Map<string, number>();
   /** By `repository@reference`. */
   readonly #manifests = new Map<string, Manifest>();
   /** By path. */
   readonly #uploads = new Map<string, { file: string; size: number; hash: ReturnType<typeof createHash> }>();
 
-  private constructor(dir: string) {
+  private constructor(dir: string, observe: Observe | undefined) {
     this.#dir = dir;
+    this.#observe = observe;
   }
 
-  static async open(dir: string): Promise<Store> {
+  static async open(dir: string, observe?: Observe): Promise<Store> {
     await mkdir(dir, { recursive: true, mode: 0o700 });
-    return new Store(dir);
+    return new Store(dir, observe);
   }
 
   pass(exchange: Exchange<RegistryRequest>, project: ProjectState, route: Route, url: URL): Promise<void> {
     const { repository = "", reference = "" } = route;
     const call = { exchange, project, repository, url };
     return exchange.forward(async () => {
+      if (/^sha(384|512):/.test(reference)) {
+        const what = "digests other than SHA-256";
+        this.#observe?.({ source: "refusal", time: Date.now(), scope: project.scope, standIn: "the registry", what });
+        return exchange.refuse(405, `the stand-in for the registry does not support ${what}`);
+      }
       if (route.upload) return this.#upload(call);
       if (route.target === "blob") return this.#sendBlob(call, reference);
       if (route.target === "tags") return this.#listTags(call);

@@ -9,7 +9,7 @@ import { decodeText } from "../../../../util/decode.ts";
 import { messageOf } from "../../../../util/errors.ts";
 import type { Mount } from "../../kubelet/paths.ts";
 import type { OwnContainer } from "../container.ts";
-import { Exit, Unsupported } from "../refusal.ts";
+import { builderLacks, Exit } from "../failures.ts";
 import { nodeBuilderImage } from "../s2i.ts";
 import { splitPair, splitWords } from "../words.ts";
 import { commandOf, execForm, type Instruction, parseDockerfile } from "./dockerfile.ts";
@@ -42,7 +42,7 @@ const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 export async function build(request: Build): Promise<BuiltImage> {
   const { context, storage, container } = request;
   const ignoreFile = [".containerignore", ".dockerignore"].find((name) => existsSync(join(context, name)));
-  if (ignoreFile) throw new Unsupported(ignoreFile);
+  if (ignoreFile) throw builderLacks(ignoreFile);
   const instructions = parseDockerfile(container.asWritten(readDockerfile(request.dockerfile)));
   const announce = (at: number): void =>
     console.log(`STEP ${at + 1}/${instructions.length}: ${instructions[at]?.keyword} ${instructions[at]?.text}`);
@@ -64,7 +64,7 @@ export async function build(request: Build): Promise<BuiltImage> {
       announce(at);
       await apply(instruction, stage).catch((error: unknown) => {
         const message = `building at STEP "${instruction.keyword} ${instruction.text}": ${messageOf(error)}`;
-        throw error instanceof Exit ? new Exit(error.code, message) : new Error(message);
+        throw error instanceof Exit ? new Exit(error.code, message) : new Error(message, { cause: error });
       });
     }
     const added = await Promise.all((await stage.bench.changes()).map((layer) => storage.keep(layer)));
@@ -96,7 +96,7 @@ async function pull(name: string, { access, storage }: Build): Promise<{ config:
     return { config, layers: [await storage.keep(await layerFromFiles(files))] };
   }
   if (!isLoopbackHost(image.host)) {
-    throw new Unsupported(`the base image ${name}: it has only ${nodeBuilderImage.name}, for Node functions`);
+    throw builderLacks(`the base image ${name}: it has only ${nodeBuilderImage.name}, for Node functions`);
   }
   return visit(image, access, `creating build container: initializing source docker://${name}`, async (client) => {
     const { config, layers: remote } = await readImage(client, image);
@@ -155,7 +155,7 @@ function copy(words: string[], { context, bench, config }: Stage): void {
   if (sources.length === 0) throw new Error("COPY requires at least two arguments");
   const slash = /(^|\/)\.?$/.test(target) || sources.length > 1 ? "/" : "";
   for (const source of sources) {
-    if (/[*?[]/.test(source)) throw new Unsupported(`the pattern ${source}`);
+    if (/[*?[]/.test(source)) throw builderLacks(`the pattern ${source}`);
     const file = join(context, posix.resolve("/", source));
     if (!existsSync(file))
       throw new Error(`checking on sources under "${context}": ${source}: no such file or directory`);

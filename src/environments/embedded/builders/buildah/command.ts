@@ -6,7 +6,7 @@ import { parseImageReference } from "../../../../oci/reference.ts";
 import type { Env } from "../../../../process/group.ts";
 import type { Mount } from "../../kubelet/paths.ts";
 import type { OwnContainer } from "../container.ts";
-import { Unsupported } from "../refusal.ts";
+import { builderLacks } from "../failures.ts";
 import { build } from "./build.ts";
 import { type Access, visit } from "./registry.ts";
 import { Storage } from "./storage.ts";
@@ -33,9 +33,9 @@ export async function buildah(container: OwnContainer, args: string[]): Promise<
   const { tokens, positionals } = parseArgs({ args, options, strict: false, tokens: true });
   const given = tokens.filter((token) => token.kind === "option");
   const [command = "", ...operands] = positionals;
-  if (!["bud", "build", "push"].includes(command)) throw new Unsupported(`the command "buildah ${command}"`);
+  if (!["bud", "build", "push"].includes(command)) throw builderLacks(`the command "buildah ${command}"`);
   const unknown = given.find(({ name }) => !Object.hasOwn(options, name));
-  if (unknown) throw new Unsupported(`the flag ${unknown.rawName}`);
+  if (unknown) throw builderLacks(`the flag ${unknown.rawName}`);
   const flags: Flags = (name) => given.filter((flag) => flag.name === name).map(({ value }) => value ?? "true");
 
   const access = accessOf(flags, container.env);
@@ -54,7 +54,7 @@ export async function buildah(container: OwnContainer, args: string[]): Promise<
 async function push([name, to = name]: string[], flags: Flags, access: Access, storage: Storage): Promise<void> {
   if (!name || !to) throw new Error("at least a source image ID must be specified");
   const transport = /^(oci|oci-archive|dir|docker-archive|docker-daemon|containers-storage):/.exec(to)?.[0];
-  if (transport) throw new Unsupported(`the transport ${transport}`);
+  if (transport) throw builderLacks(`the transport ${transport}`);
   const { config, layers, created } = storage.load(name);
   const image = parseImageReference(to.replace(/^docker:\/\//, ""));
   console.error("Getting image source signatures");
@@ -84,6 +84,6 @@ function volumeOf(text: string, container: OwnContainer): Mount {
   if (!target.startsWith("/")) throw new Error(`validating volumes: incorrect volume format "${text}"`);
   if (!existsSync(source)) throw new Error(`validating volumes: stat ${source}: no such file or directory`);
   const mode = modes.split(",").find((each) => !["", "rw", "z", "Z", "U"].includes(each));
-  if (mode) throw new Unsupported(`the volume option ${mode}`);
+  if (mode) throw builderLacks(`the volume option ${mode}`);
   return { source, path: posix.resolve(container.asWritten(target)) };
 }

@@ -1,4 +1,4 @@
-import { Unsupported } from "../refusal.ts";
+import { builderLacks } from "../failures.ts";
 
 const KEYWORDS = ["FROM", "LABEL", "ENV", "USER", "WORKDIR", "EXPOSE", "COPY", "RUN", "CMD", "ENTRYPOINT"] as const;
 
@@ -19,9 +19,9 @@ export function parseDockerfile(source: string): Instruction[] {
   const instructions = lines.map((line, index): Instruction => {
     const [, word = "", text = ""] = /^(\S+)\s*(.*)$/s.exec(line.trim()) ?? [];
     const keyword = KEYWORDS.find((known) => known === word.toUpperCase());
-    if (!keyword) throw new Unsupported(`the instruction ${word}`);
-    if (keyword === "FROM" && (index > 0 || /\sAS\s/i.test(text))) throw new Unsupported("build stages");
-    if (/^(--|<<)/.test(text)) throw new Unsupported(`${keyword} ${text.split(/[\s=]/)[0]}`);
+    if (!keyword) throw builderLacks(`the instruction ${word}`);
+    if (keyword === "FROM" && (index > 0 || /\sAS\s/i.test(text))) throw builderLacks("build stages");
+    if (/^(--|<<)/.test(text)) throw builderLacks(`${keyword} ${text.split(/[\s=]/)[0]}`);
     return { keyword, text };
   });
   if (instructions[0]?.keyword !== "FROM") throw new Error("no FROM statement found");

@@ -7,6 +7,7 @@ import { packagePath } from "../../../../util/package-root.ts";
 import { unpackLayer } from "../../kubelet/layers.ts";
 import { PORTS_VARIABLE } from "../../kubelet/loopback.ts";
 import { type Mount, PathMap } from "../../kubelet/paths.ts";
+import { REFUSALS_VARIABLE } from "../../kubelet/refusals.ts";
 import { assembleRoot } from "../../kubelet/root.ts";
 import { isShell } from "../../kubelet/shell.ts";
 import { runInStep } from "../run.ts";
@@ -59,6 +60,7 @@ export class Workbench {
     // These keep a server that the build starts on loopback.
     env.NODE_OPTIONS = [own.NODE_OPTIONS, env.NODE_OPTIONS].join(" ").trim();
     env[PORTS_VARIABLE] = own[PORTS_VARIABLE];
+    env[REFUSALS_VARIABLE] = own[REFUSALS_VARIABLE];
     const machinePath = [join(this.#dir, "tools"), own.PATH].join(delimiter);
     env.PATH = paths.searchPath(variables.get("PATH"), machinePath);
     env[LAYERS_VARIABLE] = join(this.#dir, "layers");

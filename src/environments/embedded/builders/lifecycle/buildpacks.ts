@@ -4,10 +4,10 @@ import type { ImageRecipe } from "../../../../oci/images.ts";
 import { layerFromArchive, layerFromDirectory } from "../../../../oci/layers.ts";
 import type { Env } from "../../../../process/group.ts";
 import type { OwnContainer } from "../container.ts";
+import { builderLacks, Exit } from "../failures.ts";
 import { install } from "../node/install.ts";
 import { readLock, readManifest } from "../node/manifest.ts";
 import { startScript } from "../node/start.ts";
-import { Exit, Unsupported } from "../refusal.ts";
 import { splitPair, splitWords } from "../words.ts";
 
 type Variables = Map<string, string>;
@@ -41,12 +41,12 @@ export function readBuildVariables(platform: string, container: OwnContainer): V
 /** Throws unless the Node.js buildpacks, and no others, apply. */
 export function detect(app: string, variables: Variables, hasNode: boolean): void {
   const other = Object.entries(OTHER_BUILDPACKS).find(([file]) => existsSync(join(app, file)));
-  if (other) throw new Unsupported(`the ${other[1]} buildpack, which ${other[0]} asks for: it builds only with npm`);
+  if (other) throw builderLacks(`the ${other[1]} buildpack, which ${other[0]} asks for: it builds only with npm`);
   if (!hasNode || !existsSync(join(app, "package.json"))) {
     throw new Exit(NOTHING_DETECTED, "No buildpack groups passed detection.");
   }
   const variable = [...variables.keys()].find((name) => UNSUPPORTED_VARIABLE.test(name));
-  if (variable) throw new Unsupported(`the build variable ${variable}`);
+  if (variable) throw builderLacks(`the build variable ${variable}`);
 }
 
 /** Does in `root` the work of the buildpacks for Node.js, image labels and environment variables. */

@@ -6,7 +6,7 @@ import { pushImage } from "../../../../oci/images.ts";
 import { type ImageReference, parseImageReference } from "../../../../oci/reference.ts";
 import { messageOf } from "../../../../util/errors.ts";
 import type { OwnContainer } from "../container.ts";
-import { Exit, Unsupported } from "../refusal.ts";
+import { builderLacks, Exit } from "../failures.ts";
 import { clientFor, lifecycleLogin } from "../registry.ts";
 import { buildApp, detect, readBuildVariables } from "./buildpacks.ts";
 
@@ -42,7 +42,7 @@ export async function creator(container: OwnContainer, args: string[], hasNode: 
   const root = mkdtempSync(join(layers, "stand-in-"));
   try {
     const recipe = await buildApp(app, root, variables, container.env).catch((error: unknown) => {
-      throw new Exit(BUILD_FAILED, `failed to build: ${messageOf(error)}`);
+      throw new Exit(BUILD_FAILED, `failed to build: ${messageOf(error)}`, { cause: error });
     });
     console.log(`===> EXPORTING\nSaving ${name}...`);
     const { digest } = await pushImage(client, image, { ...recipe, created: CREATED }).catch((error: unknown) => {
@@ -64,11 +64,11 @@ function parseArguments(args: string[]): { flags: Map<string, string>; name: str
   const rest = [...args];
   while (rest[0]?.startsWith("-")) {
     const [, flag = "", value] = /^--?([^=]*)(?:=(.*))?$/s.exec(rest.shift() ?? "") ?? [];
-    if (!FLAGS.split(" ").includes(flag)) throw new Unsupported(`the flag -${flag}`);
+    if (!FLAGS.split(" ").includes(flag)) throw builderLacks(`the flag -${flag}`);
     flags.set(flag, value ?? (flag === "skip-restore" ? "true" : (rest.shift() ?? "")));
   }
   const unusable = ["cache-image", "run-image"].find((flag) => flags.get(flag));
-  if (unusable) throw new Unsupported(`the flag -${unusable} with a value`);
+  if (unusable) throw builderLacks(`the flag -${unusable} with a value`);
   const [name] = rest;
   if (!name || rest.length > 1) {
     throw new Exit(3, `failed to parse arguments: received ${rest.length} arguments, but expected 1`);

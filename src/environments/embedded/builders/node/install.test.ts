@@ -41,6 +41,6 @@ test.each([
   ["fastify", "github:fastify/fastify"],
 ])("%s@%s is refused by name", async (name, range) => {
   const refusal = installed({ [name]: range });
-  await expect(refusal).rejects.toThrow(`stand-in does not support the dependency ${name}@${range}`);
+  await expect(refusal).rejects.toThrow(`does not support the dependency ${name}@${range}`);
   await expect(refusal).rejects.toThrow("--env kind");
 });

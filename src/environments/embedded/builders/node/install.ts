@@ -3,7 +3,7 @@ import { delimiter, dirname, join, posix, relative, resolve } from "node:path";
 import satisfies from "semver/functions/satisfies.js";
 import validRange from "semver/ranges/valid.js";
 import type { Env } from "../../../../process/group.ts";
-import { Unsupported } from "../refusal.ts";
+import { builderLacks } from "../failures.ts";
 import { runInStep } from "../run.ts";
 import { commandsOf, type Manifest, readLock, readManifest } from "./manifest.ts";
 import { SHIPPED_MODULES, shippedFor } from "./shipped.ts";
@@ -35,7 +35,7 @@ const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
  */
 export async function install({ root, dir, command, scripts, env }: Installation): Promise<string | undefined> {
   const manifest = readManifest(dir);
-  if (manifest.workspaces) throw new Unsupported("npm workspaces");
+  if (manifest.workspaces) throw builderLacks("npm workspaces");
   const commands = [
     ...INSTALL_SCRIPTS.flatMap((name) => manifest.scripts?.[name] || []),
     ...scripts.flatMap((name) => commandsOf(manifest, name)),
@@ -95,7 +95,7 @@ async function gather(
     const dir = isArchive ? path : source;
     const manifest = readManifest(dir);
     const script = INSTALL_SCRIPTS.find((each) => manifest.scripts?.[each]);
-    if (script) throw new Unsupported(`the ${script} script of the dependency ${name}`);
+    if (script) throw builderLacks(`the ${script} script of the dependency ${name}`);
     const programs = typeof manifest.bin === "string" ? { [name]: manifest.bin } : (manifest.bin ?? {});
     for (const program of linkPrograms(path, programs)) if (existsSync(program)) chmodSync(program, 0o755);
     if (!seen.has(dir)) wanted.push(...(await gather(dir, manifest.dependencies, root, seen.add(dir))));

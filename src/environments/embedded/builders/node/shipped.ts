@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import rcompare from "semver/functions/rcompare.js";
 import satisfies from "semver/functions/satisfies.js";
 import { packagePath } from "../../../../util/package-root.ts";
-import { Unsupported } from "../refusal.ts";
+import { builderLacks } from "../failures.ts";
 import { type Lock, readJson } from "./manifest.ts";
 
 const MIDDLEWARE = "faas-js-runtime";
@@ -41,7 +41,7 @@ export function shippedFor(ranges: Map<string, string>): Shipped {
   return { archive: packagePath("dist", "middleware", `${version}.tar.gz`), find };
 }
 
-function notShipped(name: string, range: string, versions: string[]): Unsupported {
+function notShipped(name: string, range: string, versions: string[]): Error {
   const instead = versions.length > 0 ? `only ${versions.join(" and ")}` : "no version of it";
-  return new Unsupported(`the dependency ${name}@${range}: it installs offline, and ships ${instead}`);
+  return builderLacks(`the dependency ${name}@${range}: it installs offline, and ships ${instead}`);
 }
