@@ -24,6 +24,7 @@ export default defineConfig({
         test: {
           ...suitesConfig(),
           name: "suites",
+          globalSetup: ["dist/harness/setup.js"],
           include: ["suites/**/*.test.ts"],
           // Scenarios mostly wait, so this is bounded by memory, not by cores.
           maxWorkers: 3,

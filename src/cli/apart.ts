@@ -1,11 +1,11 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import type { MatrixOptions } from "../matrix/matrix.ts";
+import type { MutantsOptions } from "../mutants/mutants.ts";
 import type { Env } from "../process/group.ts";
 import { messageOf } from "../util/errors.ts";
 import { packagePath } from "../util/package-root.ts";
 import { interruptSignal } from "./interrupt.ts";
-import type { MatrixOptions } from "./matrix.ts";
-import type { MutantsOptions } from "./mutants.ts";
 import type { RunOptions } from "./run.ts";
 
 export type Job =

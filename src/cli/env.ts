@@ -1,8 +1,7 @@
 import { once } from "node:events";
 import { DaemonClient } from "../daemon/client.ts";
 import type { DaemonStatus } from "../daemon/protocol.ts";
-import { type DaemonRecord, keptEnvironments, refuseOlder } from "../daemon/records.ts";
-import { environmentKinds } from "../environments/environment.ts";
+import { type DaemonRecord, keptEnvironments } from "../daemon/records.ts";
 import { defaultCacheDir } from "../environments/tools/index.ts";
 import type { Env } from "../process/group.ts";
 import { shellQuote } from "../process/shell.ts";
@@ -21,7 +20,7 @@ export async function up(options: EnvOptions, env: Env): Promise<number> {
   const interrupted = once(interrupt.signal, "abort").then(() => Promise.reject(interrupt.signal.reason));
   interrupted.catch(() => {});
   using display = new Display(process.stderr, env);
-  await using attachment = await target.attach({ operatorInstalled: options.operatorInstalled });
+  await using attachment = await target.attach();
   attachment.daemon.listen((notice) => notice.type === "progress" && display.step(notice.title, notice.state));
 
   const current = await Promise.race([attachment.daemon.call("status"), interrupted]);
@@ -72,8 +71,6 @@ async function findKept({ name, env: kind }: EnvOptions, env: Env): Promise<Daem
   const candidates = (await keptEnvironments(defaultCacheDir(env))).filter(
     (record) => kind === undefined || record.kind === kind,
   );
-  const meant = name ?? kind;
-  for (const one of meant === undefined ? environmentKinds : [meant]) await refuseOlder(defaultCacheDir(env), one);
   if (name !== undefined) return candidates.find((record) => record.name === name);
   // One that was given a name is only ever addressed by it.
   const unnamed = candidates.filter((record) => record.name === record.kind);

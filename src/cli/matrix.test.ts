@@ -56,8 +56,8 @@ test("pairings share one environment and their results, outlast one that cannot 
   expect(reports[4].error).toBe("interrupted by SIGINT");
   expect(new Set(reports.map(({ environment }) => environment.name)).size).toBe(1);
   expect(stderr.match(/^pass +cli-list-empty/gm)).toHaveLength(1);
-  expect(reports[1].scenarios.map(({ status, attempts }) => [status, attempts[0].sharedFrom])).toEqual([
-    ["passed", { cli: "func-ref", operator: "func-ref-operator" }],
+  expect(reports[2].scenarios.map(({ status, attempts }) => [status, attempts[0].sharedFrom])).toEqual([
+    ["passed", { cli: "func-ref", operator: "./<b> copy" }],
     ["passed", undefined],
   ]);
   expect(await sandbox.environments()).toEqual([]);

@@ -124,7 +124,7 @@ function withCluster(command: Command): Command {
 function withRunSettings(command: Command): Command {
   return command
     .option("--config <file>", "declare what cannot be detected about the subjects")
-    .option("--mutant <name>", "plant one defect in the reference pair")
+    .option("--mutant <name>", "change the reference pair: a shipped mutant, or the path of a file like one")
     .option("--require <feature>", "fail if the subjects lack this feature; may be repeated", collect)
     .option("--baseline <file>", "known failures, which do not fail the run")
     .option("--report-dir <dir>", "where reports go", "results")

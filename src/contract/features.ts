@@ -28,6 +28,7 @@ export const subjectFeatures = {
   "operator:raw": "an operator that manages functions of the raw deployer",
   "operator:keda": "an operator that manages functions of the keda deployer",
   "operator:builds": "an operator whose CLI's pipeline can run in this environment",
+  "operator:latest-middleware": "an operator whose latest middleware is known",
   "operator:older-middleware": "an operator whose CLI can be set to an older middleware",
   "operator:process": "an operator that the run can start as a process",
   "operator:leader-election": "an operator that can hold a Lease when it runs as a process",

@@ -6,12 +6,12 @@ import type { Environment, Progress } from "../environments/environment.ts";
 import { startEnvironment } from "../environments/index.ts";
 import { defaultCacheDir } from "../environments/tools/index.ts";
 import { KubeClient } from "../kube/client.ts";
-import { isCrd } from "../kube/manifests.ts";
 import type { Env } from "../process/group.ts";
 import { Installation } from "../subjects/installation.ts";
-import { prepareSubjects } from "../subjects/prepare.ts";
+import { UsageError } from "../util/errors.ts";
 import { type DiskWatch, watchDisk } from "./disk.ts";
 import { openPlayground } from "./playground.ts";
+import { Preparations } from "./preparations.ts";
 import type { DaemonAddress, DaemonApi, DaemonLaunch } from "./protocol.ts";
 import { claim, DIR_PREFIX, removeDirectories } from "./records.ts";
 import { Scenarios } from "./scenarios.ts";
@@ -36,6 +36,7 @@ export class Daemon {
   readonly #underWay = new Set<string>();
   #server: DaemonServer | undefined;
   #disk: DiskWatch | undefined;
+  #preparations!: Preparations;
   #started!: Promise<Started>;
   #scenarios: Scenarios | undefined;
   /** The run that has the subjects. */
@@ -61,7 +62,8 @@ export class Daemon {
       this.#owned.defer(() => removeDirectories({ ...address, dir }));
     }
     this.#disk = this.#owned.use(watchDisk(dir, (message) => this.fail(message)));
-    this.#started = this.#start(dir).catch((error) => {
+    this.#preparations = this.#owned.use(new Preparations(dir, this.#env, this.#stop.signal));
+    this.#started = this.#start(dir, this.#preparations).catch((error) => {
       this.#requireSound();
       throw error;
     });
@@ -87,20 +89,16 @@ export class Daemon {
     return this.#closed;
   }
 
-  async #start(dir: string): Promise<Started> {
-    const { name, kind, keep, choice } = this.#launch;
+  async #start(dir: string, preparations: Preparations): Promise<Started> {
+    const { name, kind, keep, operatorInstalled } = this.#launch;
     const common = { env: this.#env, progress: this.#progress, signal: this.#stop.signal };
+    const resident = keep ? preparations.begin({ operatorInstalled }) : undefined;
     await mkdir(join(dir, "environment"));
-    // The first subjects are prepared while the environment starts. Whoever installs them is told of a failure.
-    const first = keep ? { operatorInstalled: choice.operatorInstalled } : choice;
-    const ahead = { choice: first, prepared: prepareSubjects(first, dir, this.#env, this.#stop.signal) };
-    const crds = ahead.prepared.then(({ manifest }) => manifest?.objects.filter(isCrd) ?? []).catch(() => []);
-    this.#owned.defer(async () => void (await crds));
     const environment = this.#owned.use(
       await startEnvironment(kind, {
         ...common,
         name,
-        crds,
+        crds: preparations.firstCrds,
         dir: join(dir, "environment"),
         cacheDir: defaultCacheDir(this.#env),
         observe: (observation) => this.#scenarios?.route(observation),
@@ -119,7 +117,7 @@ export class Daemon {
         environment,
         kube,
         dir,
-        ahead,
+        prepare: (choice) => preparations.begin(choice),
         onOutput: (output) => this.#scenarios?.route(output),
         onDown: (failure) => {
           this.#disk?.check();
@@ -134,7 +132,9 @@ export class Daemon {
     this.#scenarios = scenarios;
 
     // A kept environment is for people too, so it has an operator running and somewhere to push.
-    const exports = keep ? await openPlayground(environment, await installation.keep(first), dir, this.#env) : {};
+    const exports = resident
+      ? await openPlayground(environment, await installation.keep(await resident), dir, this.#env)
+      : {};
     this.kept = keep;
     return { environment, installation, scenarios, dir, exports };
   }
@@ -177,12 +177,13 @@ export class Daemon {
         return { environment: environment.info, dir, exports, failure: this.#failure };
       },
       useSubjects: async (choice) => {
+        if (this.#holder) throw new UsageError("another run is using this environment");
+        this.#holder = peer;
+        void left.then(() => (this.#holder = undefined));
+        // The environment may still be starting.
+        const prepared = this.#preparations.begin(choice);
         const { installation, scenarios } = await up();
-        this.#holder ??= peer;
-        void left.then(() => {
-          if (this.#holder === peer) this.#holder = undefined;
-        });
-        const subjects = await installation.lend(choice, left, () => scenarios.endAll()).finally(up);
+        const subjects = await installation.lend(prepared, left, () => scenarios.endAll()).finally(up);
         scenarios.startRun();
         return subjects;
       },

@@ -15,7 +15,8 @@ export interface DaemonLaunch {
   name: string;
   /** Whether the environment stays when the command ends. */
   keep: boolean;
-  choice: FetchedChoice;
+  /** A kept environment then runs no operator of its own. */
+  operatorInstalled?: boolean | undefined;
 }
 
 export interface DaemonStatus {

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { Sandbox } from "../../test/support/harness.ts";
-import { thisOwner } from "../process/owner.ts";
+import { hasEnded, thisOwner } from "../process/owner.ts";
 import { claim, keptEnvironments } from "./records.ts";
 
 const ended = execa("true");
@@ -58,21 +58,15 @@ test.each(["", '{"name":"a","ki', "\0\0\0", "null", "[]", '{"name":"a","pid":"1"
   },
 );
 
-test("an older version's environment is refused by name while it lives, and removed once it has ended", async () => {
-  await using sandbox = await Sandbox.create({});
-  const dir = join(sandbox.dir, "func-conformance-a");
-  const file = join(sandbox.dir, "environments", "a.json");
-  await Promise.all([mkdir(dir), mkdir(dirname(file))]);
-  const record = { name: "a", kind: "embedded", keep: true, dir, port: 1, token: "t", ...thisOwner() };
-  const run = (line) => sandbox.run(line.split(" "), { FUNC_CONFORMANCE_CACHE_DIR: sandbox.dir });
-
-  await writeFile(file, JSON.stringify(record));
-  for (const line of ["env up --name a", "env down --name a"]) {
-    expect(await run(line)).toMatchObject({ code: 2, stderr: expect.stringContaining("started by an older version") });
-  }
-  expect(await sandbox.environments()).toHaveLength(1);
-
-  await writeFile(file, JSON.stringify({ ...record, pid: ended.pid }));
-  expect((await run("env down --name a")).code).toBe(0);
-  expect(await sandbox.environments()).toEqual([]);
+test.runIf(process.platform === "linux")("a daemon that was killed has ended even before it is reaped", async () => {
+  // `sleep` takes the shell's place, and never reaps the shell's child.
+  const parent = execa("sh", ["-c", "sleep 600 & echo $!; exec sleep 600"], { reject: false });
+  const owner = { ...thisOwner(), pid: Number(String((await once(parent.stdout, "data"))[0])) };
+  await expect.poll(() => readFile(`/proc/${parent.pid}/comm`, "utf8")).toBe("sleep\n");
+  const endedBefore = hasEnded(owner);
+  process.kill(owner.pid, "SIGKILL");
+  await expect.poll(() => readFile(`/proc/${owner.pid}/stat`, "utf8")).toContain(") Z ");
+  const endedAfter = hasEnded(owner);
+  parent.kill();
+  expect([endedBefore, endedAfter]).toEqual([false, true]);
 });

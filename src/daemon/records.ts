@@ -17,11 +17,7 @@ export interface DaemonRecord extends DaemonAddress {
   dir: string;
 }
 
-/** That of an older version has a port and a token instead of a socket. */
-type StoredRecord = Omit<DaemonRecord, "socket"> & Partial<DaemonAddress> & Owner;
-
-// An older version may share the cache, and would remove a record that lacks these two.
-const FOR_OLDER_VERSIONS = { port: 0, token: "" };
+type StoredRecord = DaemonRecord & Owner;
 
 export const DIR_PREFIX = "func-conformance-";
 
@@ -31,7 +27,7 @@ const fileOf = (cacheDir: string, name: string): string => join(recordsDir(cache
 /** Takes the name for this daemon. Of two daemons that try at once, one fails. */
 export async function claim(cacheDir: string, record: DaemonRecord): Promise<AsyncDisposable> {
   const file = fileOf(cacheDir, record.name);
-  const stored = JSON.stringify({ ...record, ...thisOwner(), ...FOR_OLDER_VERSIONS });
+  const stored = JSON.stringify({ ...record, ...thisOwner() });
   const draft = `${file}.${process.pid}`;
   try {
     await mkdir(recordsDir(cacheDir), { recursive: true, mode: 0o700 });
@@ -62,17 +58,7 @@ export async function keptEnvironments(cacheDir: string): Promise<DaemonRecord[]
   return records.filter((record) => record !== undefined);
 }
 
-/** Refuses a name that a daemon of an older version holds, since this version cannot talk to it. */
-export async function refuseOlder(cacheDir: string, name: string): Promise<void> {
-  const record = parse(await readFile(fileOf(cacheDir, name), "utf8").catch(() => ""));
-  if (!record || record.socket !== undefined || hasEnded(record)) return;
-  throw new UsageError(
-    `the environment "${name}" was started by an older version of func-conformance. ` +
-      `Remove it with that version's \`env down --name ${name}\`, or with: kill ${record.pid}`,
-  );
-}
-
-export async function removeDirectories({ dir, socket }: Pick<StoredRecord, "dir" | "socket">): Promise<void> {
+export async function removeDirectories({ dir, socket }: { dir: string; socket?: string }): Promise<void> {
   for (const own of new Set([dir, socket === undefined ? dir : dirname(socket)])) {
     if (basename(own).startsWith(DIR_PREFIX)) await removeTree(own);
   }
@@ -83,8 +69,8 @@ async function verify(file: string): Promise<DaemonRecord | undefined> {
     const record = parse(await readFile(file, "utf8"));
     const ended = !record || hasEnded(record);
     // The socket has the last word: a container that shares this machine's name and files has process ids of its own.
-    if (record?.socket && (record.keep || ended) && (await answers(record.socket))) {
-      return record.keep ? { ...record, socket: record.socket } : undefined;
+    if (record && (record.keep || ended) && (await answers(record.socket))) {
+      return record.keep ? record : undefined;
     }
     // A record appears whole, so one that makes no sense was damaged since. It would hold its name for ever.
     if (ended) {
@@ -106,7 +92,7 @@ async function answers(socket: string): Promise<boolean> {
 function parse(text: string): StoredRecord | undefined {
   try {
     const record = JSON.parse(text);
-    const texts = [record.name, record.kind, record.dir, record.socket ?? record.token, record.machine];
+    const texts = [record.name, record.kind, record.dir, record.socket, record.machine];
     const numbers = [record.pid, record.startedAt];
     return texts.every((value) => typeof value === "string") && numbers.every(Number.isInteger) ? record : undefined;
   } catch {

@@ -1,21 +1,23 @@
 import { expect, test } from "vitest";
-import { attempt, failed, record } from "../../test/support/sample-run.ts";
+import { attempt, record } from "../../test/support/sample-run.ts";
 import { define } from "../scenario/engine/definition.ts";
-import { inRunningOrder, SharedResults } from "./sharing.ts";
+import { SharedResults } from "./sharing.ts";
 
 const scenario = (id, judges, needs = []) => define("a", id, { title: "", level: "must", judges, needs });
 const SCENARIOS = [
   scenario("cli", ["cli"]),
   scenario("sync", ["cli"], ["operator:repository"]),
   scenario("op", ["operator"]),
-  scenario("builds", ["operator"], ["operator:builds"]),
   scenario("rebuild", ["operator", "operatorCli"]),
-  scenario("any", "subjects"),
+  scenario("any", []),
   scenario("platform", "environment"),
 ];
-const PASSES = SCENARIOS.map(({ id }) => attempt(id));
+const PASSES = SCENARIOS.map(({ id, judges }) => ({
+  ...attempt(id),
+  involved: judges.filter((role) => role !== "environment"),
+}));
 
-const setting = (cli, operator, { present = ["operator:repository", "operator:builds"], ...more } = {}) => ({
+const setting = (cli, operator, { present = ["operator:repository", "operator:latest-middleware"], ...more } = {}) => ({
   pairing: { cli, operator },
   subjects: { features: { present }, fields: ["spec.repository.branch"], whyUnavailable: {}, ...more },
   environment: { features: [] },
@@ -39,24 +41,24 @@ test("but not to one that would skip it, nor what a CLI wrote for one CRD to ano
   expect(lent(PASSES, setting("a", "x"), setting("a", "y", { fields }))).toEqual(["cli", "platform"]);
 });
 
-const both = { tookPart: ["operator", "operatorCli"] };
-const leak = { invariants: [{ id: "no-leak", violation: "leaked" }] };
+const checks = (...more) => ({ checks: [{ status: "passed" }, ...more] });
+const missed = (kind) => ({ status: "failed", ...checks({ status: "failed", failure: { kind } }) });
 test.each([
-  ["a skip", [attempt("op", { status: "skipped" })], "func-ref", false],
-  ["an error", [attempt("op", { status: "error" })], "func-ref", false],
-  ["an operator that did not start", [failed("op", "The operator did not start")], "func-ref", false],
-  ["a failure of the operator alone", [failed("op", "no", { tookPart: ["operator"] })], "a", true],
-  ["a failure beside the reference", [failed("op", "no", both)], "func-ref", true],
-  ["a failure in which another CLI took part", [failed("op", "no", both)], "a", false],
-  ["a violation in which another CLI took part", [attempt("op", { ...both, ...leak })], "a", false],
-  ["a flaky one in which another CLI took part", [attempt("op", both), failed("op", "no", both)], "a", false],
-])("%s is shared or run again", (_, attempts, cli, isShared) => {
-  expect(lent(attempts, setting(cli, "x"), setting("b", "x"))).toEqual(isShared ? ["op"] : []);
+  ["a skip", [{ status: "skipped" }], false],
+  ["an error", [{ status: "error" }], false],
+  ["a skipped check", [checks({ status: "skipped" })], false],
+  ["an operator that did not start", [missed("not-started")], false],
+  ["a failure of the operator alone", [missed("miss")], true],
+  ["a pass in which the reference's CLI took part", [{ involved: ["operator", "operatorCli"] }], false],
+  ["a pass whose record does not say who took part", [{ involved: undefined }], false],
+  ["a repeat in which the CLI once took part", [{}, { involved: ["cli", "operator"] }], false],
+])("%s is shared or run again", (_, changes, isShared) => {
+  const attempts = changes.map((change) => ({ ...attempt("op"), involved: ["operator"], ...change }));
+  expect(lent(attempts, setting("func-ref", "x"), setting("b", "x"))).toEqual(isShared ? ["op"] : []);
 });
 
-test("nothing is taken from a run that was cut short, nor a failure from beside a mutant", () => {
+test("nothing is taken from a run that was cut short", () => {
   expect(lent(PASSES, setting("a", "x"), setting("b", "x"), { error: "the environment failed" })).toEqual([]);
-  expect(lent([failed("op", "no", both)], setting("func-ref", "x", { mutant: "m" }), setting("b", "x"))).toEqual([]);
 });
 
 test("a shared result says where it ran, brings its credentials, and vouches only for its own subject", () => {
@@ -64,16 +66,9 @@ test("a shared result says where it ran, brings its credentials, and vouches onl
     { id: "status", judges: ["operator"] },
     { id: "leak", judges: ["cli", "operator"] },
   ];
-  const ran = attempt("cli", { tookPart: ["cli", "operator"], invariants: [{ id: "status" }, { id: "leak" }] });
+  const ran = attempt("cli", { involved: ["cli"], invariants: [{ id: "status" }, { id: "leak" }] });
   expect(loan([ran], setting("a", "x"), setting("a", "y"), { invariants, credentials: ["hunter2"] })).toMatchObject({
-    attempts: [{ sharedFrom: { cli: "a", operator: "x" }, tookPart: ["cli"], invariants: [{ id: "leak" }] }],
+    attempts: [{ sharedFrom: { cli: "a", operator: "x" }, invariants: [{ id: "leak" }] }],
     credentials: ["hunter2"],
   });
-});
-
-test("each subject meets the reference first", () => {
-  const pairings = ["a", "func-ref"].flatMap((cli) =>
-    ["x", "func-ref-operator"].map((operator) => ({ cli, operator })),
-  );
-  expect(inRunningOrder(pairings)).toEqual([3, 1, 2, 0].map((index) => pairings[index]));
 });

@@ -1,6 +1,5 @@
 // A mutant shows that a scenario can fail. A null subject shows that doing nothing does not pass it.
 import * as z from "zod";
-import { isSubjectDown } from "../contract/failure.ts";
 import { subjectRoles } from "../contract/requirement.ts";
 import type { SubjectChoice } from "../subjects/subjects.ts";
 import { readSettings } from "../util/input-file.ts";
@@ -12,8 +11,6 @@ const schema = z.strictObject({
   role: z.enum(subjectRoles),
   program: z.string().min(1),
   config: z.string().optional(),
-  /** An operator that never writes a status, however long it is given. */
-  writesNothing: z.boolean().default(false),
   /** The scenarios that it rightly passes, each with the reason. */
   passes: z.record(z.string(), z.string().min(1)),
 });
@@ -43,13 +40,9 @@ export function choiceOf({ role, program, config }: NullSubject): SubjectChoice 
   return { [role]: pathOf(program), config: config && pathOf(config) };
 }
 
-/**
- * Whether an attempt with short deadlines would have ended the same with full ones, for an operator that writes
- * nothing. No condition can come, but any other wait may have been cut off on its way to a pass.
- */
-export function holdsAtAnyPatience({ status, reason = "", cause }: Attempt): boolean {
-  if (status !== "failed") return status !== "error";
-  return cause === "operator absent" || /^Function \S+ did not (reach|show) /.test(reason);
+/** Why a subject was not running, which says nothing about any requirement. */
+export function downfallIn({ checks }: Attempt): string | undefined {
+  return checks.find(({ failure }) => failure?.kind === "down" || failure?.kind === "not-started")?.failure?.reason;
 }
 
 export function scoreNullSubject(
@@ -65,7 +58,8 @@ export function scoreNullSubject(
     const { status, reason } = attempt;
     const allowed = passes[id];
     if (status === "passed") return { id, outcome: allowed ? "allowed" : "unearned", reason: allowed };
-    if (isSubjectDown(reason ?? "")) return { id, outcome: "crashed", reason };
+    const downfall = downfallIn(attempt);
+    if (downfall) return { id, outcome: "crashed", reason: downfall };
     return { id, outcome: allowed ? "stale" : status, reason };
   });
   return { name, defect, checks };

@@ -1,32 +1,23 @@
 import { expect, test } from "vitest";
+import { encodeRecord } from "../record/storage.ts";
 import { readCatalogue } from "../run/catalogue.ts";
 import { invariants } from "../scenario/invariants/invariants.ts";
 import { mutantNames, mutatedSources, readMutant, readMutants } from "../subjects/mutant.ts";
-import { exitCodeOfScores, parseKiller, scoreMutant, scoresOf } from "./scores.ts";
+import { exitCodeOfScores, formatScores, parseKiller, scoreMutant, scoresOf } from "./scores.ts";
 
 const mutant = (name, ...killedBy) => ({ name, defect: "d", killedBy, edits: [] });
-const attempt = (fields) => ({
-  id: "s",
-  status: "failed",
-  reason: "wrong reply",
-  timeline: [],
-  invariants: [],
-  ...fields,
-});
+const miss = (kind = "miss") => ({ status: "failed", failure: { kind, reason: "wrong reply" } });
+const attempt = (fields) => ({ id: "s", status: "failed", checks: [miss()], record: "", invariants: [], ...fields });
+const logged = (entry) => attempt({ record: encodeRecord([entry]) });
 
 test.each([
   ["a failure", attempt({}), "killed", 0],
-  ["a pass", attempt({ status: "passed", reason: undefined }), "missed", 1],
-  ["a skip", attempt({ status: "skipped" }), "missed", 1],
-  [
-    "an operator that does not start",
-    attempt({ reason: "The operator did not start: it exited with 1." }),
-    "crashed",
-    1,
-  ],
-  ["a typo in the edit", attempt({ timeline: [{ summary: "operator: secrt is not defined" }] }), "crashed", 1],
-  ["a function's noise", attempt({ timeline: [{ summary: "pod/user-container: TypeError" }] }), "killed", 0],
-  ["an environment error", attempt({ status: "error" }), "error", 3],
+  ["a pass", attempt({ status: "passed", checks: [] }), "missed", 1],
+  ["a skip", attempt({ status: "skipped", checks: [] }), "missed", 1],
+  ["an operator that does not start", attempt({ checks: [miss("not-started")] }), "crashed", 1],
+  ["a typo in the edit", logged({ source: "operator", text: "secrt is not defined" }), "crashed", 1],
+  ["a function's noise", logged({ source: "container", container: "user-container", text: "TypeError" }), "killed", 0],
+  ["an environment error", attempt({ status: "error", checks: [{ ...miss("error"), status: "error" }] }), "error", 3],
 ])("%s counts as it should", (_name, given, outcome, exitCode) => {
   const result = scoreMutant(mutant("m", "s"), [given]);
   expect(result.checks[0].outcome).toBe(outcome);
@@ -34,13 +25,26 @@ test.each([
 });
 
 test("an invariant kills only by its own violation", () => {
-  const broken = attempt({ status: "passed", invariants: [{ id: "i", violation: "v" }, { id: "j" }] });
+  const broken = attempt({
+    status: "passed",
+    checks: [],
+    invariants: [
+      { id: "i", violations: [miss()] },
+      { id: "j", violations: [] },
+    ],
+  });
   expect(scoreMutant(mutant("m", "i@s", "j@s", "s"), [broken]).killedBy).toEqual(["i"]);
+});
+
+test("a mutant that could not be tried is an error, and no survivor", () => {
+  const text = formatScores(scoresOf([scoreMutant(mutant("m", "s"), [], "mutant m no longer applies")], [], []));
+  expect(text).toContain("m  ERROR");
+  expect(text).toContain("0 killed, 0 survived, 1 in error");
 });
 
 test("a scenario is unproven unless it killed a mutant or one that was not run claims it", () => {
   const [ran, notRun] = [mutant("ran", "s", "missed"), mutant("not-run", "later")];
-  const result = scoreMutant(ran, [attempt({}), attempt({ id: "missed", status: "passed" })]);
+  const result = scoreMutant(ran, [attempt({}), attempt({ id: "missed", status: "passed", checks: [] })]);
   expect(scoresOf([result], [ran, notRun], ["s", "missed", "later", "none"]).unproven).toEqual(["missed", "none"]);
 });
 

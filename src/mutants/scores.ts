@@ -1,7 +1,7 @@
-import { isSubjectDown } from "../contract/failure.ts";
+import { decodeRecord } from "../record/storage.ts";
 import type { Mutant } from "../subjects/mutant.ts";
 import type { Attempt } from "../verdict/results.ts";
-import { isSound, type NullResult } from "./null-subjects.ts";
+import { downfallIn, isSound, type NullResult } from "./null-subjects.ts";
 
 export interface MutantResult {
   name: string;
@@ -34,18 +34,35 @@ export function scoreMutant({ name, defect, killedBy }: Mutant, attempts: Attemp
     const attempt = attempts.find((candidate) => candidate.id === scenario);
     if (runError || !attempt || attempt.status === "error")
       return { id, outcome: "error", reason: runError ?? attempt?.reason };
-    // A function's log is not the mutant's: faas-js-runtime logs a TypeError of its own when it is overloaded.
-    const own = attempt.timeline.filter(({ summary }) => !/^\S*user-container: /.test(summary));
-    const texts = [attempt.reason, ...own.flatMap(({ summary, detail }) => [summary, detail])];
-    const crash = isSubjectDown(attempt.reason ?? "") ? attempt.reason : texts.find((text) => CRASH.test(text ?? ""));
+    const crash = downfallIn(attempt) ?? wordsOfSubjects(attempt).find((text) => CRASH.test(text));
     if (crash) return { id, outcome: "crashed", reason: crash };
 
-    const failure = attempt.status === "failed" ? attempt.reason : undefined;
-    const reason = id === scenario ? failure : attempt.invariants.find((invariant) => invariant.id === id)?.violation;
-    return reason === undefined ? { id, outcome: "missed", reason: attempt.reason } : { id, outcome: "killed", reason };
+    const [caught] =
+      id === scenario
+        ? attempt.checks.filter(({ status }) => status === "failed")
+        : attempt.invariants.flatMap((invariant) => (invariant.id === id ? invariant.violations : []));
+    if (caught) return { id, outcome: "killed", reason: caught.failure?.reason };
+    const unread = attempt.invariants.find((invariant) => invariant.id === id)?.unread;
+    return unread ? { id, outcome: "error", reason: unread } : { id, outcome: "missed", reason: attempt.reason };
   });
   return { name, defect, killedBy: checks.filter(({ outcome }) => outcome === "killed").map(({ id }) => id), checks };
 }
+
+/** A function's log is not among them: faas-js-runtime logs a TypeError of its own when it is overloaded. */
+function wordsOfSubjects({ record, checks }: Attempt): string[] {
+  const output = decodeRecord(record).flatMap((entry) => {
+    if (entry.source === "exit") return [entry.stdout, entry.stderr];
+    if (entry.source === "operator") return [entry.text];
+    return entry.source === "container" && entry.container !== "user-container" ? [entry.text] : [];
+  });
+  return [...checks.flatMap(({ failure }) => failure?.reason ?? []), ...output];
+}
+
+export const isKilled = ({ killedBy }: MutantResult): boolean => killedBy.length > 0;
+
+/** One that could not be tried has not survived either. */
+const isUntried = (result: MutantResult): boolean =>
+  !isKilled(result) && result.checks.some(({ outcome }) => outcome === "error");
 
 /** An id that a mutant outside this run claims is left to the run that has that mutant. */
 export function scoresOf(
@@ -66,21 +83,21 @@ export function scoresOf(
 export function exitCodeOfScores({ mutants, unproven, nullSubjects }: Scores): 0 | 1 | 3 {
   if ([...mutants, ...nullSubjects].some(({ checks }) => checks.some(({ outcome }) => outcome === "error"))) return 3;
   if (!nullSubjects.every(isSound)) return 1;
-  return unproven.length > 0 || mutants.some(({ killedBy }) => killedBy.length === 0) ? 1 : 0;
+  return unproven.length > 0 || !mutants.every(isKilled) ? 1 : 0;
 }
 
 export function formatScores({ mutants, unproven, nullSubjects }: Scores): string {
-  const rows = mutants.flatMap(({ name, killedBy, checks }) => [
-    `${name}${killedBy.length === 0 ? "  SURVIVED" : ""}`,
-    ...checks.map(formatCheck),
+  const rows = mutants.flatMap((result) => [
+    isKilled(result) ? result.name : `${result.name}  ${isUntried(result) ? "ERROR" : "SURVIVED"}`,
+    ...result.checks.map(formatCheck),
   ]);
-  const killed = mutants.filter(({ killedBy }) => killedBy.length > 0).length;
+  const [killed, untried] = [mutants.filter(isKilled).length, mutants.filter(isUntried).length];
   return [
     ...rows,
     ...nullSubjects.flatMap(formatNullSubject),
     "",
     ...(unproven.length > 0 ? [`These catch no mutant: ${unproven.join(", ")}`] : []),
-    `${killed} killed, ${mutants.length - killed} survived, ${unproven.length} unproven`,
+    `${killed} killed, ${mutants.length - killed - untried} survived, ${untried > 0 ? `${untried} in error, ` : ""}${unproven.length} unproven`,
     ...(nullSubjects.length > 0
       ? [`${nullSubjects.filter(isSound).length} of ${nullSubjects.length} null subjects were caught`]
       : []),

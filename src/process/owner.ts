@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { hostname, uptime } from "node:os";
 import { codeOf } from "../util/errors.ts";
 
@@ -19,8 +20,13 @@ export function hasEnded({ machine, pid, startedAt }: Owner): boolean {
   try {
     process.kill(pid, 0);
     // Process ids start again at a boot. The margin is for a clock that was set since.
-    return startedAt < bootedAt - 3_600_000;
+    return startedAt < bootedAt - 3_600_000 || isZombie(pid);
   } catch (error) {
     return codeOf(error) === "ESRCH";
   }
+}
+
+/** In a container, nothing may ever reap an orphan. Without /proc this throws, and the process counts as alive. */
+function isZombie(pid: number): boolean {
+  return /\) Z [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
 }

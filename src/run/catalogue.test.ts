@@ -4,7 +4,7 @@ import { select } from "./catalogue.ts";
 
 const catalogue = [
   define("a", "promised", { title: "", level: "must", basis: "documented" }),
-  define("a", "expected", { title: "", level: "should", basis: "expected" }),
+  define("a", "expected", { title: "", level: "should", basis: "expected", replaces: ["retired"] }),
   define("b", "advised", { title: "", level: "should", basis: "advice" }),
 ];
 const ids = (selection) => select(catalogue, selection).map(({ id }) => id);
@@ -13,6 +13,11 @@ test("the profile contract leaves out advice", () => {
   expect(ids({})).toEqual(["promised", "expected", "advised"]);
   expect(ids({ profile: "contract" })).toEqual(["promised", "expected"]);
   expect(ids({ profile: "contract", level: "must" })).toEqual(["promised"]);
+});
+
+test("a retired id selects the scenario that holds its checks, once", () => {
+  expect(ids({ scenario: ["retired"] })).toEqual(["expected"]);
+  expect(ids({ scenario: ["retired", "expected"] })).toEqual(["expected"]);
 });
 
 test("what is named and left out by the profile is refused", () => {

@@ -8,7 +8,7 @@ import type { Definition } from "../scenario/engine/definition.ts";
 import { UsageError } from "../util/errors.ts";
 import { writeAtomically } from "../util/files.ts";
 import { packagePath } from "../util/package-root.ts";
-import type { Level } from "../verdict/results.ts";
+import type { Level, ScenarioInfo } from "../verdict/results.ts";
 
 export interface Listed extends Definition {
   file: string;
@@ -37,9 +37,9 @@ export async function readCatalogue(env: Env = {}): Promise<Listed[]> {
 
   const { collectSuites } = await import("./vitest.ts");
   const catalogue = await collectSuites(sources.filter((file) => file.endsWith(".test.ts")));
-  for (const { id, file } of catalogue) {
-    const [, second] = catalogue.filter((other) => other.id === id);
-    if (second) throw new Error(`two scenarios have the id ${id}, in ${file} and ${second.file}`);
+  for (const id of catalogue.flatMap((entry) => [entry.id, ...entry.replaces])) {
+    const [first, second] = catalogue.filter((entry) => answersTo(entry, id));
+    if (first && second) throw new Error(`two scenarios have the id ${id}, in ${first.file} and ${second.file}`);
   }
   // Without it, the next command is only slower.
   await writeAtomically({ [cache]: JSON.stringify({ key, catalogue }) }).catch(() => {});
@@ -47,6 +47,14 @@ export async function readCatalogue(env: Env = {}): Promise<Listed[]> {
 }
 
 export const filesOf = (scenarios: Listed[]): string[] => [...new Set(scenarios.map(({ file }) => file))];
+
+export const answersTo = ({ id, replaces }: ScenarioInfo, wanted: string): boolean =>
+  id === wanted || replaces.includes(wanted);
+
+/** The id itself, unless it is retired, and then that of the scenario which holds its checks. */
+export function currentId(catalogue: ScenarioInfo[], id: string): string {
+  return catalogue.find((entry) => answersTo(entry, id))?.id ?? id;
+}
 
 export interface Selection {
   suite?: string[] | undefined;
@@ -57,7 +65,8 @@ export interface Selection {
 
 /** The scenarios of the named suites together with those named by id, and all when none is named. */
 export function select<T extends Definition>(catalogue: T[], selection: Selection): T[] {
-  const { suite = [], scenario = [], level, profile = "all" } = selection;
+  const { suite = [], level, profile = "all" } = selection;
+  const scenario = selection.scenario?.map((id) => currentId(catalogue, id)) ?? [];
   const suites = [...new Set(catalogue.map((entry) => entry.suite))];
   const unknownSuite = suite.find((name) => !suites.includes(name));
   if (unknownSuite !== undefined)

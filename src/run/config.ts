@@ -4,7 +4,6 @@ import { packagePath } from "../util/package-root.ts";
 /** How vitest runs this package's own suites, for `func-conformance run` and for the checkout's config alike. */
 export function suitesConfig(): NonNullable<ViteUserConfig["test"]> {
   return {
-    globalSetup: [packagePath("dist", "harness", "setup.js")],
     // The scenarios are read from source. The library is ready to run, and Vite would take seconds to rewrite it.
     alias: [
       {

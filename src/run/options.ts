@@ -24,7 +24,10 @@ const TEXTS = [
 ];
 const CHOICES = { env: environmentKinds, level: ["must", "should"], profile: profiles };
 
-const variableFor = (option: string): string => `FUNC_CONFORMANCE_${option.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
+export const reportDirOf = ({ reportDir = "results" }: PlanOptions): string => reportDir;
+
+export const variableFor = (option: string): string =>
+  `FUNC_CONFORMANCE_${option.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
 
 /** The setup's options, over which variables win: vitest has no flags for them. */
 export function withVariables(given: PlanOptions, env: Env): PlanOptions {

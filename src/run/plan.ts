@@ -1,91 +1,75 @@
-import { join } from "node:path";
 import type { Env } from "../process/group.ts";
-import { type Display, usesColour } from "../report/display.ts";
-import { writeReports } from "../report/store.ts";
-import { formatVerdict } from "../report/terminal.ts";
+import type { Display } from "../report/display.ts";
 import { checkChoice } from "../subjects/choice.ts";
+import { readSubjectConfig, userSecretsOf } from "../subjects/descriptor.ts";
 import { patienceFactor } from "../subjects/patience.ts";
 import { pinnedReleases, SubjectFetcher } from "../subjects/releases/fetcher.ts";
+import type { FetchedChoice } from "../subjects/subjects.ts";
 import { unlessMisuse } from "../util/errors.ts";
-import { readBaseline, writeBaseline } from "../verdict/baseline.ts";
-import { exitCodeOf, isKnownFailure, judge } from "../verdict/judge.ts";
-import type { RunRecord } from "../verdict/results.ts";
+import { readBaseline } from "../verdict/baseline.ts";
+import type { Gate } from "../verdict/schema.ts";
 import { checkFeatures, type PlanOptions } from "./options.ts";
-import type { Execution, Plan } from "./run.ts";
-import { findTarget, howToRemove } from "./target.ts";
+import type { Target } from "./target.ts";
 
-export interface Surroundings extends Partial<Pick<RunRecord, "selectedOverall" | "shard">> {
+/** What the runs of one command have in common. */
+export interface Surroundings {
+  target: Target;
   env: Env;
   display: Display;
+  /** Aborted by an interrupt. */
   signal?: AbortSignal | undefined;
 }
 
-/** Plans a run that ends in a verdict and reports. All that can be wrong with the options is found here. */
-export async function planRun(options: PlanOptions, surroundings: Surroundings): Promise<Plan> {
-  const { level, profile, require = [], reportDir = "results", repeat = 1 } = options;
-  const { env, display, shard, signal } = surroundings;
-  patienceFactor(env);
-  checkFeatures(require);
-  const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
-  const target = await findTarget(options, env);
-  const named = await checkChoice(options, target.kind, env);
-  const fetcher = new SubjectFetcher({ kind: target.kind, env, display, signal });
-  const fetched = await fetcher.fetch(named).catch(unlessMisuse);
-  const choice = fetched instanceof Error ? named : fetched;
-  if (target.running) display.line(`Using the ${target.kind} environment "${target.name}", which is already up`);
-
-  const conclude = async (execution: Execution): Promise<number> => {
-    const { selectedOverall = execution.selected.map(({ id }) => id) } = surroundings;
-    const record = {
-      ...execution,
-      selectedOverall,
-      shard,
-      rerun: rerunCommand({ ...options, ...pinnedReleases(choice) }),
-    };
-    const report = judge(record, { baseline, level, profile, require });
-    await writeReports(report, reportDir);
-    display.stop();
-    display.line(`\nReport: ${join(reportDir, "report.html")}`);
-    if (options.keep && !execution.error) display.line(`The environment is still up. ${howToRemove(target)}`);
-    console.log(`\n${formatVerdict(report, { colour: usesColour(process.stdout, env), reportDir })}`);
-    if (options.writeBaseline !== undefined) await writeBaseline(options.writeBaseline, report, baseline);
-    return exitCodeOf(report);
-  };
-  return {
-    environment: { kind: target.kind, name: target.name },
-    attach: () => (fetched instanceof Error ? Promise.reject(fetched) : target.attach(choice)),
-    choice,
-    filter: { level, profile, repeat },
-    env,
-    display,
-    isKnown: ({ attempt, credentials }) => isKnownFailure(attempt, credentials, baseline),
-    conclude,
-  };
+/** Which subjects are to run, where, and how they are judged. */
+export interface Plan extends Surroundings {
+  /** As the user gave them, but with each release pinned. */
+  options: PlanOptions;
+  choice: FetchedChoice;
+  gate: Gate;
+  /** Known before any subject has started, since one that does not start may print them. */
+  userSecrets: string[];
+  /** Why these subjects cannot run, such as a download that failed. Such a plan still gets its report. */
+  obstacle?: Error | undefined;
 }
 
-/** The flags that choose the environment, the subjects and the gate, as the user gave them. */
-export function rerunCommand(options: PlanOptions): string[] {
-  const flags = {
-    "--env": options.env === "embedded" ? undefined : options.env,
-    "--name": options.name,
-    // A kept environment remembers these, and refuses them.
-    ...(options.keep
-      ? { "--name": options.name ?? options.env ?? "embedded" }
-      : { "--context": options.context, "--kubeconfig": options.kubeconfig, "--registry": options.registry }),
-    "--cli": options.cli,
-    "--operator": options.operator,
-    "--operator-image": options.operatorImage,
-    "--operator-manifest": options.operatorManifest,
-    "--operator-cli": options.operatorCli,
-    "--func-util": options.funcUtil,
-    "--config": options.config,
-    "--mutant": options.mutant,
-    "--profile": options.profile === "all" ? undefined : options.profile,
+export async function planRun(options: PlanOptions, surroundings: Surroundings): Promise<Plan> {
+  const [plan] = await planRuns([options], surroundings);
+  return plan;
+}
+
+/** A plan for each set of options. Bad usage in any is thrown before anything is fetched or started. */
+export async function planRuns<const All extends readonly PlanOptions[]>(
+  all: All,
+  surroundings: Surroundings,
+): Promise<{ [Index in keyof All]: Plan }> {
+  const { target, env, display, signal } = surroundings;
+  patienceFactor(env);
+  const plans: Plan[] = [];
+  for (const options of all) plans.push(await check(options, surroundings));
+
+  const fetcher = new SubjectFetcher({ kind: target.kind, env, display, signal });
+  for (const plan of plans.filter(({ obstacle }) => !obstacle)) {
+    try {
+      plan.choice = await fetcher.fetch(plan.choice);
+      plan.options = { ...plan.options, ...pinnedReleases(plan.choice) };
+    } catch (error) {
+      plan.obstacle = unlessMisuse(error);
+    }
+  }
+  if (target.running) display.line(`Using the ${target.kind} environment "${target.name}", which is already up`);
+  return plans as { [Index in keyof All]: Plan };
+}
+
+async function check(options: PlanOptions, surroundings: Surroundings): Promise<Plan> {
+  const { level, profile, require = [] } = options;
+  checkFeatures(require);
+  const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
+  const checked = await checkChoice(options, surroundings.target.kind, surroundings.env).catch(unlessMisuse);
+  return {
+    ...surroundings,
+    options,
+    gate: { baseline, level, profile, require },
+    userSecrets: userSecretsOf(await readSubjectConfig(options.config)),
+    ...(checked instanceof Error ? { choice: options, obstacle: checked } : { choice: checked }),
   };
-  return [
-    ...["npx", "func-conformance", "run"],
-    ...Object.entries(flags).flatMap(([flag, value]) => (value === undefined ? [] : [flag, value])),
-    ...(options.require ?? []).flatMap((feature) => ["--require", feature]),
-    ...(options.operatorInstalled ? ["--operator-installed"] : []),
-  ];
 }

@@ -1,14 +1,15 @@
-import { relative } from "node:path";
+import { uniqBy } from "es-toolkit";
 import type { Reporter, SerializedError, TestCase, TestModule, TestRunEndReason, Vitest } from "vitest/node";
-import type {} from "../scenario/engine/suite.ts";
+import { infoOf } from "../verdict/results.ts";
 import { complain } from "./complain.ts";
-import type { Round, Run } from "./run.ts";
+import { announce } from "./conclude.ts";
+import { crashOf, outcomesOf, testsRunIn } from "./outcomes.ts";
+import { vitestCommand } from "./rerun.ts";
+import type { Run } from "./run.ts";
 import { runs } from "./runs.ts";
 
 /** Gives the scenarios of a vitest run their verdict, reports and exit code. It does nothing in a run without the setup. */
 export class ScenarioReporter implements Reporter {
-  /** The exit code, once vitest has closed. */
-  concluded: Promise<number> | undefined;
   #vitest!: Vitest;
 
   onInit(vitest: Vitest): void {
@@ -25,20 +26,22 @@ export class ScenarioReporter implements Reporter {
     reason: TestRunEndReason,
   ): Promise<void> {
     const others = testsRunIn(modules).filter((test) => !test.meta().scenario);
-    const rounds = new Map<Run, Round>();
+    const rounds = new Map<Run, TestCase[]>();
     for (const run of this.#runs()) {
       const own = modules.filter((module) => this.#runOf(module) === run);
-      const round = roundOf(testsRunIn(own));
+      const tests = testsRunIn(own);
       const error = reason === "interrupted" ? "interrupted" : crashOf(own, unhandled);
       // A run of other tests alone has no verdict.
-      if (round.selected.length === 0 && others.length > 0 && !error) continue;
-      rounds.set(run, { ...round, error, unusedRights: await run.unusedRights() });
+      if (!tests.some((test) => test.meta().scenario) && others.length > 0 && !error) continue;
+      await run.endRound(error);
+      rounds.set(run, tests);
     }
     if (rounds.size === 0) return;
 
     const conclude = async (): Promise<number> => {
       const codes: number[] = [];
-      for (const [run, round] of rounds) codes.push(await run.conclude(round).catch(complain));
+      const { configFile } = this.#vitest.vite.config;
+      for (const [run, tests] of rounds) codes.push(await concludeRound(run, tests, configFile).catch(complain));
       return Math.max(...codes);
     };
     if (this.#vitest.config.watch) return void (await conclude());
@@ -46,8 +49,7 @@ export class ScenarioReporter implements Reporter {
     const restPassed = others.every((test) => test.ok()) && crashOf(modules, unhandled) === undefined;
     // By then the setup has removed the environment, which can fail too.
     this.#vitest.onClose(async () => {
-      this.concluded = conclude();
-      process.exitCode = (await this.concluded) || (restPassed ? 0 : 1);
+      process.exitCode = (await conclude()) || (restPassed ? 0 : 1);
     });
   }
 
@@ -62,34 +64,14 @@ export class ScenarioReporter implements Reporter {
   }
 }
 
-/** One that a filter left out is skipped and has no outcome. */
-function testsRunIn(modules: readonly TestModule[]): TestCase[] {
-  return modules
-    .flatMap((module) => [...module.children.allTests()])
-    .filter((test) => test.meta().outcome || test.result().state !== "skipped");
-}
-
-function roundOf(tests: TestCase[]): Round {
-  const selected = new Map(tests.flatMap((test) => test.meta().scenario ?? []).map((info) => [info.id, info]));
-  const outcomes = tests.flatMap((test) => {
-    const { outcome, at } = test.meta();
-    const location = at && `${relative(test.project.config.root, at.file)}:${at.line}`;
-    return outcome ? [{ ...outcome, attempt: { ...outcome.attempt, location } }] : [];
+async function concludeRound(run: Run, tests: TestCase[], configFile: string | undefined): Promise<number> {
+  const scenarios = tests.flatMap((test) => test.meta().scenario ?? []);
+  const selected = uniqBy(scenarios, ({ id }) => id).map(infoOf);
+  return announce(run.plan, {
+    ...run.record(outcomesOf(tests)),
+    selected,
+    selectedOverall: selected.map(({ id }) => id),
+    rerun: vitestCommand(run.plan.options, configFile),
+    isVitest: true,
   });
-  return { selected: [...selected.values()], outcomes };
-}
-
-/** What went wrong outside the scenarios' bodies, such as a file that does not load. */
-export function crashOf(modules: readonly TestModule[], unhandled: readonly unknown[]): string | undefined {
-  const errors = modules.flatMap((module) => [
-    ...module.errors(),
-    ...[...module.children.allSuites()].flatMap((suite) => suite.errors()),
-    ...[...module.children.allTests("failed")]
-      .filter((test) => test.meta().scenario && !test.meta().outcome)
-      .flatMap((test) => test.result().errors ?? []),
-  ]);
-  const [first] = [...errors, ...unhandled] as SerializedError[];
-  if (!first) return undefined;
-  const frame = first.stacks?.find(({ file }) => !file.includes("/dist/harness/"));
-  return `the scenarios crashed: ${first.message}${frame ? `\n  at ${frame.file}:${frame.line}` : ""}`;
 }

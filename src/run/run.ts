@@ -1,88 +1,70 @@
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { ProvidedContext } from "vitest";
+import type { TestProject } from "vitest/node";
 import { Failure } from "../contract/failure.ts";
 import type { SubjectRole } from "../contract/requirement.ts";
 import type { DaemonClient } from "../daemon/client.ts";
-import type { Attachment } from "../daemon/launch.ts";
 import { toWire } from "../daemon/rpc.ts";
-import type { EnvironmentInfo } from "../environments/environment.ts";
-import type { Env } from "../process/group.ts";
-import type { Display } from "../report/display.ts";
 import type { Outcome } from "../scenario/engine/attempt.ts";
-import type { Filter } from "../scenario/engine/suite.ts";
+import type {} from "../scenario/engine/suite.ts";
 import { invariantInfos } from "../scenario/invariants/invariants.ts";
-import type { SubjectInfo } from "../subjects/subjects.ts";
-import { type FetchedChoice, namedRoles, type Subjects } from "../subjects/subjects.ts";
+import { withLatestMiddleware } from "../subjects/features.ts";
+import { REFERENCE } from "../subjects/reference.ts";
+import { namedRoles, type SubjectInfo } from "../subjects/subjects.ts";
 import { messageOf, UsageError } from "../util/errors.ts";
-import { infoOf, type RunRecord, type ScenarioInfo } from "../verdict/results.ts";
+import type { RunRecord } from "../verdict/results.ts";
 import { runContext } from "./context.ts";
+import type { Plan } from "./plan.ts";
 
-export interface Plan {
-  environment: { kind: string; name: string };
-  /** Starts the environment, or joins it. */
-  attach(): Promise<Attachment>;
-  choice: FetchedChoice;
-  filter: Filter;
-  /** What is to run, where that is known before vitest has loaded it. */
-  selected?: ScenarioInfo[] | undefined;
-  /** The ids of those that are still to run, once it is known what the subjects and the environment have. */
-  narrow?(subjects: Subjects, environment: EnvironmentInfo): string[];
-  env: Env;
-  display: Display;
-  /** Aborted by an interrupt. */
-  signal?: AbortSignal | undefined;
-  /** Whether the baseline lists this failure. */
-  isKnown?(outcome: Outcome): boolean;
-  /** Takes what happened, and resolves with the exit code. */
-  conclude(execution: Execution): Promise<number>;
-  /** Takes bad usage that only the environment could find, which is otherwise thrown. */
-  refuse?(error: UsageError): number;
-}
-
-export type Execution = Omit<RunRecord, "selectedOverall" | "shard" | "rerun">;
-
-/** What vitest has run. In watch mode, a run has many rounds. */
-export interface Round extends Pick<RunRecord, "selected" | "error" | "unusedRights"> {
-  outcomes: Outcome[];
-}
+type Installed = Pick<ProvidedContext, "funcConformance" | "funcConformanceDown">;
 
 /** An environment with the subjects installed, held for as long as vitest runs scenarios in it. */
 export class Run implements AsyncDisposable {
-  /** What the scenarios are to be given. It rejects if they cannot run. */
-  readonly ready: Promise<ProvidedContext>;
-  readonly #plan: Plan;
+  readonly plan: Plan;
+  /** Rejects if no scenario can run. */
+  readonly ready: Promise<Installed>;
   readonly #owned = new AsyncDisposableStack();
-  #facts: Pick<RunRecord, "environment" | "subjects" | "features">;
+  readonly #facts: Pick<RunRecord, "environment" | "subjects" | "features" | "unusedRights">;
   #startedAt = Date.now();
   #daemon: DaemonClient | undefined;
   #error: string | undefined;
+  #roundError: string | undefined;
   #misuse: UsageError | undefined;
 
   constructor(plan: Plan) {
-    const { choice } = plan;
+    const { choice, target, obstacle } = plan;
     const soFar = (role: SubjectRole, given: string): SubjectInfo => {
       const { name = given, version = "unknown" } = choice.origins?.[role] ?? {};
       return { name, version };
     };
-    this.#plan = plan;
+    this.plan = plan;
     this.#facts = {
-      environment: { ...plan.environment, versions: {}, standIns: [] },
+      environment: { kind: target.kind, name: target.name, versions: {}, standIns: [] },
       subjects: {
-        cli: soFar("cli", choice.cli ?? "func-ref"),
-        operator: soFar("operator", choice.operator ?? choice.operatorImage ?? "func-ref-operator"),
-        operatorCli: soFar("operatorCli", choice.operatorCli ?? "func-ref"),
-        mutant: choice.mutant,
+        cli: soFar("cli", choice.cli ?? REFERENCE.cli),
+        operator: soFar("operator", choice.operator ?? choice.operatorImage ?? REFERENCE.operator),
+        operatorCli: soFar("operatorCli", choice.operatorCli ?? REFERENCE.cli),
+        mutant: plan.options.mutant,
       },
     };
     this.ready = this.#start().catch((error) => {
       // A subject that does not start fails every scenario.
-      if (error instanceof Failure) return { funcConformanceFilter: plan.filter, funcConformanceDown: toWire(error) };
-      if (error instanceof UsageError) this.#misuse = error;
+      if (error instanceof Failure) return { funcConformanceDown: toWire(error) };
+      if (error instanceof UsageError && error !== obstacle) this.#misuse = error;
       this.fail(messageOf(error));
       throw error;
     });
-    // The setup is told.
+    // Whoever waits for it is told.
     this.ready.catch(() => {});
+  }
+
+  /** Gives a project's scenarios what they need. Without `ids`, all may run. */
+  async provideTo(project: TestProject, ids?: string[]): Promise<void> {
+    const { level, profile, repeat = 1 } = this.plan.options;
+    const { funcConformance, funcConformanceDown } = await this.ready;
+    project.provide("funcConformance", funcConformance);
+    project.provide("funcConformanceDown", funcConformanceDown);
+    project.provide("funcConformanceFilter", { ids, level, profile, repeat });
   }
 
   /** Leaves the run without a verdict. The first cause is the one that is reported. */
@@ -90,33 +72,32 @@ export class Run implements AsyncDisposable {
     this.#error ??= message;
   }
 
-  /** For a further round, which took none of the time before it. */
+  /** In watch mode a run has many rounds, and each took none of the time before it. */
   startRound(): void {
     this.#startedAt = Date.now();
   }
 
-  async unusedRights(): Promise<string[] | undefined> {
-    if (this.#error) return undefined;
-    return this.#daemon?.call("unusedRights").catch((error) => void this.fail(messageOf(error)));
+  /** Notes what only the environment knows, while it is still up. An error leaves this round without a verdict. */
+  async endRound(error: string | undefined): Promise<void> {
+    this.#roundError = error;
+    const daemon = this.#error ? undefined : this.#daemon;
+    this.#facts.unusedRights = await daemon?.call("unusedRights").catch((thrown) => void this.fail(messageOf(thrown)));
   }
 
-  /** Resolves with the exit code. Bad usage is thrown, since it leaves nothing to report. */
-  async conclude({ selected, outcomes, error, unusedRights }: Round): Promise<number> {
-    const { choice, signal } = this.#plan;
-    if (this.#misuse && this.#plan.refuse) return this.#plan.refuse(this.#misuse);
+  /** What happened. The caller knows what was selected, and how. Bad usage is thrown, since it leaves nothing to report. */
+  record(outcomes: Outcome[]): Omit<RunRecord, "selected" | "selectedOverall" | "rerun"> {
+    const { choice, signal, userSecrets } = this.plan;
     if (this.#misuse) throw this.#misuse;
-    return this.#plan.conclude({
+    return {
       ...this.#facts,
       startedAt: this.#startedAt,
       durationMs: Date.now() - this.#startedAt,
       named: namedRoles(choice),
-      selected: (this.#plan.selected ?? selected).map(infoOf),
       attempts: outcomes.map(({ attempt }) => attempt),
-      credentials: outcomes.flatMap(({ credentials }) => credentials),
+      credentials: [...userSecrets, ...outcomes.flatMap(({ credentials }) => credentials)],
       invariants: invariantInfos,
-      unusedRights,
-      error: signal?.aborted ? messageOf(signal.reason) : (this.#error ?? error),
-    });
+      error: signal?.aborted ? messageOf(signal.reason) : (this.#error ?? this.#roundError),
+    };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -128,9 +109,11 @@ export class Run implements AsyncDisposable {
     }
   }
 
-  async #start(): Promise<ProvidedContext> {
-    const { display, choice, filter, env } = this.#plan;
-    const { daemon } = this.#owned.use(await this.#plan.attach());
+  async #start(): Promise<Installed> {
+    const { target, display, choice, env, obstacle, signal } = this.plan;
+    signal?.throwIfAborted();
+    if (obstacle) throw obstacle;
+    const { daemon } = this.#owned.use(await target.attach());
     this.#owned.use(
       daemon.listen((notice) => {
         if (notice.type === "progress") display.step(notice.title, notice.state);
@@ -145,25 +128,24 @@ export class Run implements AsyncDisposable {
     const status = await Promise.race([daemon.call("status"), interrupted]);
     const { kind, name, versions, standIns } = status.environment;
     this.#facts.environment = { kind, name, versions, standIns };
-    const subjects = await Promise.race([installing, interrupted]);
-    const info = ({ name, version }: SubjectInfo): SubjectInfo => ({ name, version });
-    this.#facts.subjects = {
-      ...this.#facts.subjects,
-      cli: info(subjects.cli),
-      operator: info(subjects.operator),
-      operatorCli: info(subjects.operatorCli),
-    };
-    this.#facts.features = subjects.features;
-    this.#daemon = daemon;
+    const context = runContext(daemon, status, await Promise.race([installing, interrupted]), env);
+    if (context.subjects.whyUnavailable["operator:latest-middleware"]) {
+      const { askLatestMiddleware } = await import("./latest-middleware.ts");
+      const latest = await askLatestMiddleware(context, daemon);
+      if (latest) context.subjects = withLatestMiddleware(context.subjects, latest);
+    }
 
-    const ids = this.#plan.narrow?.(subjects, status.environment) ?? filter.ids;
-    if (ids) display.scenarios(ids.length * filter.repeat);
-    return { funcConformanceFilter: { ...filter, ids }, funcConformance: runContext(daemon, status, subjects, env) };
+    const { cli, operator, operatorCli, features } = context.subjects;
+    const info = ({ name, version }: SubjectInfo): SubjectInfo => ({ name, version });
+    Object.assign(this.#facts.subjects, { cli: info(cli), operator: info(operator), operatorCli: info(operatorCli) });
+    this.#facts.features = features;
+    this.#daemon = daemon;
+    return { funcConformance: context };
   }
 
   /** Rejects at an interrupt, at which the daemon also ends this run's scenarios. */
   #passInterruptTo(daemon: DaemonClient): Promise<never> {
-    const { signal } = this.#plan;
+    const { signal } = this.plan;
     const interrupted = new Promise<never>((_, reject) => {
       const abort = (): void => {
         daemon.call("abort", messageOf(signal?.reason)).catch(() => {});

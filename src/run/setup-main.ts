@@ -5,6 +5,7 @@ import { type PlanOptions, withVariables } from "./options.ts";
 import { planRun } from "./plan.ts";
 import { Run } from "./run.ts";
 import { runs } from "./runs.ts";
+import { findTarget } from "./target.ts";
 
 /** The flags of `func-conformance run` that do not name scenarios, in camel case. */
 export type SetupOptions = PlanOptions;
@@ -14,14 +15,10 @@ export type GlobalSetup = (project: TestProject) => Promise<() => Promise<void>>
 /** A vitest `globalSetup` that gives scenarios an environment and subjects. */
 export function conformanceSetup(options: SetupOptions = {}): GlobalSetup {
   return async (project) => {
-    // `func-conformance run` has begun its own, so that the environment starts while vitest loads.
-    const run = runs.get(project) ?? (await begin(project, options));
+    const run = await begin(project, options);
     const tearDown = (): Promise<void> => run[Symbol.asyncDispose]();
     try {
-      const { funcConformance, funcConformanceFilter, funcConformanceDown } = await run.ready;
-      project.provide("funcConformance", funcConformance);
-      project.provide("funcConformanceFilter", funcConformanceFilter);
-      project.provide("funcConformanceDown", funcConformanceDown);
+      await run.provideTo(project);
     } catch (error) {
       await tearDown();
       throw error;
@@ -30,11 +27,13 @@ export function conformanceSetup(options: SetupOptions = {}): GlobalSetup {
   };
 }
 
-async function begin(project: TestProject, options: SetupOptions): Promise<Run> {
+async function begin(project: TestProject, given: SetupOptions): Promise<Run> {
+  const { env } = process;
   try {
+    const options = withVariables(given, env);
     // Vitest's own reporter has the terminal's last lines.
-    const display = new Display(process.stderr, process.env, { live: false });
-    const run = new Run(await planRun(withVariables(options, process.env), { env: process.env, display }));
+    const display = new Display(process.stderr, env, { live: false });
+    const run = new Run(await planRun(options, { target: await findTarget(options, env), env, display }));
     runs.set(project, run);
     return run;
   } catch (error) {

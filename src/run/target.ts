@@ -1,11 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { resolve } from "node:path";
 import { type Attachment, attachDaemon, launchDaemon } from "../daemon/launch.ts";
-import { keptEnvironments, refuseOlder } from "../daemon/records.ts";
+import { keptEnvironments } from "../daemon/records.ts";
 import type { EnvironmentKind } from "../environments/environment.ts";
 import { defaultCacheDir } from "../environments/tools/index.ts";
 import type { Env } from "../process/group.ts";
-import type { FetchedChoice } from "../subjects/subjects.ts";
 import { UsageError } from "../util/errors.ts";
 
 export interface TargetOptions {
@@ -24,7 +23,24 @@ export interface Target {
   name: string;
   /** Whether it is already up. */
   running: boolean;
-  attach(choice: FetchedChoice): Promise<Attachment>;
+  /** Starts it, or joins it. */
+  attach(): Promise<Attachment>;
+}
+
+/** The same environment for several runs in turn. The first starts it, and it stays until this is disposed of. */
+export function hold(target: Target): Target & AsyncDisposable {
+  let held: Promise<Attachment> | undefined;
+  return {
+    ...target,
+    attach: async () => {
+      held ??= target.attach();
+      return attachDaemon((await held).daemon.address);
+    },
+    [Symbol.asyncDispose]: async () => {
+      // The run that could not start it has reported that.
+      await using _attachment = await held?.catch(() => undefined);
+    },
+  };
 }
 
 export function howToRemove({ name }: Target): string {
@@ -32,13 +48,12 @@ export function howToRemove({ name }: Target): string {
 }
 
 export async function findTarget(options: TargetOptions, env: Env): Promise<Target> {
-  const { keep = false, context, kubeconfig, registry } = options;
+  const { keep = false, context, kubeconfig, registry, operatorInstalled } = options;
   const namesCluster = (context ?? kubeconfig ?? registry) !== undefined;
   const kept = await keptEnvironments(defaultCacheDir(env));
   const wantedKind = options.env ?? "embedded";
   // A kind cluster takes minutes and holds a fixed port, so one that was left up is used without being named.
   const wantedName = options.name ?? (keep || wantedKind === "kind" ? wantedKind : undefined);
-  if (wantedName !== undefined) await refuseOlder(defaultCacheDir(env), wantedName);
   const running = kept.find(({ name }) => name === wantedName);
   if (running) {
     if (options.env && options.env !== running.kind) {
@@ -62,7 +77,7 @@ export async function findTarget(options: TargetOptions, env: Env): Promise<Targ
     throw new UsageError("--context, --kubeconfig and --registry are for --env existing");
   }
 
-  if (options.operatorInstalled && wantedKind === "kind") {
+  if (operatorInstalled && wantedKind === "kind") {
     throw new UsageError(
       "a new kind cluster has no operator. Use --operator-installed after `env up`, or with --env existing",
     );
@@ -79,6 +94,6 @@ export async function findTarget(options: TargetOptions, env: Env): Promise<Targ
     kind: wantedKind,
     name,
     running: false,
-    attach: (choice) => launchDaemon({ kind: wantedKind, name, keep, choice }, daemonEnv),
+    attach: () => launchDaemon({ kind: wantedKind, name, keep, operatorInstalled }, daemonEnv),
   };
 }

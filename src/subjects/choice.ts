@@ -6,7 +6,7 @@ import { parseImageReference } from "../oci/reference.ts";
 import type { Env } from "../process/group.ts";
 import { UsageError } from "../util/errors.ts";
 import { readSubjectConfig } from "./descriptor.ts";
-import { readMutant } from "./mutant.ts";
+import { checkMutant } from "./mutant.ts";
 import { readOperatorManifest } from "./operator-manifest.ts";
 import { formatRelease, isRelease, parseRelease, type ReleaseName } from "./releases/names.ts";
 import { namedRoles, type SubjectChoice } from "./subjects.ts";
@@ -53,7 +53,7 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
     config: given.config && resolve(given.config),
     operatorImage,
     operatorInstalled,
-    mutant,
+    mutant: mutant && (await checkMutant(mutant)),
   };
   const config = await readSubjectConfig(choice.config);
   for (const role of ["cli", "operator"] as const) {
@@ -61,7 +61,6 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
     throw new UsageError(`${given.config} names a descriptor for the ${role}, but no --${role} is given to hold to it`);
   }
   if (choice.operatorManifest) await readOperatorManifest(choice.operatorManifest);
-  if (mutant !== undefined) await readMutant(mutant);
   return choice;
 }
 

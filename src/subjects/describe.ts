@@ -65,6 +65,7 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
     localBuild: { runtime: localBuild.runtime, flags: localBuild.flags },
     latestMiddleware: {
       cli: cli.latestMiddleware ?? shippedMiddleware.latest,
+      // The last is only a label for images. What depends on its truth needs operator:latest-middleware.
       operator: operator.descriptor.latestMiddleware ?? operatorCli?.latestMiddleware ?? shippedMiddleware.latest,
     },
     olderMiddlewareEnv: { ...cli.descriptor.olderMiddlewareEnv, ...operatorCli?.descriptor.olderMiddlewareEnv },

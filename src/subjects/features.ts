@@ -52,6 +52,23 @@ export function decideFeatures(
   return { features, whyUnavailable };
 }
 
+/** The subjects, once an operator whose CLI cannot be asked has told its latest middleware itself. */
+export function withLatestMiddleware(subjects: Subjects, latest: string): Subjects {
+  const feature = "operator:latest-middleware";
+  const { [feature]: _why, ...whyUnavailable } = subjects.whyUnavailable;
+  const { present, unavailable } = subjects.features;
+  return {
+    ...subjects,
+    latestMiddleware: { ...subjects.latestMiddleware, operator: latest },
+    features: {
+      ...subjects.features,
+      present: [...present, feature],
+      unavailable: unavailable.filter((other) => other !== feature),
+    },
+    whyUnavailable,
+  };
+}
+
 /** What the subjects show beyond doubt. A descriptor that promises more than this has broken its promise. */
 function observe({ cli, operator, operatorCli, deployHelp }: Prepared, fields: string[]): ByFeature<boolean> {
   const keeps = (...paths: string[]): boolean => paths.some((path) => fields.includes(path));
@@ -85,6 +102,7 @@ function guess({ operator }: Prepared, fields: string[]): ByFeature<boolean> {
     "cli:remote-build": true,
     "operator:builds": true,
     "operator:first-deploy": true,
+    "operator:latest-middleware": true,
     "operator:manifest": true,
     "operator:process": true,
     "operator:stoppable": true,
@@ -111,6 +129,9 @@ function obstacles(prepared: Prepared, { features }: EnvironmentInfo): ByFeature
     "operator:builds": pipeline(operatorCli),
     "operator:manifest": choice.operator && !choice.operatorManifest && "it was given those of the reference",
     "operator:clone-directory": operator.whyNoPrivateDirectory,
+    "operator:latest-middleware":
+      !(operatorCli ?? operator.descriptor.latestMiddleware) &&
+      "its CLI cannot be asked, and it did not report status.middleware.available. Set operator.latestMiddleware in --config",
     "operator:process": !operator.command && "it runs as a pod",
     "operator:stoppable": !manifest && "it was installed by someone else",
   };

@@ -19,7 +19,7 @@ import type { OperatorManifest } from "./operator-manifest.ts";
 import { startOperatorPod } from "./operator-pod.ts";
 import { startOperatorProcess } from "./operator-process.ts";
 import { patienceFactor } from "./patience.ts";
-import { type Prepared, prepareSubjects } from "./prepare.ts";
+import type { Prepared } from "./prepare.ts";
 import { pushReferenceImage } from "./reference-image.ts";
 import { awaitRight, bindingsOf, rulesOf } from "./rights.ts";
 import type { FetchedChoice, Subjects } from "./subjects.ts";
@@ -28,8 +28,7 @@ export interface InstallationOptions {
   environment: Environment;
   kube: KubeClient;
   dir: string;
-  /** Subjects whose preparation has begun already. It serves the first installation, if that is theirs. */
-  ahead: { choice: FetchedChoice; prepared: Promise<Prepared> };
+  prepare: (choice: FetchedChoice) => Promise<Prepared>;
   env: Env;
   progress: Progress;
   onOutput: (output: OperatorOutput) => void;
@@ -56,8 +55,6 @@ export class Installation implements AsyncDisposable {
   #startFailure: unknown;
   #resident: FetchedChoice | undefined;
   #installed: FetchedChoice | undefined;
-  #lent = false;
-  #installations = 0;
   /** The directories of earlier subjects, which go once no operator that was started from them runs. */
   #earlier: string[] = [];
 
@@ -67,24 +64,22 @@ export class Installation implements AsyncDisposable {
   }
 
   /** Runs these subjects whenever no run has subjects of its own here. */
-  async keep(resident: FetchedChoice): Promise<Subjects> {
-    this.#resident = resident;
+  async keep(resident: Prepared): Promise<Subjects> {
+    this.#resident = resident.choice;
     const subjects = await this.#steps.add(() => this.#use(resident));
     await this.setOperator(true);
     return subjects;
   }
 
   /** Installs a run's subjects. When the run has `left`, its scenarios are ended and the resident ones come back. */
-  async lend(choice: FetchedChoice, left: Promise<void>, endScenarios: () => Promise<void>): Promise<Subjects> {
-    if (this.#lent) throw new UsageError("another run is using this environment");
-    this.#lent = true;
+  async lend(prepared: Promise<Prepared>, left: Promise<void>, endScenarios: () => Promise<void>): Promise<Subjects> {
+    const installing = this.#steps.add(() => this.#use(prepared));
     void left.then(() => {
-      this.#lent = false;
       // The next run installs its subjects afresh, and reports anything that is wrong.
       this.#steps.add(endScenarios).catch(() => {});
       this.#steps.add(() => this.#restore()).catch(() => {});
     });
-    return this.#steps.add(() => this.#use(choice));
+    return installing;
   }
 
   setOperator(running: boolean): Promise<void> {
@@ -103,19 +98,19 @@ export class Installation implements AsyncDisposable {
 
   async #restore(): Promise<void> {
     if (!this.#resident) return;
-    if (!isSame(this.#resident, this.#installed) || this.#startFailure) await this.#use(this.#resident);
+    if (!isSame(this.#resident, this.#installed) || this.#startFailure)
+      await this.#use(this.#options.prepare(this.#resident));
     await this.#start();
   }
 
-  #use(choice: FetchedChoice): Promise<Subjects> {
-    const { dir, env, signal, progress, ahead } = this.#options;
+  #use(preparing: Prepared | Promise<Prepared>): Promise<Subjects> {
+    const { signal, progress } = this.#options;
     return progress("Installing the subjects", async () => {
       signal.throwIfAborted();
-      const isAhead = this.#installations++ === 0 && isSame(choice, ahead.choice);
       this.#installed = undefined;
-      const prepared = await (isAhead ? ahead.prepared : prepareSubjects(choice, dir, env, signal));
+      const prepared = await preparing;
       const subjects = await this.#install(prepared);
-      this.#installed = choice;
+      this.#installed = prepared.choice;
       return subjects;
     });
   }

@@ -23,6 +23,8 @@ export async function bundleModules({ entries, outDir, ...options }: BundleOptio
     entryPoints: entries,
     outdir: outDir,
     chunkNames: "chunks/[name]-[hash]",
+    // node-fetch only falls back on this, and loading it makes Node warn that punycode is deprecated.
+    alias: { "whatwg-url": "node:url" },
     bundle: true,
     splitting: true,
     format: "esm",

@@ -53,6 +53,7 @@ export function findingsOf(record: RunRecord): Findings & { timelines: Timeline[
         info,
         results,
         record.rerun.map((word) => clean(word).replaceAll("\n", " ")),
+        record.isVitest,
       );
     }),
     invariants: invariantResults(record, clean),
@@ -103,7 +104,12 @@ function fewSteps(steps: string[]): string[] {
   return [...steps.slice(0, half), `# [… ${steps.length - LIMITS.steps} steps cut …]`, ...steps.slice(-half)];
 }
 
-function scenarioResult(info: ScenarioInfo, attempts: AttemptResult[], rerun: string[]): ScenarioResult {
+function scenarioResult(
+  info: ScenarioInfo,
+  attempts: AttemptResult[],
+  rerun: string[],
+  isVitest = false,
+): ScenarioResult {
   const [error, failed, passed] = ["error", "failed", "passed"].map((is) => attempts.find((a) => a.status === is));
   const decisive = error ?? failed ?? passed ?? attempts[0];
   const flaky = failed && passed && true;
@@ -120,7 +126,11 @@ function scenarioResult(info: ScenarioInfo, attempts: AttemptResult[], rerun: st
     reason: decisive ? decisive.reason : "The run ended before this scenario had a result.",
     signature: decisive?.signature,
     flaky,
-    rerun: shellCommand([...rerun, "--scenario", info.id, ...(flaky ? ["--repeat", `${attempts.length}`] : [])]),
+    rerun: shellCommand(
+      isVitest
+        ? [...rerun, "-t", `(^| )${info.id}:`]
+        : [...rerun, "--scenario", info.id, ...(flaky ? ["--repeat", `${attempts.length}`] : [])],
+    ),
     attempts,
   };
 }

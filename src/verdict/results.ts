@@ -124,6 +124,8 @@ export interface RunRecord {
   error?: string;
   /** The command that runs the same subjects in the same environment. `--scenario ID` is added to it. */
   rerun: string[];
+  /** That command is vitest's, which selects a scenario with `-t` instead. */
+  isVitest?: boolean;
   /** Every planted credential. Reports must show none of them, in any encoding. */
   credentials: string[];
 }

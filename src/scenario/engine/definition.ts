@@ -54,9 +54,11 @@ export function define(suite: string, id: string, options: ScenarioOptions): Def
   if (!Number.isInteger(weight) || weight < 1) throw new Error(`the weight of "${id}" must be a whole number from 1`);
   const implied: Feature[] =
     operator === "own" || operator === "alone" ? ["operator:process", "operator:stoppable"] : [];
-  const needs = [...new Set([...(options.needs ?? []), ...implied])];
   const judges =
     typeof options.judges === "object" ? options.judges : options.judges === "environment" ? [options.judges] : [];
+  // The functions that it is shown are labelled as current.
+  if (operator === "shared" && judges.includes("operator")) implied.push("operator:latest-middleware");
+  const needs = [...new Set([...(options.needs ?? []), ...implied])];
   return {
     id,
     suite,

@@ -21,8 +21,6 @@ export interface Filter {
   level?: Level | undefined;
   profile?: Profile | undefined;
   repeat: number;
-  /** How many times more than usual run side by side. */
-  crowding?: number | undefined;
 }
 
 declare module "vitest" {
@@ -65,7 +63,7 @@ export function suite(name: string, defaults: Omit<ScenarioOptions, "title" | "l
     const needs = [...(defaults.needs ?? []), ...(options.needs ?? [])];
     const scenario = define(name, id, { ...defaults, ...options, needs });
     const declared = framesOf(new Error());
-    const { ids = [id], level, profile = "all", repeat = 1, crowding = 1 } = inject("funcConformanceFilter") ?? {};
+    const { ids = [id], level, profile = "all", repeat = 1 } = inject("funcConformanceFilter") ?? {};
     const isWanted =
       ids.includes(id) && inProfile(profile, scenario.basis) && (level !== "must" || scenario.level === "must");
 
@@ -82,7 +80,7 @@ export function suite(name: string, defaults: Omit<ScenarioOptions, "title" | "l
         const outcome =
           "down" in connection
             ? notStarted(scenario, connection.down.message)
-            : await attempt({ ...scenario, weight: scenario.weight / crowding }, watched, connection);
+            : await attempt(scenario, watched, connection);
         const failedAt = outcome.attempt.status === "passed" ? [] : framesOf(thrown);
         await tellVitest({ task, skip }, outcome, failedAt.length > 0 ? failedAt : declared);
       });

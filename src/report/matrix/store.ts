@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { writeAtomically } from "../util/files.ts";
-import type { MatrixFile } from "../verdict/schema.ts";
+import { writeAtomically } from "../../util/files.ts";
+import type { MatrixFile } from "../../verdict/schema.ts";
 import { renderHtml } from "./html.ts";
 import { renderMarkdown } from "./markdown.ts";
 import type { Matrix } from "./summary.ts";

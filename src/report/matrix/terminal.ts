@@ -1,4 +1,4 @@
-import { defused, plural, printable, styled } from "../util/text.ts";
+import { defused, plural, printable, styled } from "../../util/text.ts";
 import { headlineOf, type Mark, type Matrix, summarize } from "./summary.ts";
 
 const MOST_REASONS = 3;

@@ -1,18 +1,17 @@
 // What the page, the Markdown and the terminal all say of a matrix, so that they cannot disagree.
 
 import { basename } from "node:path";
-import { isCliDown, isSubjectDown } from "../contract/failure.ts";
-import { coreFeatures } from "../contract/features.ts";
-import { type Cause, groupsOf } from "../report/problems.ts";
-import { factsOf, groundsOf, SUBJECTS, verdictLabel } from "../report/wording.ts";
-import { cut, firstLine, plural } from "../util/text.ts";
-import { describeFeature } from "../verdict/features.ts";
-import { countByStatus } from "../verdict/judge.ts";
-import type { Results, ScenarioResult, Status } from "../verdict/schema.ts";
-import type { Pairing } from "./pairings.ts";
-import { type Side, sideOf } from "./sharing.ts";
+import { isCliDown, isSubjectDown } from "../../contract/failure.ts";
+import { coreFeatures } from "../../contract/features.ts";
+import { type Side, sideOf } from "../../contract/sides.ts";
+import { cut, firstLine, plural } from "../../util/text.ts";
+import { describeFeature } from "../../verdict/features.ts";
+import { countByStatus } from "../../verdict/judge.ts";
+import type { MatrixFile, Results, ScenarioResult, Status } from "../../verdict/schema.ts";
+import { type Cause, groupsOf } from "../problems.ts";
+import { factsOf, groundsOf, SUBJECTS, verdictLabel } from "../wording.ts";
 
-export interface Cell extends Omit<Pairing, "choice"> {
+export interface Cell extends Omit<MatrixFile["cells"][number], "verdict"> {
   results: Results;
 }
 

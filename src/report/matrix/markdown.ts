@@ -1,6 +1,6 @@
-import { code } from "../report/markdown.ts";
-import { plural } from "../util/text.ts";
-import type { Status } from "../verdict/schema.ts";
+import { plural } from "../../util/text.ts";
+import type { Status } from "../../verdict/schema.ts";
+import { code } from "../markdown.ts";
 import {
   type Cell,
   commonFactsOf,

@@ -1,8 +1,8 @@
-import { htmlPage, masthead } from "../report/html-page.ts";
-import { icon } from "../report/html-rows.ts";
-import { type Content, type Markup, markup } from "../report/markup.ts";
-import { plural } from "../util/text.ts";
-import type { Status } from "../verdict/schema.ts";
+import { plural } from "../../util/text.ts";
+import type { Status } from "../../verdict/schema.ts";
+import { htmlPage, masthead } from "../html-page.ts";
+import { icon } from "../html-rows.ts";
+import { type Content, type Markup, markup } from "../markup.ts";
 import {
   type Cell,
   commonFactsOf,
