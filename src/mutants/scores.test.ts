@@ -16,7 +16,12 @@ test.each([
   ["a skip", attempt({ status: "skipped", checks: [] }), "missed", 1],
   ["an operator that does not start", attempt({ checks: [miss("not-started")] }), "crashed", 1],
   ["a typo in the edit", logged({ source: "operator", text: "secrt is not defined" }), "crashed", 1],
-  ["a function's noise", logged({ source: "container", container: "user-container", text: "TypeError" }), "killed", 0],
+  [
+    "a function's noise",
+    logged({ source: "container", container: "pod/user-container", text: "TypeError" }),
+    "killed",
+    0,
+  ],
   ["an environment error", attempt({ status: "error", checks: [{ ...miss("error"), status: "error" }] }), "error", 3],
 ])("%s counts as it should", (_name, given, outcome, exitCode) => {
   const result = scoreMutant(mutant("m", "s"), [given]);

@@ -53,7 +53,7 @@ function wordsOfSubjects({ record, checks }: Attempt): string[] {
   const output = decodeRecord(record).flatMap((entry) => {
     if (entry.source === "exit") return [entry.stdout, entry.stderr];
     if (entry.source === "operator") return [entry.text];
-    return entry.source === "container" && entry.container !== "user-container" ? [entry.text] : [];
+    return entry.source === "container" && !entry.container.endsWith("/user-container") ? [entry.text] : [];
   });
   return [...checks.flatMap(({ failure }) => failure?.reason ?? []), ...output];
 }

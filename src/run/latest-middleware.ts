@@ -18,7 +18,7 @@ export async function askLatestMiddleware(run: RunContext, daemon: DaemonClient)
   const body: Body = async ({ functions }) => {
     const outdated = await functions.deployed({ middleware: "0.0.1" });
     const resource = await functions.manage(outdated, { autoUpdate: false });
-    const { status } = await resource.until("the available middleware", (seen) => seen.status?.middleware?.available);
+    const { status } = await resource.until("name a middleware", (seen) => seen.status?.middleware?.available);
     latest = status?.middleware?.available;
   };
   using kube = new KubeClient(libraryConfig(readKubeconfig(run.environment.kubeconfig)));
