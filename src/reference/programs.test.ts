@@ -24,6 +24,7 @@ const LINES = {
     "deploy --build=false --namespace NS --env A=b --domain example.test --deployer knative --service-account runner --image-pull-secret pull --management-disabled",
   deployRemotely:
     "deploy --remote --namespace NS --git-url URL --git-branch main --git-dir fn --git-secret git --build-timeout 5m --pvc-size 2Gi --remote-storage-class fast",
+  deployRenamed: "deploy --remote --namespace NS --source URL --revision main --source-dir fn --git-secret git",
   describe: "describe --namespace NS hello --output",
   list: "list --namespace NS --output",
   listAll: "list --all-namespaces -o json",
@@ -202,6 +203,7 @@ test.concurrent("a remote deploy from git starts the function as npm start would
   await writeFiles(cwd, { large: "x".repeat(1_500_000) });
   expect(await func(`invoke -p fn -t ${url} --file large --content-type text/plain`)).toBe("1500000,hi there,3.0.2");
   expect((await bench.kube.get(functions, { namespace, name: "hello" })).spec.repository?.url).toBe(URL);
+  expect(await func(fill(LINES.deployRenamed, { NS: namespace, URL }))).toContain(url);
 });
 
 test.concurrent("a function that keeps crashing fails with its log, and is deleted with no arguments", async () => {

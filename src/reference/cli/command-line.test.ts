@@ -33,6 +33,14 @@ test("switches, values and variables are read as upstream reads them", () => {
   expect(flags.all("env")).toEqual(["A=b", "B-"]);
 });
 
+test("a repository is named in either of upstream's spellings, by flag or by variable", () => {
+  const wanted = { url: "https://git.test/a", ref: "v1", dir: "fn" };
+  const variables = { FUNC_SOURCE: wanted.url, FUNC_REVISION: "v1", FUNC_SOURCE_DIR: "fn" };
+  expect(gitSettingsOf(deploy(`--source ${wanted.url} --revision v1 --source-dir fn`))).toEqual(wanted);
+  expect(gitSettingsOf(deploy("", variables))).toEqual(wanted);
+  expect(gitSettingsOf(deploy("--git-branch v2", variables))).toEqual({ ...wanted, ref: "v2" });
+});
+
 test("a switch takes no operand, the last value wins, and a value that looks like a flag stays as it is", () => {
   expect(read(["describe", "-v", "hello"]).operands).toEqual(["hello"]);
   expect(read(["-v", "info", "--", "-v=0"]).operands).toEqual(["-v=0"]);

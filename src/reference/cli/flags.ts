@@ -46,7 +46,10 @@ export class Flags {
 
   /** An empty value on the command line stays "", which clears a saved setting. */
   text(name: string): string | undefined {
-    const variable = name in this.#specs ? this.#env[`FUNC_${name.toUpperCase().replaceAll("-", "_")}`] : undefined;
+    const variable = Object.entries(this.#specs)
+      .filter(([flag, { aliasOf }]) => flag === name || aliasOf === name)
+      .map(([flag]) => this.#env[`FUNC_${flag.toUpperCase().replaceAll("-", "_")}`])
+      .find(Boolean);
     return this.all(name).at(-1) ?? (variable || undefined);
   }
 
