@@ -1,5 +1,6 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { argv } from "zx";
+import { type Harm, MAIN_CHECK } from "../src/contract/requirement.ts";
 import { parseKiller } from "../src/mutants/scores.ts";
 import { readCatalogue } from "../src/run/catalogue.ts";
 import { readMutants } from "../src/subjects/mutant.ts";
@@ -10,6 +11,9 @@ import { readSurfaces, surfaceGaps, surfacePage } from "./surface.ts";
 
 const catalogue = await readCatalogue(process.env);
 const mutants = await readMutants();
+const checks: Record<string, Record<string, Harm>> = JSON.parse(
+  await readFile(packagePath("fixtures", "checks.json"), "utf8"),
+);
 const code = (names: string[]): string => names.map((name) => `\`${name}\``).join(", ");
 const caughtBy = (id: string): string[] =>
   mutants.filter(({ killedBy }) => killedBy.some((killer) => parseKiller(killer).id === id)).map(({ name }) => name);
@@ -19,12 +23,16 @@ const plain = (text: string): string => text.replace(/[<*_[]/g, "\\$&");
 const sections = [...new Set(catalogue.map(({ suite }) => suite))].map((suite) => {
   const items = catalogue
     .filter((scenario) => scenario.suite === suite)
-    .map(({ id, level, title, basis, source, judges, needs }) => {
-      const lists = { Judges: judges, Needs: needs, Catches: caughtBy(id) };
+    .map(({ id, level, title, basis, source, judges, needs, harm, replaces }) => {
+      const lists = { Judges: judges, Needs: needs, Catches: caughtBy(id), Replaces: replaces };
       const facts = Object.entries(lists).flatMap(([label, names]) =>
         names.length > 0 ? `${label} ${code(names)}.` : [],
       );
-      return `- **${code([id])}** (${level}): ${plain(title)}\n  - ${code([basis])}: ${plain(source)}\n  - ${facts.join(" ")}\n`;
+      const named = Object.entries(checks[id] ?? {})
+        .filter(([name]) => name !== MAIN_CHECK)
+        .map(([name, own]) => `${plain(name)}${own === harm ? "" : ` (${own})`}`);
+      const checkLine = named.length > 0 ? `  - Checks: ${named.join("; ")}.\n` : "";
+      return `- **${code([id])}** (${level}, ${harm}): ${plain(title)}\n  - ${code([basis])}: ${plain(source)}\n  - ${facts.join(" ")}\n${checkLine}`;
     });
   return `## ${suite}\n\n${items.join("")}`;
 });
@@ -34,6 +42,8 @@ const page = `# Scenarios
 
 Each has its [basis](writing-scenarios.md#the-basis) and source, which are model-labelled. Without one of the
 [features](subjects.md#features) that it needs, it is skipped. The [mutants](mutants.md) that it catches show that it can fail.
+Beside its level stands the harm that a failure does, which holds for its named checks unless they give their own. The id of a
+scenario that it replaces still selects it.
 
 ${sections.join("\n")}`;
 

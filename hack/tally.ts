@@ -1,7 +1,8 @@
 import { argv, fs } from "zx";
 import { isSound } from "../src/mutants/null-subjects.ts";
-import type { Scores } from "../src/mutants/scores.ts";
+import { isKilled, type Scores } from "../src/mutants/scores.ts";
 import { packagePath } from "../src/util/package-root.ts";
+import type { Results } from "../src/verdict/schema.ts";
 
 // Prints CI's last line from the result files. The arguments name the make targets that failed.
 
@@ -12,21 +13,21 @@ const read = <T>(name: string): T | undefined => {
 const count = <T>(items: T[] | undefined, test: (item: T) => boolean): number => items?.filter(test).length ?? 0;
 
 const unit = read<{ numPassedTests: number; numFailedTests: number }>("unit.json");
-const scenarios = ["whole", "musts"].flatMap(
-  (dir) => read<{ scenarios: { status: string }[] }>(`${dir}/report.json`)?.scenarios ?? [],
-);
-const { mutants, nullSubjects } = read<Scores>("mutants.json") ?? {};
+const { scenarios, invariants } = read<Results>("e2e/report.json") ?? {};
+const { mutants, nullSubjects } = read<Scores>("mutants/mutants.json") ?? {};
 
 const targets = {
   lint: { passed: 0, failed: 0 },
   test: { passed: unit?.numPassedTests ?? 0, failed: unit?.numFailedTests ?? 0 },
   "test-e2e": {
     passed: count(scenarios, ({ status }) => status === "passed"),
-    failed: count(scenarios, ({ status }) => status === "failed" || status === "error"),
+    failed:
+      count(scenarios, ({ status }) => status === "failed" || status === "error") +
+      count(invariants, ({ status }) => status === "failed"),
   },
   mutants: {
-    passed: count(mutants, ({ killedBy }) => killedBy.length > 0) + count(nullSubjects, isSound),
-    failed: count(mutants, ({ killedBy }) => killedBy.length === 0) + count(nullSubjects, (one) => !isSound(one)),
+    passed: count(mutants, isKilled) + count(nullSubjects, isSound),
+    failed: count(mutants, (one) => !isKilled(one)) + count(nullSubjects, (one) => !isSound(one)),
   },
 };
 

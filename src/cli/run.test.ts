@@ -3,12 +3,14 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { processes, Sandbox } from "../../test/support/harness.ts";
+import { descendantsOf, processes, Sandbox } from "../../test/support/harness.ts";
 import { DaemonClient } from "../daemon/client.ts";
 import { keptEnvironments } from "../daemon/records.ts";
 import { defaultCacheDir, ensureTools } from "../environments/tools/index.ts";
 import { listen } from "../net/listen.ts";
 import { runOrThrow } from "../process/group.ts";
+import { runContext } from "../run/context.ts";
+import { askLatestMiddleware } from "../run/latest-middleware.ts";
 import { packagePath } from "../util/package-root.ts";
 
 describe("with a kept environment", () => {
@@ -54,6 +56,9 @@ describe("with a kept environment", () => {
     expect((await run("--scenario deploy-from-git --mutant opaque-registry-secret")).code).toBe(0);
     await expect.poll(operator, { timeout: 60_000 }).not.toEqual([]);
     expect((await operator()).map(({ pid }) => pid)).not.toContain(before[0].pid);
+    // The daemon bundled that mutant.
+    const record = (await keptEnvironments(defaultCacheDir(process.env))).find((kept) => kept.name === name[1]);
+    expect((await descendantsOf(record.pid)).filter(({ command }) => command.includes("esbuild"))).toEqual([]);
   });
 
   test("the Opaque Secret fails secret-handover with both formats in the reason", async () => {
@@ -67,6 +72,41 @@ describe("with a kept environment", () => {
     expect((await run(`--scenario deploy-from-git ${flag} ./broken`)).code).toBe(1);
     const reason = expect.stringMatching(/did not start.* 7\..*libfoo\.so is missing/s);
     expect(await sandbox.report()).toMatchObject({ scenarios: [{ status: "failed", reason }] });
+  });
+
+  test("a value from the config file's variables is shown nowhere, even if the subject never starts", async () => {
+    await script("telling", 'echo "cannot use $MY_TOKEN" >&2; exit 7');
+    await writeFile(join(sandbox.dir, "token.yaml"), "cli: { env: { MY_TOKEN: hunter2hunter2 } }");
+    const { stdout, stderr } = await run("--scenario deploy-from-git --cli ./telling --config token.yaml");
+    const shown = stdout + stderr + JSON.stringify(await sandbox.report());
+    expect(shown).toContain("cannot use");
+    expect(shown).not.toContain("hunter2");
+  });
+
+  test("a recognized CLI that has lost a feature fails the run", async () => {
+    await script("lesser", `node '${packagePath("bin", "func-ref.js")}' "$@" | sed /--management-disabled/d`);
+    expect((await run("--scenario cli-list-empty --cli ./lesser")).code).toBe(1);
+    expect(await sandbox.report()).toMatchObject({ missingFeatures: [{ feature: "cli:sync" }] });
+  });
+
+  test("a mutant in a file whose edit does not apply is an error that names it", async () => {
+    const edits = [{ file: "src/reference/cli/main.ts", find: "no such words", replace: "" }];
+    await writeFile(join(sandbox.dir, "stale.yaml"), JSON.stringify({ defect: "d", edits }));
+    const { code, stdout } = await run("--scenario cli-list-empty --mutant stale.yaml");
+    expect([code, stdout]).toEqual([3, expect.stringContaining("mutant stale.yaml no longer applies")]);
+  });
+
+  test("an operator can be asked which middleware is the latest", async () => {
+    const real = `node '${packagePath("bin", "func-ref.js")}' "$@"`;
+    await script("newer", `[ "$1" = version ] || exec ${real}; ${real} | sed 's/"3\\.0\\.2"/"3.1.0"/'`);
+    const record = (await keptEnvironments(defaultCacheDir(process.env))).find((kept) => kept.name === name[1]);
+    using daemon = await DaemonClient.connect(record);
+    const subjects = await daemon.call("useSubjects", { operatorCli: join(sandbox.dir, "newer") });
+
+    const latest = await askLatestMiddleware(runContext(daemon, await daemon.call("status"), subjects, {}), daemon);
+
+    await daemon.call("releaseSubjects");
+    expect(latest).toBe("3.1.0");
   });
 
   test("a missing feature is a skip with the reason, and skips alone are no pass", async () => {
@@ -142,6 +182,9 @@ describe("with a kept environment", () => {
     const [{ location }] = scenarios[0].attempts;
     expect(location).toMatch(/^suites\/secrets\/handover\.test\.ts:\d+$/);
     expect(failed.stderr).toContain(`${location}:`);
+
+    expect(scenarios[0].rerun).toContain("FUNC_CONFORMANCE_MUTANT=opaque-registry-secret");
+    expect(scenarios[0].rerun).toContain("npx vitest run -t '(^| )secret-handover:'");
 
     expect((await vitest({ FUNC_CONFORMANCE_BASELINE: baseline })).exitCode).toBe(0);
     expect((await vitest({ FUNC_CONFORMANCE_PROFILE: "strict" })).exitCode).toBe(2);

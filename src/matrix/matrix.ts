@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { zip } from "es-toolkit";
+import { claimReportDir } from "../report/claim.ts";
 import { writeMatrix } from "../report/matrix/store.ts";
 import type { Cell, Matrix } from "../report/matrix/summary.ts";
 import { conclude } from "../run/conclude.ts";
 import { execute } from "../run/execute.ts";
 import type { PlanOptions } from "../run/options.ts";
 import { type Plan, planRuns, type Surroundings } from "../run/plan.ts";
-import { prepareReportDir } from "../run/report-dir.ts";
 import { findScope, type Scope, type ScopeOptions } from "../run/scope.ts";
 import { findTarget, hold, howToRemove } from "../run/target.ts";
 import { readSubjectConfig } from "../subjects/descriptor.ts";
@@ -25,7 +25,7 @@ export async function runMatrix(options: MatrixOptions, surroundings: Omit<Surro
   const { cli: _a, funcUtil: _b, operator: _c, operatorImage: _d, operatorManifest: _e, ...common } = options;
   const { env, display } = surroundings;
   const startedAt = Date.now();
-  await prepareReportDir(options.reportDir);
+  await using _claim = await claimReportDir(options.reportDir, { writes: "matrix" });
   refuseFlagsOfOneRun(options);
   const scope = await findScope(options, env);
   await using target = hold(await findTarget(options, env));

@@ -1,4 +1,4 @@
-import { uniqBy } from "es-toolkit";
+import { once, uniqBy } from "es-toolkit";
 import type { Reporter, SerializedError, TestCase, TestModule, TestRunEndReason, Vitest } from "vitest/node";
 import { infoOf } from "../verdict/results.ts";
 import { complain } from "./complain.ts";
@@ -6,7 +6,7 @@ import { announce } from "./conclude.ts";
 import { crashOf, outcomesOf, testsRunIn } from "./outcomes.ts";
 import { vitestCommand } from "./rerun.ts";
 import type { Run } from "./run.ts";
-import { runs } from "./runs.ts";
+import { type Begun, runs } from "./runs.ts";
 
 /** Gives the scenarios of a vitest run their verdict, reports and exit code. It does nothing in a run without the setup. */
 export class ScenarioReporter implements Reporter {
@@ -17,7 +17,7 @@ export class ScenarioReporter implements Reporter {
   }
 
   onWatcherRerun(): void {
-    for (const run of this.#runs()) run.startRound();
+    for (const { run } of this.#runs()) run.startRound();
   }
 
   async onTestRunEnd(
@@ -27,7 +27,7 @@ export class ScenarioReporter implements Reporter {
   ): Promise<void> {
     const others = testsRunIn(modules).filter((test) => !test.meta().scenario);
     const rounds = new Map<Run, TestCase[]>();
-    for (const run of this.#runs()) {
+    for (const { run } of this.#runs()) {
       const own = modules.filter((module) => this.#runOf(module) === run);
       const tests = testsRunIn(own);
       const error = reason === "interrupted" ? "interrupted" : crashOf(own, unhandled);
@@ -48,19 +48,20 @@ export class ScenarioReporter implements Reporter {
     // A baseline excuses a scenario that vitest counts as failed, but no other test.
     const restPassed = others.every((test) => test.ok()) && crashOf(modules, unhandled) === undefined;
     // By then the setup has removed the environment, which can fail too.
-    this.#vitest.onClose(async () => {
+    const atClose = once(async () => {
       process.exitCode = (await conclude()) || (restPassed ? 0 : 1);
     });
+    for (const begun of this.#runs()) begun.conclude = atClose;
   }
 
-  #runs(): Run[] {
+  #runs(): Begun[] {
     const projects = new Set([this.#vitest.getRootProject(), ...this.#vitest.projects]);
     return [...projects].flatMap((project) => runs.get(project) ?? []);
   }
 
   /** The root's setup serves the projects that have none. */
   #runOf({ project }: TestModule): Run | undefined {
-    return runs.get(project) ?? runs.get(this.#vitest.getRootProject());
+    return (runs.get(project) ?? runs.get(this.#vitest.getRootProject()))?.run;
   }
 }
 

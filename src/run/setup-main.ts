@@ -1,7 +1,8 @@
 import type { TestProject } from "vitest/node";
+import { claimReportDir } from "../report/claim.ts";
 import { Display } from "../report/display.ts";
 import { UsageError } from "../util/errors.ts";
-import { type PlanOptions, withVariables } from "./options.ts";
+import { type PlanOptions, reportDirOf, withVariables } from "./options.ts";
 import { planRun } from "./plan.ts";
 import { Run } from "./run.ts";
 import { runs } from "./runs.ts";
@@ -30,11 +31,16 @@ export function conformanceSetup(options: SetupOptions = {}): GlobalSetup {
 async function begin(project: TestProject, given: SetupOptions): Promise<Run> {
   const { env } = process;
   try {
+    const claim = await claimReportDir(env.FUNC_CONFORMANCE_REPORT_DIR ?? reportDirOf(given));
+    project.vitest.onClose(async () => {
+      await using _claim = claim;
+      await runs.get(project)?.conclude?.();
+    });
     const options = withVariables(given, env);
     // Vitest's own reporter has the terminal's last lines.
     const display = new Display(process.stderr, env, { live: false });
     const run = new Run(await planRun(options, { target: await findTarget(options, env), env, display }));
-    runs.set(project, run);
+    runs.set(project, { run });
     return run;
   } catch (error) {
     project.vitest.onClose(() => {

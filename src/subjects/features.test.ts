@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { describeSubjects } from "./describe.ts";
 import { descriptorFor, emptyConfig, readSubjectConfig } from "./descriptor.ts";
-import { skipReason } from "./features.ts";
+import { skipReason, withLatestMiddleware } from "./features.ts";
 import { identifyBinary } from "./operator-identity.ts";
 import { prepareSubjects } from "./prepare.ts";
 
@@ -103,6 +103,16 @@ test.each([
 
   expect(features.present.includes("operator:first-deploy")).toBe(does);
   expect(features.unavailable).toContain("operator:manifest");
+});
+
+test("the latest middleware of an operator in a pod is not assumed", async () => {
+  const needs = ["operator:latest-middleware"];
+  const unknown = await subjects({ operatorInstalled: true });
+  expect(skipReason(needs, unknown, info)).toContain("operator.latestMiddleware");
+
+  const config = await file("operator: { latestMiddleware: 3.1.0 }");
+  for (const known of [withLatestMiddleware(unknown, "3.1.0"), await subjects({ operatorInstalled: true, config })])
+    expect([skipReason(needs, known, info), known.latestMiddleware.operator]).toEqual([undefined, "3.1.0"]);
 });
 
 test("an operator is named by the version that Go recorded, or else by a hash", () => {
