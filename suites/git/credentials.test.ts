@@ -1,7 +1,7 @@
-import { expect, secrets, suite } from "func-conformance";
+import { secrets, suite } from "func-conformance";
 import { complainsOf, HEALS, rebuilt, warnsOf } from "../shared/operator-steps.ts";
 
-const scenario = suite("git", { needs: ["env:git-gateway"], judges: ["operator"] });
+const scenario = suite("git", { harm: "outage", needs: ["env:git-gateway"], judges: ["operator"] });
 const PRIVATE = { git: { private: true } };
 
 scenario(
@@ -45,15 +45,18 @@ scenario(
   {
     title: "A private repository without a Secret is reported as an authentication failure",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source:
       "func-operator v0.3.2, test/e2e/func_deploy_test.go: a private repository without authSecretRef gives an authentication error",
   },
-  async ({ functions }) => {
+  async ({ check, functions }) => {
     const resource = await functions.manage(await functions.published(PRIVATE), { gitSecret: undefined });
 
-    await resource.reaches("SourceReady", { status: "False", message: /authenticat|authoriz|401|permission denied/i });
-    await resource.reaches("Ready", { status: "False" });
+    await check("SourceReady names authentication", () =>
+      resource.reaches("SourceReady", { status: "False", message: /authenticat|authoriz|401|permission denied/i }),
+    );
+    await check("Ready is false", () => resource.reaches("Ready", { status: "False" }));
   },
 );
 
@@ -67,10 +70,12 @@ scenario(
       "Kubernetes convention: objects may be applied in any order, and a controller retries until what it needs is there",
     covers: ["spec.repository.authSecretRef"],
   },
-  async ({ functions }) => {
+  async ({ check, functions }) => {
     const hello = await functions.published(PRIVATE);
     const resource = await functions.manage(hello, { gitSecret: "late-login" });
-    await resource.reaches("SourceReady", { status: "False", message: /late-login/ });
+    await check("the missing Secret is named", { harm: "wrong-result" }, () =>
+      resource.reaches("SourceReady", { status: "False", message: /late-login/ }),
+    );
 
     await hello.repository.secret({ name: "late-login" });
 
@@ -84,6 +89,7 @@ scenario(
   {
     title: "A missing git Secret causes a Warning Event that names it",
     level: "should",
+    harm: "cosmetic",
     basis: "advice",
     source: "An Event shows the missing Secret to those who watch a namespace and not one Function",
   },
@@ -99,20 +105,23 @@ scenario(
   {
     title: "A git Secret that is deleted is missed, and found again when it is recreated",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "A lost Secret is better noticed at once than when an urgent rebuild needs it",
   },
-  async ({ functions, cluster }) => {
+  async ({ check, functions, cluster }) => {
     const hello = await functions.deployed(PRIVATE);
     const gitSecret = await hello.repository.secret();
     const resource = await functions.manage(hello, { gitSecret });
     await resource.reaches("Ready");
 
     await cluster.delete(secrets, gitSecret);
-    await complainsOf(resource, gitSecret);
+    await check("the loss is reported", () => complainsOf(resource, gitSecret));
     await hello.repository.secret();
 
-    await resource.reaches("Ready", HEALS);
+    await check("it recovers", { after: "the loss is reported", harm: "outage" }, () =>
+      resource.reaches("Ready", HEALS),
+    );
   },
 );
 
@@ -161,21 +170,26 @@ scenario(
   {
     title: "A git Secret that holds no credentials is reported, and never means an anonymous clone",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "An anonymous clone hides the mistake in the Secret until the repository becomes private",
   },
-  async ({ functions, cluster }) => {
+  async ({ check, functions, cluster }) => {
     const hello = await functions.published();
     const gitSecret = await cluster.putSecret({ username: "somebody" }, { name: "half-a-login" });
 
     const resource = await functions.manage(hello, { gitSecret });
-    await complainsOf(resource, gitSecret);
-    expect((await hello.repository.requests()).length, "the number of requests to the git server").toBe(0);
+    await check("the Secret is named", () => complainsOf(resource, gitSecret));
+    await check.equal("the git server is not asked", [], async () => [
+      ...new Set((await hello.repository.requests()).map(({ auth }) => auth)),
+    ]);
 
     await hello.repository.secret({ name: gitSecret });
 
-    await resource.reaches("SourceReady", HEALS);
-    await hello.repository.sees("a clone", { action: "fetch" });
+    await check("a corrected Secret is used", { after: "the Secret is named", harm: "outage" }, async () => {
+      await resource.reaches("SourceReady", HEALS);
+      await hello.repository.sees("a clone", { action: "fetch" });
+    });
   },
 );
 
@@ -202,6 +216,7 @@ scenario(
   {
     title: "A git Secret that is changed to a wrong password is noticed, with no edit to the Function",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "A rotation that went wrong is better noticed at once than when an urgent rebuild needs the Secret",
   },

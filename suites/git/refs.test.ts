@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, functionResources, hasStatus, suite } from "func-conformance";
 import { cloned, rebuilt, reconciled } from "../shared/operator-steps.ts";
 
-const scenario = suite("git", { judges: ["operator"] });
+const scenario = suite("git", { harm: "outage", judges: ["operator"] });
 
 scenario(
   "git-public-repository",
@@ -34,15 +34,17 @@ for (const [id, branch] of Object.entries({ "git-branch-with-slash": "feature/x"
       needs: ["operator:builds"],
       covers: ["spec.repository.branch", "status.git.resolvedBranch"],
     },
-    async ({ functions, middleware }) => {
+    async ({ functions, middleware, check }) => {
       const hello = await functions.deployed({ middleware: middleware.previous, commit: undefined });
       await hello.repository.commit(hello.source({ reply: "from the branch" }), { branch });
 
       const { status } = await rebuilt(hello, await functions.manage(hello, { branch }));
 
-      expect(await hello.workload.invoke()).toMatchObject({ reply: "from the branch" });
-      if (!functions.keeps("status.git.resolvedBranch")) return;
-      expect(status?.git?.resolvedBranch, "status.git.resolvedBranch").toBe(branch);
+      await check.equal("the branch's code runs", "from the branch", async () => (await hello.workload.invoke()).reply);
+      await check.equal("status.git.resolvedBranch", branch, () => status?.git?.resolvedBranch, {
+        harm: "wrong-result",
+        needs: ["operator:status-details"],
+      });
     },
   );
 }
@@ -52,17 +54,20 @@ scenario(
   {
     title: "A branch that does not exist is reported, and no other is taken instead",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source:
       "func-operator v0.3.2, README.md: SourceReady means that the source was cloned, and repository.branch names its branch",
     covers: ["spec.repository.branch", "condition SourceReady"],
   },
-  async ({ functions, environment }) => {
+  async ({ functions, check }) => {
     const hello = await functions.published();
 
     await functions.manageUntil(hello, "SourceReady", { branch: "nowhere", status: "False" });
 
-    if (environment.has("env:git-gateway")) await hello.repository.sees("a request for its refs", { action: "refs" });
+    await check("the git server is asked", { needs: ["env:git-gateway"] }, () =>
+      hello.repository.sees("a request for its refs", { action: "refs" }),
+    );
   },
 );
 
@@ -71,6 +76,7 @@ scenario(
   {
     title: "A repository without a func.yaml makes SourceReady false",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source: "func-operator v0.3.2, README.md: SourceReady means that the function's metadata was read",
   },
@@ -89,6 +95,7 @@ scenario(
   {
     title: "The build uses the commit that was inspected, even if the branch moves meanwhile",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "The commit in the status then says which code runs",
     judges: ["operator", "operatorCli"],
@@ -106,7 +113,8 @@ scenario(
     await repository.setFaults([]);
 
     const { status } = await rebuilt(hello, resource);
-    expect(await hello.workload.invoke()).toMatchObject({ reply: replies[status?.git?.observedCommit ?? ""] ?? "v1" });
+    const inspected = replies[status?.git?.observedCommit ?? ""] ?? "v1";
+    expect((await hello.workload.invoke()).reply, "the function's reply").toBe(inspected);
   },
 );
 
@@ -115,6 +123,7 @@ scenario(
   {
     title: "A tag resolves to the commit that it marks",
     level: "should",
+    harm: "wrong-result",
     basis: "expected",
     source: "Git convention, in gitrevisions(7): refs/tags/NAME is a revision, and names the commit that the tag marks",
     needs: ["operator:revision"],
@@ -135,6 +144,7 @@ scenario(
   {
     title: "A Function can be pinned to a commit behind the branch's head",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "A commit is the only revision that cannot move",
     needs: ["operator:revision"],
@@ -189,7 +199,7 @@ scenario(
 
     await rebuilt(hello, await functions.manage(hello));
 
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
+    expect((await hello.workload.invoke()).reply, "the function's reply").toBe("v1");
   },
 );
 
@@ -204,7 +214,7 @@ scenario(
     operator: "own",
   },
   async (fixtures) => {
-    const { functions, cluster, operators } = fixtures;
+    const { check, functions, cluster, operators } = fixtures;
     await operators.start();
     const dir = "services/hello";
     const hello = await functions.published({ dir });
@@ -214,12 +224,14 @@ scenario(
     const outside = join("../".repeat(32), await hello.repository.checkout(), dir);
     const spec = functions.spec({ url: hello.repository.url, dir: outside });
 
-    try {
-      await cluster.create(functionResources, { metadata: { name: "outside" }, spec });
-    } catch (error) {
-      if (hasStatus(error, 400, 422)) return;
-      throw error;
-    }
-    await functions.get("outside").reaches("SourceReady", { status: "False" });
+    await check("a path outside the clone is refused", { harm: "security" }, async () => {
+      try {
+        await cluster.create(functionResources, { metadata: { name: "outside" }, spec });
+      } catch (error) {
+        if (hasStatus(error, 400, 422)) return;
+        throw error;
+      }
+      await functions.get("outside").reaches("SourceReady", { status: "False" });
+    });
   },
 );

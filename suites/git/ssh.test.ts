@@ -8,27 +8,30 @@ import {
   type Published,
   suite,
 } from "func-conformance";
-import { table } from "../deploy/table.ts";
 import { HEALS } from "../shared/operator-steps.ts";
 
-const scenario = suite("git", { needs: ["operator:ssh", "env:git-ssh"], judges: ["operator"] });
+const scenario = suite("git", { harm: "outage", needs: ["operator:ssh", "env:git-ssh"], judges: ["operator"] });
 const PRIVATE = { git: { private: true, ssh: true } };
 const LOGIN = { protocol: "ssh", username: "ssh-key", auth: "accepted" } as const;
 
 /** Requires a refusal with no login, and then that the right Secret is all that was lacking. */
 async function refusedUntilCorrected(
-  { functions }: Fixtures,
+  { functions, check }: Fixtures,
   { repository }: Published,
   resource: FunctionResource,
 ): Promise<void> {
-  await resource.reaches("SourceReady", { status: "False" });
-  expect((await repository.requests({ auth: "accepted" })).length, "the number of logins at that server").toBe(0);
+  await check("the server is refused, with no login", async () => {
+    await resource.reaches("SourceReady", { status: "False" });
+    expect((await repository.requests({ auth: "accepted" })).length, "the number of logins at that server").toBe(0);
+  });
 
   const gitSecret = await repository.secret({ kind: "ssh" });
   await resource.patch({ spec: functions.spec({ url: repository.ssh.url, gitSecret }) });
 
-  await resource.reaches("SourceReady", HEALS);
-  await repository.sees("the key", LOGIN);
+  await check("a correct Secret is then enough", { harm: "outage" }, async () => {
+    await resource.reaches("SourceReady", HEALS);
+    await repository.sees("the key", LOGIN);
+  });
 }
 
 for (const visibility of ["public", "private"]) {
@@ -56,6 +59,7 @@ scenario(
   {
     title: "A private SSH repository without a Secret is reported",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source:
       "func-operator v0.3.2, test/e2e/func_deploy_test.go: a private SSH repository without authSecretRef makes SourceReady false",
@@ -74,6 +78,7 @@ scenario(
   {
     title: "A server whose host key differs from known_hosts is refused",
     level: "must",
+    harm: "security",
     basis: "documented",
     source: "func-operator v0.3.2, README.md: known_hosts is for host key verification",
     covers: ["git Secret: known_hosts", "URL: ssh://"],
@@ -99,6 +104,7 @@ scenario(
   {
     title: "A known_hosts that cannot be parsed does not turn host key checking off",
     level: "must",
+    harm: "security",
     basis: "expected",
     source: "func-operator fixed it after v0.3.2, in commit a76ad47",
     covers: ["git Secret: known_hosts"],
@@ -150,7 +156,7 @@ scenario(
     source: "func-operator v0.3.2, README.md: SSH Key Authentication, the optional fields",
     covers: ["git Secret: sshPrivateKey", "git Secret: sshPrivateKeyPassword", "git Secret: known_hosts"],
   },
-  async ({ functions, cluster }) => {
+  async ({ check, functions, cluster }) => {
     const hello = await functions.published(PRIVATE);
     const { url, privateKey: sshPrivateKey, knownHosts, locked } = hello.repository.ssh;
     const another = knownHosts.replace(/^\S+/, "git.example.invalid");
@@ -165,17 +171,14 @@ scenario(
       "several-hosts": { sshPrivateKey, known_hosts: `# From ssh-keyscan\n${another}\n${knownHosts}` },
     };
 
-    await table(async (row) => {
-      for (const [name, data] of Object.entries(forms)) {
-        await row(name, "cloned", async () => {
-          const before = (await hello.repository.requests({ ...LOGIN, action: "fetch" })).length;
-          const resource = await functions.create({ name, url, gitSecret: await cluster.putSecret(data) });
-          await resource.reaches("SourceReady");
-          await hello.repository.sees("the key", { ...LOGIN, action: "fetch" }, { times: before + 1 });
-          return "cloned";
-        });
-      }
-    });
+    for (const [name, data] of Object.entries(forms)) {
+      await check(name, async () => {
+        const before = (await hello.repository.requests({ ...LOGIN, action: "fetch" })).length;
+        const resource = await functions.create({ name, url, gitSecret: await cluster.putSecret(data) });
+        await resource.reaches("SourceReady");
+        await hello.repository.sees("the key", { ...LOGIN, action: "fetch" }, { times: before + 1 });
+      });
+    }
   },
 );
 
@@ -184,11 +187,12 @@ scenario(
   {
     title: "An SSH key that cannot be loaded is named as the cause",
     level: "should",
+    harm: "wrong-result",
     basis: "expected",
     source: "func-operator fixed it after v0.3.2, in commit 2afa6b0",
     covers: ["git Secret: sshPrivateKey", "git Secret: sshPrivateKeyPassword"],
   },
-  async ({ functions, cluster, plant }) => {
+  async ({ check, functions, cluster, plant }) => {
     const hello = await functions.published(PRIVATE);
     const { url, privateKey, knownHosts, locked } = hello.repository.ssh;
     const faults = {
@@ -198,18 +202,16 @@ scenario(
       "wrong-passphrase": { sshPrivateKey: locked.privateKey, sshPrivateKeyPassword: plant("not-the-passphrase") },
     };
 
-    await table(async (row) => {
-      for (const [name, data] of Object.entries(faults)) {
-        await row(name, "the key or its Secret", async () => {
-          const gitSecret = await cluster.putSecret({ ...data, known_hosts: knownHosts });
-          const resource = await functions.create({ name, url, gitSecret });
-          const refused = await resource.reaches("SourceReady", { status: "False" });
-          const { message = "" } = currentCondition(refused, "SourceReady") ?? {};
-          const isNamed = /(private|ssh) ?key|passphrase/i.test(message) || message.includes(gitSecret);
-          return isNamed ? "the key or its Secret" : message;
-        });
-      }
-    });
+    for (const [name, data] of Object.entries(faults)) {
+      await check.equal(name, "the key or its Secret", async () => {
+        const gitSecret = await cluster.putSecret({ ...data, known_hosts: knownHosts });
+        const resource = await functions.create({ name, url, gitSecret });
+        const refused = await resource.reaches("SourceReady", { status: "False" });
+        const { message = "" } = currentCondition(refused, "SourceReady") ?? {};
+        const isNamed = /(private|ssh) ?key|passphrase/i.test(message) || message.includes(gitSecret);
+        return isNamed ? "the key or its Secret" : message;
+      });
+    }
   },
 );
 
@@ -218,6 +220,7 @@ scenario(
   {
     title: "An operator that clones without checking the host key says so, in its log, an Event or the status",
     level: "should",
+    harm: "security",
     basis: "expected",
     source: "func-operator fixed it after v0.3.2, in commit 3db118e",
     operator: "own",
@@ -229,12 +232,14 @@ scenario(
     const { url, privateKey } = hello.repository.ssh;
     const gitSecret = await cluster.putSecret({ sshPrivateKey: privateKey });
 
-    const { status } = await functions.manageUntil(hello, "SourceReady", { url, gitSecret });
+    const resource = await functions.manage(hello, { url, gitSecret });
+    await resource.reaches("SourceReady");
     await hello.repository.sees("the key", LOGIN);
 
-    await timeline.settled();
-    const messages = [...(status?.conditions ?? []), ...(await cluster.list(events))].map(({ message }) => message);
-    const isTold = [...operator.log(), ...messages].some((text) => /host.?key|known.hosts/i.test(text ?? ""));
-    expect(isTold, "the operator said that the host key is not checked").toBe(true);
+    await timeline.settled(1.5);
+    const told = [...((await resource.read()).status?.conditions ?? []), ...(await cluster.list(events))];
+    const texts = [...operator.log(), ...told.map(({ message = "" }) => message)];
+    const isTold = texts.some((text) => /host.?key|known.hosts/i.test(text));
+    expect(isTold ? "a warning" : "nothing", "what the operator says of the host key").toBe("a warning");
   },
 );

@@ -1,8 +1,7 @@
 import { currentCondition, type FunctionResource, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
 import { cloned, HEALS } from "../shared/operator-steps.ts";
 
-const scenario = suite("git", { judges: ["operator"] });
+const scenario = suite("git", { harm: "wrong-result", judges: ["operator"] });
 
 scenario(
   "git-source-unusable",
@@ -15,7 +14,7 @@ scenario(
     covers: ["condition SourceReady", "spec.repository.url", "spec.repository.path"],
   },
   async (fixtures) => {
-    const { functions } = fixtures;
+    const { check, functions } = fixtures;
     const hello = await functions.published();
     const { repository } = hello;
     await repository.commit({
@@ -37,16 +36,16 @@ scenario(
       ]);
     }
 
-    await table(async (row) => {
-      for (const [name, resource] of resources) {
-        await row(name, { SourceReady: "False", explained: true }, async () => {
-          const object = await resource.reaches("Ready", { status: "False", ...HEALS });
-          const { status, message } = currentCondition(object, "SourceReady") ?? {};
-          return { SourceReady: status, explained: Boolean(message) };
-        });
-      }
-    });
-    await functions.manageUntil(hello, "SourceReady");
+    for (const [name, resource] of resources) {
+      await check.equal(name, { SourceReady: "False", explained: true }, async () => {
+        const object = await resource.reaches("Ready", { status: "False", ...HEALS });
+        const { status, message } = currentCondition(object, "SourceReady") ?? {};
+        return { SourceReady: status, explained: Boolean(message) };
+      });
+    }
+    await check("a sound Function is still served", { harm: "outage" }, () =>
+      functions.manageUntil(hello, "SourceReady"),
+    );
     await cloned(fixtures, hello);
   },
 );

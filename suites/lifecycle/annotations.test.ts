@@ -1,9 +1,13 @@
 import { conditionOf, expect, type FunctionObject, functionResources, pipelineRuns, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
 import { REFUSE_PUSH } from "../shared/images.ts";
-import { HEALS, rebuilt, reconciled } from "../shared/operator-steps.ts";
+import { concluded, HEALS, rebuilt, reconciled } from "../shared/operator-steps.ts";
 
-const scenario = suite("lifecycle", { judges: ["operator"], needs: ["operator:annotations"], basis: "documented" });
+const scenario = suite("lifecycle", {
+  harm: "wrong-result",
+  judges: ["operator"],
+  needs: ["operator:annotations"],
+  basis: "documented",
+});
 const PREFIX = "functions.knative.dev/";
 const LAST_DEPLOYED = `${PREFIX}last-deployed`;
 
@@ -19,11 +23,10 @@ scenario(
     covers: ["functions.knative.dev/*", "status.git.observedCommit", "status.git.lastChecked"],
   },
   async (fixtures) => {
-    const { functions, cluster, timeline, own } = fixtures;
+    const { check, functions, cluster, timeline, own } = fixtures;
     const hello = await functions.deployed();
     const resource = await functions.manage(hello);
-    let before = await reconciled(fixtures, hello, resource);
-    const { spec } = before;
+    const before = await reconciled(fixtures, hello, resource);
     const annotations = { "function.knative.dev/note": "kept", "example.com/functions.knative.dev": "kept" };
     const labels = { [`${PREFIX}team`]: "kept" };
     const finalizer = "example.com/backup";
@@ -34,25 +37,35 @@ scenario(
         void (await cluster.kube.patch(functionResources, resource.ref, { metadata: { finalizers } })),
     });
 
-    for (const request of [{ reconcile: "true" }, { anything: "", "at-all": "now" }]) {
+    const requests = { reconcile: { reconcile: "true" }, "any other name": { anything: "", "at-all": "now" } };
+    const checkedAt = async (): Promise<number> => Date.parse((await resource.read()).status?.git?.lastChecked ?? "");
+    for (const [name, request] of Object.entries(requests)) {
       // Times are in whole seconds, and this takes longer than one.
-      await timeline.settled();
-      const commit = await hello.repository.commit({ "NOTES.md": JSON.stringify(request) });
+      await timeline.settled(1.5);
+      const earlier = await checkedAt();
+      const commit = await hello.repository.commit({ "NOTES.md": name });
       const asked = Object.fromEntries(Object.entries(request).map(([key, value]) => [PREFIX + key, value]));
       await resource.patch({ metadata: { annotations: asked } });
 
-      const after = await resource.until(
-        "report the new commit and remove the request",
-        (now) => isHandled(now) && now.status?.git?.observedCommit === commit,
+      const pass = `${name} causes a pass`;
+      await check(pass, () =>
+        resource.until("report the new commit", (now) => now.status?.git?.observedCommit === commit),
       );
-      const checked = ({ status }: FunctionObject): number => Date.parse(status?.git?.lastChecked ?? "");
-      expect(checked(after) > checked(before), "status.git.lastChecked moved on").toBe(true);
-      expect(after.metadata.annotations, "the others' annotations").toMatchObject(annotations);
-      expect(after.metadata.labels, "the labels").toMatchObject(labels);
-      expect(after.metadata.finalizers, "the finalizers").toContain(finalizer);
-      expect(after.spec, "the spec").toEqual(spec);
-      before = after;
+      await check(`${name} is removed`, () => resource.until("remove the request", isHandled));
+      await check.equal(
+        `${name} moves lastChecked`,
+        "later",
+        async () => ((await checkedAt()) > earlier ? "later" : "no later"),
+        { after: pass },
+      );
     }
+
+    const { metadata, spec } = await resource.read();
+    const LOSS = { harm: "data-loss" } as const;
+    await check("other annotations stay", LOSS, () => expect(metadata.annotations ?? {}).toMatchObject(annotations));
+    await check("labels stay", LOSS, () => expect(metadata.labels ?? {}).toMatchObject(labels));
+    await check("finalizers stay", LOSS, () => expect(metadata.finalizers ?? []).toContain(finalizer));
+    await check.equal("the spec stays", before.spec, () => spec, LOSS);
   },
 );
 
@@ -67,16 +80,17 @@ scenario(
     covers: [LAST_DEPLOYED, "status.deployment.imageBuilt", "status.history"],
   },
   async (fixtures) => {
-    const { functions, cluster, timeline } = fixtures;
+    const { check, functions, cluster, timeline } = fixtures;
     const hello = await functions.deployed();
     const resource = await functions.manage(hello);
     await reconciled(fixtures, hello, resource);
-    await timeline.settled();
+    await concluded(resource);
+    await timeline.settled(1.5);
     const deployedAt = async (time: string): Promise<NonNullable<FunctionObject["status"]>> => {
       await resource.patch({ metadata: { annotations: { [LAST_DEPLOYED]: time } } });
       await resource.until("remove the annotation", isHandled);
       // The status may be written after the annotation has gone.
-      await timeline.settled();
+      await timeline.settled(1.5);
       return (await resource.reaches("Ready")).status ?? {};
     };
     const day = (number: number): string => `2026-01-${String(number).padStart(2, "0")}T12:00:00Z`;
@@ -85,18 +99,16 @@ scenario(
     const history = days(20).map((time) => ({ time, message: "An earlier deploy" }));
     await cluster.kube.patch(functionResources, resource.ref, { status: { history } }, "status");
 
-    await table(async (row) => {
-      for (const [name, time] of Object.entries({
-        "a time with an offset": "2026-01-21T14:00:00+02:00",
-        "no time": "yesterday",
-      })) {
-        await row(name, { imageBuilt: day(21), history: days(21) }, async () => {
-          const status = await deployedAt(time);
-          const times = (status.history ?? []).map((entry) => entry.time);
-          return { imageBuilt: status.deployment?.imageBuilt, history: times.sort().reverse() };
-        });
-      }
-    });
+    for (const [name, time] of Object.entries({
+      "a time with an offset": "2026-01-21T14:00:00+02:00",
+      "no time": "yesterday",
+    })) {
+      await check.equal(name, { imageBuilt: day(21), history: days(21) }, async () => {
+        const status = await deployedAt(time);
+        const times = (status.history ?? []).map((entry) => entry.time);
+        return { imageBuilt: status.deployment?.imageBuilt, history: times.sort().reverse() };
+      });
+    }
   },
 );
 
@@ -120,7 +132,7 @@ scenario(
       return failed.size >= 3;
     });
     await hello.project.setFaults([]);
-    await timeline.settled();
+    await timeline.settled(1.5);
 
     await resource.patch({ metadata: { annotations: { [`${PREFIX}reconcile`]: "true" } } });
 

@@ -1,8 +1,8 @@
 import { expect, type Fixtures, type FunctionResource, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
-import { reconciled, touch } from "../shared/operator-steps.ts";
+import { concluded, reconciled, touch } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", {
+  harm: "wrong-result",
   operator: "own",
   judges: ["operator"],
   needs: ["operator:cli-download", "operator:auto-update", "operator:status-details"],
@@ -19,7 +19,7 @@ async function offeredTo({ functions, middleware }: Fixtures): Promise<() => Pro
   return async () => {
     if (resource) await touch(hello, resource, `login-${++passes}`);
     resource ??= await functions.manage(hello, { autoUpdate: false });
-    return (await resource.reaches("Ready")).status?.middleware?.available;
+    return (await concluded(resource)).status?.middleware?.available;
   };
 }
 
@@ -28,6 +28,7 @@ scenario(
   {
     title: "An operator with no func downloads the latest release, and later takes up a newer one",
     level: "must",
+    harm: "outage",
     source: `${ARCHITECTURE}: it looks for new releases of func at intervals, and downloads them`,
     covers: ["operator --func-cli-check-interval", "operator --func-cli-path"],
   },
@@ -37,11 +38,12 @@ scenario(
     await fixtures.operators.start({ mirror, args: OFTEN });
     const offered = await offeredTo(fixtures);
     await first.considered();
-    expect(await offered(), "the middleware on offer at first").toBe("91.0.0");
+    await fixtures.check.equal("the latest release is used", "91.0.0", offered);
 
-    await mirror.publish({ latestMiddleware: "92.0.0" }).considered();
-
-    expect(await offered(), "the middleware on offer after a new release").toBe("92.0.0");
+    await fixtures.check.equal("a newer release is taken up", "92.0.0", async () => {
+      await mirror.publish({ latestMiddleware: "92.0.0" }).considered();
+      return offered();
+    });
   },
 );
 
@@ -50,6 +52,7 @@ scenario(
   {
     title: "A release of func that cannot be verified is never run, and the operator goes on with the one that it has",
     level: "must",
+    harm: "security",
     source: `${ARCHITECTURE}: a download is checked against its SHA-256, and installed atomically`,
   },
   async (fixtures) => {
@@ -59,15 +62,13 @@ scenario(
     const offered = await offeredTo(fixtures);
     await sound.considered();
 
-    await table(async (row) => {
-      for (const fault of ["no program", "wrong checksum", "no checksum"] as const) {
-        await row(fault, { offered: "91.0.0", run: false }, async () => {
-          const faulty = mirror.publish({ latestMiddleware: "92.0.0", fault });
-          await faulty.considered();
-          return { offered: await offered(), run: faulty.wasRun() };
-        });
-      }
-    });
+    for (const fault of ["no program", "wrong checksum", "no checksum"] as const) {
+      await fixtures.check.equal(fault, { offered: "91.0.0", run: false }, async () => {
+        const faulty = mirror.publish({ latestMiddleware: "92.0.0", fault });
+        await faulty.considered();
+        return { offered: await offered(), run: faulty.wasRun() };
+      });
+    }
   },
 );
 
@@ -89,6 +90,6 @@ scenario(
     await reconciled(fixtures, hello, await functions.manage(hello, { autoUpdate: false }));
 
     await timeline.settled();
-    expect(mirror.requests.length > 0, "the operator asked for a release").toBe(false);
+    expect([...new Set(mirror.requests)], "the requests for a release").toEqual([]);
   },
 );

@@ -9,9 +9,10 @@ import {
   secrets,
   suite,
 } from "func-conformance";
-import { holdBuilds, reconciled, untouched } from "../shared/operator-steps.ts";
+import { buildsEnded } from "../shared/builds.ts";
+import { holdBuilds, imageFate, reconciled, untouched } from "../shared/operator-steps.ts";
 
-const scenario = suite("lifecycle", { judges: ["operator"] });
+const scenario = suite("lifecycle", { harm: "outage", judges: ["operator"] });
 
 /** An operator has most to clean up when it owns the workload. */
 function owner({ environment }: Fixtures): { owner: "operator" | "cli" } {
@@ -23,12 +24,13 @@ scenario(
   {
     title: "Deleting a Function with spec.source removes its workload and its builds, for good",
     level: "must",
+    harm: "wrong-result",
     basis: "expected",
     source: "Kubernetes convention: what a controller made for an object goes with that object",
     judges: ["operator", "operatorCli"],
     needs: ["operator:first-deploy", "operator:builds", "env:garbage-collection"],
   },
-  async ({ functions, cluster, timeline }) => {
+  async ({ check, functions, cluster, timeline }) => {
     const hello = await functions.published();
     const resource = await functions.manage(hello, { owner: "operator" });
     await resource.reaches("Ready");
@@ -36,13 +38,18 @@ scenario(
     await resource.delete();
 
     await resource.gone();
-    // An operator that deploys again after finalizing is silent while its CLI starts.
-    await timeline.settled(8);
-    expect((await hello.workload.builds()).length, "the number of builds, past ones included").toBe(1);
-    await hello.workload.gone();
+    await check("nothing is deployed again", async () => {
+      await timeline.settled();
+      expect((await hello.workload.builds()).length, "the number of builds, past ones included").toBe(1);
+    });
+    await check("the Service goes", () => hello.workload.gone());
     const labelSelector = `${FUNCTION_NAME_LABEL}=hello`;
-    await cluster.untilList(pipelineRuns, "the builds go", (left) => left.length === 0, { labelSelector });
-    await cluster.untilList(secrets, "the builds' Secrets go", (left) => left.length === 0, { labelSelector });
+    await check("the builds go", () =>
+      cluster.untilList(pipelineRuns, "the builds go", (left) => left.length === 0, { labelSelector }),
+    );
+    await check("the builds' Secrets go", { harm: "security" }, () =>
+      cluster.untilList(secrets, "the builds' Secrets go", (left) => left.length === 0, { labelSelector }),
+    );
   },
 );
 
@@ -51,6 +58,7 @@ scenario(
   {
     title: "Deleting a Function with spec.repository leaves the workload running",
     level: "must",
+    harm: "data-loss",
     basis: "expected",
     source: "No lost data: a Function only registers a workload that somebody else deployed",
     needs: ["operator:repository"],
@@ -122,13 +130,14 @@ scenario(
   {
     title: "Deleting a Function ends its build, and does not wait for it",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "A build that outlives its Function can still deploy, with nothing left to report it",
     judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
   async (fixtures) => {
-    const { functions, cluster, middleware } = fixtures;
+    const { check, functions, cluster, middleware } = fixtures;
     const hello = await functions.deployed({ middleware: middleware.previous });
     const building = await holdBuilds(hello);
     const resource = await functions.manage(hello, owner(fixtures));
@@ -139,15 +148,20 @@ scenario(
 
     await resource.delete();
 
-    await resource.gone();
-    await cluster.untilList(pipelineRuns, "the build end", (runs) =>
-      runs.every((run) => conditionOf(run, "Succeeded")?.status === "False"),
+    await check("the Function goes at once", () => resource.gone());
+    await check("the build is ended", () =>
+      cluster.untilList(pipelineRuns, "the build end", (runs) =>
+        runs.every((run) => conditionOf(run, "Succeeded")?.status === "False"),
+      ),
     );
     // A PipelineRun that is gone says nothing of the CLI that started it.
     await hello.project.setFaults([]);
-    await fixtures.timeline.settled();
-    const isLeft = (await cluster.find(knativeServices, "hello")) !== undefined;
-    expect(isLeft && (await hello.workload.image()) !== hello.pinned, "the build was deployed after all").toBe(false);
+    await check("the build is never deployed", async () => {
+      await buildsEnded(fixtures, hello.namespace);
+      await fixtures.timeline.settled();
+      if (await cluster.find(knativeServices, "hello"))
+        expect(await imageFate(hello), "the deployed image").toBe("kept");
+    });
   },
 );
 
@@ -181,11 +195,12 @@ scenario(
   {
     title: "Deleting one Function leaves its neighbour's workload and Secrets alone",
     level: "must",
+    harm: "data-loss",
     basis: "expected",
     source: "No lost data: deleting one object must not remove another's",
   },
   async (fixtures) => {
-    const { functions, cluster } = fixtures;
+    const { check, functions, cluster } = fixtures;
     const [hello, neighbour] = [await functions.deployed(), await functions.deployed({ name: "hello-too" })];
     const labels = { [FUNCTION_NAME_LABEL]: neighbour.name };
     await cluster.create(secrets, { metadata: { name: "hello-too-build", labels } });
@@ -193,13 +208,14 @@ scenario(
       await functions.manage(hello, owner(fixtures)),
       await functions.manage(neighbour, owner(fixtures)),
     ];
-    await Promise.all([reconciled(fixtures, hello, resource), reconciled(fixtures, neighbour, other)]);
+    await reconciled(fixtures, hello, resource);
+    await reconciled(fixtures, neighbour, other);
 
     await resource.delete();
     await resource.gone();
 
-    await untouched(fixtures, neighbour);
-    await cluster.get(secrets, "hello-too-build");
-    await other.reaches("Ready");
+    await check("the neighbour's workload stays", () => untouched(fixtures, neighbour));
+    await check("the neighbour's Secret stays", () => cluster.get(secrets, "hello-too-build"));
+    await check("the neighbour stays Ready", { harm: "wrong-result" }, () => other.reaches("Ready"));
   },
 );

@@ -1,7 +1,11 @@
 import { currentCondition, expect, knativeServices, suite } from "func-conformance";
-import { complains, HEALS, reconciled } from "../shared/operator-steps.ts";
+import { complains, concluded, HEALS, imageFate, reconciled } from "../shared/operator-steps.ts";
 
-const scenario = suite("lifecycle", { needs: ["operator:first-deploy", "operator:builds"], judges: ["operator"] });
+const scenario = suite("lifecycle", {
+  harm: "outage",
+  needs: ["operator:first-deploy", "operator:builds"],
+  judges: ["operator"],
+});
 const OWNED = { owner: "operator" } as const;
 
 scenario(
@@ -13,18 +17,22 @@ scenario(
     source: "Kubernetes convention: a controller brings what runs in line with an edited spec",
     judges: ["operator", "operatorCli"],
   },
-  async ({ functions }) => {
+  async ({ check, functions }) => {
     const hello = await functions.published({ funcYaml: { registry: undefined } });
     await hello.repository.commit(hello.source({ reply: "next" }), { branch: "next" });
     const resource = await functions.manage(hello, OWNED);
     await resource.reaches("Ready");
-    const isInPlace = (await hello.workload.image()).startsWith(hello.project.prefix);
-    expect(isInPlace, "the image is under spec.registry.path").toBe(true);
+    await check("the image is under spec.registry.path", { harm: "wrong-result" }, async () => {
+      const [repository = ""] = (await hello.workload.image()).split("@");
+      expect(repository.slice(0, hello.project.prefix.length)).toBe(hello.project.prefix);
+    });
 
     await resource.patch({ spec: { source: { reference: "next" } } });
 
-    await resource.reaches("Ready");
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "next" });
+    await check.equal("the new reference's code runs", "next", async () => {
+      await concluded(resource);
+      return (await hello.workload.invoke()).reply;
+    });
   },
 );
 
@@ -53,10 +61,11 @@ scenario(
   {
     title: "A second Function for the same name neither replaces nor removes the first one's workload",
     level: "should",
+    harm: "data-loss",
     basis: "advice",
     source: "Two Functions that name one workload would otherwise overwrite and delete it in turn",
   },
-  async ({ functions, timeline }) => {
+  async ({ check, functions, timeline }) => {
     const hello = await functions.deployed();
     await functions.manageUntil(hello, "Ready", OWNED);
     await hello.repository.commit(hello.source({ reply: "intruder" }), { branch: "other" });
@@ -70,10 +79,16 @@ scenario(
     await second.delete();
     await second.gone();
 
-    expect((await hello.workload.image()) === hello.pinned, "the first Function's image was kept").toBe(true);
-    await timeline.settled();
-    expect((await hello.workload.image()) === hello.pinned, "the first Function's image was kept").toBe(true);
-    expect(complains(reported, "hello"), "the second Function named the conflict").toBe(true);
+    await check.equal("the first one's image is kept", "kept", async () => {
+      await timeline.settled();
+      return imageFate(hello);
+    });
+    await check.equal(
+      "the second one names the conflict",
+      "a conflict",
+      () => (complains(reported, "hello") ? "a conflict" : "Ready"),
+      { harm: "wrong-result" },
+    );
   },
 );
 
@@ -82,13 +97,14 @@ scenario(
   {
     title: "Deleting a Function with spec.source spares a workload that a Function with spec.repository names too",
     level: "should",
+    harm: "data-loss",
     basis: "advice",
     source: "A user who moves to the newer schema creates the new Function first, and then deletes the old one",
     waives: { "nothing-left-behind": "the workload now belongs to the other Function" },
     needs: ["operator:repository"],
   },
   async (fixtures) => {
-    const { functions, timeline, cluster } = fixtures;
+    const { functions, timeline } = fixtures;
     const hello = await functions.deployed();
     const old = await functions.manage(hello, OWNED);
     await reconciled(fixtures, hello, old);
@@ -98,7 +114,7 @@ scenario(
 
     await old.gone();
     await timeline.settled();
-    expect(Boolean(await cluster.find(knativeServices, "hello")), "the Service is still there").toBe(true);
+    await hello.workload.service();
   },
 );
 
@@ -107,6 +123,7 @@ scenario(
   {
     title: "spec.registry.path wins over an image in func.yaml",
     level: "should",
+    harm: "data-loss",
     basis: "advice",
     source: "A fork's func.yaml often names its author's image, to which the Function's owner cannot or must not push",
     judges: ["operator", "operatorCli"],

@@ -1,21 +1,19 @@
 // What an operator meets in its pod, and not on a developer's machine.
 import { readdir } from "node:fs/promises";
 import { basename } from "node:path";
-import { errorLine, expect, Failure, type Fixtures, suite } from "func-conformance";
+import { expect, Failure, type Fixtures, suite } from "func-conformance";
 import { cloned, HEALS, rebuilt, reconciled } from "../shared/operator-steps.ts";
 
-const scenario = suite("lifecycle", { operator: "own", judges: ["operator"], basis: "expected" });
+const scenario = suite("lifecycle", { harm: "outage", operator: "own", judges: ["operator"], basis: "expected" });
 const HOME_FIX = "A pod may run as any user, with HOME=/; func-operator fixed it after v0.3.2, in commit 7212810";
 
 /** An operator that starts under ordinary conditions is not down, so a baseline may excuse this failure. */
 async function startWithHome(operators: Fixtures["operators"], home: "read-only" | "absent"): Promise<void> {
   await operators.start({ home }).catch(async (error) => {
-    if (!(error instanceof Failure)) throw error;
+    if (!(error instanceof Failure) || error.details.kind !== "not-started" || error.details.owner !== "operator")
+      throw error;
     await operators.start();
-    const cause = /\bERROR\b.*/.exec(error.message)?.[0] ?? errorLine(error.message);
-    throw new Failure(`With a HOME that is ${home}, the operator cannot start: ${cause}\n\n${error.message}`, {
-      cause,
-    });
+    throw new Failure(error.message, { ...error.details, kind: "miss", step: `start with a HOME that is ${home}` });
   });
 }
 
@@ -44,14 +42,18 @@ scenario(
     source: HOME_FIX,
   },
   async (fixtures) => {
-    const { functions, operators, environment } = fixtures;
+    const { functions, operators, check } = fixtures;
     await startWithHome(operators, "absent");
-    const ssh = environment.has("operator:ssh") && environment.has("env:git-ssh");
-    const hello = await functions.deployed({ git: { ssh } });
-    const { repository } = hello;
-    const overSsh = ssh ? { url: repository.ssh.url, gitSecret: await repository.secret({ kind: "ssh" }) } : {};
+    const hello = await functions.deployed();
 
-    await reconciled(fixtures, hello, await functions.manage(hello, overSsh));
+    await reconciled(fixtures, hello, await functions.manage(hello));
+
+    await check("it clones over SSH", { needs: ["operator:ssh", "env:git-ssh"] }, async () => {
+      const other = await functions.published({ name: "over-ssh", git: { ssh: true } });
+      const gitSecret = await other.repository.secret({ kind: "ssh" });
+      await functions.manageUntil(other, "SourceReady", { url: other.repository.ssh.url, gitSecret });
+      await other.repository.sees("a clone over SSH", { protocol: "ssh", action: "fetch" });
+    });
   },
 );
 
@@ -98,10 +100,10 @@ scenario(
     await resource.patch({ spec: functions.spec({ url: repository.url, branch: "main" }) });
     await resource.reaches("SourceReady", HEALS);
     await cloned(fixtures, hello);
-    await timeline.settled();
+    await timeline.settled(1.5);
 
     // An operator may keep one clone for each Function.
     const left = (await readdir(cloneDir, { recursive: true })).filter((path) => basename(path) === "func.yaml");
-    expect(left.length > 1, "several clones of one Function were left").toBe(false);
+    expect(left.length > 1 ? "several" : "at most one", "the clones that are left").toBe("at most one");
   },
 );

@@ -4,16 +4,21 @@ import { get } from "node:https";
 import { setTimeout as delay } from "node:timers/promises";
 import {
   clusterRoleBindings,
+  conditionOf,
   expect,
   type Fixtures,
+  type FunctionObject,
   type OwnOperator,
   serverCertificate,
   suite,
   writeFiles,
+  z,
 } from "func-conformance";
-import { movedConditions, reconciled, untouched } from "../shared/operator-steps.ts";
+import { jsonOf } from "../shared/json.ts";
+import { concluded, reconciled, untouched } from "../shared/operator-steps.ts";
 
-const scenario = suite("lifecycle", { operator: "own", judges: ["operator"] });
+const scenario = suite("lifecycle", { harm: "wrong-result", operator: "own", judges: ["operator"] });
+const LOG_LINE = z.record(z.string(), z.unknown());
 
 /** Metrics cannot be watched, so they are polled. Resolves with the first page that counts a successful pass. */
 function firstPass({ timeline }: Fixtures, { metricsUrl }: OwnOperator): Promise<string> {
@@ -40,15 +45,19 @@ scenario(
     covers: ["operator --health-probe-bind-address", "operator --metrics-bind-address", "operator --metrics-secure"],
   },
   async (fixtures) => {
-    const { functions, operators, signal } = fixtures;
+    const { check, functions, operators, signal } = fixtures;
     const operator = await operators.start();
     const hello = await functions.deployed();
     await reconciled(fixtures, hello, await functions.manage(hello));
 
-    await firstPass(fixtures, operator);
+    await check("passes are counted", () => firstPass(fixtures, operator));
     for (const path of ["/healthz", "/readyz"]) {
-      const answer = await fetch(operator.healthUrl + path, { signal }).catch(() => signal.throwIfAborted());
-      expect(answer ? answer.status : "no answer", path).toBe(200);
+      const status = (): Promise<unknown> =>
+        fetch(operator.healthUrl + path, { signal }).then(
+          (answer) => answer.status,
+          () => "no answer",
+        );
+      await check.equal(path, 200, status, { harm: "outage" });
     }
   },
 );
@@ -58,6 +67,7 @@ scenario(
   {
     title: "An operator counts its clones in git_clone_duration_seconds",
     level: "should",
+    harm: "cosmetic",
     basis: "advice",
     source: "Upstream's operator exports this metric without documenting it, and dashboards may rely on it",
   },
@@ -76,11 +86,12 @@ scenario(
   {
     title: "With --zap-encoder=json, a failure is logged as JSON with the Function's namespace and name",
     level: "should",
+    harm: "cosmetic",
     basis: "advice",
     source: "One operator serves many Functions, and such fields let a log be filtered for one",
     covers: ["operator --zap-encoder"],
   },
-  async ({ functions, operators, namespace, timeline }) => {
+  async ({ check, functions, operators, namespace, timeline }) => {
     await operators.start({ args: ["--zap-encoder=json"] });
     await functions.manage(await functions.published(), { gitSecret: "absent-login" });
 
@@ -89,13 +100,23 @@ scenario(
       (happening) => happening.source === "operator" && happening.text.includes("absent-login"),
     );
 
-    const text = "text" in line ? line.text : "";
-    expect(() => JSON.parse(text), "parsing the line").not.toThrow();
-    const fields = JSON.parse(text);
-    expect(fields?.name, "the line's name").toBe("hello");
-    expect(fields?.namespace === namespace, "the line has the Function's namespace").toBe(true);
+    const fields = LOG_LINE.safeParse(jsonOf("text" in line ? line.text : "")).data;
+    expect(fields ? "a JSON object" : "other text", "the line").toBe("a JSON object");
+    await check.equal("the line has the name", "hello", () => fields?.name);
+    await check.equal("the line has the namespace", namespace, () => fields?.namespace);
   },
 );
+
+/** The conditions of `before` that have another status or lastTransitionTime in `after`. */
+function movedConditions(before: FunctionObject, after: FunctionObject): string[] {
+  return (before.status?.conditions ?? [])
+    .filter(({ type, status, lastTransitionTime }) => {
+      const now = conditionOf(after, type);
+      return now?.status !== status || now.lastTransitionTime !== lastTransitionTime;
+    })
+    .map(({ type }) => type)
+    .sort();
+}
 
 scenario(
   "operator-restart-changes-nothing",
@@ -107,19 +128,21 @@ scenario(
       "Kubernetes conventions: a pod ends cleanly on SIGTERM, and lastTransitionTime moves only with a transition",
   },
   async (fixtures) => {
-    const { functions, operators, timeline } = fixtures;
+    const { check, functions, operators, timeline } = fixtures;
     const first = await operators.start();
     const hello = await functions.deployed();
     const resource = await functions.manage(hello);
     await reconciled(fixtures, hello, resource);
-    await timeline.settled();
+    await concluded(resource);
+    // Times are in whole seconds, and this takes longer than one.
+    await timeline.settled(1.5);
     const before = await resource.read();
 
-    expect((await first.stop()).code, "the exit code after SIGTERM").toBe(0);
+    await check.equal("SIGTERM ends it with 0", 0, async () => (await first.stop()).code);
     await firstPass(fixtures, await operators.start());
 
-    await untouched(fixtures, hello);
-    expect(movedConditions(before, await resource.read()).join(), "the conditions that moved").toBe("");
+    await check("nothing is rebuilt", () => untouched(fixtures, hello));
+    await check.equal("no condition moves", [], async () => movedConditions(before, await resource.read()));
   },
 );
 
@@ -170,6 +193,7 @@ scenario(
     title:
       "With --metrics-secure, the metrics are served with the given certificate, and to no caller without the right",
     level: "should",
+    harm: "security",
     basis: "documented",
     source: "func-operator v0.3.2, cmd/main.go: the help of the --metrics flags, and the filter on that endpoint",
     covers: [
@@ -180,7 +204,7 @@ scenario(
     ],
   },
   async (fixtures) => {
-    const { functions, operators, cli, cluster, plant } = fixtures;
+    const { check, functions, operators, cli, cluster, plant } = fixtures;
     const { ca, cert, key } = await serverCertificate(["127.0.0.1"]);
     const dir = await cli.directory();
     await writeFiles(dir, { "own.crt": cert, "own.key": key });
@@ -188,10 +212,13 @@ scenario(
     const operator = await operators.start({ args: ["--metrics-secure=true", ...files] });
     await functions.manageUntil(await functions.published(), "SourceReady");
 
-    expect(await secureAnswer(fixtures, operator, ca), "the answer to a caller with no token").toBeOneOf([401, 403]);
-    if (!fixtures.environment.has("env:cluster-admin")) return;
-    await allowReviews(fixtures);
-    const token = plant((await cluster.kubectl(["create", "token", "default"])).stdout.trim());
-    expect(await secureAnswer(fixtures, operator, ca, token), "the answer to an account with no rights").toBe(403);
+    await check("a caller with no token is refused", async () => {
+      expect(await secureAnswer(fixtures, operator, ca)).toBeOneOf([401, 403]);
+    });
+    await check("an account with no rights is refused", { needs: ["env:cluster-admin"] }, async () => {
+      await allowReviews(fixtures);
+      const token = plant((await cluster.kubectl(["create", "token", "default"])).stdout.trim());
+      expect(await secureAnswer(fixtures, operator, ca, token)).toBe(403);
+    });
   },
 );

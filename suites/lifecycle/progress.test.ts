@@ -1,10 +1,11 @@
 // The status while work is under way, or the workload is in trouble.
-import { currentCondition, expect, knativeServices, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
+import { type CheckOptions, currentCondition, knativeServices, suite } from "func-conformance";
 import { failUpdate, PROGRESS_DEADLINE } from "../shared/failed-update.ts";
 import { HEALS, holdBuilds, rebuilt, reconciled, touch } from "../shared/operator-steps.ts";
 
-const scenario = suite("lifecycle", { judges: ["operator"], basis: "documented" });
+const scenario = suite("lifecycle", { harm: "wrong-result", judges: ["operator"], basis: "documented" });
+const DETAILS: CheckOptions = { needs: ["operator:status-details"] };
+const SERVICE: CheckOptions = { needs: ["operator:service-status"] };
 
 scenario(
   "status-during-rebuild",
@@ -25,7 +26,7 @@ scenario(
       "status.deployment.image",
     ],
   },
-  async ({ functions, middleware, environment }) => {
+  async ({ functions, middleware, check }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
     const url = (await hello.workload.service()).status?.url;
     const building = await holdBuilds(hello);
@@ -35,25 +36,25 @@ scenario(
     const during = await resource.reaches("MiddlewareUpToDate", { status: "False" });
 
     const { status } = during;
-    await table(async (row) => {
-      await row("SourceReady", "True", () => currentCondition(during, "SourceReady")?.status);
-      await row("Ready is true", false, () => currentCondition(during, "Ready")?.status === "True");
-      if (environment.has("operator:status-details")) {
-        await row("pendingRebuild", true, () => status?.middleware?.pendingRebuild);
-        await row("current", middleware.previous, () => status?.middleware?.current);
-        await row("available", middleware.latest, () => status?.middleware?.available);
-        await row("lastRebuild", null, () => status?.middleware?.lastRebuild);
-        await row("the image is the old one", true, () => status?.deployment?.image === hello.pinned);
-      }
-      if (environment.has("operator:service-status")) {
-        await row("ServiceReady", "True", () => currentCondition(during, "ServiceReady")?.status);
-        await row("service.ready", "true", () => status?.service?.ready?.toLowerCase());
-        await row("service.url is the Service's", true, () => status?.service?.url === url);
-      }
-    });
+    await check.equal("SourceReady", "True", () => currentCondition(during, "SourceReady")?.status);
+    await check.equal("Ready is true", false, () => currentCondition(during, "Ready")?.status === "True");
+    await check.equal("pendingRebuild", true, () => status?.middleware?.pendingRebuild, DETAILS);
+    await check.equal("current", middleware.previous, () => status?.middleware?.current, DETAILS);
+    await check.equal("available", middleware.latest, () => status?.middleware?.available, DETAILS);
+    await check.equal("lastRebuild", null, () => status?.middleware?.lastRebuild, DETAILS);
+    await check.equal("the image is the old one", hello.pinned, () => status?.deployment?.image, DETAILS);
+    await check.equal("ServiceReady", "True", () => currentCondition(during, "ServiceReady")?.status, SERVICE);
+    await check.equal("service.ready", "true", () => status?.service?.ready?.toLowerCase(), SERVICE);
+    await check.equal("service.url is the Service's", url, () => status?.service?.url, SERVICE);
+
     await hello.project.setFaults([]);
     const after = await rebuilt(hello, resource);
-    expect(after.status?.middleware?.pendingRebuild ?? false, "pendingRebuild afterwards").toBe(false);
+    await check.equal(
+      "pendingRebuild afterwards",
+      false,
+      () => after.status?.middleware?.pendingRebuild ?? false,
+      DETAILS,
+    );
   },
 );
 
@@ -67,7 +68,7 @@ scenario(
     covers: ["condition ServiceReady", "condition Ready", "status.service.ready"],
   },
   async (fixtures) => {
-    const { functions, cluster } = fixtures;
+    const { check, functions, cluster } = fixtures;
     const hello = await functions.deployed();
     const resource = await functions.manage(hello);
     await reconciled(fixtures, hello, resource);
@@ -77,13 +78,15 @@ scenario(
     await touch(hello, resource);
 
     // On the way there it may rightly say unknown.
-    await resource.until(
-      "show service.ready as false",
-      ({ status }) => /^false$/i.test(status?.service?.ready ?? ""),
-      HEALS,
+    await check("service.ready is false", () =>
+      resource.until(
+        "show service.ready as false",
+        ({ status }) => /^false$/i.test(status?.service?.ready ?? ""),
+        HEALS,
+      ),
     );
-    await resource.reaches("ServiceReady", { status: "False" });
-    await resource.reaches("Ready", { status: "False" });
+    await check("ServiceReady is false", () => resource.reaches("ServiceReady", { status: "False" }));
+    await check("Ready is false", () => resource.reaches("Ready", { status: "False" }));
 
     const metadata = { annotations: { [PROGRESS_DEADLINE]: null } };
     const { containers } = template.spec;
@@ -91,6 +94,6 @@ scenario(
     await hello.workload.ready({ silenceSeconds: 60 });
     await touch(hello, resource, "a-third-login");
 
-    await resource.reaches("Ready", HEALS);
+    await check("Ready returns with the Service", () => resource.reaches("Ready", HEALS));
   },
 );

@@ -1,8 +1,12 @@
-import { expect, knativeServices, secrets, suite } from "func-conformance";
+import { knativeServices, secrets, suite } from "func-conformance";
 import { pushers } from "../shared/images.ts";
-import { complainsOf, HEALS, rebuilt, warnsOf } from "../shared/operator-steps.ts";
+import { complainsOf, concluded, HEALS, rebuilt, runsLatest, warnsOf } from "../shared/operator-steps.ts";
 
-const scenario = suite("lifecycle", { needs: ["operator:builds", "env:registry-gateway"], judges: ["operator"] });
+const scenario = suite("lifecycle", {
+  harm: "outage",
+  needs: ["operator:builds", "env:registry-gateway"],
+  judges: ["operator"],
+});
 
 scenario(
   "registry-secret-appears",
@@ -15,11 +19,13 @@ scenario(
     judges: ["operator", "operatorCli"],
     covers: ["spec.registry.authSecretRef"],
   },
-  async ({ functions, middleware }) => {
+  async ({ check, functions, middleware }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
     const resource = await functions.manage(hello, { registrySecret: "late-login" });
-    await complainsOf(resource, "late-login");
-    expect((await hello.workload.builds()).length, "the number of builds").toBe(0);
+    await check("the missing Secret is named", { harm: "wrong-result" }, () => complainsOf(resource, "late-login"));
+    await check.equal("no build starts without it", 0, async () => (await hello.workload.builds()).length, {
+      harm: "wrong-result",
+    });
 
     await hello.project.secret({ name: "late-login" });
 
@@ -32,22 +38,25 @@ scenario(
   {
     title: "A deleted registry Secret is reported before any rebuild needs it, until it is recreated",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "A lost Secret is better noticed at once than when an urgent rebuild needs it",
   },
   async (fixtures) => {
-    const { functions, cluster } = fixtures;
+    const { check, functions, cluster } = fixtures;
     const hello = await functions.deployed();
     const registrySecret = await hello.project.secret();
     const resource = await functions.manage(hello, { registrySecret });
     await resource.reaches("Ready");
 
     await cluster.delete(secrets, registrySecret);
-    await complainsOf(resource, registrySecret);
-    await warnsOf(fixtures, registrySecret);
+    await check("a condition names it", () => complainsOf(resource, registrySecret));
+    await check("an Event names it", { harm: "cosmetic" }, () => warnsOf(fixtures, registrySecret));
     await hello.project.secret();
 
-    await resource.reaches("Ready", HEALS);
+    await check("it recovers", { after: "a condition names it", harm: "outage" }, () =>
+      resource.reaches("Ready", HEALS),
+    );
   },
 );
 
@@ -62,17 +71,18 @@ scenario(
     judges: ["operator", "operatorCli"],
     covers: ["spec.registry.authSecretRef", "registry Secret: .dockerconfigjson"],
   },
-  async ({ functions, cluster, middleware, timeline }) => {
+  async (fixtures) => {
+    const { functions, cluster, middleware, timeline, check } = fixtures;
     const hello = await functions.deployed();
     const { project, workload } = hello;
     const resource = await functions.manage(hello, { registrySecret: await project.secret() });
-    await resource.reaches("Ready");
+    await concluded(resource);
 
     const account = await project.addAccount();
     await project.secret({ account });
-    await timeline.settled();
+    await timeline.settled(1.5);
     await project.revoke(project.account);
-    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+    await check.equal("the function keeps serving", "v1", async () => (await workload.invoke()).reply);
     const { pinned: image } = await project.pushFunction({
       middleware: middleware.previous,
       commit: hello.repository.head,
@@ -84,8 +94,13 @@ scenario(
     await resource.patch({ spec: functions.spec({ url: hello.repository.url, branch: "main" }) });
 
     await workload.replaced(outdated);
-    expect(await pushers(hello.project), "the accounts that pushed").toEqual([account.username]);
-    expect((await project.requests({ auth: "refused" })).length > 0, "the revoked password was presented").toBe(false);
-    expect(await workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
+    await check.equal("the new login pushes", [account.username], () => pushers(project));
+    await check.equal(
+      "the revoked login is not presented",
+      [],
+      async () => [...new Set((await project.requests({ auth: "refused" })).map(({ username }) => username))],
+      { harm: "wrong-result" },
+    );
+    await check("the latest middleware runs", () => runsLatest(fixtures, hello));
   },
 );

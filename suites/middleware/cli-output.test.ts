@@ -1,7 +1,7 @@
-import { expect, type Fixtures, type FunctionResource, suite } from "func-conformance";
+import { basicAuth, expect, type Fixtures, type FunctionResource, functionResources, suite } from "func-conformance";
 import { complainsOf, HEALS, reconciled, reportsFailure, untouched } from "../shared/operator-steps.ts";
 
-const scenario = suite("middleware", { operator: "own", judges: ["operator"] });
+const scenario = suite("middleware", { harm: "outage", operator: "own", judges: ["operator"] });
 
 /** Prints the login, in whichever way it was handed over, and then leaves a call that says so. */
 const PRINT_LOGIN = `
@@ -28,9 +28,9 @@ async function floodedBuild({ functions, operators, middleware }: Fixtures): Pro
   await reportsFailure(resource);
 
   expect(
-    operator.cliCalls().some((call) => call.startsWith("deploy")),
-    "the operator ran func deploy",
-  ).toBe(true);
+    [...new Set(operator.cliCalls().map((call) => call.split(" ")[0]))],
+    "the commands that the operator ran",
+  ).toContain("deploy");
   return resource;
 }
 
@@ -70,7 +70,7 @@ scenario(
     await reconciled(fixtures, hello, await functions.manage(hello), HEALS);
 
     expect(operator.cliCalls().length, "the number of CLI calls, the failed one included").toBeGreaterThan(1);
-    await untouched(fixtures, hello);
+    await fixtures.check("nothing is rebuilt", { harm: "wrong-result" }, () => untouched(fixtures, hello));
   },
 );
 
@@ -79,6 +79,7 @@ scenario(
   {
     title: "A failed build is reported however long its output is",
     level: "should",
+    harm: "wrong-result",
     basis: "expected",
     source:
       "Kubernetes API conventions: a condition's message holds at most 32768 characters, and a longer one loses the whole status",
@@ -93,6 +94,7 @@ scenario(
   {
     title: "The status keeps the end of a failed build's long output",
     level: "should",
+    harm: "cosmetic",
     basis: "advice",
     source: "A build says last why it failed, and a Function's owner may not be able to read the operator's log",
   },
@@ -106,19 +108,33 @@ scenario(
   {
     title: "Credentials that a failing CLI prints do not reach the status or the log",
     level: "should",
+    harm: "security",
     basis: "advice",
     source:
       "More people can read a status or a log than a Secret, so a careless CLI should not be able to leak through them",
   },
-  async ({ functions, operators, middleware }) => {
+  async ({ functions, operators, middleware, cluster, timeline, check }) => {
     const operator = await operators.start({ cli: { before: PRINT_LOGIN } });
     const hello = await functions.deployed({ middleware: middleware.previous });
 
-    const { status } = await reportsFailure(await functions.manage(hello));
+    await reportsFailure(await functions.manage(hello));
 
-    expect(operator.cliCalls().includes("printed-login"), "the CLI was given a login, and printed it").toBe(true);
-    const { password } = hello.project.account;
-    expect(JSON.stringify(status).includes(password), "the password is in the status").toBe(false);
-    expect(operator.log().join("\n").includes(password), "the password is in the log").toBe(false);
+    expect(
+      operator
+        .cliCalls()
+        .filter((call) => call === "printed-login")
+        .slice(0, 1),
+      "the CLI's word that it printed a login",
+    ).toEqual(["printed-login"]);
+    // The log's line may follow the status.
+    await timeline.settled(1.5);
+    const { account } = hello.project;
+    const formsIn = (text: string): string[] =>
+      Object.entries({ password: account.password, auth: basicAuth(account) }).flatMap(([form, value]) =>
+        text.includes(value) ? form : [],
+      );
+    const statuses = cluster.history(functionResources).map(({ object }) => object.status);
+    await check.equal("no login in the status", [], () => formsIn(JSON.stringify(statuses)));
+    await check.equal("no login in the log", [], () => formsIn(operator.log().join("\n")));
   },
 );

@@ -1,7 +1,16 @@
-import { conditionOf, currentCondition, expect, Failure, type Fixtures, suite } from "func-conformance";
-import { HEALS } from "../shared/operator-steps.ts";
+import {
+  type CheckOptions,
+  conditionOf,
+  currentCondition,
+  expect,
+  Failure,
+  type Fixtures,
+  suite,
+} from "func-conformance";
+import { HEALS, runsLatest } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", {
+  harm: "outage",
   needs: ["operator:builds"],
   basis: "documented",
   source: "func-operator v0.3.2, README.md: it rebuilds functions whose middleware is outdated",
@@ -9,24 +18,31 @@ const scenario = suite("middleware", {
 });
 
 async function expectOneRebuild(fixtures: Fixtures, funcYaml: Record<string, unknown>): Promise<void> {
-  const { functions, middleware, timeline, environment } = fixtures;
+  const { functions, middleware, timeline, check } = fixtures;
   const hello = await functions.deployed({ middleware: middleware.previous, realMiddleware: true, funcYaml });
   const { workload } = hello;
-  expect(await workload.invoke()).toMatchObject({ reply: "v1", middleware: middleware.previous });
+  expect((await workload.invoke()).middleware, "the middleware at the start").toBe(middleware.previous);
 
   const resource = await functions.manage(hello);
 
   await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
-  await resource.reaches("Ready");
+  await check("it becomes Ready", { harm: "wrong-result" }, () => resource.reaches("Ready"));
   await workload.ready();
-  expect(await workload.invoke()).toMatchObject({ reply: "v1", middleware: expect.toBeOneOf(middleware.rebuilt) });
-  await timeline.settled();
-  expect((await workload.builds()).length, "the number of builds").toBe(1);
+  await check("the latest middleware runs", () => runsLatest(fixtures, hello));
+  await check.equal("the same code runs", "v1", async () => (await workload.invoke()).reply);
+  await check("it is built once", { harm: "wrong-result" }, async () => {
+    await timeline.settled();
+    expect((await workload.builds()).length, "the number of builds").toBe(1);
+  });
   const settled = await resource.read();
-  expect(conditionOf(settled, "MiddlewareUpToDate")).toMatchObject({ status: "True", reason: "UpToDate" });
-  if (environment.has("operator:status-details")) {
-    expect(settled.status?.middleware).toMatchObject({ current: middleware.latest, pendingRebuild: false });
-  }
+  const { status, reason } = conditionOf(settled, "MiddlewareUpToDate") ?? {};
+  const { current, pendingRebuild } = settled.status?.middleware ?? {};
+  await check.equal("it stays up to date", { status: "True", reason: "UpToDate" }, () => ({ status, reason }), {
+    harm: "wrong-result",
+  });
+  const details: CheckOptions = { harm: "wrong-result", needs: ["operator:status-details"] };
+  await check.equal("status.middleware.current", middleware.latest, () => current, details);
+  await check.equal("status.middleware.pendingRebuild", false, () => pendingRebuild, details);
 }
 
 // With no builder named, upstream's func builds with pack.
@@ -50,6 +66,7 @@ scenario(
   {
     title: "A function whose package.json pins older middleware is really updated, or is not reported as up to date",
     level: "must",
+    harm: "security",
     basis: "expected",
     source: "A status that reports an update must not hide that the old, perhaps vulnerable, middleware still runs",
   },
@@ -67,7 +84,8 @@ scenario(
       },
       HEALS,
     );
-    await timeline.settled();
+    // One that cannot update it may rightly keep trying.
+    await timeline.settled(1.5);
 
     if (currentCondition(await resource.read(), "MiddlewareUpToDate")?.status !== "True") return;
     await hello.workload.ready();

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { configMaps, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
 import { configure, rebuilt, reconciled, untouched } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", {
+  harm: "wrong-result",
   needs: ["operator:auto-update", "operator:builds"],
   operator: "own",
   judges: ["operator"],
@@ -22,18 +22,22 @@ scenario(
     covers: ["ConfigMap: autoUpdateMiddleware", "condition MiddlewareUpToDate"],
   },
   async (fixtures) => {
-    const { functions, operators, middleware } = fixtures;
+    const { check, functions, operators, middleware } = fixtures;
     await configure(fixtures, { autoUpdateMiddleware: "false" });
     await operators.start();
     const hello = await functions.deployed({ middleware: middleware.previous });
     const resource = await functions.manage(hello);
-    await resource.reaches("MiddlewareUpToDate", { reason: SKIPPED, message: /operator/ });
-    await untouched(fixtures, hello);
+    await check("the status names the operator's setting", () =>
+      resource.reaches("MiddlewareUpToDate", { reason: SKIPPED, message: /operator/ }),
+    );
+    await check("false holds the rebuild back", () => untouched(fixtures, hello));
 
     await configure(fixtures, { autoUpdateMiddleware: "true" });
 
-    await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
-    await rebuilt(hello, resource);
+    await check("true starts the rebuild", { harm: "outage" }, async () => {
+      await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
+      await rebuilt(hello, resource);
+    });
   },
 );
 
@@ -48,23 +52,27 @@ scenario(
     covers: ["spec.autoUpdateMiddleware", "ConfigMap: autoUpdateMiddleware"],
   },
   async (fixtures) => {
-    const { functions, operators, middleware } = fixtures;
+    const { check, functions, operators, middleware } = fixtures;
     await configure(fixtures, { autoUpdateMiddleware: "false" });
     await operators.start();
     const hello = await functions.deployed({ middleware: middleware.previous });
     const resource = await functions.manage(hello, { autoUpdate: false });
-    await resource.reaches("MiddlewareUpToDate", { reason: SKIPPED, message: /function/ });
+    await check("the status names the Function's setting", () =>
+      resource.reaches("MiddlewareUpToDate", { reason: SKIPPED, message: /function/ }),
+    );
 
     await configure(fixtures, { autoUpdateMiddleware: "true" });
 
-    await untouched(fixtures, hello);
+    await check("false wins over true", () => untouched(fixtures, hello));
 
     await configure(fixtures, { autoUpdateMiddleware: "false" });
     // An operator that still held the ConfigMap's true would rebuild for the wrong reason.
-    await fixtures.timeline.settled();
+    await fixtures.timeline.settled(1.5);
     await resource.patch({ spec: functions.spec({ url: hello.repository.url, autoUpdate: true }) });
 
-    await rebuilt(hello, resource);
+    await check("true wins over false", { after: "false wins over true", harm: "outage" }, () =>
+      rebuilt(hello, resource),
+    );
   },
 );
 
@@ -78,15 +86,17 @@ scenario(
     covers: ["ConfigMap: autoUpdateMiddleware"],
   },
   async (fixtures) => {
-    const { functions, operators, middleware } = fixtures;
+    const { check, functions, operators, middleware } = fixtures;
     await configure(fixtures, { autoUpdateMiddleware: "off" });
     await operators.start();
     const hello = await functions.deployed({ middleware: middleware.previous });
 
     const resource = await functions.manage(hello);
 
-    await resource.reaches("MiddlewareUpToDate", { status: "False", reason: "MiddlewareCheckFailed" });
-    await untouched(fixtures, hello);
+    await check("it is reported", () =>
+      resource.reaches("MiddlewareUpToDate", { status: "False", reason: "MiddlewareCheckFailed" }),
+    );
+    await check("nothing is rebuilt", () => untouched(fixtures, hello));
   },
 );
 
@@ -108,7 +118,7 @@ scenario(
     ],
   },
   async (fixtures) => {
-    const { functions, operators, cluster } = fixtures;
+    const { check, functions, operators, cluster } = fixtures;
     // Only the one in the operator's namespace counts.
     const metadata = { name: "func-operator-controller-config" };
     await cluster.create(configMaps, { metadata, data: { autoUpdateMiddleware: "false" } });
@@ -121,25 +131,22 @@ scenario(
     const inFunction = (value: boolean | null): Promise<unknown> =>
       resource.patch({ spec: { autoUpdateMiddleware: value } });
 
-    await table(async (row) => {
-      const then = (name: string, enabled: boolean, source: string): Promise<void> =>
-        row(name, { enabled, source }, async () => {
-          const { status } = await resource.until(`report enabled: ${enabled} from the ${source}`, (now) =>
-            isDeepStrictEqual(now.status?.middleware?.autoUpdate, { enabled, source }),
-          );
-          return status?.middleware?.autoUpdate;
-        });
-      await then("neither is set", true, "operator");
-      await inConfig("false");
-      await then("the ConfigMap says false", false, "operator");
-      await inFunction(true);
-      await then("the Function says true", true, "function");
-      await inFunction(null);
-      await then("the Function's setting is removed", false, "operator");
-      await inConfig(null);
-      await then("the ConfigMap's key is removed", true, "operator");
-      await inFunction(false);
-      await then("the Function says false", false, "function");
-    });
+    const then = (name: string, enabled: boolean, source: string): Promise<boolean> =>
+      check(name, () =>
+        resource.until(`report enabled: ${enabled} from the ${source}`, (now) =>
+          isDeepStrictEqual(now.status?.middleware?.autoUpdate, { enabled, source }),
+        ),
+      );
+    await then("neither is set", true, "operator");
+    await inConfig("false");
+    await then("the ConfigMap says false", false, "operator");
+    await inFunction(true);
+    await then("the Function says true", true, "function");
+    await inFunction(null);
+    await then("the Function's setting is removed", false, "operator");
+    await inConfig(null);
+    await then("the ConfigMap's key is removed", true, "operator");
+    await inFunction(false);
+    await then("the Function says false", false, "function");
   },
 );

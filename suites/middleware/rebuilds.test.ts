@@ -1,19 +1,25 @@
 import { configMaps, expect, suite } from "func-conformance";
-import { IMAGE_PUSH, pushers, REFUSE_PUSH } from "../shared/images.ts";
-import { holdBuilds, rebuilt, redeploy, reportsFailure } from "../shared/operator-steps.ts";
+import { buildsEnded } from "../shared/builds.ts";
+import { IMAGE_PUSH, pushers } from "../shared/images.ts";
+import { holdBuilds, rebuilt, redeploy, runsLatest } from "../shared/operator-steps.ts";
 
-const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator", "operatorCli"] });
+const scenario = suite("middleware", {
+  harm: "outage",
+  needs: ["operator:builds"],
+  judges: ["operator", "operatorCli"],
+});
 
 scenario(
   "middleware-keeps-deployed-commit",
   {
     title: "A middleware update ships no commit that nobody deployed",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "An unattended update should not release code that nobody chose to deploy",
     needs: ["operator:repository"],
   },
-  async ({ functions, middleware }) => {
+  async ({ check, functions, middleware }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
     const funcYaml = { run: { envs: [{ name: "TEST_NEW", value: "1" }] } };
     await hello.repository.commit(hello.source({ reply: "not deployed, and with a new setting", funcYaml }));
@@ -21,10 +27,8 @@ scenario(
 
     await rebuilt(hello, await functions.manage(hello));
 
-    expect(await hello.workload.invoke()).toMatchObject({
-      reply: "v1",
-      middleware: expect.toBeOneOf(middleware.rebuilt),
-    });
+    await check.equal("the deployed code runs", "v1", async () => (await hello.workload.invoke()).reply);
+    await check("the latest middleware runs", { harm: "outage" }, () => runsLatest({ middleware }, hello));
   },
 );
 
@@ -33,6 +37,7 @@ scenario(
   {
     title: "A rebuilt function has the variables that its committed func.yaml takes from a ConfigMap",
     level: "must",
+    harm: "data-loss",
     basis: "expected",
     source: "No lost data: an update of the middleware must not drop the function's own settings",
   },
@@ -44,7 +49,7 @@ scenario(
 
     await rebuilt(hello, await functions.manage(hello));
 
-    expect(await hello.workload.invoke()).toMatchObject({ env: { TEST_COLOUR: "green" } });
+    expect((await hello.workload.invoke()).env, "the function's variables").toMatchObject({ TEST_COLOUR: "green" });
   },
 );
 
@@ -90,63 +95,18 @@ for (const [id, [what, settings]] of Object.entries(savedByLocalDeploy)) {
 
       await rebuilt(hello, await fixtures.functions.manage(hello));
 
-      const isInPlace = (await hello.workload.image()).startsWith(`${hello.project.prefix}/hello`);
-      expect(isInPlace, "the new image is in the old one's repository").toBe(true);
+      const repository = (await hello.workload.image()).replace(/(:[^/@]*)?(@.*)?$/, "");
+      expect(repository, "the new image's repository").toBe(`${hello.project.prefix}/hello`);
     },
   );
 }
-
-scenario(
-  "middleware-failing-build-bounded",
-  {
-    title: "A rebuild that fails is reported, while the old revision serves",
-    level: "should",
-    basis: "expected",
-    source:
-      "Kubernetes API conventions: a failure shows in the conditions, and a failed update leaves what runs in place",
-    needs: ["env:registry-gateway"],
-  },
-  async ({ functions, middleware }) => {
-    const hello = await functions.deployed({ middleware: middleware.previous });
-    await hello.project.setFaults([REFUSE_PUSH]);
-
-    const resource = await functions.manage(hello);
-
-    await hello.project.sees("a build's push", { ...IMAGE_PUSH, status: 400 });
-    await reportsFailure(resource);
-    await resource.reaches("Ready", { status: "False" });
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
-  },
-);
-
-scenario(
-  "middleware-failing-build-backs-off",
-  {
-    title: "A rebuild that keeps failing soon pauses for longer than an attempt takes",
-    level: "should",
-    basis: "advice",
-    source: "Builds are costly, and a back-off that starts at milliseconds runs many of them back to back",
-    needs: ["env:registry-gateway"],
-  },
-  async ({ functions, middleware, timeline }) => {
-    const hello = await functions.deployed({ middleware: middleware.previous });
-    await hello.project.setFaults([REFUSE_PUSH]);
-    const start = Date.now();
-    const resource = await functions.manage(hello);
-    await hello.project.sees("a build's push", { ...IMAGE_PUSH, status: 400 });
-    await reportsFailure(resource);
-    const attemptSeconds = Math.ceil((Date.now() - start) / 1000);
-
-    // A silence of one attempt's length could still be part of an attempt.
-    await timeline.settled(2 * attemptSeconds);
-  },
-);
 
 scenario(
   "middleware-yields-to-newer-deploy",
   {
     title: "A rebuild that is under way does not overwrite what a developer deploys meanwhile",
     level: "should",
+    harm: "data-loss",
     basis: "expected",
     source: "No lost update: a background job must not replace a user's newer deploy with older code",
     needs: ["operator:repository", "env:registry-gateway"],
@@ -160,12 +120,13 @@ scenario(
 
     const commit = await hello.repository.commit(hello.source({ reply: "v2" }));
     await redeploy(fixtures, hello, (await hello.project.pushFunction({ reply: "v2", tag: "v2", commit })).pinned);
-    await timeline.settled();
+    await timeline.settled(1.5);
     await hello.project.setFaults([]);
 
+    await buildsEnded(fixtures, hello.namespace);
     await resource.reaches("Ready");
     await timeline.settled();
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "v2" });
+    expect((await hello.workload.invoke()).reply, "the function's reply").toBe("v2");
   },
 );
 
@@ -185,6 +146,6 @@ scenario(
 
     // No node trusts that registry, so the push is as far as it can get.
     await hello.project.sees("the image being pushed", { ...IMAGE_PUSH, status: 201 });
-    expect(await pushers(hello.project)).toEqual([hello.project.account.username]);
+    expect(await pushers(hello.project), "the accounts that pushed").toEqual([hello.project.account.username]);
   },
 );

@@ -1,8 +1,9 @@
 // What the status says once the middleware has changed.
 import { expect, suite } from "func-conformance";
-import { rebuilt, redeploy, touch } from "../shared/operator-steps.ts";
+import { concluded, rebuilt, redeploy, touch } from "../shared/operator-steps.ts";
 
-const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator"] });
+const scenario = suite("middleware", { harm: "wrong-result", needs: ["operator:builds"], judges: ["operator"] });
+const OLD_COMMIT = "0123abc";
 
 scenario(
   "middleware-status-after-rebuild",
@@ -24,23 +25,28 @@ scenario(
       "status.history",
     ],
   },
-  async ({ functions, middleware: { previous, latest } }) => {
-    const hello = await functions.deployed({ middleware: previous, commit: "0123abc" });
+  async ({ check, functions, middleware: { previous, latest } }) => {
+    const hello = await functions.deployed({ middleware: previous, commit: OLD_COMMIT });
 
     const { status } = await rebuilt(hello, await functions.manage(hello));
 
     const { current, available = latest, pendingRebuild, lastRebuild } = status?.middleware ?? {};
-    expect({ current, available, pendingRebuild }, "status.middleware").toEqual({
-      current: latest,
-      available: latest,
-      pendingRebuild: false,
+    const { image, imageBuilt, revision } = status?.deployment ?? {};
+    await check.equal("status.middleware.current", latest, () => current);
+    await check.equal("status.middleware.available", latest, () => available);
+    await check.equal("status.middleware.pendingRebuild", false, () => pendingRebuild);
+    await check("status.middleware.lastRebuild", () => expect(lastRebuild).toBeTypeOf("string"));
+    await check("status.deployment.imageBuilt", () => expect(imageBuilt).toBeTypeOf("string"));
+    const images = { [hello.pinned]: "the old image", [await hello.workload.image()]: "the new image" };
+    await check.equal("status.deployment.image", "the new image", () => images[image ?? ""] ?? image);
+    await check.equal("status.deployment.revision", "another", () =>
+      revision === OLD_COMMIT ? "the old image's" : "another",
+    );
+    await check("status.history", { harm: "cosmetic" }, () => {
+      expect((status?.history ?? []).map(({ message }) => message)).toContain(
+        `Middleware updated from "${previous}" to "${latest}"`,
+      );
     });
-    expect(lastRebuild, "status.middleware.lastRebuild").toBeTypeOf("string");
-    expect(status?.deployment?.imageBuilt, "status.deployment.imageBuilt").toBeTypeOf("string");
-    expect(status?.deployment?.image === (await hello.workload.image()), "the status has the new image").toBe(true);
-    const history = (status?.history ?? []).map(({ message }) => message);
-    expect(history, "status.history").toContain(`Middleware updated from "${previous}" to "${latest}"`);
-    expect(status?.deployment?.revision, "status.deployment.revision").not.toBe("0123abc");
   },
 );
 
@@ -55,17 +61,18 @@ scenario(
     covers: ["status.middleware.available"],
   },
   async (fixtures) => {
-    const { functions, middleware } = fixtures;
+    const { check, functions, middleware } = fixtures;
     const hello = await functions.deployed({ middleware: middleware.previous });
     const resource = await functions.manage(hello, { autoUpdate: false });
-    const outdated = await resource.reaches("Ready");
-    expect(outdated.status?.middleware).toMatchObject({ current: middleware.previous, available: middleware.latest });
+    const { current, available } = (await concluded(resource)).status?.middleware ?? {};
+    const offer = { current: middleware.previous, available: middleware.latest };
+    await check.equal("an update is offered at first", offer, () => ({ current, available }));
 
     await redeploy(fixtures, hello, (await hello.project.pushFunction()).pinned);
     await touch(hello, resource);
 
     const { status } = await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
-    expect(status?.middleware?.current).toBe(middleware.latest);
-    expect(status?.middleware?.available, "status.middleware.available").toBeUndefined();
+    await check.equal("status.middleware.current", middleware.latest, () => status?.middleware?.current);
+    await check.equal("status.middleware.available", null, () => status?.middleware?.available);
   },
 );

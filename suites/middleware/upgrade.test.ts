@@ -1,7 +1,8 @@
-import { expect, Failure, type KnativeService, knativeServices, suite } from "func-conformance";
+import { Failure, type KnativeService, knativeServices, suite } from "func-conformance";
 import { funcYamlText, labelsOf, MIDDLEWARE_LABEL } from "../shared/developer.ts";
+import { concluded, runsLatest } from "../shared/operator-steps.ts";
 
-const scenario = suite("middleware");
+const scenario = suite("middleware", { harm: "outage" });
 
 scenario(
   "middleware-upgrade-from-older-cli",
@@ -15,7 +16,7 @@ scenario(
     needs: ["cli:remote-build", "operator:builds"],
     operator: "own",
   },
-  async ({ functions, cli, cluster, operators, middleware, environment }) => {
+  async ({ check, functions, cli, cluster, operators, middleware, environment }) => {
     const hello = await functions.published();
     const { project, repository, workload } = hello;
     // Outside git, so that no CLI creates a Function, as none did before func 1.23.
@@ -34,20 +35,21 @@ scenario(
 
     const resource = await functions.manage(hello);
 
-    if (isOlder) await resource.reaches("Ready");
+    if (isOlder) await concluded(resource);
     const isRebuilt = ({ spec }: KnativeService): boolean => spec.template.spec.containers[0]?.image !== oldImage;
     await cluster.until(knativeServices, "hello", "get a rebuilt image", isRebuilt).catch(async (error) => {
       // The Function's conditions say why.
-      if (error instanceof Failure) await resource.reaches("Ready");
+      if (error instanceof Failure) await concluded(resource);
       throw error;
     });
     const after = await workload.ready();
-    expect(await label(), "the label middleware-version").toBe(middleware.latest);
-    expect(after.metadata.uid === before.metadata.uid, "the Service is the same object").toBe(true);
-    expect(await workload.invoke()).toMatchObject({
-      reply: "v1",
-      env: { TEST_COLOUR: "green" },
-      middleware: expect.toBeOneOf(middleware.rebuilt),
-    });
+    await check.equal("the image has the latest label", middleware.latest, label, { harm: "wrong-result" });
+    await check.equal("the Service is updated in place", "the same object", () =>
+      after.metadata.uid === before.metadata.uid ? "the same object" : "a new object",
+    );
+    const { reply, env: variables } = await workload.invoke();
+    await check.equal("the same code runs", "v1", () => reply);
+    await check.equal("its variable is kept", "green", () => variables?.TEST_COLOUR, { harm: "data-loss" });
+    await check("the latest middleware runs", () => runsLatest({ middleware }, hello));
   },
 );

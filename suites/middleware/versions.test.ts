@@ -1,8 +1,8 @@
-import { conditionOf, currentCondition, expect, functionResources, serviceAccounts, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
-import { HEALS, imageRead, rebuilt, reconciled, touch, untouched } from "../shared/operator-steps.ts";
+import { conditionOf, expect, functionResources, serviceAccounts, suite } from "func-conformance";
+import { labelsOf, MIDDLEWARE_LABEL } from "../shared/developer.ts";
+import { concluded, imageRead, rebuilt, reconciled, runsLatest, touch, untouched } from "../shared/operator-steps.ts";
 
-const scenario = suite("middleware", { needs: ["operator:builds"], judges: ["operator"] });
+const scenario = suite("middleware", { harm: "wrong-result", needs: ["operator:builds"], judges: ["operator"] });
 
 scenario(
   "middleware-current-untouched",
@@ -20,7 +20,7 @@ scenario(
     await fixtures.functions.manageUntil(hello, "MiddlewareUpToDate", { reason: "UpToDate" });
 
     await imageRead(fixtures, hello);
-    await untouched(fixtures, hello);
+    await fixtures.check("nothing is rebuilt", () => untouched(fixtures, hello));
   },
 );
 
@@ -29,6 +29,7 @@ scenario(
   {
     title: "Middleware that is newer than the CLI's is not downgraded",
     level: "should",
+    harm: "security",
     basis: "expected",
     source: "An unattended update must not take back the fixes of a newer version",
   },
@@ -39,7 +40,7 @@ scenario(
     await fixtures.functions.manageUntil(hello, "MiddlewareUpToDate");
 
     await imageRead(fixtures, hello);
-    await untouched(fixtures, hello);
+    await fixtures.check("nothing is rebuilt", () => untouched(fixtures, hello));
   },
 );
 
@@ -48,20 +49,27 @@ scenario(
   {
     title: "An image with no middleware label is rebuilt once, and gains the label",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source:
       "func-operator v0.3.2, test/e2e/func_middleware_update_test.go: an image without the label is rebuilt, and then has it",
     judges: ["operator", "operatorCli"],
   },
-  async ({ functions, middleware, timeline }) => {
+  async ({ check, functions, middleware, timeline }) => {
     const hello = await functions.deployed({ middleware: "" });
 
     await rebuilt(hello, await functions.manage(hello));
 
-    const { config } = await hello.project.inspect(await hello.workload.image());
-    expect(config.config?.Labels?.["middleware-version"], "the label middleware-version").toBe(middleware.latest);
-    await timeline.settled();
-    expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
+    await check.equal(
+      "the new image has the label",
+      middleware.latest,
+      async () => (await labelsOf(hello.project, await hello.workload.image()))[MIDDLEWARE_LABEL],
+      { harm: "wrong-result" },
+    );
+    await check("it is built once", { harm: "wrong-result" }, async () => {
+      await timeline.settled();
+      expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
+    });
   },
 );
 
@@ -79,31 +87,8 @@ scenario(
 
     await reconciled(fixtures, hello, await fixtures.functions.manage(hello));
 
-    await untouched(fixtures, hello);
+    await fixtures.check("nothing is rebuilt", () => untouched(fixtures, hello));
     await imageRead(fixtures, hello);
-  },
-);
-
-scenario(
-  "middleware-unreadable-image",
-  {
-    title: "An image that cannot be read for a while is no reason to rebuild",
-    level: "should",
-    basis: "expected",
-    source: "Kubernetes convention: a controller retries a failed read, and does not act on it as if it were an answer",
-    needs: ["env:registry-gateway"],
-  },
-  async (fixtures) => {
-    const hello = await fixtures.functions.deployed();
-    await hello.project.setFaults([{ match: { action: "pull" }, effect: { kind: "status", status: 503 } }]);
-    const resource = await fixtures.functions.manage(hello);
-    await hello.project.sees("a subject try to read the image", { action: "pull", client: "other", status: 503 });
-    await resource.until("report on its generation", (now) => currentCondition(now, "Ready"), HEALS);
-
-    await hello.project.setFaults([]);
-
-    await resource.reaches("Ready", HEALS);
-    await untouched(fixtures, hello);
   },
 );
 
@@ -121,7 +106,7 @@ scenario(
 
     await reconciled(fixtures, hello, await fixtures.functions.manage(hello));
 
-    await untouched(fixtures, hello);
+    await fixtures.check("nothing is rebuilt", () => untouched(fixtures, hello));
   },
 );
 
@@ -142,17 +127,16 @@ scenario(
     const before = await hello.workload.service();
     const resource = await functions.manage(hello);
     await hello.workload.replaced(before);
-    await timeline.settled();
+    // It may rightly keep trying, so only short pauses are waited for.
+    await timeline.settled(1.5);
 
     // Once another pass reports, the one that rebuilt has had its say.
     await touch(hello, resource);
-    await timeline.settled();
+    await timeline.settled(1.5);
 
     const claims = cluster.history(functionResources).map(({ object }) => conditionOf(object, "MiddlewareUpToDate"));
-    expect(
-      claims.some((claim) => claim?.status === "True"),
-      "MiddlewareUpToDate was true",
-    ).toBe(false);
+    const reasons = claims.flatMap((claim) => (claim?.status === "True" ? claim.reason : []));
+    expect([...new Set(reasons)], "the reasons with which MiddlewareUpToDate was true").toEqual([]);
   },
 );
 
@@ -161,12 +145,13 @@ scenario(
   {
     title: "A CLI with newer middleware causes one rebuild, with no edit to the Function",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source: "A fix in the middleware then reaches functions at once, and not at the next edit or restart",
     judges: ["operator", "operatorCli"],
     operator: "own",
   },
-  async ({ functions, operators, middleware, timeline }) => {
+  async ({ check, functions, operators, middleware, timeline }) => {
     const operator = await operators.start({
       args: ["--func-cli-check-interval=1s"],
       cli: { latestMiddleware: middleware.previous },
@@ -174,15 +159,17 @@ scenario(
     const hello = await functions.deployed({ middleware: middleware.previous });
     const before = await hello.workload.service();
     const resource = await functions.manage(hello);
-    await resource.reaches("Ready");
+    await concluded(resource);
 
     await operator.changeCli({});
 
     await hello.workload.replaced(before);
     await resource.reaches("Ready");
-    await timeline.settled();
-    expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
-    expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
+    await check("it is built once", { harm: "wrong-result" }, async () => {
+      await timeline.settled();
+      expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
+    });
+    await check("the latest middleware runs", () => runsLatest({ middleware }, hello));
   },
 );
 
@@ -196,7 +183,7 @@ scenario(
     needs: ["operator:status-details", "operator:auto-update"],
     operator: "own",
   },
-  async ({ functions, operators, middleware }) => {
+  async ({ check, functions, operators, middleware }) => {
     const middlewareVersions = {
       node: { http: "91.0.0", cloudevent: "92.0.0" },
       typescript: { http: "93.0.0", cloudevent: "94.0.0" },
@@ -210,15 +197,13 @@ scenario(
       "typescript-http": [{ runtime: "typescript", invoke: "http" }, "93.0.0"],
     } as const;
 
-    await table(async (row) => {
-      for (const [branch, [funcYaml, wanted]] of Object.entries(cases)) {
-        await hello.repository.commit(hello.source({ funcYaml }), { branch });
-        await row(branch, wanted, async () => {
-          const { status } = await functions.manageUntil(hello, "Ready", { name: branch, branch, autoUpdate: false });
-          return status?.middleware?.available;
-        });
-      }
-    });
+    for (const [branch, [funcYaml, wanted]] of Object.entries(cases)) {
+      await hello.repository.commit(hello.source({ funcYaml }), { branch });
+      await check.equal(branch, wanted, async () => {
+        const { status } = await concluded(await functions.manage(hello, { name: branch, branch, autoUpdate: false }));
+        return status?.middleware?.available;
+      });
+    }
   },
 );
 
@@ -239,7 +224,7 @@ scenario(
 
     await functions.manageUntil(hello, "MiddlewareUpToDate", { reason: "UpToDate", registrySecret: undefined });
 
-    await untouched(fixtures, hello);
+    await fixtures.check("nothing is rebuilt", () => untouched(fixtures, hello));
     await imageRead(fixtures, hello);
   },
 );

@@ -101,9 +101,11 @@ for (const { id, build, source, refusal } of builders) {
       ]);
 
       const refused = { succeeded: false, log: expect.stringMatching(refusal) };
-      expect(otherKey).toMatchObject(refused);
+      await fixtures.check("another key is not read", () => expect(otherKey).toMatchObject(refused));
       // containers/image reads only `auth`, and go-containerregistry also `username` and `password`.
-      expect(noAuth).toMatchObject(id === "s2i" ? refused : { succeeded: true });
+      await fixtures.check("an entry without auth", () =>
+        expect(noAuth).toMatchObject(id === "s2i" ? refused : { succeeded: true }),
+      );
     },
   );
 

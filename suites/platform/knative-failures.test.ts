@@ -88,11 +88,11 @@ scenario(
     await fixtures.cluster.putSecret({ ".dockerconfigjson": login, "config.json": login }, { name: "opaque" });
 
     for (const name of ["none", "wrong", "opaque", "absent"]) {
-      await createService(fixtures, name, image, { imagePullSecrets: name === "none" ? undefined : [{ name }] });
-      const cause = causeOf(await failed(fixtures, name, "RevisionMissing"));
-      expect(cause, name).toMatch(
-        /Unable to fetch image .* failed to resolve image to digest: .*(\b401\b|UNAUTHORIZED)/,
-      );
+      await fixtures.check(name, async () => {
+        await createService(fixtures, name, image, { imagePullSecrets: name === "none" ? undefined : [{ name }] });
+        const cause = causeOf(await failed(fixtures, name, "RevisionMissing"));
+        expect(cause).toMatch(/Unable to fetch image .* failed to resolve image to digest: .*(\b401\b|UNAUTHORIZED)/);
+      });
     }
   },
 );

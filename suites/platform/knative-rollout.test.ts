@@ -164,9 +164,15 @@ scenario(
     const refusal = (text: string): object => ({ status: 400, message: expect.stringContaining(text) });
     const container = { env: [{ name: "K_SERVICE", value: "other" }] };
 
-    await expect(createService(fixtures, "app", image, { container })).rejects.toMatchObject(refusal("reserved"));
-    await expect(createService(fixtures, "app", "Not An Image")).rejects.toMatchObject(refusal("image reference"));
-    await expect(createService(fixtures, "1st", image)).rejects.toMatchObject(refusal("DNS 1035"));
+    await fixtures.check("a reserved variable", () =>
+      expect(createService(fixtures, "app", image, { container })).rejects.toMatchObject(refusal("reserved")),
+    );
+    await fixtures.check("a bad image name", () =>
+      expect(createService(fixtures, "app", "Not An Image")).rejects.toMatchObject(refusal("image reference")),
+    );
+    await fixtures.check("a bad name", () =>
+      expect(createService(fixtures, "1st", image)).rejects.toMatchObject(refusal("DNS 1035")),
+    );
   },
 );
 

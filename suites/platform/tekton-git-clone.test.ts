@@ -98,9 +98,13 @@ scenario(
     const { url, account } = await fixtures.git.repository({ word: "private" }, { private: true });
     const login = { type: "kubernetes.io/basic-auth", stringData: { ...account }, server: new URL(url).origin };
 
-    expect(await cloneWith(fixtures, "annotated", url, login)).toBe("cloned");
-    expect(await cloneWith(fixtures, "plain", url, { ...login, server: undefined })).toBe("fetch failed");
-    expect(await cloneWith(fixtures, "opaque", url, { ...login, type: "Opaque" })).toBe("fetch failed");
+    await fixtures.check.equal("an annotated Secret", "cloned", () => cloneWith(fixtures, "annotated", url, login));
+    await fixtures.check.equal("no annotation", "fetch failed", () =>
+      cloneWith(fixtures, "plain", url, { ...login, server: undefined }),
+    );
+    await fixtures.check.equal("an Opaque Secret", "fetch failed", () =>
+      cloneWith(fixtures, "opaque", url, { ...login, type: "Opaque" }),
+    );
   },
 );
 
@@ -121,10 +125,16 @@ scenario(
     };
     const ofAnother = knownHosts.replace(/^\S+/gm, "other.invalid");
 
-    expect(await cloneWith(fixtures, "known", url, login({ known_hosts: knownHosts }))).toBe("cloned");
-    expect(await cloneWith(fixtures, "trusting", url, login())).toBe("cloned");
-    expect(await cloneWith(fixtures, "unknown", url, login({ known_hosts: ofAnother }))).toBe("fetch failed");
-    expect(await cloneWith(fixtures, "plain", url, { ...login(), server: undefined })).toBe("fetch failed");
+    await fixtures.check.equal("a known host", "cloned", () =>
+      cloneWith(fixtures, "known", url, login({ known_hosts: knownHosts })),
+    );
+    await fixtures.check.equal("no known_hosts", "cloned", () => cloneWith(fixtures, "trusting", url, login()));
+    await fixtures.check.equal("an unknown host", "fetch failed", () =>
+      cloneWith(fixtures, "unknown", url, login({ known_hosts: ofAnother })),
+    );
+    await fixtures.check.equal("no annotation", "fetch failed", () =>
+      cloneWith(fixtures, "plain", url, { ...login(), server: undefined }),
+    );
   },
 );
 
@@ -147,8 +157,10 @@ scenario(
       return status?.steps?.find(({ terminated }) => terminated?.exitCode)?.name;
     };
 
-    expect(await failedAfter("foreign", `chown -R 1001:0 "${path}"`)).toBe("second");
-    expect(await failedAfter("own", `chown -R 65532:0 "${path}"`)).toBeUndefined();
-    expect(await failedAfter("group", `chown -R 1001:65532 "${path}" && chmod -R g+w "${path}"`)).toBeUndefined();
+    await fixtures.check.equal("another user", "second", () => failedAfter("foreign", `chown -R 1001:0 "${path}"`));
+    await fixtures.check.equal("the same user", undefined, () => failedAfter("own", `chown -R 65532:0 "${path}"`));
+    await fixtures.check.equal("a writable group", undefined, () =>
+      failedAfter("group", `chown -R 1001:65532 "${path}" && chmod -R g+w "${path}"`),
+    );
   },
 );

@@ -1,15 +1,15 @@
-import { type ApiProxy, expect, type Fixtures, suite } from "func-conformance";
-import { expectCloned } from "../scope/taken-up.ts";
-import { buildsEnded, expectOneBuildAtATime, rebuiltDespiteFailures } from "./builds.ts";
-import { firstOfEachWrite, proxiedOperator } from "./proxied.ts";
+import { type ApiProxy, type Fixtures, suite } from "func-conformance";
+import { buildsEnded, expectOneBuildAtATime, rebuiltDespiteFailures } from "../shared/builds.ts";
+import { cloned, runsLatest } from "../shared/operator-steps.ts";
+import { firstOfEachWrite, kindOf, proxiedOperator } from "./proxied.ts";
 
-const scenario = suite("resilience", { operator: "own", judges: ["operator"] });
+const scenario = suite("resilience", { harm: "outage", operator: "own", judges: ["operator"] });
 
-/** Refuses the first three writes of each kind. The Function has to get its status all the same, with no edit. */
+/** Refuses the first write of each kind. The Function has to get its status all the same, with no edit. */
 async function reconcilesDespite(fixtures: Fixtures, status: number): Promise<ApiProxy> {
   const { functions, timeline } = fixtures;
   const { proxy } = await proxiedOperator(fixtures);
-  proxy.inject({ when: firstOfEachWrite(3), status });
+  proxy.inject({ when: firstOfEachWrite(), status });
 
   const hello = await functions.published();
   const resource = await functions.manage(hello);
@@ -18,7 +18,7 @@ async function reconcilesDespite(fixtures: Fixtures, status: number): Promise<Ap
     proxy.sees((call) => call.resource === "functions/status" && call.write && !call.injected),
   );
   await resource.reaches("SourceReady", { recovering: true });
-  await expectCloned(fixtures, hello);
+  await cloned(fixtures, hello);
   return proxy;
 }
 
@@ -64,7 +64,9 @@ scenario(
     const hasty = writes.filter(
       ({ injected, time }, at) => injected && (writes[at + 1]?.time ?? Infinity) - time < 900,
     );
-    expect(hasty.length, "retries that came before Retry-After had passed").toBe(0);
+    await fixtures.check.equal("no retry comes before Retry-After", [], () => hasty.map(kindOf), {
+      harm: "wrong-result",
+    });
   },
 );
 
@@ -79,15 +81,18 @@ scenario(
     needs: ["operator:builds"],
   },
   async (fixtures) => {
-    const { functions, middleware, namespace } = fixtures;
+    const { check, functions, middleware, namespace } = fixtures;
     const hello = await functions.deployed({ middleware: middleware.previous });
     const { proxy } = await proxiedOperator(fixtures);
-    proxy.inject({ when: firstOfEachWrite(1), status: 500, applied: true });
+    proxy.inject({ when: firstOfEachWrite(), status: 500, applied: true });
 
-    await rebuiltDespiteFailures(hello, await functions.manage(hello));
+    const resource = await functions.manage(hello);
 
-    expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
+    await check("the rebuild ends well", async () => {
+      await rebuiltDespiteFailures(hello, resource);
+      await runsLatest(fixtures, hello);
+    });
     await buildsEnded(fixtures, namespace);
-    expectOneBuildAtATime(fixtures, namespace);
+    await check("one build runs at a time", { harm: "wrong-result" }, () => expectOneBuildAtATime(fixtures, namespace));
   },
 );

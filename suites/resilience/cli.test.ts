@@ -1,22 +1,24 @@
 import { expect, functionResources, knativeServices, suite } from "func-conformance";
+import { buildsEnded, expectOneBuildAtATime, midBuild } from "../shared/builds.ts";
 import { deployImage } from "../shared/images.ts";
-import { buildsEnded, expectOneBuildAtATime, midBuild } from "./builds.ts";
 import { exploreCrashPoints, SIDE_BY_SIDE } from "./crash-points.ts";
+import { demand } from "./demand.ts";
 import { apiProxy, firstOfEachWrite } from "./proxied.ts";
 
-const scenario = suite("resilience", { operator: "none", judges: ["cli"] });
+const scenario = suite("resilience", { harm: "outage", operator: "none", judges: ["cli"] });
 
 scenario(
   "resilience-cli-interrupted-mid-build",
   {
     title: "A remote deploy that is interrupted ends its build, deploys nothing, and can be run again",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "A build that outlives Ctrl-C deploys code that its author meant to hold back",
     needs: ["cli:remote-build", "env:registry-gateway"],
   },
   async (fixtures) => {
-    const { functions, cli, cluster, namespace } = fixtures;
+    const { check, functions, cli, cluster, namespace } = fixtures;
     const hello = await functions.published();
     await cli.login(hello.project);
     const cwd = await cli.directory(hello.source({}));
@@ -24,14 +26,25 @@ scenario(
 
     deploy.kill("SIGINT");
 
-    expect((await deploy.finished).code, "the exit code after SIGINT").not.toBe(0);
-    await buildsEnded(fixtures, namespace);
-    expect(await cluster.find(knativeServices, hello.name), "the Service").toBeUndefined();
+    await check("it exits with an error", async () => expect((await deploy.finished).code).not.toBe(0));
+    await check("its build is ended", () => buildsEnded(fixtures, namespace));
+    await check.equal("nothing is deployed", [], async () =>
+      (await cluster.list(knativeServices)).map(({ metadata }) => metadata.name),
+    );
 
     await hello.project.setFaults([]);
-    await cli.succeeds(["deploy", "--remote"], { cwd });
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
-    expectOneBuildAtATime(fixtures, namespace);
+    await check.equal(
+      "it can be run again",
+      "v1",
+      async () => {
+        await cli.succeeds(["deploy", "--remote"], { cwd });
+        return (await hello.workload.invoke()).reply;
+      },
+      { harm: "outage" },
+    );
+    await check("one build runs at a time", { after: "its build is ended" }, () =>
+      expectOneBuildAtATime(fixtures, namespace),
+    );
   },
 );
 
@@ -65,7 +78,7 @@ scenario(
         first = await cli.start(args, { ...options, access: proxy.access });
         const { signal, code } = await first.finished;
         if (signal) await cli.succeeds(args, options);
-        else expect(code, "the exit code of a deploy that was left alone").toBe(0);
+        else demand("the exit code of a deploy that was left alone", [0], code);
         await cluster.get(functionResources, { namespace, name: subject.name });
       };
       const crash = async (): Promise<unknown> => {
@@ -90,14 +103,11 @@ scenario(
     const { image } = await hello.project.pushFunction();
     await cli.login(hello.project);
     const proxy = await apiProxy(fixtures);
-    proxy.inject({ when: firstOfEachWrite(1), status: 429 });
+    proxy.inject({ when: firstOfEachWrite(), status: 429 });
 
     await cli.succeeds(deployImage(image), { cwd: await cli.directory(hello.source({})), access: proxy.access });
 
-    expect(
-      proxy.calls.some(({ injected }) => injected),
-      "whether a write was throttled",
-    ).toBe(true);
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
+    expect(proxy.calls.filter(({ injected }) => injected).length, "the writes that were throttled").toBeGreaterThan(0);
+    expect((await hello.workload.invoke()).reply, "the function's reply").toBe("v1");
   },
 );

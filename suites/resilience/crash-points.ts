@@ -1,12 +1,13 @@
 import {
   type ApiProxy,
   expect,
+  Failure,
   type Fixtures,
   knativeServices,
   type ProxiedCall,
   type Published,
 } from "func-conformance";
-import { buildsEnded } from "./builds.ts";
+import { buildsEnded } from "../shared/builds.ts";
 import { type EndState, endState, expectSameEnd } from "./end-state.ts";
 import { apiProxy, kindOf } from "./proxied.ts";
 
@@ -32,13 +33,13 @@ export const SIDE_BY_SIDE = 3;
  * that write, and requires the clean run's end.
  */
 export async function exploreCrashPoints(fixtures: Fixtures, arrange: Arrange): Promise<void> {
-  const { cluster, timeline } = fixtures;
+  const { cluster, timeline, check } = fixtures;
   const recorder = await apiProxy(fixtures);
   const clean = await arrange(await cluster.newNamespace("clean"), recorder);
   const before = recorder.writes.length;
   await clean.run();
   await buildsEnded(fixtures, clean.subject.namespace);
-  await timeline.settled();
+  await timeline.settled(1.5);
   const wanted = await endState(fixtures, clean.subject);
   const writes = recorder.writes.slice(before).map(kindOf);
   expect(writes, "the writes of a clean run").not.toEqual([]);
@@ -50,16 +51,18 @@ export async function exploreCrashPoints(fixtures: Fixtures, arrange: Arrange): 
     nth: writes.slice(0, at + 1).filter((other) => other === kind).length,
   }));
   await retire(fixtures, clean);
-  // In groups, because rest can only be seen for the whole scenario, and each trial holds processes until it is judged.
-  let crashes = 0;
-  while (points.length > 0) {
-    // One that is left over joins a group, since alone it would take nearly as long as a whole one.
-    const size = points.length % SIDE_BY_SIDE === 1 ? SIDE_BY_SIDE + 1 : SIDE_BY_SIDE;
-    const judges = await Promise.all(points.splice(0, size).map((point) => crashAt(fixtures, arrange, point)));
-    await timeline.settled();
-    for (const judge of judges) if (await judge(wanted)) crashes++;
-  }
-  expect(crashes, "the trials that reached their crash point").toBeGreaterThan(0);
+  await check("a crash after any write changes nothing in the end", async () => {
+    // In groups, because rest can only be seen for the whole scenario, and each trial holds processes until it is judged.
+    let crashes = 0;
+    while (points.length > 0) {
+      // One that is left over joins a group, since alone it would take nearly as long as a whole one.
+      const size = points.length % SIDE_BY_SIDE === 1 ? SIDE_BY_SIDE + 1 : SIDE_BY_SIDE;
+      const judges = await Promise.all(points.splice(0, size).map((point) => crashAt(fixtures, arrange, point)));
+      await timeline.settled(1.5);
+      for (const judge of judges) if (await judge(wanted)) crashes++;
+    }
+    expect(crashes, "the trials that reached their crash point").toBeGreaterThan(0);
+  });
 }
 
 async function retire({ cluster }: Fixtures, { crash, subject }: Trial): Promise<void> {
@@ -90,9 +93,10 @@ async function crashAt(
       return crashed;
     });
   });
-  const naming = (check: () => Promise<void>): Promise<void> =>
-    check().catch((error: unknown) => {
-      const isOwn = error instanceof Error && error !== signal.reason;
+  const naming = (work: () => Promise<void>): Promise<void> =>
+    work().catch((error: unknown) => {
+      // Which point shows a defect first depends on timing, so it is no part of the signature.
+      const isOwn = error instanceof Failure && error !== signal.reason;
       if (isOwn && restarted) error.message = `After a crash at "${kind}": ${error.message}`;
       throw error;
     });

@@ -1,8 +1,10 @@
-import { type ApiProxy, expect, type Fixtures, suite } from "func-conformance";
-import { rebuiltDespiteFailures } from "./builds.ts";
+import { type ApiProxy, type Fixtures, suite } from "func-conformance";
+import { rebuiltDespiteFailures } from "../shared/builds.ts";
+import { concluded, HEALS, runsLatest } from "../shared/operator-steps.ts";
 import { exploreCrashPoints, SIDE_BY_SIDE, type Trial } from "./crash-points.ts";
 
 const scenario = suite("resilience", {
+  harm: "outage",
   operator: "own",
   needs: ["operator:builds"],
   basis: "expected",
@@ -36,7 +38,7 @@ scenario(
       const subject = await fixtures.functions.published({ namespace });
       const run = async (): Promise<void> => {
         const resource = await fixtures.functions.manage(subject, { owner: "operator" });
-        await resource.reaches("Ready", { recovering: true });
+        await concluded(resource, HEALS);
         await subject.workload.ready();
       };
       return { subject, run, ...(await operatorIn(fixtures, namespace, proxy)) };
@@ -56,7 +58,7 @@ scenario(
       const subject = await functions.deployed({ namespace, middleware: middleware.previous });
       const run = async (): Promise<void> => {
         await rebuiltDespiteFailures(subject, await functions.manage(subject));
-        expect(await subject.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
+        await runsLatest(fixtures, subject);
       };
       return { subject, run, ...(await operatorIn(fixtures, namespace, proxy)) };
     }),
@@ -67,6 +69,7 @@ scenario(
   {
     title: "An operator that is killed after any write of a deletion leaves no orphan when it is restarted",
     level: "should",
+    harm: "wrong-result",
     source: "Kubernetes finalizers: a controller removes its finalizer only once its clean-up is done",
     judges: ["operator"],
     needs: ["operator:first-deploy", "operator:watch-namespace", "env:garbage-collection"],

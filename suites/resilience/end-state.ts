@@ -46,6 +46,7 @@ export function expectSameEnd(seen: EndState, clean: EndState): void {
   if (facts.length === 0) return;
   const differences = facts.map((fact) => `${fact}: ${seen[fact] ?? "absent"} and not ${clean[fact] ?? "absent"}`);
   throw new Failure(`The end differs from a clean run's: ${differences.join("; ")}.`, {
+    step: "the end state",
     wanted: JSON.stringify(clean, null, 2),
     seen: JSON.stringify(seen, null, 2),
     cause: JSON.stringify(facts.sort().map((fact) => [fact, seen[fact], clean[fact]])),

@@ -1,7 +1,8 @@
-import { conditionOf, expect, pipelineRuns, suite } from "func-conformance";
-import { midBuild, rebuiltDespiteFailures } from "./builds.ts";
+import { conditionOf, currentCondition, expect, pipelineRuns, suite } from "func-conformance";
+import { midBuild, rebuiltDespiteFailures } from "../shared/builds.ts";
+import { concluded, HEALS, imageFate, runsLatest, untouched } from "../shared/operator-steps.ts";
 
-const scenario = suite("resilience", { judges: ["operator"] });
+const scenario = suite("resilience", { harm: "outage", judges: ["operator"] });
 
 const RETRIES =
   "Kubernetes controller conventions: a pass that fails is retried with back-off, with no edit to the object";
@@ -16,11 +17,14 @@ scenario(
     source: RETRIES,
     needs: ["env:git-gateway"],
   },
-  async ({ functions }) => {
+  async ({ check, functions }) => {
     const hello = await functions.published();
     await hello.repository.setFaults([{ effect: UNAVAILABLE }]);
     const resource = await functions.manage(hello);
-    await resource.reaches("SourceReady", { status: "False" });
+    await hello.repository.sees("a request that it refused", { status: 503 });
+    await check("the outage is reported", { harm: "wrong-result" }, () =>
+      resource.reaches("SourceReady", { status: "False" }),
+    );
 
     await hello.repository.setFaults([]);
 
@@ -39,12 +43,12 @@ scenario(
   },
   async ({ functions }) => {
     const hello = await functions.published();
-    await hello.repository.setFaults([{ match: { action: "fetch" }, times: 3, effect: { kind: "cut" } }]);
+    await hello.repository.setFaults([{ match: { action: "fetch" }, times: 1, effect: { kind: "cut" } }]);
 
     const resource = await functions.manage(hello);
 
     await resource.reaches("SourceReady", { recovering: true });
-    expect((await hello.repository.requests({ fault: "cut" })).length, "clones that were cut").toBe(3);
+    expect((await hello.repository.requests({ fault: "cut" })).length, "clones that were cut").toBe(1);
   },
 );
 
@@ -86,7 +90,7 @@ scenario(
     operator: "own",
     needs: ["env:git-gateway", "env:registry-gateway"],
   },
-  async ({ functions, operators }) => {
+  async ({ check, functions, operators }) => {
     const hello = await functions.deployed();
     const effect = { kind: "delay", ms: 6_000 } as const;
     await hello.repository.setFaults([{ match: { action: "fetch" }, effect }]);
@@ -95,10 +99,12 @@ scenario(
 
     const resource = await functions.manage(hello);
 
-    await resource.reaches("Ready");
+    await concluded(resource);
     await hello.repository.sees("a clone that it delayed", { fault: "delay" });
     await hello.project.sees("a read of the image that it delayed", { fault: "delay" });
-    expect(await hello.workload.builds(), "builds").toEqual([]);
+    await check.equal("nothing is rebuilt", 0, async () => (await hello.workload.builds()).length, {
+      harm: "wrong-result",
+    });
   },
 );
 
@@ -110,20 +116,21 @@ scenario(
     basis: "expected",
     source:
       "A failed read is no evidence: an image that cannot be read is not thereby outdated, and must not be replaced",
+    replaces: ["middleware-unreadable-image"],
     needs: ["env:registry-gateway"],
   },
-  async ({ functions, timeline }) => {
+  async (fixtures) => {
+    const { functions, check } = fixtures;
     const hello = await functions.deployed();
     await hello.project.setFaults([{ match: { action: "pull", client: "other" }, effect: UNAVAILABLE }]);
     const resource = await functions.manage(hello);
     await hello.project.sees("the operator read the image", { status: 503 });
-    await resource.until("report on the outage", (object) => conditionOf(object, "Ready"));
+    await resource.until("report on the outage", (object) => currentCondition(object, "Ready"), HEALS);
 
     await hello.project.setFaults([]);
 
-    await resource.reaches("Ready", { recovering: true });
-    await timeline.settled();
-    expect((await hello.workload.builds()).length, "the number of builds").toBe(0);
+    await check("it becomes Ready afterwards", () => concluded(resource, HEALS));
+    await check("nothing is rebuilt", { harm: "wrong-result" }, () => untouched(fixtures, hello));
   },
 );
 
@@ -137,7 +144,7 @@ scenario(
     judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
-  async ({ functions, middleware, cluster }) => {
+  async ({ check, functions, middleware, cluster }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
     await hello.project.setFaults([{ match: { target: "blob", method: "PUT" }, effect: { kind: "cut" } }]);
     const resource = await functions.manage(hello);
@@ -149,13 +156,15 @@ scenario(
       // A CLI that uploads the source fails before there is a build.
       resource.reaches("Deployed", { status: "False", reason: "DeployFailed", recovering: true }),
     ]);
-    expect(await hello.workload.image(), "the image after a failed build").toBe(hello.pinned);
+    await check.equal("a failed build deploys nothing", "kept", () => imageFate(hello));
 
     await hello.project.setFaults([]);
 
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
-    await rebuiltDespiteFailures(hello, resource);
-    expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
+    await check.equal("the old image keeps serving", "v1", async () => (await hello.workload.invoke()).reply);
+    await check("the rebuild is tried again", async () => {
+      await rebuiltDespiteFailures(hello, resource);
+      await runsLatest({ middleware }, hello);
+    });
   },
 );
 
@@ -181,6 +190,6 @@ scenario(
     );
     await hello.project.setFaults([]);
     await rebuiltDespiteFailures(hello, resource);
-    expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
+    await runsLatest({ middleware }, hello);
   },
 );

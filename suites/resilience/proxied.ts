@@ -25,12 +25,12 @@ export async function watching({ timeline }: Fixtures, proxy: ApiProxy): Promise
 
 export const kindOf = ({ verb, resource }: ProxiedCall): string => `${verb} ${resource}`;
 
-/** Picks the first few writes of each kind, such as `update functions/status`. */
-export function firstOfEachWrite(times: number): (call: ProxiedCall) => boolean {
-  const counts = new Map<string, number>();
+/** Picks the first write of each kind, such as `update functions/status`. Each further one would lengthen a back-off. */
+export function firstOfEachWrite(): (call: ProxiedCall) => boolean {
+  const seen = new Set<string>();
   return (call) => {
-    const count = (counts.get(kindOf(call)) ?? 0) + 1;
-    counts.set(kindOf(call), count);
-    return call.write && count <= times;
+    if (!call.write || seen.has(kindOf(call))) return false;
+    seen.add(kindOf(call));
+    return true;
   };
 }

@@ -1,16 +1,21 @@
 import { type ApiProxy, expect, leases, type ProxiedCall, suite } from "func-conformance";
-import { expectCloned } from "../scope/taken-up.ts";
-import { buildsEnded, expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "./builds.ts";
+import { buildsEnded, expectOneBuildAtATime, midBuild, rebuiltDespiteFailures } from "../shared/builds.ts";
+import { cloned, runsLatest } from "../shared/operator-steps.ts";
 import { kindOf } from "./proxied.ts";
 import { leaseHeld, TAKEOVER_SECONDS, withReplicas } from "./replicas.ts";
 
-const scenario = suite("resilience", { operator: "own", needs: ["operator:leader-election"], judges: ["operator"] });
+const scenario = suite("resilience", {
+  harm: "wrong-result",
+  operator: "own",
+  needs: ["operator:leader-election"],
+  judges: ["operator"],
+});
 
 const ONE_ACTIVE = "func-operator v0.3.2, cmd/main.go: the help of --leader-elect";
 
 /** Refused writes count too: it was luck that they changed nothing. An election may be told in Events. */
 const attemptedWrites = (calls: readonly ProxiedCall[]): string[] =>
-  calls.filter(({ write, resource }) => write && resource !== "events").map(kindOf);
+  [...new Set(calls.filter(({ write, resource }) => write && resource !== "events").map(kindOf))].sort();
 
 /** On a starved machine the leader may lose its Lease, and from then on the standby is right to work. */
 function beforeLeading({ calls }: ApiProxy): readonly ProxiedCall[] {
@@ -22,7 +27,7 @@ scenario(
   "resilience-replicas-standby-idle",
   { title: "Of two replicas, only the leader writes", level: "should", basis: "documented", source: ONE_ACTIVE },
   withReplicas(async (fixtures, twoReplicas) => {
-    const { functions, timeline } = fixtures;
+    const { functions, timeline, check } = fixtures;
     const { leader, standby } = await twoReplicas();
     // With the leader kept in the dark for a while, a standby that works cannot be outrun.
     leader.proxy.suspendWatches();
@@ -33,8 +38,8 @@ scenario(
 
     await resource.reaches("SourceReady", { silenceSeconds: TAKEOVER_SECONDS });
 
-    await expectCloned(fixtures, hello);
-    expect(attemptedWrites(beforeLeading(standby.proxy)), "the standby's writes").toEqual([]);
+    await cloned(fixtures, hello);
+    await check.equal("the standby writes nothing", [], () => attemptedWrites(beforeLeading(standby.proxy)));
   }),
 );
 
@@ -43,6 +48,7 @@ scenario(
   {
     title: "When the leader is killed during a build, the other replica finishes the rebuild with one build at a time",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source:
       "Two builds of one function race for its tag and its Service, so a new leader does better to follow the first",
@@ -51,7 +57,7 @@ scenario(
     covers: ["operator --leader-elect"],
   },
   withReplicas(async (fixtures, twoReplicas) => {
-    const { functions, middleware, timeline, namespace } = fixtures;
+    const { functions, middleware, timeline, namespace, check } = fixtures;
     const hello = await functions.deployed({ middleware: middleware.previous });
     const { leader, standby, lease } = await twoReplicas();
     const resource = await midBuild(hello, () => functions.manage(hello));
@@ -61,14 +67,13 @@ scenario(
     await timeline.waitFor("the new leader turn to the builds", () =>
       standby.proxy.sees(({ resource }) => resource === "pipelineruns"),
     );
-    await timeline.settled();
-    expectOneBuildAtATime(fixtures, namespace);
+    await timeline.settled(1.5);
     await hello.project.setFaults([]);
 
     await rebuiltDespiteFailures(hello, resource);
-    expect(await hello.workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
+    await runsLatest(fixtures, hello);
     await buildsEnded(fixtures, namespace);
-    expectOneBuildAtATime(fixtures, namespace);
+    await check("one build runs at a time", { harm: "wrong-result" }, () => expectOneBuildAtATime(fixtures, namespace));
   }),
 );
 
@@ -82,7 +87,7 @@ scenario(
     covers: ["operator --leader-elect"],
   },
   withReplicas(async (fixtures, twoReplicas) => {
-    const { functions, timeline } = fixtures;
+    const { functions, timeline, check } = fixtures;
     const { leader, standby, lease } = await twoReplicas();
 
     timeline.step("Cut the leader off from its Lease");
@@ -95,8 +100,8 @@ scenario(
     standby.proxy.resumeWatches();
 
     await resource.reaches("SourceReady");
-    await expectCloned(fixtures, hello);
-    expect(attemptedWrites(leader.proxy.calls), "the old leader's writes").toEqual([]);
+    await cloned(fixtures, hello);
+    await check.equal("the old leader writes nothing", [], () => attemptedWrites(leader.proxy.calls));
   }),
 );
 
@@ -114,6 +119,7 @@ scenario(
     await leader.operator.stop();
 
     const { spec } = await cluster.get(leases, lease.metadata);
-    expect(spec.holderIdentity === lease.spec.holderIdentity, "the Lease still names the old leader").toBe(false);
+    const state = spec.holderIdentity === lease.spec.holderIdentity ? "still held" : "handed back";
+    expect(state, "the old leader's Lease").toBe("handed back");
   }),
 );

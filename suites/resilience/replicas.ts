@@ -63,8 +63,9 @@ export function withReplicas(
         .map(({ waitedMs = 0 }) => waitedMs);
       const slowest = Math.max(0, ...waits);
       if (slowest < SLOW_ANSWER_MS) throw error;
-      throw new Error(
+      throw new Failure(
         `The last replica exited on a machine so busy that a request for its Lease took ${slowest} ms. Run this scenario again with less beside it. ${error.message}`,
+        { owner: "machine", kind: "error" },
       );
     });
   };

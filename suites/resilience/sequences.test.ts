@@ -1,10 +1,11 @@
 import fc from "fast-check";
-import { expect, Failure, type Fixtures, knativeServices, type OwnOperator, suite } from "func-conformance";
+import { Failure, type Fixtures, knativeServices, type OwnOperator, suite } from "func-conformance";
 import { unmanaged } from "../shared/developer.ts";
 import { deployImage } from "../shared/images.ts";
+import { demand } from "./demand.ts";
 import { allowedReplies, type Model, next, START, STEPS, type Step } from "./model.ts";
 
-const scenario = suite("resilience");
+const scenario = suite("resilience", { harm: "outage" });
 
 // The first three sequences of this seed hold every kind of step.
 const DEFAULTS = { SEQUENCES: 3, SEED: 390 };
@@ -38,7 +39,7 @@ scenario(
       // A fault of the harness or the environment says nothing about the sequence, and must not be shrunk.
       if (broken) return;
       await play(fixtures, steps).catch((error: unknown) => {
-        if (isVerdict(error) && !fixtures.signal.aborted) throw error;
+        if (error instanceof Failure && !fixtures.signal.aborted) throw error;
         broken = error;
       });
     });
@@ -46,19 +47,16 @@ scenario(
     const result = await fc.check(property, { numRuns, seed, unbiased: true, skipEqualValues: true });
 
     if (broken) throw broken;
-    if (!(result.errorInstance instanceof Error)) return;
+    const failure = result.errorInstance;
+    if (!(failure instanceof Failure)) return;
     const steps = result.counterexample?.[0].join(", ") || "no step";
     const again = `FUNC_CONFORMANCE_SEED=${seed} FUNC_CONFORMANCE_SEQUENCES=${result.numRuns}`;
-    const { cause, actual } = result.errorInstance as Error & { actual?: unknown };
     throw new Failure(
-      `After [${steps}]: ${result.errorInstance.message}\n\nShrunk ${result.numShrinks} times. Found with ${again}`,
-      { cause: `${steps}: ${cause ?? JSON.stringify(actual)}` },
+      `After [${steps}]: ${failure.message}\n\nShrunk ${result.numShrinks} times. Found with ${again}`,
+      { ...failure.details, cause: `${steps}: ${failure.cause}` },
     );
   },
 );
-
-const isVerdict = (error: unknown): boolean =>
-  error instanceof Failure || (error instanceof Error && error.name === "AssertionError");
 
 function setting({ environment }: Fixtures, name: keyof typeof DEFAULTS): number {
   const text = environment.settings[name] || String(DEFAULTS[name]);
@@ -125,7 +123,7 @@ async function play(fixtures: Fixtures, steps: Step[]): Promise<void> {
     },
   };
 
-  const check = async (): Promise<void> => {
+  const compare = async (): Promise<void> => {
     if (model.rebuilt) {
       await cluster.until(knativeServices, workload.ref, "get a rebuilt image", ({ spec }) =>
         spec.template.spec.containers.every(({ image }) => !image?.endsWith(byHand)),
@@ -133,13 +131,12 @@ async function play(fixtures: Fixtures, steps: Step[]): Promise<void> {
     }
     await workload.ready();
     await resource.reaches("Ready", { recovering: true });
-    await timeline.settled();
-    expect((await workload.builds()).length, "the number of builds").toBe(model.builds);
+    await timeline.settled(1.5);
+    demand("the number of builds", [model.builds], (await workload.builds()).length);
     const answer = await workload.invoke();
-    expect(allowedReplies(model), "the replies that the model allows").toContain(answer.reply);
-    expect(middleware.rebuilt.includes(answer.middleware ?? ""), "whether it runs the latest middleware").toBe(
-      model.rebuilt,
-    );
+    demand("the function's reply", allowedReplies(model), answer.reply);
+    const runs = middleware.rebuilt.includes(answer.middleware ?? "") ? "the latest" : "another";
+    demand("the middleware that runs", [model.rebuilt ? "the latest" : "another"], runs);
   };
 
   try {
@@ -148,7 +145,7 @@ async function play(fixtures: Fixtures, steps: Step[]): Promise<void> {
       timeline.step(`Step: ${step}`);
       model = next(model, step);
       await actions[step]();
-      await check();
+      await compare();
     }
   } finally {
     // There may be hundreds of sequences, so none keeps its processes.

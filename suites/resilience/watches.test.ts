@@ -1,8 +1,8 @@
 import { expect, type Fixtures, suite } from "func-conformance";
-import { expectCloned } from "../scope/taken-up.ts";
+import { cloned } from "../shared/operator-steps.ts";
 import { proxiedOperator, watching } from "./proxied.ts";
 
-const scenario = suite("resilience", { operator: "own", basis: "expected", judges: ["operator"] });
+const scenario = suite("resilience", { harm: "outage", operator: "own", basis: "expected", judges: ["operator"] });
 
 /** client-go pauses for up to a minute before it tries a failing watch again. */
 const BACKING_OFF = { silenceSeconds: 60 };
@@ -18,7 +18,7 @@ async function newFunction(fixtures: Fixtures, name = "late"): Promise<NewFuncti
   return {
     takenUp: async (options) => {
       await resource.reaches("SourceReady", options);
-      await expectCloned(fixtures, published);
+      await cloned(fixtures, published);
     },
   };
 }
@@ -77,7 +77,7 @@ for (const [form, told] of [
       source: "Kubernetes API concepts: after 410 Gone, a client drops its cache and lists again",
     },
     async (fixtures) => {
-      const { functions, environment, timeline } = fixtures;
+      const { functions, environment, timeline, check } = fixtures;
       const { proxy } = await proxiedOperator(fixtures);
       // A Function that the operator owns has a finalizer, so it goes only if the deletion is noticed.
       const owner = environment.has("operator:first-deploy") ? "operator" : "cli";
@@ -99,9 +99,11 @@ for (const [form, told] of [
         }),
       );
       await late.takenUp();
-      await doomed.gone();
-      const repeats = proxy.calls.filter(({ resource, status }) => resource === "functions" && status === 410);
-      expect(repeats.length, "watches of Functions from an expired version").toBeLessThanOrEqual(2);
+      await check("the deletion is noticed", () => doomed.gone());
+      await check("the expired version is given up", { harm: "wrong-result" }, () => {
+        const repeats = proxy.calls.filter(({ resource, status }) => resource === "functions" && status === 410);
+        expect(repeats.length > 2 ? "more than two" : "at most two", "watches from it").toBe("at most two");
+      });
     },
   );
 }
@@ -119,9 +121,9 @@ scenario(
     const hello = await functions.published();
     const resource = await functions.manage(hello);
     await resource.reaches("SourceReady");
-    await expectCloned(fixtures, hello);
+    await cloned(fixtures, hello);
     await watching(fixtures, proxy);
-    await fixtures.timeline.settled();
+    await fixtures.timeline.settled(1.5);
 
     proxy.suspendWatches();
     await resource.patch({ metadata: { finalizers: null } });
@@ -161,7 +163,9 @@ scenario(
 
     const attempts = proxy.calls.filter(({ injected }) => injected).length;
     const perSecond = (attempts * 1000) / (Date.now() - started);
-    expect(perSecond > 5 ? "a hot loop" : "paced", "the retries of a failing watch").toBe("paced");
+    await fixtures.check.equal("the retries are paced", "paced", () => (perSecond > 5 ? "a hot loop" : "paced"), {
+      harm: "wrong-result",
+    });
     const late = await newFunction(fixtures);
     await late.takenUp(BACKING_OFF);
   },

@@ -1,6 +1,5 @@
 import {
   type Deployed,
-  expect,
   type Fixtures,
   type FunctionResource,
   type KnativeService,
@@ -14,6 +13,7 @@ import { pushers } from "../shared/images.ts";
 import { complainsOf, configure, HEALS, rebuilt } from "../shared/operator-steps.ts";
 
 const scenario = suite("scope", {
+  harm: "outage",
   needs: ["operator:global-credential", "operator:builds", "env:registry-gateway"],
   operator: "own",
   basis: "advice",
@@ -69,11 +69,11 @@ scenario(
     judges: ["operator", "operatorCli"],
   },
   async (fixtures) => {
-    const { functions, middleware } = fixtures;
+    const { check, functions, middleware } = fixtures;
     const source = await startWithGlobal(fixtures);
     const hello = await functions.deployed({ middleware: middleware.previous });
     const resource = await functions.manage(hello, { registrySecret: undefined });
-    await complainsOf(resource, GLOBAL);
+    await check("the missing Secret is named", { harm: "wrong-result" }, () => complainsOf(resource, GLOBAL));
 
     await hello.project.secret(source);
 
@@ -86,11 +86,12 @@ scenario(
   {
     title: "A Function's own registry Secret wins, and the global one stays out of its namespace",
     level: "must",
+    harm: "security",
     source: "A team that brings its own login pushes as itself, and cannot read the cluster's",
     judges: ["operator", "operatorCli"],
   },
   async (fixtures) => {
-    const { functions, middleware, cluster } = fixtures;
+    const { check, functions, middleware, cluster } = fixtures;
     const source = await startWithGlobal(fixtures);
     const hello = await functions.deployed({ middleware: middleware.previous });
     const account = await hello.project.addAccount();
@@ -99,8 +100,12 @@ scenario(
     const resource = await functions.manage(hello);
     await rebuilt(hello, resource);
 
-    expect(await pushers(hello.project), "the accounts that pushed").toEqual([hello.project.account.username]);
-    expect(holding(await cluster.list(secrets), account.username), "copies of the global credential").toEqual([]);
+    await check.equal("the Function's own login pushes", [hello.project.account.username], () =>
+      pushers(hello.project),
+    );
+    await check.equal("the global login is not copied", [], async () =>
+      holding(await cluster.list(secrets), account.username),
+    );
 
     // It was the Function's own Secret that kept the global one out.
     await resource.patch({ spec: { registry: { authSecretRef: null } } });
@@ -121,17 +126,21 @@ scenario(
   },
   async (fixtures) => {
     const { hello, source, derived } = await derive(fixtures);
-    const { cluster } = fixtures;
+    const { cluster, check } = fixtures;
     const { name, uid } = derived.metadata;
 
     await cluster.delete(secrets, name);
-    await cluster.until(secrets, name, "come back", ({ metadata }) => metadata.uid !== uid);
+    await check("it is recreated", () =>
+      cluster.until(secrets, name, "come back", ({ metadata }) => metadata.uid !== uid),
+    );
     const account = await hello.project.addAccount();
     await hello.project.secret({ ...source, account });
 
     const rotated = (secret: Secret): unknown => secretText(secret, ".dockerconfigjson")?.includes(account.username);
-    await cluster.until(secrets, name, "get the new credentials", rotated);
-    expect(await hello.workload.builds(), "the builds").toHaveLength(1);
+    await check("it follows its source", () => cluster.until(secrets, name, "get the new credentials", rotated));
+    await check.equal("neither causes a build", 1, async () => (await hello.workload.builds()).length, {
+      harm: "wrong-result",
+    });
   },
 );
 
@@ -140,31 +149,35 @@ scenario(
   {
     title: "When its source goes, a derived Secret and the reference to it go too, until the source is back",
     level: "must",
+    harm: "security",
     source: "Deleting a credential then withdraws it everywhere, and leaves no reference to a missing Secret",
   },
   async (fixtures) => {
     const { hello, resource, source, derived } = await derive(fixtures);
-    const { cluster } = fixtures;
+    const { cluster, check } = fixtures;
     const { name } = derived.metadata;
 
     await cluster.delete(secrets, source);
-    await cluster.until(
-      knativeServices,
-      "hello",
-      "drop the pull Secret",
-      (service) => !pullSecretsOf(service).includes(name),
+    const isNamed = (service: KnativeService): boolean => pullSecretsOf(service).includes(name);
+    await check("the Service drops it", { harm: "wrong-result" }, () =>
+      cluster.until(knativeServices, "hello", "drop the pull Secret", (service) => !isNamed(service)),
     );
-    await cluster.gone(secrets, name);
-    const builders = (await cluster.list(secrets)).filter((secret) => secretText(secret, "config.json"));
-    expect(holding(builders, hello.project.host), "the builds' Secrets that still hold the login").toEqual([]);
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
+    await check("the derived Secret goes", () => cluster.gone(secrets, name));
+    await check.equal("no build's Secret keeps the login", [], async () => {
+      const builders = (await cluster.list(secrets)).filter((secret) => secretText(secret, "config.json"));
+      return holding(builders, hello.project.host);
+    });
+    await check.equal("the function keeps serving", "v1", async () => (await hello.workload.invoke()).reply, {
+      harm: "outage",
+    });
+
     await hello.project.secret(source);
 
-    await cluster.until(knativeServices, "hello", "get the pull Secret back", (service) =>
-      pullSecretsOf(service).includes(name),
-    );
-    await cluster.get(secrets, name);
-    await resource.reaches("Ready", HEALS);
+    await check("both return with the source", { harm: "outage" }, async () => {
+      await cluster.until(knativeServices, "hello", "get the pull Secret back", isNamed);
+      await cluster.get(secrets, name);
+      await resource.reaches("Ready", HEALS);
+    });
   },
 );
 
@@ -173,16 +186,24 @@ scenario(
   {
     title: "Only the login for the function's own registry is copied out of the global credential",
     level: "must",
+    harm: "security",
     source: "Whoever can read Secrets in one namespace learns no login for a registry that it does not use",
   },
   async (fixtures) => {
-    const { cluster, plant } = fixtures;
+    const { check, cluster, plant } = fixtures;
     const other = { username: "other", password: plant("password-for-elsewhere") };
 
     const { hello, derived } = await derive(fixtures, { "elsewhere.invalid": other });
 
-    expect(holding([derived], hello.project.host).length, "pull Secrets with the function's own login").toBe(1);
-    expect(holding(await cluster.list(secrets), "elsewhere.invalid"), "Secrets with the other login").toEqual([]);
+    await check.equal(
+      "the function's own login is copied",
+      [derived.metadata.name],
+      () => holding([derived], hello.project.host),
+      { harm: "outage" },
+    );
+    await check.equal("no other login is copied", [], async () =>
+      holding(await cluster.list(secrets), "elsewhere.invalid"),
+    );
   },
 );
 
@@ -196,17 +217,19 @@ scenario(
   },
   async (fixtures) => {
     const { resource, derived } = await derive(fixtures);
-    const { cluster, timeline } = fixtures;
+    const { cluster, timeline, check } = fixtures;
     const { name } = derived.metadata;
-    await timeline.settled();
+    await timeline.settled(1.5);
 
     // In the foreground, a Function goes only after all that nothing else owns.
     await cluster.kubectl(["delete", "functions.functions.dev", "hello", "--cascade=foreground", "--wait=false"]);
     await resource.gone();
     await timeline.settled();
 
-    expect(Boolean(await cluster.find(secrets, name)), "the pull Secret is still there").toBe(true);
+    await check("it outlives the Function", () => cluster.get(secrets, name));
     await cluster.delete(knativeServices, "hello");
-    await cluster.gone(secrets, name);
+    await check("it goes with the Service", { after: "it outlives the Function", harm: "security" }, () =>
+      cluster.gone(secrets, name),
+    );
   },
 );

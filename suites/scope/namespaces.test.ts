@@ -1,27 +1,34 @@
-import { expect, type Fixtures, type FunctionResource, knativeServices, suite } from "func-conformance";
-import { complainsOf, HEALS, rebuilt } from "../shared/operator-steps.ts";
-import { expectCloned } from "./taken-up.ts";
+import { type Fixtures, type FunctionResource, knativeServices, suite } from "func-conformance";
+import { cloned, complainsOf, HEALS, rebuilt } from "../shared/operator-steps.ts";
 
 const INSTALL_MODES = "func-operator v0.3.2, test/e2e/bundle_test.go";
 
-const scenario = suite("scope", { judges: ["operator"] });
-const scoped = suite("scope", { judges: ["operator"], needs: ["operator:watch-namespace"], operator: "own" });
+const scenario = suite("scope", { harm: "security", judges: ["operator"] });
+const scoped = suite("scope", {
+  harm: "security",
+  judges: ["operator"],
+  needs: ["operator:watch-namespace"],
+  operator: "own",
+});
 
-const SERVED = "the namespaces that were served";
-
-/** Creates a Function in each namespace, and says in which of them an operator took it up. */
-async function served(fixtures: Fixtures, expected: string[], others: string[], name = "hello"): Promise<string[]> {
-  const { functions, timeline } = fixtures;
-  const hello = await functions.published();
+/** Creates a Function of that name in each namespace, and checks that operators take up those in `watched` alone. */
+async function servesOnly(fixtures: Fixtures, watched: string[], others: string[], name = "hello"): Promise<void> {
+  const { functions, timeline, check } = fixtures;
+  const hello = await functions.published({ name });
   const create = (namespace: string): Promise<FunctionResource> =>
     functions.create({ name, namespace, url: hello.repository.url });
   const ignored = await Promise.all(others.map(create));
-  const watched = await Promise.all(expected.map(create));
-  for (const resource of watched) await resource.reaches("SourceReady");
-  await expectCloned(fixtures, hello);
-  await timeline.settled();
-  const all = await Promise.all([...watched, ...ignored].map((resource) => resource.read()));
-  return all.flatMap(({ status, metadata }) => (status ? (metadata.namespace ?? []) : []));
+  const served = await Promise.all(watched.map(create));
+  await check(`${name} is served where it is watched`, { harm: "outage" }, async () => {
+    for (const resource of served) await resource.reaches("SourceReady");
+  });
+  await cloned(fixtures, hello);
+  if (others.length === 0) return;
+  await check.equal(`${name} is served nowhere else`, [], async () => {
+    await timeline.settled();
+    const all = await Promise.all(ignored.map((resource) => resource.read()));
+    return all.flatMap(({ status, metadata }) => (status ? metadata.namespace : []));
+  });
 }
 
 scoped(
@@ -37,7 +44,7 @@ scoped(
     const watch = [await fixtures.operators.systemNamespace()];
     await fixtures.operators.start({ watch });
 
-    expect(await served(fixtures, watch, [fixtures.namespace]), SERVED).toEqual(watch);
+    await servesOnly(fixtures, watch, [fixtures.namespace]);
   },
 );
 
@@ -54,7 +61,7 @@ scoped(
     const { operators, namespace } = fixtures;
     await operators.start({ watch: [namespace] });
 
-    expect(await served(fixtures, [namespace], [await operators.systemNamespace()]), SERVED).toEqual([namespace]);
+    await servesOnly(fixtures, [namespace], [await operators.systemNamespace()]);
   },
 );
 
@@ -72,7 +79,7 @@ scoped(
     const watch = [namespace, await cluster.newNamespace("second")];
     await operators.start({ watch });
 
-    expect(await served(fixtures, watch, [await cluster.newNamespace("third")]), SERVED).toEqual(watch);
+    await servesOnly(fixtures, watch, [await cluster.newNamespace("third")]);
   },
 );
 
@@ -91,11 +98,11 @@ scoped(
       operators.start({ watch: [namespace] }),
       operators.start({ watch: [other] }),
     ]);
-    expect(await served(fixtures, [namespace, other], []), SERVED).toEqual([namespace, other]);
+    await servesOnly(fixtures, [namespace, other], []);
 
     await second.stop();
 
-    expect(await served(fixtures, [namespace], [other], "later"), SERVED).toEqual([namespace]);
+    await servesOnly(fixtures, [namespace], [other], "later");
   },
 );
 
@@ -104,16 +111,18 @@ scenario(
   {
     title: "An operator that is not limited serves every namespace, new ones included",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: INSTALL_MODES,
   },
   async (fixtures) => {
-    const both = [fixtures.namespace, await fixtures.cluster.newNamespace()];
+    const { functions, cluster, check } = fixtures;
+    const namespaces = { first: fixtures.namespace, second: await cluster.newNamespace() };
 
-    for (const namespace of both) {
-      const hello = await fixtures.functions.deployed({ namespace });
-      await fixtures.functions.manageUntil(hello, "Ready");
-      await expectCloned(fixtures, hello);
+    for (const [which, namespace] of Object.entries(namespaces)) {
+      const hello = await functions.deployed({ namespace });
+      await check(`the ${which} namespace is served`, () => functions.manageUntil(hello, "Ready"));
+      await cloned(fixtures, hello, `the ${which} namespace's repository is cloned`);
     }
   },
 );
@@ -123,16 +132,17 @@ scoped(
   {
     title: "With rights in the watched namespace and its own alone, an operator follows a plain Secret and rebuilds",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source: "A team can then install an operator without cluster-wide rights, and add a Secret after its Function",
     judges: ["operator", "operatorCli"],
     needs: ["operator:builds"],
   },
-  async ({ functions, operators, middleware }) => {
+  async ({ check, functions, operators, middleware }) => {
     await operators.start({ rights: "namespaced" });
     const hello = await functions.deployed({ middleware: middleware.previous });
     const resource = await functions.manage(hello, { registrySecret: "plain-login" });
-    await complainsOf(resource, "plain-login");
+    await check("the missing Secret is named", { harm: "wrong-result" }, () => complainsOf(resource, "plain-login"));
 
     await hello.project.secret({ name: "plain-login" });
 
@@ -150,18 +160,22 @@ scenario(
     needs: ["env:git-gateway"],
     operator: "own",
   },
-  async ({ functions, operators }) => {
+  async ({ check, functions, operators }) => {
     await operators.start();
     const hello = await functions.published({ git: { private: true } });
     const gitSecret = await hello.repository.secret({ namespace: await operators.systemNamespace() });
 
-    await functions.manageUntil(hello, "SourceReady", { gitSecret, status: "False" });
+    await check("the source is not ready", { harm: "wrong-result" }, () =>
+      functions.manageUntil(hello, "SourceReady", { gitSecret, status: "False" }),
+    );
 
     // The operator does log in with a Secret that is beside its Function.
     const control = await functions.published({ name: "control", git: { private: true } });
     await functions.manageUntil(control, "SourceReady");
     await control.repository.sees("a login with the Secret of the Function's own namespace", { auth: "accepted" });
-    expect(await hello.repository.requests({ auth: "accepted" }), "logins at the git server").toEqual([]);
+    await check.equal("its login is never presented", [], async () => [
+      ...new Set((await hello.repository.requests({ auth: "accepted" })).map(({ username }) => username)),
+    ]);
   },
 );
 
@@ -175,7 +189,7 @@ scenario(
     judges: ["operator", "operatorCli"],
     needs: ["operator:builds"],
   },
-  async ({ functions, cluster, middleware }) => {
+  async ({ check, functions, cluster, middleware }) => {
     const elsewhere = await cluster.newNamespace();
     const funcYaml = { namespace: elsewhere, deploy: { namespace: elsewhere } };
     const [hello, namesake] = [
@@ -183,11 +197,14 @@ scenario(
       await functions.deployed({ namespace: elsewhere }),
     ];
 
-    await rebuilt(hello, await functions.manage(hello));
-
-    const images = (await cluster.list(knativeServices, { namespace: elsewhere })).map(
-      ({ spec }) => spec.template.spec.containers[0]?.image,
+    await check("its own Service is rebuilt", { harm: "outage" }, async () =>
+      rebuilt(hello, await functions.manage(hello)),
     );
-    expect(images, "the images in the namespace that func.yaml names").toEqual([namesake.pinned]);
+
+    await check.equal("the other namespace is left alone", [namesake.pinned], async () =>
+      (await cluster.list(knativeServices, { namespace: elsewhere })).map(
+        ({ spec }) => spec.template.spec.containers[0]?.image,
+      ),
+    );
   },
 );

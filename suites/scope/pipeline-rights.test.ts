@@ -1,7 +1,7 @@
-import { expect, roleBindings, roles, suite } from "func-conformance";
+import { roleBindings, roles, suite } from "func-conformance";
 import { holdBuilds, rebuilt } from "../shared/operator-steps.ts";
 
-const scenario = suite("scope");
+const scenario = suite("scope", { harm: "outage" });
 
 scenario(
   "scope-pipeline-rights-shared",
@@ -14,7 +14,7 @@ scenario(
     judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
-  async ({ functions, cluster, middleware }) => {
+  async ({ check, functions, cluster, middleware }) => {
     const outdated = { middleware: middleware.previous };
     const [hello, neighbour] = await Promise.all([
       functions.deployed(outdated),
@@ -38,11 +38,10 @@ scenario(
     await other.gone();
 
     const left = await granted(metadata.uid);
-    expect(
-      needed.filter((name) => !left.includes(name)),
-      "the Roles and RoleBindings that went with it",
-    ).toEqual([]);
+    await check.equal("no Role or RoleBinding goes with it", [], () => needed.filter((name) => !left.includes(name)));
     await hello.project.setFaults([]);
-    await rebuilt(hello, resource);
+    await check("the other build ends well", { after: "no Role or RoleBinding goes with it" }, () =>
+      rebuilt(hello, resource),
+    );
   },
 );

@@ -6,20 +6,22 @@ import {
   type Published,
   secrets,
   secretText,
+  serviceAccounts,
   suite,
 } from "func-conformance";
-import { pullAccess } from "../shared/developer.ts";
-import { expectPushedAndPulled, expectResolves } from "./evidence.ts";
+import { pushers } from "../shared/images.ts";
+import { expectPulled, expectPushed, expectResolves } from "./evidence.ts";
 
 const scenario = suite("secrets", {
+  harm: "outage",
   needs: ["cli:remote-build", "env:registry-gateway"],
   operator: "none",
   judges: ["cli"],
 });
 
-async function deployRemotely({ cli }: Fixtures, { repository }: Published, ...flags: string[]): Promise<void> {
+async function deployRemotely({ cli }: Fixtures, { repository }: Published): Promise<void> {
   const source = ["--remote", "--builder", "s2i", "--git-url", repository.url];
-  await cli.succeeds(["deploy", ...source, ...flags], { cwd: await repository.checkout() });
+  await cli.succeeds(["deploy", ...source], { cwd: await repository.checkout() });
 }
 
 scenario(
@@ -32,15 +34,21 @@ scenario(
       "knative/func v1.22.2, docs/building-functions/on_cluster_build.md; pkg/pipelines/tekton/task-s2i.yaml.tmpl: the dockerconfig workspace",
   },
   async (fixtures) => {
-    const hello = await fixtures.functions.published({ registry: { private: true } });
-    const { project } = hello;
-    await fixtures.cli.login(project);
+    const { functions, cli, cluster, check } = fixtures;
+    const hello = await functions.published({ registry: { private: true } });
+    const { project, workload } = hello;
+    await cli.login(project);
+    // Not by --image-pull-secret, which a build from git may lose: that is a defect with a scenario of its own.
+    await cluster.patch(serviceAccounts, "default", { imagePullSecrets: [{ name: await project.secret() }] });
 
-    await deployRemotely(fixtures, hello, ...(await pullAccess(fixtures, project)));
+    await deployRemotely(fixtures, hello);
 
-    const { spec } = await hello.workload.ready();
-    await expectPushedAndPulled(hello, project.account);
-    await expectResolves(fixtures, project, spec.template.spec.imagePullSecrets, project.account);
+    await check("the developer's login pushes", () => expectPushed(project, project.account));
+    const { spec } = await workload.ready();
+    await check("the node pulls the image", async () => expectPulled(project, await workload.image(), project.account));
+    await check("Knative resolves a tag", () =>
+      expectResolves(fixtures, project, spec.template.spec.imagePullSecrets, project.account),
+    );
   },
 );
 
@@ -54,7 +62,7 @@ scenario(
     source: "No lost data: Pipelines-as-Code keeps its tokens in that Secret",
   },
   async (fixtures) => {
-    const { functions, cli, cluster } = fixtures;
+    const { check, functions, cli, cluster } = fixtures;
     const hello = await functions.published();
     const { project, repository } = hello;
     await cli.login(project);
@@ -70,11 +78,14 @@ scenario(
 
     await deployRemotely(fixtures, hello);
 
-    const pushes = await project.requests({ target: "manifest", status: 201, username: account.username });
-    expect(pushes.length, "pushes with the new login").toBeGreaterThan(0);
-    for (const name of names) {
-      const kept = secretText((await cluster.find(secrets, name)) ?? {}, "provider.token");
-      expect(kept, "provider.token in the pipeline's Secret").toBe("only kept here");
-    }
+    await check("the new login pushes", async () => {
+      expect(await pushers(project), "the accounts that pushed").toContain(account.username);
+    });
+    await check("other keys are kept", { harm: "data-loss" }, async () => {
+      for (const name of names) {
+        const kept = secretText((await cluster.find(secrets, name)) ?? {}, "provider.token");
+        expect(kept, "provider.token in the pipeline's Secret").toBe("only kept here");
+      }
+    });
   },
 );

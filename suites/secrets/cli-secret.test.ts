@@ -1,8 +1,8 @@
 // The Secret that the CLI leaves for the operator, on a new cluster and on one that older CLIs have used.
 import {
   type Account,
+  basicAuth,
   type CliResult,
-  expect,
   Failure,
   type Fixtures,
   functionResources,
@@ -13,10 +13,12 @@ import {
   secretText,
   suite,
 } from "func-conformance";
+import { refusal } from "../shared/developer.ts";
 import { deployImage } from "../shared/images.ts";
-import { authOf, DOCKER_CONFIG_TYPE, expectPulled, expectResolves } from "./evidence.ts";
+import { DOCKER_CONFIG_TYPE, expectPulled, expectResolves } from "./evidence.ts";
 
 const scenario = suite("secrets", {
+  harm: "outage",
   needs: ["cli:sync", "operator:repository", "env:registry-gateway"],
   operator: "none",
   judges: ["cli"],
@@ -28,10 +30,10 @@ const NAME = "hello-registry-auth";
 async function deploy(
   { cli }: Fixtures,
   { project, repository }: Published,
-  how: "run" | "succeeds" = "succeeds",
+  { how = "succeeds", account }: { how?: "run" | "succeeds"; account?: Account } = {},
 ): Promise<CliResult> {
   const { pinned } = await project.pushFunction({ commit: repository.head });
-  await cli.login(project);
+  await cli.login(project, account);
   const pull = project.private
     ? ["--image-pull-secret", await project.secret({ account: await project.addAccount("pull") })]
     : [];
@@ -49,6 +51,16 @@ async function handedOver({ functions, cluster }: Fixtures, { output }: CliResul
   });
 }
 
+/** The names of those accounts whose password the Secret holds, in whichever format. */
+function loginsIn(secret: Secret, accounts: Record<string, Account>): string[] {
+  const content = Object.keys(secret.data ?? {})
+    .map((key) => secretText(secret, key))
+    .join("\n");
+  return Object.entries(accounts).flatMap(([name, account]) =>
+    content.includes(account.password) || content.includes(basicAuth(account)) ? name : [],
+  );
+}
+
 scenario(
   "secret-written-pulls",
   {
@@ -64,10 +76,14 @@ scenario(
 
     const { name } = (await handedOver(fixtures, await deploy(fixtures, hello))).metadata;
 
-    await expectResolves(fixtures, project, [{ name }], project.account);
-    const { pinned, digest } = await project.pushFunction({ name: "other", reply: "another image" });
-    await fixtures.workloads.deploy(pinned, { name: "other", pullSecret: name });
-    await expectPulled(project, digest, project.account);
+    await fixtures.check("Knative resolves a tag", () =>
+      expectResolves(fixtures, project, [{ name }], project.account),
+    );
+    await fixtures.check("the node pulls an image", { after: "Knative resolves a tag" }, async () => {
+      const { pinned } = await project.pushFunction({ name: "other", reply: "another image" });
+      await fixtures.workloads.deploy(pinned, { name: "other", pullSecret: name });
+      await expectPulled(project, pinned, project.account);
+    });
   },
 );
 
@@ -76,29 +92,32 @@ scenario(
   {
     title: "The CLI copies only the login for the function's registry into the cluster",
     level: "must",
+    harm: "security",
     basis: "expected",
     source: "No leaked credential: whoever reads the namespace's Secrets must not get the developer's other logins",
     needs: ["env:registry-hosts"],
   },
   async (fixtures) => {
-    const { functions, registry, cli, cluster } = fixtures;
+    const { check, functions, registry, cli, cluster } = fixtures;
     const [hello, other] = await Promise.all([functions.published(), registry.project({ ownHost: {} })]);
     await cli.login(other);
 
     const written = await handedOver(fixtures, await deploy(fixtures, hello));
 
-    const holds = (secret: Secret, account: Account): boolean =>
-      Object.keys(secret.data ?? {}).some((key) =>
-        [account.password, authOf(account)].some((text) => secretText(secret, key)?.includes(text)),
-      );
-    expect(holds(written, hello.project.account), "whether the Secret holds the function's login").toBe(true);
-    const holders = (await cluster.list(secrets)).filter((secret) => holds(secret, other.account));
-    expect(
-      holders.map(({ metadata }) => metadata.name),
-      "Secrets that hold the login for another registry",
-    ).toEqual([]);
-    const sent = await hello.project.requests({ username: other.account.username });
-    expect(sent.length > 0, "whether the function's registry was sent that login").toBe(false);
+    await check.equal(
+      "the function's login is copied",
+      ["own"],
+      () => loginsIn(written, { own: hello.project.account }),
+      { harm: "outage" },
+    );
+    await check.equal("no Secret holds another login", [], async () =>
+      (await cluster.list(secrets))
+        .filter((secret) => loginsIn(secret, { other: other.account }).length > 0)
+        .map(({ metadata }) => metadata.name),
+    );
+    await check.equal("the registry is sent no other login", [], async () => [
+      ...new Set((await hello.project.requests({ username: other.account.username })).map(({ action }) => action)),
+    ]);
   },
 );
 
@@ -111,15 +130,23 @@ scenario(
     source: "Logins expire, and a Secret that keeps a revoked one fails every later rebuild",
   },
   async (fixtures) => {
-    const hello = await fixtures.functions.published({ registry: { private: true } });
+    const { functions, cluster, check } = fixtures;
+    const hello = await functions.published({ registry: { private: true } });
     const { project } = hello;
     const expired = await project.addAccount();
-    await project.secret({ name: NAME, account: expired });
+    await deploy(fixtures, hello, { account: expired });
     await project.revoke(expired);
 
-    const { name } = (await handedOver(fixtures, await deploy(fixtures, hello))).metadata;
+    await check.equal("its own Secret gets the new login", ["new"], async () =>
+      loginsIn(await handedOver(fixtures, await deploy(fixtures, hello)), { expired, new: project.account }),
+    );
 
-    await expectResolves(fixtures, project, [{ name }], project.account);
+    await cluster.delete(secrets, NAME);
+    await project.secret({ name: NAME, account: expired });
+    await check("a Secret that kubectl made gets the new login", async () => {
+      const { name } = (await handedOver(fixtures, await deploy(fixtures, hello))).metadata;
+      await expectResolves(fixtures, project, [{ name }], project.account);
+    });
   },
 );
 
@@ -139,8 +166,10 @@ scenario(
 
     const { type, metadata } = await handedOver(fixtures, await deploy(fixtures, hello));
 
-    expect(type, "the type of the registry Secret after the upgrade").toBe(DOCKER_CONFIG_TYPE);
-    await expectResolves(fixtures, project, [{ name: metadata.name }], project.account);
+    await fixtures.check.equal("it has the right type", DOCKER_CONFIG_TYPE, () => type);
+    await fixtures.check("Knative resolves a tag", { after: "it has the right type" }, () =>
+      expectResolves(fixtures, project, [{ name: metadata.name }], project.account),
+    );
   },
 );
 
@@ -149,11 +178,12 @@ scenario(
   {
     title: "The CLI spares a Secret of that name which holds anything else, and either says so or uses another",
     level: "must",
+    harm: "data-loss",
     basis: "expected",
     source: "No lost data: a Secret may hold the only copy of a token",
   },
   async (fixtures) => {
-    const { functions, cluster } = fixtures;
+    const { check, functions, cluster } = fixtures;
     const hello = await functions.published();
     await cluster.putSecret(
       { "config.json": hello.project.dockerConfig(), "provider.token": "only kept here" },
@@ -161,14 +191,18 @@ scenario(
     );
     const before = await cluster.get(secrets, NAME);
 
-    const { output } = await deploy(fixtures, hello, "run");
+    const result = await deploy(fixtures, hello, { how: "run" });
 
-    const after = await cluster.find(secrets, NAME);
-    expect(Object.keys(after?.data ?? {}), "the keys of the user's Secret").toEqual(["config.json", "provider.token"]);
-    const changed = Object.keys(before.data ?? {}).filter((key) => after?.data?.[key] !== before.data?.[key]);
-    expect(changed, "the keys whose values changed").toEqual([]);
-    const resource = await cluster.find(functionResources, functions.get().ref);
-    const usesAnother = ((resource && intentOf(resource).registrySecret) ?? NAME) !== NAME;
-    expect(usesAnother || output.includes(NAME), "whether the CLI used another Secret, or named this one").toBe(true);
+    if (result.code !== 0) refusal(result, "a Secret that is not its own");
+    const after = (await cluster.find(secrets, NAME))?.data ?? {};
+    await check.equal("the Secret is left as it was", [], () =>
+      Object.keys({ ...before.data, ...after }).filter((key) => after[key] !== before.data?.[key]),
+    );
+    await check("the CLI uses another Secret, or names this one", { harm: "wrong-result" }, async () => {
+      const resource = await cluster.find(functionResources, functions.get().ref);
+      const usesAnother = ((resource && intentOf(resource).registrySecret) ?? NAME) !== NAME;
+      if (usesAnother || result.output.includes(NAME)) return;
+      throw new Failure(`The CLI used no other Secret, and said nothing of ${NAME}.`, { cause: "neither" });
+    });
   },
 );

@@ -3,7 +3,6 @@ import {
   type Account,
   conditionOf,
   currentCondition,
-  type Deployed,
   expect,
   type Fixtures,
   type FunctionObject,
@@ -15,10 +14,6 @@ import { IMAGE_PUSH } from "../shared/images.ts";
 
 export const DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson";
 const OWNER = "the expected account";
-
-export function authOf({ username, password }: Account): string {
-  return Buffer.from(`${username}:${password}`).toString("base64");
-}
 
 /** Puts a docker config in a pull Secret, and resolves with its name. */
 export function pullSecret(
@@ -39,21 +34,13 @@ export function complaints(object: FunctionObject): string[] {
     .map(({ message = "" }) => message);
 }
 
-/** The account pushed the image that the Service now has, and the node pulled it with that account. */
-export async function expectPushedAndPulled(
-  { project, workload }: Pick<Deployed, "project" | "workload">,
-  account: Account,
-): Promise<void> {
-  const pushes = await project.requests({ ...IMAGE_PUSH, status: 201 });
-  expectOnly(pushes, account, "pushed the image");
-  await expectPulled(project, (await workload.image()).split("@")[1], account);
+export async function expectPushed(project: RegistryProject, account: Account): Promise<void> {
+  expectOnly(await project.requests({ ...IMAGE_PUSH, status: 201 }), account, "pushed the image");
 }
 
-export async function expectPulled(
-  project: RegistryProject,
-  digest: string | undefined,
-  account: Account,
-): Promise<void> {
+/** The node pulled the image with the account. */
+export async function expectPulled(project: RegistryProject, image: string, account: Account): Promise<void> {
+  const [, digest] = image.split("@");
   const pulls = await project.requests({
     client: "runtime",
     target: "manifest",

@@ -1,7 +1,15 @@
-import { currentCondition, events, expect, type Fixtures, type RegistryProject, suite } from "func-conformance";
-import { authOf, complaints, pullSecret } from "./evidence.ts";
+import {
+  basicAuth,
+  currentCondition,
+  events,
+  expect,
+  type Fixtures,
+  type RegistryProject,
+  suite,
+} from "func-conformance";
+import { complaints, pullSecret } from "./evidence.ts";
 
-const scenario = suite("secrets", { needs: ["env:registry-gateway"], judges: ["operator"] });
+const scenario = suite("secrets", { harm: "wrong-result", needs: ["env:registry-gateway"], judges: ["operator"] });
 
 /** A condition names the Secret and the fault, and nothing is built. Anyone may pull, so only the Secret is at fault. */
 async function expectRefused(
@@ -12,7 +20,7 @@ async function expectRefused(
     outdated = true,
   }: { config: (project: RegistryProject) => object | Promise<object>; fault: RegExp; outdated?: boolean },
 ): Promise<void> {
-  const { functions, middleware, timeline } = fixtures;
+  const { functions, middleware, timeline, check } = fixtures;
   const hello = await functions.deployed(outdated ? { middleware: middleware.previous } : {});
   const name = await pullSecret(fixtures, await config(hello.project));
 
@@ -21,13 +29,22 @@ async function expectRefused(
   // Names are made from the scenario's id, whose words must not count as an explanation.
   const explains = (message: string): boolean =>
     message.includes(name) && fault.test(message.replaceAll(hello.namespace, ""));
-  await resource.until("name its registry Secret and the fault in a false condition", (object) =>
-    complaints(object).some(explains),
+  await check("a condition names the Secret and the fault", () =>
+    resource.until("name its registry Secret and the fault in a false condition", (object) =>
+      complaints(object).some(explains),
+    ),
   );
-  await timeline.settled();
-  expect((await hello.workload.builds()).length, "the number of builds").toBe(0);
-  const pushes = await hello.project.requests({ action: "push", method: "PUT" });
-  expect(pushes.length > 0, "whether anything was pushed").toBe(false);
+  await check("nothing is built or pushed", async () => {
+    const expectNothing = async (): Promise<void> => {
+      expect((await hello.workload.builds()).length > 0 ? "some" : "none", "the builds").toBe("none");
+      const pushes = await hello.project.requests({ action: "push", method: "PUT" });
+      expect([...new Set(pushes.map(({ target }) => target))], "what was pushed").toEqual([]);
+    };
+    // An operator that builds again and again would never come to rest.
+    await expectNothing();
+    await timeline.settled(1.5);
+    await expectNothing();
+  });
 }
 
 const notEncoded = ({ host, account }: RegistryProject): object => ({
@@ -47,7 +64,7 @@ scenario(
     const password = "not-the-password-7f3a9c";
     fixtures.plant(password);
     return expectRefused(fixtures, {
-      config: ({ host, account }) => ({ auths: { [host]: { auth: authOf({ ...account, password }) } } }),
+      config: ({ host, account }) => ({ auths: { [host]: { auth: basicAuth({ ...account, password }) } } }),
       fault: /refused|rejected|denied|unauthori[sz]ed|incorrect|wrong|invalid|401/i,
     });
   },
@@ -63,7 +80,7 @@ scenario(
   },
   (fixtures) =>
     expectRefused(fixtures, {
-      config: async (project) => ({ auths: { [project.host]: { auth: authOf(await project.addAccount("pull")) } } }),
+      config: async (project) => ({ auths: { [project.host]: { auth: basicAuth(await project.addAccount("pull")) } } }),
       fault: /refused|rejected|denied|unauthori[sz]ed|forbidden|permission|403/i,
     }),
 );
@@ -126,6 +143,7 @@ scenario(
   {
     title: "The operator warns about an Opaque registry Secret, by name, while no rebuild is due",
     level: "should",
+    harm: "cosmetic",
     basis: "advice",
     source: "The user can then replace the Secret before a rebuild needs it",
   },
@@ -147,6 +165,6 @@ scenario(
       ({ message = "" }) => message,
     );
     const warned = messages.some((message) => message.includes(name) && /Opaque|dockerconfigjson/.test(message));
-    expect(warned, "whether an Event or a condition names the Secret and its type").toBe(true);
+    expect(warned ? "a warning" : "nothing", "what Events and conditions say of the Secret's type").toBe("a warning");
   },
 );

@@ -1,6 +1,6 @@
 import {
   type Account,
-  expect,
+  basicAuth,
   type Fixtures,
   type KnativeService,
   knativeServices,
@@ -8,9 +8,10 @@ import {
   secrets,
   suite,
 } from "func-conformance";
-import { authOf, expectPushedAndPulled, expectResolves, pullSecret } from "./evidence.ts";
+import { expectPulled, expectPushed, expectResolves, pullSecret } from "./evidence.ts";
 
 const scenario = suite("secrets", {
+  harm: "outage",
   needs: ["operator:builds", "env:registry-gateway"],
   judges: ["operator", "operatorCli"],
 });
@@ -20,7 +21,7 @@ type Writer = (project: RegistryProject, account: Account) => Promise<string>;
 
 /** An outdated function in a private registry is rebuilt with that Secret alone, which stays as its owner wrote it. */
 async function expectRebuild(fixtures: Fixtures, write: Writer, registry?: RegistryProject): Promise<void> {
-  const { functions, cluster, middleware } = fixtures;
+  const { functions, cluster, middleware, check } = fixtures;
   const hello = await functions.deployed({ middleware: middleware.previous, registry: registry ?? { private: true } });
   const { project, workload } = hello;
   const before = await workload.service();
@@ -34,15 +35,26 @@ async function expectRebuild(fixtures: Fixtures, write: Writer, registry?: Regis
   const rebuilt = resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
   const isRebuilt = ({ spec }: KnativeService): boolean => spec.template.spec.containers[0]?.image !== hello.pinned;
   await Promise.race([rebuilt, cluster.until(knativeServices, workload.ref, "get a rebuilt image", isRebuilt)]);
-  await expectResolves(fixtures, project, (await workload.service()).spec.template.spec.imagePullSecrets, account);
-  await rebuilt;
-  await workload.replaced(before);
-  await expectPushedAndPulled(hello, account);
-  const { type, data } = await cluster.get(secrets, written.metadata.name);
-  expect(
-    type === written.type && JSON.stringify(data) === JSON.stringify(written.data),
-    "whether the Secret is as it was",
-  ).toBe(true);
+  const { imagePullSecrets } = (await workload.service()).spec.template.spec;
+  await check("the login pushes", () => expectPushed(project, account));
+  await check("Knative resolves a tag", () => expectResolves(fixtures, project, imagePullSecrets, account));
+  await check("the node pulls the image", { after: "Knative resolves a tag" }, async () => {
+    await rebuilt;
+    await workload.replaced(before);
+    await expectPulled(project, await workload.image(), account);
+  });
+  await check.equal(
+    "the Secret is left as it was",
+    { type: written.type, changed: [] },
+    async () => {
+      const { type, data = {} } = await cluster.get(secrets, written.metadata.name);
+      return {
+        type,
+        changed: Object.keys({ ...written.data, ...data }).filter((key) => data[key] !== written.data?.[key]),
+      };
+    },
+    { harm: "data-loss" },
+  );
 }
 
 scenario(
@@ -67,7 +79,7 @@ scenario(
   },
   (fixtures) =>
     expectRebuild(fixtures, ({ host }, account) =>
-      pullSecret(fixtures, { auths: { [host]: { auth: authOf(account) } } }),
+      pullSecret(fixtures, { auths: { [host]: { auth: basicAuth(account) } } }),
     ),
 );
 
@@ -94,7 +106,7 @@ scenario(
   (fixtures) =>
     expectRebuild(fixtures, ({ host }, { username, password }) => {
       // Whatever the account's length, one of the two needs padding.
-      const encoded = ["\n", "\r\n"].map((end) => authOf({ username, password: password + end }));
+      const encoded = ["\n", "\r\n"].map((end) => basicAuth({ username, password: password + end }));
       const auth = encoded.find((text) => text.endsWith("="))?.replaceAll("=", "");
       return pullSecret(fixtures, { auths: { [host]: { auth } } });
     }),
@@ -110,7 +122,7 @@ scenario(
   },
   (fixtures) =>
     expectRebuild(fixtures, ({ host }, account) =>
-      pullSecret(fixtures, { auths: { [`https://${host}/v1/`]: { auth: authOf(account) } } }),
+      pullSecret(fixtures, { auths: { [`https://${host}/v1/`]: { auth: basicAuth(account) } } }),
     ),
 );
 
@@ -125,7 +137,7 @@ scenario(
   (fixtures) =>
     expectRebuild(fixtures, async (project, account) => {
       const hostWide = await project.addAccount("pull");
-      const auths = { [project.host]: { auth: authOf(hostWide) }, [project.prefix]: { auth: authOf(account) } };
+      const auths = { [project.host]: { auth: basicAuth(hostWide) }, [project.prefix]: { auth: basicAuth(account) } };
       return pullSecret(fixtures, { auths });
     }),
 );
@@ -140,7 +152,7 @@ scenario(
   },
   (fixtures) =>
     expectRebuild(fixtures, ({ host }, account) => {
-      const data = { ".dockercfg": JSON.stringify({ [host]: { auth: authOf(account) } }) };
+      const data = { ".dockercfg": JSON.stringify({ [host]: { auth: basicAuth(account) } }) };
       return fixtures.cluster.putSecret(data, { type: "kubernetes.io/dockercfg" });
     }),
 );

@@ -1,17 +1,10 @@
 // The CLI leaves a registry Secret for the operator, which needs it only at a later rebuild.
-import {
-  expect,
-  Failure,
-  type Fixtures,
-  intentOf,
-  type Published,
-  type Secret,
-  secrets,
-  suite,
-} from "func-conformance";
+import { Failure, type Fixtures, intentOf, type Published, type Secret, secrets, suite } from "func-conformance";
 import { deployImage, pushers } from "../shared/images.ts";
+import { runsLatest } from "../shared/operator-steps.ts";
 
 const scenario = suite("secrets", {
+  harm: "outage",
   needs: ["cli:sync", "operator:repository"],
   basis: "documented",
   source:
@@ -29,7 +22,7 @@ scenario(
     judges: ["cli", "operator", "operatorCli"],
   },
   async (fixtures) => {
-    const { functions, middleware, environment } = fixtures;
+    const { functions, middleware, check } = fixtures;
     const hello = await functions.published();
     const { project, repository, workload } = hello;
     const outdated = { middleware: middleware.previous, realMiddleware: true, commit: repository.head };
@@ -40,17 +33,16 @@ scenario(
     try {
       await functions.get().reaches("MiddlewareUpToDate", { reason: "UpToDate" });
     } catch (error) {
-      if (written === FORMAT || !(error instanceof Failure)) throw error;
-      const message = `The CLI wrote the registry Secret as ${written}, and the operator did not rebuild: ${error.message}`;
-      throw new Failure(message, { wanted: FORMAT, seen: written, cause: error.cause });
+      // The cause is the operator's own condition. If that is about something else, the format is not to blame.
+      const isRefused = written !== FORMAT && error instanceof Failure && /secret/i.test(error.cause ?? "");
+      throw isRefused ? wrongFormat(written, `The operator refused it: ${error.message}`) : error;
     }
     await workload.ready();
-    expect(await workload.invoke()).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
-    if (environment.has("env:registry-gateway")) {
-      // Only that Secret holds this login, and the CLI was told not to push.
-      expect(await pushers(project), "who pushed the rebuilt image").toEqual([project.account.username]);
-    }
-    requireFormat(written, "This operator tolerated it, but func-operator and the kubelet require");
+    await check("the latest middleware runs", () => runsLatest(fixtures, hello));
+    // Only that Secret holds this login, and the CLI was told not to push.
+    await check.equal("the developer's login pushes", [project.account.username], () => pushers(project), {
+      needs: ["env:registry-gateway"],
+    });
   },
 );
 
@@ -68,7 +60,7 @@ scenario(
 
     const written = formatOf(await handOver(fixtures, hello, image));
 
-    requireFormat(written, "func-operator and the kubelet require");
+    if (written !== FORMAT) throw wrongFormat(written);
   },
 );
 
@@ -86,8 +78,12 @@ function formatOf({ type = "Opaque", data = {} }: Secret): string {
   return `type ${type} with key ${keys.join(", ")}`;
 }
 
-function requireFormat(written: string, whoRequires: string): void {
-  if (written === FORMAT) return;
-  const message = `The CLI is at fault: it wrote the registry Secret as ${written}. ${whoRequires} ${FORMAT}.`;
-  throw new Failure(message, { wanted: FORMAT, seen: written });
+function wrongFormat(written: string, consequence = ""): Failure {
+  const fault = `The CLI wrote the registry Secret as ${written}, but func-operator and the kubelet require ${FORMAT}.`;
+  return new Failure(`${fault}\n\n${consequence}`.trim(), {
+    owner: "cli",
+    step: "the registry Secret's format",
+    wanted: FORMAT,
+    seen: written,
+  });
 }

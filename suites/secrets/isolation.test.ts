@@ -1,29 +1,34 @@
-import { expect, type Fixtures, type RegistryProject, suite } from "func-conformance";
+import { basicAuth, expect, type Fixtures, type RegistryProject, suite } from "func-conformance";
 import { pushers } from "../shared/images.ts";
 import { HEALS, rebuilt, touch } from "../shared/operator-steps.ts";
-import { authOf, complaints, pullSecret } from "./evidence.ts";
+import { complaints, pullSecret } from "./evidence.ts";
 
-const scenario = suite("secrets", { needs: ["env:registry-gateway"], judges: ["operator"] });
+const scenario = suite("secrets", { harm: "security", needs: ["env:registry-gateway"], judges: ["operator"] });
 
 /** A rebuild is due, and the only login in the Secret is for somewhere else. */
 async function expectWithheld(fixtures: Fixtures, other: RegistryProject, key: string): Promise<void> {
-  const { functions, middleware } = fixtures;
+  const { functions, middleware, check } = fixtures;
   const hello = await functions.deployed({ middleware: middleware.previous });
-  const registrySecret = await pullSecret(fixtures, { auths: { [key]: { auth: authOf(other.account) } } });
+  const registrySecret = await pullSecret(fixtures, { auths: { [key]: { auth: basicAuth(other.account) } } });
 
   const resource = await functions.manage(hello, { registrySecret });
 
-  await resource.until("report that it cannot push", (object) => complaints(object).length > 0);
-  // A ping names no repository, and is recorded for the project of the account that it presents.
-  const { username } = other.account;
-  const sent = [...(await hello.project.requests({ username })), ...(await other.requests({ username }))];
-  expect(sent.length > 0, "whether a request presented the other login").toBe(false);
+  await check("it reports that it cannot push", { harm: "wrong-result" }, () =>
+    resource.until("report that it cannot push", (object) => complaints(object).length > 0),
+  );
+  await check.equal("the other login is never presented", [], async () => {
+    // A ping names no repository, and is recorded for the project of the account that it presents.
+    const { username } = other.account;
+    const sent = [...(await hello.project.requests({ username })), ...(await other.requests({ username }))];
+    return [...new Set(sent.map(({ action }) => action))].sort();
+  });
 
   // The login was all that it lacked, so the attempt did get as far as choosing one.
-  await touch(hello, resource);
-  await rebuilt(hello, resource, HEALS);
-  const used = (await pushers(hello.project)).includes(hello.project.account.username);
-  expect(used, "whether the right login was used once a Secret held it").toBe(true);
+  await check("the right login is then enough", { harm: "outage" }, async () => {
+    await touch(hello, resource);
+    await rebuilt(hello, resource, HEALS);
+    expect(await pushers(hello.project), "the accounts that pushed").toContain(hello.project.account.username);
+  });
 }
 
 scenario(

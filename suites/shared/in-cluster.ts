@@ -15,6 +15,7 @@ import {
   readyPods,
   slicesOf,
 } from "func-conformance";
+import { jsonOf } from "./json.ts";
 
 // kube-proxy follows an EndpointSlice a moment later, and no object says when. Until then a connection is refused, or goes
 // to a Pod that has gone and hangs. So the client may connect anew, but it never sends its request twice.
@@ -58,7 +59,8 @@ export async function requestInside(
 export async function invokeInside(fixtures: Fixtures, url: string | undefined): Promise<Reply> {
   if (!url?.startsWith("http://")) throw new Failure(`The function's URL is ${url}.`, { cause: "no URL" });
   const { status, body } = await requestInside(fixtures, url, PROXY_LAG_SECONDS * fixtures.environment.patience);
-  if (status === 200 && body.startsWith("{")) return JSON.parse(body);
+  const reply = jsonOf(body);
+  if (status === 200 && reply instanceof Object) return reply as Reply;
   throw new Failure(`${url} gave ${status || "no answer"}: ${body}`, {
     wanted: "200 and JSON",
     seen: `status ${status}`,

@@ -1,11 +1,11 @@
-// Steps that the git, middleware, lifecycle and scope suites share.
+// Steps that the suites which judge an operator share.
 import {
-  conditionOf,
   configMaps,
   currentCondition,
   type Deployed,
   events,
   expect,
+  Failure,
   type Fixtures,
   type FunctionObject,
   type FunctionResource,
@@ -17,18 +17,25 @@ import { BUILD_PUSH } from "./images.ts";
 /** For a wait that starts from a failure. */
 export const HEALS = { recovering: true };
 
-/** Requires that the repository was cloned, where the environment can tell. */
-export async function cloned({ environment }: Fixtures, { repository }: Published): Promise<void> {
-  if (environment.has("env:git-gateway")) await repository.sees("a clone", { action: "fetch" });
+/** A condition is only the operator's word. That it has read the source shows at the git server. Makes a check. */
+export async function cloned(
+  { check }: Fixtures,
+  { name, repository }: Published,
+  claim = `the repository of ${name} is cloned`,
+): Promise<void> {
+  await check(claim, { harm: "wrong-result", needs: ["env:git-gateway"] }, () =>
+    repository.sees("a clone", { action: "fetch" }),
+  );
 }
 
-/** Requires that a subject read the image, where the environment can tell. */
-export async function imageRead({ environment }: Fixtures, { project }: Published): Promise<void> {
-  if (!environment.has("env:registry-gateway")) return;
-  await project.sees("a subject read the image", { action: "pull", client: "other", status: 200 });
+/** Makes the check that a subject read the image. */
+export async function imageRead({ check }: Fixtures, { project }: Published): Promise<void> {
+  await check("the image is read", { harm: "wrong-result", needs: ["env:registry-gateway"] }, () =>
+    project.sees("a subject read the image", { action: "pull", client: "other", status: 200 }),
+  );
 }
 
-/** Waits for Ready, and requires that the operator read the function's source to get there. */
+/** Waits for Ready, and makes the check that the operator read the function's source to get there. */
 export async function reconciled(
   fixtures: Fixtures,
   hello: Published,
@@ -41,19 +48,42 @@ export async function reconciled(
   return object;
 }
 
-/** Waits for Ready, and requires that the image is no longer the one that the scenario deployed. */
+/** Waits for Ready and a verdict on the middleware, which an operator may leave to a later pass. */
+export async function concluded(resource: FunctionResource, options = {}): Promise<FunctionObject> {
+  await resource.reaches("MiddlewareUpToDate", options);
+  return resource.reaches("Ready", options);
+}
+
+/** What became of the image that the scenario deployed. */
+export async function imageFate({ workload, pinned }: Deployed): Promise<"kept" | "replaced"> {
+  return (await workload.image()) === pinned ? "kept" : "replaced";
+}
+
+/** Waits for the operator to conclude, and requires that the image is no longer the one that the scenario deployed. */
 export async function rebuilt(hello: Deployed, resource: FunctionResource, options = {}): Promise<FunctionObject> {
-  await resource.reaches("Ready", options);
+  await concluded(resource, options);
   await hello.workload.ready();
-  expect((await hello.workload.image()) !== hello.pinned, "the outdated image was replaced").toBe(true);
+  expect(await imageFate(hello), "the outdated image").toBe("replaced");
   return resource.read();
+}
+
+/** Requires that the function's process has loaded the middleware that a rebuild gives it. */
+export async function runsLatest({ middleware }: Pick<Fixtures, "middleware">, { workload }: Published): Promise<void> {
+  const seen = (await workload.invoke()).middleware ?? "none";
+  if (middleware.rebuilt.includes(seen)) return;
+  const wanted = middleware.rebuilt.join(" or ");
+  throw new Failure(`The function runs the middleware ${seen}, and not ${wanted}.`, {
+    step: "the middleware that runs",
+    wanted,
+    seen,
+  });
 }
 
 /** Requires that, once all is quiet, nothing was built and the image is still the scenario's. */
 export async function untouched({ timeline }: Fixtures, hello: Deployed): Promise<void> {
   await timeline.settled();
   expect((await hello.workload.builds()).length, "the number of builds").toBe(0);
-  expect((await hello.workload.image()) === hello.pinned, "the deployed image was kept").toBe(true);
+  expect(await imageFate(hello), "the deployed image").toBe("kept");
 }
 
 /** Whether it has a false condition of any type whose message holds the text. */
@@ -77,17 +107,6 @@ export function reportsFailure(resource: FunctionResource): Promise<FunctionObje
   return resource.until("report the failure in a false condition", tellsOfOne, HEALS);
 }
 
-/** The conditions of `before` that have another status or lastTransitionTime in `after`. */
-export function movedConditions(before: FunctionObject, after: FunctionObject): string[] {
-  return (before.status?.conditions ?? [])
-    .filter(({ type, status, lastTransitionTime }) => {
-      const now = conditionOf(after, type);
-      return now?.status !== status || now.lastTransitionTime !== lastTransitionTime;
-    })
-    .map(({ type }) => type)
-    .sort();
-}
-
 export async function warnsOf({ cluster }: Fixtures, text: string): Promise<void> {
   await cluster.untilList(events, `a Warning Event about the Function that names ${text}`, (all) =>
     all.some(
@@ -98,14 +117,14 @@ export async function warnsOf({ cluster }: Fixtures, text: string): Promise<void
 
 /** Causes a pass of any operator, by pointing the spec at a copy of the registry Secret, and waits for its end. */
 export async function touch(
-  hello: Deployed,
+  hello: Published,
   resource: FunctionResource,
   name = "another-login",
 ): Promise<FunctionObject> {
   await hello.project.secret({ namespace: hello.namespace, name });
   await resource.patch({ spec: { registry: { authSecretRef: { name } } } });
-  const concluded = (object: FunctionObject): unknown => currentCondition(object, "Ready");
-  return resource.until("report on its new generation", concluded, HEALS);
+  const hasReported = (object: FunctionObject): unknown => currentCondition(object, "Ready");
+  return resource.until("report on its new generation", hasReported, HEALS);
 }
 
 /** Puts another image in the Service, as a deploy by hand does, and waits until it serves. */

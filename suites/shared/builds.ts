@@ -1,3 +1,4 @@
+// Waits for a function's builds, and claims about them.
 import {
   conditionOf,
   expect,
@@ -7,6 +8,7 @@ import {
   type Published,
   pipelineRuns,
 } from "func-conformance";
+import { holdBuilds } from "./operator-steps.ts";
 
 const isRunning = (run: PipelineRun): boolean =>
   (conditionOf(run, "Succeeded")?.status ?? "Unknown") === "Unknown" && !run.metadata.deletionTimestamp;
@@ -29,12 +31,10 @@ export async function buildsEnded({ cluster }: Fixtures, namespace: string): Pro
 }
 
 /** Runs what starts a build, and keeps that build at its last step until the project's faults are replaced. */
-export async function midBuild<T>({ project }: Published, start: () => Promise<T>): Promise<T> {
-  // By tag: a CLI may push its source to the same repository first, by digest.
-  const push = { action: "push", target: "manifest", reference: "latest" } as const;
-  await project.setFaults([{ match: push, effect: { kind: "hold" } }]);
+export async function midBuild<T>(hello: Published, start: () => Promise<T>): Promise<T> {
+  const building = await holdBuilds(hello);
   const started = await start();
-  await project.sees("the build push its image", { ...push, status: 0 });
+  await building();
   return started;
 }
 
