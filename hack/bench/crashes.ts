@@ -1,6 +1,8 @@
-import { readTimelines } from "../../src/report/store.ts";
+import type { Line } from "../../src/record/entries.ts";
+import { linesOf } from "../../src/record/lines.ts";
+import { decodeRecord } from "../../src/record/storage.ts";
+import { readReport } from "../../src/report/store.ts";
 import { readCatalogue } from "../../src/run/catalogue.ts";
-import type { Timeline } from "../../src/verdict/schema.ts";
 import { measureB } from "./bare.ts";
 import { type Bench, type Kept, keepEnvironment } from "./bench.ts";
 import { type Figure, inB, unitFigure } from "./figures.ts";
@@ -25,8 +27,9 @@ export async function measureCrashes(bench: Bench): Promise<Figure[]> {
 async function measureTrials(bench: Bench, { name }: Kept, id: string, b: number): Promise<Figure> {
   const { results, reportDir } = await timeScenarios(bench, [id], ["--name", name]);
   const [attempt] = results.scenarios.flatMap(({ attempts }) => attempts);
-  const entries: Timeline["entries"] = [];
-  for await (const timeline of readTimelines(reportDir, results)) entries.push(...timeline.entries);
+  const entries: Line[] = [];
+  for await (const { text } of (await readReport(reportDir)).records)
+    entries.push(...decodeRecord(text).flatMap(linesOf));
   const { trials, crashes, since } = trialsIn(entries);
   const time = (Date.parse(attempt?.startedAt ?? "") + (attempt?.durationMs ?? 0) - since) / 1000;
   return {
@@ -37,7 +40,7 @@ async function measureTrials(bench: Bench, { name }: Kept, id: string, b: number
 }
 
 /** There is a trial for each write of the clean run, and they begin when that has ended. */
-export function trialsIn(entries: Timeline["entries"]): { trials: number; crashes: number; since: number } {
+export function trialsIn(entries: Line[]): { trials: number; crashes: number; since: number } {
   const steps = entries.filter(({ source }) => source === "step");
   const clean = steps.find(({ summary }) => CLEAN_RUN.test(summary));
   const crashes = steps.filter(({ summary }) => CRASH.test(summary)).length;

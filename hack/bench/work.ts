@@ -1,6 +1,7 @@
 // A run that leaves out its work is quick, so no time counts before its report has been looked at.
 import { isSubjectDown } from "../../src/contract/failure.ts";
-import { skipsOf, someOf } from "../../src/report/wording.ts";
+import { someOf } from "../../src/report/faults.ts";
+import { skipsOf } from "../../src/report/wording.ts";
 import type { Results } from "../../src/verdict/schema.ts";
 
 /** Each of these scenarios has to pass. Upstream may break an invariant beside it, and the reference may not. */

@@ -3,7 +3,7 @@ import { allSubjectFeatures } from "../contract/features.ts";
 import { type Profile, profiles } from "../contract/requirement.ts";
 import type { Env } from "../process/group.ts";
 import type { Level } from "../verdict/results.ts";
-import type { Timeline } from "../verdict/schema.ts";
+import type { StoredRecord } from "../verdict/schema.ts";
 
 interface MergeOptions {
   reportDir: string;
@@ -47,17 +47,19 @@ export function addReportCommands(program: Command, env: Env): void {
   report
     .command("compare")
     .description(
-      "Say what broke, was fixed and stopped running between two runs; exit with 1 for the first or the last",
+      "say which checks broke, were fixed and stopped running between two runs, and exit with 1 for a regression",
     )
     .argument("<old-dir>", "the --report-dir of the earlier run")
     .argument("<new-dir>", "the --report-dir of the later run")
     .action(async (oldDir: string, newDir: string) => {
-      const [{ readResults }, { compare, formatComparison }] = await Promise.all([
+      const [{ readResults }, { compare }, { describeComparison, formatComparison }] = await Promise.all([
         import("../report/store.ts"),
         import("../verdict/compare.ts"),
+        import("../report/comparison.ts"),
       ]);
-      const comparison = compare(await readResults(oldDir), await readResults(newDir));
-      console.log(formatComparison(comparison));
+      const [before, after] = [await readResults(oldDir), await readResults(newDir)];
+      const comparison = compare(before, after);
+      console.log(formatComparison(describeComparison(comparison, before, after)));
       process.exitCode = comparison.regressed ? 1 : 0;
     });
 
@@ -73,7 +75,7 @@ export function addReportCommands(program: Command, env: Env): void {
       ]);
       const report = await readResults(dir);
       // First, so that a base that cannot be read does not cost the run its summary.
-      await github.publishToGitHub(report, env);
+      await github.publishToGitHub(report, dir, env);
       if (base !== undefined) await github.publishComparison(await readResults(base), report, env);
     });
 }
@@ -86,21 +88,23 @@ function addFeature(feature: string, earlier: string[] = []): string[] {
 async function merge(dirs: string[], options: MergeOptions, env: Env): Promise<void> {
   const { exitCodeOf } = await import("../verdict/judge.ts");
   const { formatVerdict } = await import("../report/terminal.ts");
-  const { readBaseline, writeBaseline } = await import("../verdict/baseline.ts");
-  const [{ readResults, readTimelines, writeReports }, { mergeShards }] = await Promise.all([
+  const { readBaseline, writeBaseline } = await import("../report/baseline-file.ts");
+  const { claimReportDir } = await import("../report/claim.ts");
+  const [{ readReport, writeReports }, { mergeShards }] = await Promise.all([
     import("../report/store.ts"),
     import("../verdict/merge.ts"),
   ]);
   const { usesColour } = await import("../report/display.ts");
   const { level, profile, reportDir } = options;
 
+  await using _claim = await claimReportDir(reportDir, { reads: dirs });
   const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
-  const shards = await Promise.all(dirs.map(async (dir) => ({ dir, report: await readResults(dir) })));
+  const shards = await Promise.all(dirs.map(async (dir) => ({ dir, report: await readReport(dir) })));
   const merged = mergeShards(shards, { baseline, level, profile, require: options.require });
-  async function* timelines(): AsyncGenerator<Timeline> {
-    for (const { dir, report } of shards) yield* readTimelines(dir, report);
+  async function* records(): AsyncGenerator<StoredRecord> {
+    for (const { report } of shards) yield* report.records;
   }
-  await writeReports({ ...merged, timelines: timelines() }, reportDir);
+  await writeReports({ ...merged, records: records() }, reportDir);
   console.log(formatVerdict(merged, { colour: usesColour(process.stdout, env), reportDir }));
   if (options.writeBaseline !== undefined) await writeBaseline(options.writeBaseline, merged, merged.baseline);
   process.exitCode = exitCodeOf(merged);

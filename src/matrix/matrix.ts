@@ -47,7 +47,7 @@ export async function runMatrix(options: MatrixOptions, surroundings: Omit<Surro
       if (cells.length === 0) throw obstacle;
       return execute({ ...plan, obstacle }, scope);
     });
-    const { timelines: _timelines, ...results } = await conclude(plan, record);
+    const { records: _records, ...results } = await conclude(plan, record);
     cells.push({ cli, operator, reportDir, results });
   }
 

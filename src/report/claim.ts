@@ -80,6 +80,16 @@ export async function claimReportDir(
   return owned.move();
 }
 
+export function isRecord(text: string): boolean {
+  return RECORD.test(text);
+}
+
+/** A merge in place has made records of them. */
+export async function removeTimelines(dir: string): Promise<void> {
+  const path = join(dir, "timelines.json");
+  if (TIMELINES.test((await headOf(path)) ?? "")) await rm(path);
+}
+
 /** The claims and drafts of runs that were killed. Refuses if another run still lives. */
 function leftoversIn(dir: string, own?: string): string[] {
   const names = readdirSync(dir).filter((name) => name !== own);

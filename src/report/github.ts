@@ -1,8 +1,10 @@
 import { appendFile } from "node:fs/promises";
 import type { Env } from "../process/group.ts";
 import { cut, defused, printable } from "../util/text.ts";
-import { compare, formatComparison } from "../verdict/compare.ts";
+import { compare } from "../verdict/compare.ts";
 import type { Results } from "../verdict/schema.ts";
+import { describeComparison, formatComparison } from "./comparison.ts";
+import { someOf } from "./faults.ts";
 import { code, fenced } from "./markdown.ts";
 import { type Cause, groupsOf } from "./problems.ts";
 import * as say from "./wording.ts";
@@ -10,12 +12,13 @@ import * as say from "./wording.ts";
 /** GitHub drops a summary over 1 MiB. These keep it under that even in three-byte characters. */
 const MOST_PROBLEMS = 20;
 const MOST_LINES = 50;
-const LONGEST_TEXT = 2000;
+const LONGEST_TEXT = 1500;
+const LONGEST_CAUSE = 5000;
 
 /** Prints annotations, and adds to the job's summary and the step's outputs where GitHub names files for them. */
-export async function publishToGitHub(report: Results, env: Env): Promise<void> {
+export async function publishToGitHub(report: Results, dir: string, env: Env): Promise<void> {
   for (const annotation of annotationsOf(report)) console.log(annotation);
-  if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, summaryOf(report));
+  if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, summaryOf(report, dir));
   if (env.GITHUB_OUTPUT) {
     const outputs = Object.entries({ verdict: report.verdict, partial: say.gapsOf(report) !== "", ...report.counts });
     await appendFile(env.GITHUB_OUTPUT, outputs.map(([name, value]) => `${name}=${value}\n`).join(""));
@@ -31,24 +34,29 @@ export async function publishComparison(base: Results, report: Results, env: Env
       annotation("warning", "func-conformance: the base run did not finish, so nothing is compared", why),
     );
   }
-  const comparison = compare(base, report);
-  const sections = comparison.sections.map(({ title, changes }) => {
-    return `### ${title}\n\n${list(changes.map(({ id, text }) => `${code(id)}: ${code(text)}`))}`;
+  const changes = compare(base, report);
+  const comparison = describeComparison(changes, base, report);
+  const sections = comparison.sections.map(({ title, lines }) => {
+    return `### ${title}\n\n${list(lines.map(({ name, text }) => `${code(name)}: ${code(text)}`))}`;
   });
   const differences = list(comparison.differences.map((difference) => code(difference)));
   const blocks = ["## Compared with the base", `**${comparison.summary}**`, differences, ...sections].filter(Boolean);
   console.log(formatComparison(comparison));
   if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, `\n${blocks.join("\n\n")}\n`);
-  if (env.GITHUB_OUTPUT) await appendFile(env.GITHUB_OUTPUT, `regressed=${comparison.regressed}\n`);
+  if (env.GITHUB_OUTPUT) await appendFile(env.GITHUB_OUTPUT, `regressed=${changes.regressed}\n`);
 }
 
 export function annotationsOf(report: Results): string[] {
   const causes = groupsOf(report).flatMap((group) => group.causes);
-  const annotations = causes.map(({ kind, id, basis, text, rerun, gates, alike }) => {
-    const same = alike.length > 0 ? `\n\nThe same cause: ${say.someOf(alike.map((other) => other.id))}` : "";
+  const annotations = causes.map(({ kind, id, basis, harm, faults, notes, rerun, gates, alike }) => {
+    const same = alike.length > 0 ? `\n\nThe same in: ${someOf(alike.map((other) => other.id))}` : "";
     const again = rerun ? `\n\nRun again: ${rerun}` : "";
-    const title = `${id} (${basis ? `${kind}; ${basis}` : kind})`;
-    return annotation(gates ? "error" : "warning", title, cut(text, LONGEST_TEXT) + same + again);
+    const title = `${id} (${[kind, basis, harm].filter(Boolean).join("; ")})`;
+    return annotation(
+      gates ? "error" : "warning",
+      title,
+      cut(say.explain(faults, notes), LONGEST_CAUSE) + same + again,
+    );
   });
   if (report.verdict === "passed" || report.verdict === "failed") return annotations;
   // First, because GitHub shows only ten errors of a step.
@@ -62,21 +70,22 @@ function annotation(severity: string, title: string, message: string): string {
   return `::${severity} title=${encode(title, /[%\n:,]/g)}::${encode(message, /[%\n]/g)}`;
 }
 
-export function summaryOf(report: Results): string {
+export function summaryOf(report: Results, dir?: string): string {
   const groups = groupsOf(report);
   const shown = groups.flatMap(({ causes }) => causes).slice(0, MOST_PROBLEMS);
-  const notice = say.baselineNotice(report);
+  const notice = say.baselineNotice(report, dir);
   const unchecked = say.uncheckedOf(report).map(({ id, text }) => `${code(id)}: ${code(text)}`);
   const known = say.knownFailuresOf(report).map(({ id, reason, link }) => {
     return `${code(id)}: ${code(reason)}${link ? ` ([link](<${link.replace(/[<>\\]/g, encodeURIComponent)}>))` : ""}`;
   });
-  const skips = say.skipsOf(report).map(([reason, ids]) => `${code(reason)} (${ids.length}): ${code(say.someOf(ids))}`);
+  const skips = say.skipsOf(report).map(([reason, ids]) => `${code(reason)} (${ids.length}): ${code(someOf(ids))}`);
   const blocks = [
     `## func-conformance: ${say.verdictLabel(report)}`,
     report.error === undefined
       ? say.groundsOf(report)
       : `The run did not finish:\n\n${fenced(report.error, LONGEST_TEXT)}`,
     `**${say.countsOf(report)}**`,
+    say.checkCountsOf(report),
     list(say.factsOf(report).map(([label, value]) => `${label}: ${code(value)}`)),
     ...groups.flatMap(({ title, causes }) => [
       `### ${title}`,
@@ -91,15 +100,15 @@ export function summaryOf(report: Results): string {
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
 }
 
-function causeBlocks({ kind, id, title, text, promise, location, rerun, attempt, alike }: Cause): string[] {
+function causeBlocks({ kind, id, title, faults, notes, promise, rerun, attempt, alike }: Cause): string[] {
   const { state = [], steps = [] } = attempt ?? {};
   const folded = (summary: string, body: string, language: string): string =>
     body && `<details><summary>${summary}</summary>\n\n${fenced(body, LONGEST_TEXT, language)}\n\n</details>`;
-  const facts = { Promise: promise, At: location, "The same cause": say.someOf(alike.map((other) => other.id)) };
+  const facts = { Promise: promise, "The same in": someOf(alike.map((other) => other.id)) };
   return [
     `#### ${code(id)} (${kind})`,
     code(title),
-    fenced(text, LONGEST_TEXT),
+    fenced(say.explain(faults, notes), LONGEST_CAUSE),
     list(Object.entries(facts).flatMap(([label, value]) => (value ? `${label}: ${code(value)}` : []))),
     folded("State", state.map((each) => `# ${each.title}\n${each.text.trimEnd()}`).join("\n\n"), "text"),
     folded("Steps", steps.join("\n"), "sh"),

@@ -1,30 +1,39 @@
+import { groupBy, sortBy } from "es-toolkit";
 import { bases } from "../contract/requirement.ts";
-import { firstLine, groupBy, plural } from "../util/text.ts";
-import type { Report, ScenarioResult, Status } from "../verdict/schema.ts";
+import { firstLine, plural } from "../util/text.ts";
+import type { Results, ScenarioResult, Status } from "../verdict/schema.ts";
+import { faultsOf, rankOfHarm, tagsOf, textOf } from "./faults.ts";
 import { htmlPage, masthead } from "./html-page.ts";
-import { icon, invariantRow, LABELS, scenarioRow } from "./html-rows.ts";
+import { icon, invariantRow, LABELS, type Page, scenarioRow } from "./html-rows.ts";
+import { violationsByScenario } from "./issue.ts";
 import { type Content, type Markup, markup } from "./markup.ts";
-import { type Group, groupsOf, type Problem } from "./problems.ts";
-import { baselineNotice, countsOf, factsOf, groundsOf, verdictLabel } from "./wording.ts";
+import { type Cause, type Group, groupsOf, type Problem } from "./problems.ts";
+import type { Timelines } from "./timelines.ts";
+import { baselineNotice, checkCountsOf, countsOf, factsOf, groundsOf, verdictLabel } from "./wording.ts";
 
 const WORST_FIRST: Status[] = ["failed", "error", "known-failure", "passed", "skipped"];
-const WELL = rankOf({ status: "known-failure" });
+const WELL = WORST_FIRST.indexOf("known-failure") * 100;
 
-/** The worst first, and among failures those that break the contract. */
-function rankOf({ status, basis }: Pick<ScenarioResult, "status" | "basis">): number {
-  return WORST_FIRST.indexOf(status) * bases.length + (status === "failed" && basis ? bases.indexOf(basis) : 0);
+/** The worst first. Among failures, those that break the contract, by their harm. */
+function rankOf(scenario: ScenarioResult): number {
+  const { status, basis } = scenario;
+  const among = status === "failed" ? (basis === "advice" ? 10 : 0) + rankOfHarm(faultsOf(scenario)[0]?.harm) : 0;
+  return WORST_FIRST.indexOf(status) * 100 + among;
 }
 
 /** One page that needs no server and no network. Without scripts it lacks only filters and timelines. */
-export async function renderHtml(report: Report): Promise<string> {
-  const suites = [...groupBy(report.scenarios, ({ suite }) => suite)];
-  const worstOf = ([, scenarios]: [string, ScenarioResult[]]): number => Math.min(WELL, ...scenarios.map(rankOf));
-  const brokenFirst = suites.toSorted((a, b) => worstOf(a) - worstOf(b));
+export async function renderHtml(
+  report: Results,
+  { timelines = new Map(), dir }: { timelines?: Timelines; dir?: string } = {},
+): Promise<string> {
+  const page = { report, timelines, violated: violationsByScenario(report) };
+  const suites = Object.entries(groupBy(report.scenarios, ({ suite }) => suite));
+  const brokenFirst = sortBy(suites, [([, scenarios]) => Math.min(WELL, ...new Set(scenarios.map(rankOf)))]);
 
-  const body = markup`${header(report)}
+  const body = markup`${header(report, dir)}
 <main>
 ${toolbar(report, suites)}
-${brokenFirst.map(([name, scenarios]) => suiteSection(report, name, scenarios))}
+${brokenFirst.map(([name, scenarios]) => suiteSection(page, name, scenarios))}
 <p id="page:no-match" class="empty" hidden>No scenario matches.</p>
 ${invariantSection(report)}
 ${rightsSection(report)}
@@ -38,38 +47,46 @@ ${rightsSection(report)}
   });
 }
 
-function header(report: Report): Markup {
+function header(report: Results, dir?: string): Markup {
   const status = ({ passed: "passed", failed: "failed", "nothing-ran": "error", error: "error" } as const)[
     report.verdict
   ];
-  const notice = baselineNotice(report);
+  const notice = baselineNotice(report, dir);
   return markup`<header>
 ${masthead(report)}
 <div class="verdict ${status}">
 <h1>${icon(status)} ${verdictLabel(report)}</h1>
 <p>${groundsOf(report)}</p>
+<p class="quiet">${checkCountsOf(report)}</p>
 ${report.error?.trim().includes("\n") && markup`<pre>${report.error}</pre>`}
-${notice && markup`<p class="remark">${notice}</p>`}
+${notice && markup`<pre class="remark">${notice}</pre>`}
 </div>
 <dl class="facts">${factsOf(report).map(([label, value]) => markup`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>
 ${groupsOf(report).map(problemGroup)}
 </header>`;
 }
 
-/** One line for each cause, with links to all that it explains. */
+/** One line for each failed check and each violated place. */
 function problemGroup({ title, causes }: Group): Markup {
   const link = ({ id, kind, anchor }: Problem): Markup =>
     markup`<span>${anchor ? markup`<a href="#${anchor}">${id}</a>` : id}${kind !== "failed" && markup` <small>${kind}</small>`}</span> `;
+  const why = ({ faults, text }: Cause): Markup[] =>
+    faults.length === 0
+      ? [markup`<span class="why">${firstLine(text)}</span>`]
+      : faults.map(
+          (fault) =>
+            markup`<span class="why"><b>${fault.name}</b> <small>${tagsOf(fault)}</small><br>${firstLine(textOf(fault))}</span>`,
+        );
   const lines = causes.map(
     (cause) => markup`<li><span class="ids">${[cause, ...cause.alike].map(link)}</span>
-<span class="why">${firstLine(cause.text)}</span></li>`,
+<span class="whys">${why(cause)}</span></li>`,
   );
   const count = causes.reduce((sum, { alike }) => sum + 1 + alike.length, 0);
   const tone = causes.some(({ gates, kind }) => gates && kind !== "error") ? "failed" : "error";
   return markup`<details class="problems ${tone}" open><summary><h2>${title} <small>${count}</small></h2></summary><ul>${lines}</ul></details>`;
 }
 
-function toolbar({ counts, scenarios }: Report, suites: [string, ScenarioResult[]][]): Markup {
+function toolbar({ counts, scenarios }: Results, suites: [string, ScenarioResult[]][]): Markup {
   const flaky = scenarios.filter((scenario) => scenario.flaky).length;
   const chip = (value: string, label: Content, count: number): Markup =>
     markup`<button type="button" data-status="${value}" aria-pressed="${String(value === "")}">${label} <b>${count}</b></button>`;
@@ -86,11 +103,11 @@ ${flaky > 0 && chip("flaky", "Flaky", flaky)}
 </search>`;
 }
 
-function suiteSection(report: Report, name: string, scenarios: ScenarioResult[]): Markup {
-  const sorted = scenarios.toSorted((a, b) => rankOf(a) - rankOf(b));
+function suiteSection(page: Page, name: string, scenarios: ScenarioResult[]): Markup {
+  const sorted = sortBy(scenarios, [rankOf]);
   return markup`<section class="suite" data-suite="${name}">
 <h2>${name} ${tally(scenarios)}</h2>
-${sorted.map((scenario) => scenarioRow(report, scenario))}
+${sorted.map((scenario) => scenarioRow(page, scenario))}
 </section>`;
 }
 
@@ -102,7 +119,7 @@ function tally(items: { status: Status }[]): Markup {
   return markup`<span class="tally">${parts}</span>`;
 }
 
-function invariantSection(report: Report): Content {
+function invariantSection(report: Results): Content {
   if (report.invariants.length === 0) return undefined;
   return markup`<section id="section:invariants">
 <h2>Invariants <small>checked in every scenario, and judged apart from it</small> ${tally(report.invariants)}</h2>
@@ -110,10 +127,10 @@ ${report.invariants.map((invariant) => invariantRow(report, invariant))}
 </section>`;
 }
 
-function rightsSection({ unusedRights }: Report): Content {
+function rightsSection({ unusedRights }: Results): Content {
   if (!unusedRights) return undefined;
   const byResource = groupBy(unusedRights, (right) => right.slice(right.indexOf(" ") + 1));
-  const rows = [...byResource].map(([resource, rights]) => {
+  const rows = Object.entries(byResource).map(([resource, rights]) => {
     const verbs = rights.map((right) => right.split(" ", 1)[0]).join(", ");
     return markup`<div><dt>${resource}</dt><dd>${verbs}</dd></div>`;
   });

@@ -1,13 +1,15 @@
 import { basename } from "node:path";
+import { groupBy } from "es-toolkit";
 import { UsageError } from "../util/errors.ts";
 import { cut, defused, printable } from "../util/text.ts";
-import { replaceMachinePaths } from "../verdict/masks.ts";
-import type { AttemptResult, InvariantResult, Item, Results, ScenarioResult } from "../verdict/schema.ts";
+import { hasFailed, isScenario } from "../verdict/failures.ts";
+import type { InvariantResult, Item, Results, ScenarioResult } from "../verdict/schema.ts";
+import { type Fault, faultsOf, headingOf, holds, reasonOf, someOf, unmadeChecksOf, violationsOf } from "./faults.ts";
 import { code, escaped, fenced } from "./markdown.ts";
-import { decisiveAttempt, someOf } from "./wording.ts";
+import { decisiveAttempt, factsOf } from "./wording.ts";
 
-/** In characters. Together they stay under the 65,536 that GitHub takes in an issue. */
-const LIMITS = { reason: 8000, side: 4000, state: 20_000, steps: 20_000, line: 600 };
+/** In characters, but for `faults`. Together they stay under the 65,536 that GitHub takes in an issue. */
+const LIMITS = { faults: 12, causes: 18_000, violations: 4000, lists: 2500, state: 12_000, steps: 12_000, line: 600 };
 
 const BASES = {
   documented: "This is documented",
@@ -15,33 +17,87 @@ const BASES = {
   advice: "This is advice, and was never promised",
 };
 
+/** Two levels or more, outside a URL. */
+const ABSOLUTE_PATH = /(?:(?<![\w.~/@%*}\])$<-]|\w>)|(?<=file:\/\/))\/[\w.@+-][^\s"'`:,;|)\]\\/]*\/[^\s"'`:,;|)\]\\]*/g;
+/** Paths of HTTP APIs, and those that are the same on every machine or lie inside a pod. */
+const PORTABLE =
+  /^\/(?:apis?|v[12]|health\w*|git-repos|workspace|tekton|ko-app|cnb|layers|dev|etc|bin|usr\/bin|var\/run\/secrets|spec|status|metadata|data(?=\/[^/]*$))\//;
+
 /** A bug report in Markdown for a scenario that failed, or an invariant that was violated. */
 export function issueOf(report: Results, id: string): string {
-  const { item, scenario, reason, attempt } = failureOf(report, id);
-  const { wanted, seen, location, state = [], steps = [] } = attempt ?? {};
-  const stateLimit = Math.floor(LIMITS.state / Math.max(1, state.length));
-  const flaky = "attempts" in item && item.flaky;
-  const failures = flaky ? item.attempts.filter(({ status }) => status === "failed").length : 0;
+  const scenario = report.scenarios.find((each) => each.id === id || each.replaces?.includes(id));
+  const violated = violationsByScenario(report);
+  if (scenario && hasBug(scenario)) return issueFor(report, scenario, scenario, violated.get(scenario.id));
+  const [own, ...others] = scenario ? (violated.get(scenario.id) ?? []) : report.invariants.filter((i) => i.id === id);
+  const shownIn = scenario ?? (own && scenarioShowing(report, own));
+  if (own && shownIn) return issueFor(report, own, shownIn, others);
+
+  const failed = [...report.scenarios, ...report.invariants].filter(hasBug).map((item) => item.id);
+  const status = (scenario ?? own)?.status;
+  const why = status ? `has the status ${status}, so there is no bug to report` : "is not in this report";
+  const hint = failed.length > 0 ? `these failed: ${someOf(failed, 10)}` : "nothing failed";
+  throw new UsageError(printable(`${cut(id, 100)} ${why}; ${hint}`));
+}
+
+export function hasBug(item: Item): boolean {
+  return isScenario(item) ? item.checks.some(hasFailed) : hasFailed(item);
+}
+
+/** The one that shows its worst violation. */
+export function scenarioShowing({ scenarios }: Results, invariant: InvariantResult): ScenarioResult | undefined {
+  const where = faultsOf(invariant)[0]?.seenIn?.[0];
+  return scenarios.find(({ id }) => id === where);
+}
+
+/** For each scenario, the invariants with only what that scenario violated. New violations come first. */
+export function violationsByScenario({ invariants }: Results): Map<string, InvariantResult[]> {
+  const parts = invariants.flatMap((invariant) =>
+    Object.entries(groupBy(invariant.violations, ({ scenario }) => scenario)).map(([scenario, violations]) => {
+      return { scenario, invariant: { ...invariant, violations }, known: violations.every(({ known }) => known) };
+    }),
+  );
+  const newFirst = parts.toSorted((a, b) => Number(a.known) - Number(b.known));
+  const groups = Object.entries(groupBy(newFirst, ({ scenario }) => scenario));
+  return new Map(groups.map(([scenario, own]) => [scenario, own.map(({ invariant }) => invariant)]));
+}
+
+/** `scenario` is the one that shows the item's failure, and `violated` what else that scenario broke. */
+export function issueFor(
+  report: Results,
+  item: Item,
+  scenario: ScenarioResult,
+  violated: InvariantResult[] = [],
+): string {
+  const attempt = decisiveAttempt(scenario);
+  const { state = [], steps = [], refusals = [] } = attempt ?? {};
+  const faults = faultsOf(item).filter(hasFailed);
+  const location = faults[0]?.location;
+  const failures = scenario.attempts.filter(hasFailed).length;
+  const unmade = item === scenario ? unmadeChecksOf(scenario) : [];
+  const violations = violated.flatMap((each) => violationsOf(each).map((fault) => `${each.id}: ${reasonOf(fault)}`));
+  const section = (title: string, lines: string[], limit: number): string[] =>
+    lines.length > 0 ? [`## ${title}`, fenced(lines.join("\n"), limit)] : [];
 
   const blocks = [
     `# ${escaped(`${item.id} fails: ${item.title}`)}`,
     "## Expected",
     `${escaped(item.title.replace(/\.$/, ""))}.`,
     item.basis && `${BASES[item.basis]} (\`${item.basis}\`)${item.source ? `: ${escaped(item.source)}` : "."}`,
-    wanted && fenced(wanted, LIMITS.side),
     "## Seen",
-    fenced(reason, LIMITS.reason),
-    seen && !reason.includes(seen) && fenced(seen, LIMITS.side),
-    flaky && `It failed in ${failures} of ${item.attempts.length} attempts.`,
+    ...faultBlocks(faults),
+    item === scenario && scenario.flaky && `It failed in ${failures} of ${scenario.attempts.length} attempts.`,
+    ...section("Requests that were refused", refusals, LIMITS.lists),
+    ...section("Also violated in this scenario", violations, LIMITS.violations),
+    ...section("Not checked", unmade, LIMITS.lists),
     state.length > 0 && "## State at the failure",
-    ...state.flatMap(({ title, text }) => [code(title, 200), fenced(text, stateLimit)]),
+    ...state.flatMap(({ title, text }) => [code(title, 100), fenced(text, Math.floor(LIMITS.state / state.length))]),
     "## Steps to reproduce",
   ];
   const ending = [
     `${steps.length > 0 ? "Or with" : "With"} func-conformance${location ? `, where it fails at ${code(location)}` : ""}:`,
-    fenced(scenario.rerun, LIMITS.side, "sh"),
+    fenced(scenario.rerun, LIMITS.lists, "sh"),
     "## Versions and environment",
-    factsOf(report)
+    factsOf(report, { elsewhere: true })
       .map(([label, value]) => `- ${label}: ${code(value, LIMITS.line)}`)
       .join("\n"),
   ];
@@ -52,69 +108,24 @@ export function issueOf(report: Results, id: string): string {
   return defused(`${whole.filter(Boolean).join("\n\n")}\n`);
 }
 
+function faultBlocks(faults: Fault[]): unknown[] {
+  const shown = faults.slice(0, LIMITS.faults);
+  const share = Math.floor(LIMITS.causes / shown.length / 5);
+  const rest = faults.slice(LIMITS.faults).map(({ name }) => name);
+  const blocks = shown.flatMap((fault) => {
+    const reason = reasonOf(fault);
+    const side = (label: string, text?: string): unknown =>
+      text && !holds(reason, text) && `${label}:\n\n${fenced(text, share)}`;
+    return [
+      `### ${code(headingOf(fault))}`,
+      fenced(reason, share * 3),
+      side("Wanted", fault.wanted),
+      side("Seen", fault.seen),
+    ];
+  });
+  return [...blocks, rest.length > 0 && `These failed too: ${code(rest.join(", "), LIMITS.line)}`];
+}
+
 function portable(text: string): string {
-  return replaceMachinePaths(text, (path) => `/path/to/${basename(path)}`);
-}
-
-interface Failure {
-  item: Item;
-  /** The one that shows it. */
-  scenario: ScenarioResult;
-  reason: string;
-  attempt?: AttemptResult;
-}
-
-function failureOf(report: Results, id: string): Failure {
-  const scenario = report.scenarios.find((each) => each.id === id);
-  if (scenario?.status === "failed" || scenario?.status === "known-failure") {
-    const reason = scenario.reason?.trim() || "No reason was given.";
-    return { item: scenario, scenario, reason, attempt: decisiveAttempt(scenario) };
-  }
-  const violation = report.invariants
-    .flatMap((invariant) => violationsOf(report, invariant))
-    .find((each) => each.item.id === id || each.scenario.id === id);
-  if (violation) return violation;
-
-  const failed = [...report.scenarios, ...report.invariants].filter(
-    ({ status }) => status === "failed" || status === "known-failure",
-  );
-  const others =
-    failed.length > 0
-      ? `these failed: ${someOf(
-          failed.map((item) => item.id),
-          10,
-        )}`
-      : "nothing failed";
-  const status = (scenario ?? report.invariants.find((each) => each.id === id))?.status;
-  const why = status ? `has the status ${status}, so there is no bug to report` : "is not in this report";
-  throw new UsageError(printable(`${cut(id, 100)} ${why}; ${others}`));
-}
-
-/** New ones first. */
-function violationsOf(report: Results, item: InvariantResult): Failure[] {
-  return item.violations
-    .toSorted((a, b) => Number(a.known) - Number(b.known))
-    .flatMap(({ scenario: id, reason }) => {
-      const scenario = report.scenarios.find((each) => each.id === id);
-      const attempt = scenario && decisiveAttempt(scenario);
-      // What the scenario itself wanted is another matter.
-      return scenario
-        ? { item, scenario, reason, attempt: attempt && { ...attempt, wanted: "", seen: "", location: "" } }
-        : [];
-    });
-}
-
-function factsOf({ subjects, environment }: Results): [string, string][] {
-  const named = ({ name, version }: { name: string; version: string }): string =>
-    `${/^[./~]/.test(name) ? basename(name) : name} ${version}`.trim();
-  const versions = Object.entries(environment.versions).map((pair) => pair.join(" "));
-  const facts: [string, string | undefined][] = [
-    ["CLI", named(subjects.cli)],
-    ["Operator", named(subjects.operator)],
-    ["Operator's CLI", named(subjects.operatorCli)],
-    ["Mutant", subjects.mutant],
-    ["Environment", [environment.kind, ...versions].join(", ")],
-    ["Stand-ins took the place of", environment.standIns.join(", ")],
-  ];
-  return facts.filter((fact): fact is [string, string] => Boolean(fact[1]));
+  return text.replace(ABSOLUTE_PATH, (path) => (PORTABLE.test(path) ? path : `/path/to/${basename(path)}`));
 }

@@ -1,26 +1,23 @@
 // What a reader has to act on, in the order and the groups that every report shows.
 
-import { didNotStart } from "../contract/failure.ts";
-import type { Basis } from "../contract/requirement.ts";
-import { firstLine, groupBy } from "../util/text.ts";
+import { groupBy } from "es-toolkit";
+import type { Owner } from "../contract/failure.ts";
+import { type Basis, bases, type Harm } from "../contract/requirement.ts";
+import { isScenario } from "../verdict/failures.ts";
 import { gates } from "../verdict/judge.ts";
 import type { AttemptResult, Item, Results } from "../verdict/schema.ts";
-import { decisiveAttempt, explain, isStale, promiseOf, remarksOn } from "./wording.ts";
+import { type Fault, faultsOf, rankOfHarm, textOf, unmadeChecksOf } from "./faults.ts";
+import { decisiveAttempt, promiseOf, remarksOn, staleRemarksOn } from "./wording.ts";
 
-/** In order. Within the contract and within advice, no invariant stands above a scenario. */
+/** In order. */
 const GROUPS = {
   down: "A subject did not start",
   missing: "Missing features",
-  documented: "Breaks the contract: documented",
-  expected: "Breaks the contract: expected",
+  contract: "Breaks the contract",
   failed: "Failures",
-  "documented invariant": "Breaks the contract: documented invariants",
-  "expected invariant": "Breaks the contract: expected invariants",
-  "failed invariant": "Violated invariants",
   advice: "Advice, which upstream never promised",
-  "advice invariant": "Advice: invariants",
   stale: "Stale baseline entries",
-  error: "Errors of the environment or the harness",
+  error: "Errors of a stand-in, the machine or the harness",
 };
 
 export interface Problem {
@@ -29,20 +26,23 @@ export interface Problem {
   id: string;
   title: string;
   gates: boolean;
-  /** The first line states the cause. */
+  /** Of its worst fault. The first line states the cause. */
   text: string;
-  /** Equal for problems that have one cause. */
-  cause: string;
+  harm?: Harm | undefined;
+  owner?: Owner | undefined;
+  /** Those that the baseline does not excuse, the worst first. */
+  faults: Fault[];
+  /** What else a reader needs to know, such as the checks that were blocked. */
+  notes: string[];
   /** The id of its row in report.html. */
   anchor?: string;
   basis?: Basis;
   promise?: string;
-  location?: string;
   rerun?: string;
   attempt?: AttemptResult;
 }
 
-/** A problem, told once for all in its group that have the same cause. */
+/** A problem, told once for all that one event explains: a subject that did not start, or a fault of the machine. */
 export type Cause = Problem & { alike: Problem[] };
 
 export interface Group {
@@ -53,8 +53,8 @@ export interface Group {
 export function groupsOf(report: Results): Group[] {
   const byGroup = groupBy(problemsOf(report), ({ group }) => group);
   return Object.entries(GROUPS).flatMap(([group, title]) => {
-    const gatingFirst = byGroup.get(group)?.toSorted((a, b) => Number(b.gates) - Number(a.gates)) ?? [];
-    const causes = [...groupBy(gatingFirst, ({ cause }) => cause).values()].flatMap(([first, ...alike]) =>
+    const sorted = byGroup[group as Problem["group"]]?.toSorted(worstFirst) ?? [];
+    const causes = Object.values(groupBy(sorted, eventOf)).flatMap(([first, ...alike]) =>
       first ? { ...first, alike } : [],
     );
     return causes.length > 0 ? { title, causes } : [];
@@ -62,44 +62,61 @@ export function groupsOf(report: Results): Group[] {
 }
 
 /** Whether `report issue` has anything to say about it. */
-export function isFileable(kind: Problem["kind"]): boolean {
+export function isFileable({ kind }: Problem): boolean {
   return kind === "failed" || kind === "flaky" || kind === "violated";
+}
+
+function worstFirst(a: Problem, b: Problem): number {
+  const rankOfBasis = ({ basis = "expected" }: Problem): number => bases.indexOf(basis);
+  return (
+    Number(b.gates) - Number(a.gates) || rankOfHarm(a.harm) - rankOfHarm(b.harm) || rankOfBasis(a) - rankOfBasis(b)
+  );
+}
+
+/** Two checks that saw the same values may well have found two defects, so those are never joined. */
+function eventOf({ group, id, anchor, owner, text, faults }: Problem): string {
+  if (group === "down") return JSON.stringify([owner, faults[0]?.signature]);
+  return JSON.stringify(owner === "machine" && faults.length === 1 ? [owner, text] : [id, anchor]);
 }
 
 /** Scenarios that were cut short are left out: the run's own error speaks for them. */
 function problemsOf(report: Results): Problem[] {
   const missing = (report.missingFeatures ?? []).map(({ feature: id, reason: text }): Problem => {
-    return { kind: "missing", group: "missing", id, title: "A feature is missing", gates: true, text, cause: id };
+    const title = "A feature is missing";
+    return { kind: "missing", group: "missing", id, title, gates: true, text, faults: [], notes: [text] };
   });
-  const items = [...report.scenarios.filter(({ attempts }) => attempts.length > 0), ...report.invariants];
-  return [...missing, ...items.flatMap((item) => problemOf(report, item) ?? [])];
+  const reruns = new Map(report.scenarios.map(({ id, rerun }) => [id, rerun]));
+  const problems = [...report.scenarios, ...report.invariants].flatMap((item) => {
+    const { id, title } = item;
+    const common = { id, title, anchor: isScenario(item) ? id : `invariant:${id}`, gates: gates(report, item) };
+    const notes = staleRemarksOn(report, item);
+    const stale: Problem = { ...common, kind: "stale", group: "stale", text: notes.join("\n"), faults: [], notes };
+    const faulty = faultyOf(report, item, reruns);
+    return [...(faulty ? [{ ...common, ...faulty }] : []), ...(notes.length > 0 ? [stale] : [])];
+  });
+  return [...missing, ...problems];
 }
 
-function problemOf(report: Results, item: Item): Problem | undefined {
-  const { id, title, status, basis } = item;
-  const anchor = "attempts" in item ? id : `invariant:${id}`;
-  const common = { id, title, anchor, gates: status === "error" || gates(report, item), cause: id };
-  if (isStale(report, item))
-    return { ...common, kind: "stale", group: "stale", text: remarksOn(report, item).join("\n") };
-  if (status !== "failed" && status !== "error") return undefined;
-
-  const text = explain(report, item);
-  const broken = { ...common, text, basis, promise: promiseOf(item) };
-  if (!("attempts" in item)) {
-    const where = item.violations.find(({ known }) => !known)?.scenario;
-    const rerun = report.scenarios.find((scenario) => scenario.id === where)?.rerun;
-    return { ...broken, kind: "violated", group: `${basis ?? "failed"} invariant`, rerun };
-  }
-  const attempt = decisiveAttempt(item);
-  const ran = { rerun: item.rerun, location: attempt?.location, attempt };
-  if (status === "error") return { ...common, ...ran, kind: "error", group: "error", text, cause: text };
-  const cause = causeOf(item.signature ?? "", attempt?.wording ?? firstLine(text));
-  if (didNotStart(item)) return { ...common, kind: "failed", group: "down", text, cause, rerun: item.rerun };
-  const kind = item.flaky ? "flaky" : "failed";
-  return { ...broken, ...ran, kind, group: basis ?? "failed", cause: `${kind} ${cause}` };
-}
-
-/** A signature as short as `false` or `exit 1` is shared by unrelated scenarios, so then the reasons must agree too. */
-function causeOf(signature: string, wording: string): string {
-  return signature.length >= 32 ? signature : `${signature}\n${wording}`;
+function faultyOf(
+  report: Results,
+  item: Item,
+  reruns: Map<string, string>,
+): (Omit<Problem, "id" | "title" | "gates"> & { gates?: true }) | undefined {
+  const faults = faultsOf(item).filter(({ status }) => status !== "known-failure");
+  const [worst] = faults;
+  if (!worst) return undefined;
+  const { basis } = item;
+  const told = {
+    text: textOf(worst),
+    owner: worst.owner,
+    faults,
+    notes: [...(isScenario(item) ? unmadeChecksOf(item) : []), ...remarksOn(report, item)],
+    rerun: reruns.get(worst.seenIn?.[0] ?? item.id),
+    attempt: isScenario(item) ? decisiveAttempt(item) : undefined,
+  };
+  if (worst.status === "error") return { ...told, kind: "error", group: "error", gates: true };
+  if (worst.kind === "not-started") return { ...told, kind: "failed", group: "down" };
+  const kind = !isScenario(item) ? "violated" : item.flaky ? "flaky" : "failed";
+  const group = basis === undefined ? "failed" : basis === "advice" ? "advice" : "contract";
+  return { ...told, kind, group, harm: worst.harm, basis, promise: promiseOf(item) };
 }

@@ -1,96 +1,107 @@
-import { createReadStream, existsSync } from "node:fs";
-import { stat } from "node:fs/promises";
-import { join } from "node:path";
+// A report directory: how it is written, and read again.
+
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { messageOf, UsageError } from "../util/errors.ts";
-import { validate, writeAtomically } from "../util/files.ts";
+import { validate } from "../util/files.ts";
 import { readInput } from "../util/input-file.ts";
-import { cut, printable } from "../util/text.ts";
-import { type Results, reportSchema, type Timeline, timelineSchema, timelinesSchema } from "../verdict/schema.ts";
+import { printable } from "../util/text.ts";
+import { isVersion1, reportFromVersion1 } from "../verdict/migration/formats.ts";
+import { type Report, type Results, reportSchema, type StoredRecord } from "../verdict/schema.ts";
+import { DRAFT_PREFIX, isRecord, removeTimelines } from "./claim.ts";
 import { renderHtml } from "./html.ts";
 import { renderJunit } from "./junit.ts";
-import { PageTimelines } from "./timelines.ts";
+import { recordsFromTimelines } from "./old-timelines.ts";
+import { timelinesFor } from "./timelines.ts";
 
-const MIB = 2 ** 20;
-/** In bytes. A timelines.json that is larger than `readWhole` is read one timeline at a time. */
-const LIMITS = { report: 256 * MIB, readWhole: 8 * MIB, timeline: 32 * MIB, depth: 20 };
+const LIMITS_KIB = { report: 256 * 1024, record: 64 * 1024 };
 
-/** Writes report.json, junit.xml, report.html, and the timelines.json from which a merge rebuilds the page. */
-export async function writeReports(
-  { timelines, ...results }: Results & { timelines: Iterable<Timeline> | AsyncIterable<Timeline> },
-  dir: string,
-): Promise<void> {
-  const page = new PageTimelines(results);
-  async function* timelinesJson(): AsyncGenerator<string> {
-    yield `{"schemaVersion":${results.schemaVersion},"startedAt":"${results.startedAt}","timelines":[`;
-    let separator = "";
-    for await (const timeline of timelines) {
-      page.add(timeline);
-      yield separator + JSON.stringify(timeline);
-      separator = ",";
+/**
+ * Writes the records, report.html, junit.xml and report.json. Nothing is replaced until the disk has taken them all, so
+ * the records may come from the same directory.
+ */
+export async function writeReports({ records, ...results }: Report, dir: string): Promise<void> {
+  let draft: string | undefined;
+  try {
+    await mkdir(dir, { recursive: true });
+    draft = await mkdtemp(join(dir, DRAFT_PREFIX));
+    for (const file of await writeDraft(results, records, draft, dir)) {
+      await mkdir(dirname(join(dir, file)), { recursive: true });
+      await rename(join(draft, file), join(dir, file));
     }
-    yield "]}\n";
+    await removeTimelines(dir);
+  } catch (cause) {
+    throw cause instanceof UsageError ? cause : new Error(`cannot write the reports to ${dir}`, { cause });
+  } finally {
+    if (draft) await rm(draft, { recursive: true, force: true });
   }
-  await writeAtomically({
-    [join(dir, "timelines.json")]: timelinesJson(),
-    [join(dir, "report.html")]: () => renderHtml({ ...results, timelines: page.all }),
-    [join(dir, "junit.xml")]: renderJunit(results),
-    [join(dir, "report.json")]: `${JSON.stringify(results, null, 2)}\n`,
-  });
+}
+
+/** Gives the files that it wrote, with the verdict last. */
+async function writeDraft(results: Results, records: Report["records"], draft: string, dir: string): Promise<string[]> {
+  const files = new Set<string>();
+  const write = async (file: string, text: string): Promise<void> => {
+    await writeFile(join(draft, file), text);
+    files.add(file);
+  };
+  await mkdir(join(draft, "records"));
+  for await (const { scenario, attempt, text } of records) await write(recordFileOf(scenario, attempt), text);
+
+  const scenarios = results.scenarios.map((scenario) => ({
+    ...scenario,
+    attempts: scenario.attempts.map((attempt, index) => {
+      const file = recordFileOf(scenario.id, index);
+      return { ...attempt, record: files.has(file) ? file : undefined };
+    }),
+  }));
+  const report = { ...results, scenarios };
+  const timelines = await timelinesFor(report, (file) => readFile(join(draft, file), "utf8"));
+  await write("report.html", await renderHtml(report, { timelines, dir }));
+  await write("junit.xml", renderJunit(report));
+  await write("report.json", `${JSON.stringify(report, null, 2)}\n`);
+  return [...files];
+}
+
+function recordFileOf(scenario: string, attempt: number): string {
+  return `records/${encodeURIComponent(scenario)}${attempt > 0 ? `@${attempt + 1}` : ""}.jsonl`;
 }
 
 export async function readResults(dir: string): Promise<Results> {
+  const { records: _records, ...results } = await readReport(dir);
+  return results;
+}
+
+/** Its records are read only as they are asked for, and can be gone through once. */
+export async function readReport(dir: string): Promise<Report> {
   const file = join(dir, "report.json");
-  return validate(reportSchema, await readJson(file), file, "a func-conformance report");
+  const stored = parseJson(await readPart(file, LIMITS_KIB.report), file);
+  const what = "a func-conformance report";
+  const isOld = isVersion1(stored);
+  const results = validate(reportSchema, isOld ? validate(reportFromVersion1, stored, file, what) : stored, file, what);
+  const records = isOld ? recordsFromTimelines(join(dir, "timelines.json"), results) : readRecords(dir, results);
+  return { ...results, records };
 }
 
-/** The timelines beside a report.json, in bounded memory however many they are. */
-export async function* readTimelines(dir: string, results: Results): AsyncGenerator<Timeline> {
-  const file = join(dir, "timelines.json");
-  const large = existsSync(file) && (await stat(file)).size > LIMITS.readWhole;
-  const rest = large ? yield* streamTimelines(file) : await readJson(file);
-  const { startedAt, timelines } = validate(timelinesSchema, rest, file, "a run's timelines");
-  if (startedAt !== results.startedAt) {
-    throw new UsageError(`${file} is from another run than the report.json beside it`);
-  }
-  yield* timelines;
-}
-
-/** Yields the timelines, and returns the rest of the file. */
-async function* streamTimelines(file: string): AsyncGenerator<Timeline, unknown> {
-  const { JSONParser, TokenType } = await import("@streamparser/json");
-  const parser = new JSONParser({ paths: ["$.schemaVersion", "$.startedAt", "$.timelines.*"], keepStack: false });
-  const rest: Record<string, unknown> = { timelines: [] };
-  const parsed: unknown[] = [];
-  let [pending, depth] = [0, 0];
-  parser.onToken = ({ token }): void => {
-    if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
-    if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) depth++;
-    if (depth > LIMITS.depth) throw new Error(`it is nested more than ${LIMITS.depth} deep`);
-  };
-  parser.onValue = ({ key, value, stack }): void => {
-    pending = 0;
-    if (stack.length > 1) parsed.push(value);
-    else rest[String(key)] = value;
-  };
-  try {
-    for await (const chunk of createReadStream(file)) {
-      pending += chunk.length;
-      if (pending > LIMITS.timeline)
-        throw new Error(`a timeline is larger than the limit of ${LIMITS.timeline / MIB} MiB`);
-      parser.write(chunk);
-      for (const value of parsed.splice(0)) yield validate(timelineSchema, value, file, "a run's timelines");
+async function* readRecords(dir: string, { scenarios }: Results): AsyncGenerator<StoredRecord> {
+  for (const { id, attempts } of scenarios) {
+    for (const [attempt, { record }] of attempts.entries()) {
+      if (record === undefined) continue;
+      // Made anew, so that no report can name a file outside its directory.
+      const file = join(dir, recordFileOf(id, attempt));
+      const text = await readPart(file, LIMITS_KIB.record);
+      if (!isRecord(text)) throw new UsageError(`${file} is not a record`);
+      yield { scenario: id, attempt, text };
     }
-    if (!parser.isEnded) throw new Error("it ends too early");
-  } catch (error) {
-    if (error instanceof UsageError) throw error;
-    throw new UsageError(`cannot read ${file}: ${cut(printable(messageOf(error)), 300)}`);
   }
-  return rest;
 }
 
-async function readJson(file: string): Promise<unknown> {
+async function readPart(file: string, limitKiB: number): Promise<string> {
   if (!existsSync(file)) throw new UsageError(`${file} does not exist; expected a whole --report-dir of a run`);
-  const text = await readInput(file, LIMITS.report / 1024);
+  return await readInput(file, limitKiB);
+}
+
+function parseJson(text: string, file: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {

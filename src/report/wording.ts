@@ -1,10 +1,12 @@
 // What the terminal, the page, JUnit and the job summary all say, so that they cannot disagree.
 
-import { didNotStart } from "../contract/failure.ts";
+import { basename } from "node:path";
+import { groupBy, upperFirst } from "es-toolkit";
 import { shellCommand } from "../process/shell.ts";
-import { firstLine, groupBy, plural } from "../util/text.ts";
-import { type Excuse, excusesFor, type Signed } from "../verdict/excuses.ts";
-import { entriesFor, gates, testedNoneNamed } from "../verdict/judge.ts";
+import { firstLine, plural } from "../util/text.ts";
+import { lists } from "../verdict/baseline.ts";
+import { hasFailed, isScenario, type Miss, partOf } from "../verdict/failures.ts";
+import { gates, hasError, testedNoneNamed, unreadOf } from "../verdict/judge.ts";
 import type {
   AttemptResult,
   BaselineEntry,
@@ -13,11 +15,9 @@ import type {
   Results,
   ScenarioResult,
 } from "../verdict/schema.ts";
+import { type Fault, faultsOf, headingOf, someOf, textOf } from "./faults.ts";
 
 const VERDICTS = { passed: "Passed", failed: "Failed", "nothing-ran": "Nothing ran", error: "No verdict" };
-export const STALE = "The baseline lists this as a known failure, and it now passes. Remove its entry.";
-const BY_ID =
-  "The baseline's entry has wording that is gone, so it was matched by id alone. --write-baseline rewrites it.";
 
 export const SUBJECTS = { cli: "CLI", operator: "operator", operatorCli: "operator's CLI" };
 
@@ -31,17 +31,21 @@ export function verdictLabel({ verdict, scenarios }: Results): string {
 export function groundsOf(report: Results): string {
   const untested = (report.notTested ?? []).map((role) => `the ${SUBJECTS[role]}`);
   const gaps = gapsOf(report);
+  const errors = report.verdict === "failed" && errorsOf(report);
   return [
     decidingFact(report),
+    ...(errors ? [`Beside that, ${errors}.`] : []),
     ...(untested.length > 0 ? [`Not tested: ${listOf(untested)}.`] : []),
     ...(gaps ? [`The run is partial: ${gaps}.`] : []),
   ].join(" ");
 }
 
 /** What makes a run partial, or nothing. */
-export function gapsOf({ counts, invariants }: Results): string {
+export function gapsOf({ counts, scenarios, invariants }: Results): string {
+  const checks = scenarios.filter(({ status }) => status !== "skipped").flatMap((scenario) => scenario.checks);
   return counted([
     [counts.skipped, "scenario was skipped", "scenarios were skipped"],
+    [checks.filter(({ status }) => status === "skipped").length, "check was skipped", "checks were skipped"],
     [
       invariants.filter(({ unread }) => unread?.length).length,
       "invariant was not checked in full",
@@ -58,10 +62,19 @@ function listOf(items: string[]): string {
   return new Intl.ListFormat("en").format(items);
 }
 
+/** What kept a part of the run from a result, or nothing. */
+function errorsOf(report: Results): string {
+  const [errors, unread] = [report.scenarios.filter(hasError).length, unreadOf(report).length];
+  return listOf([
+    ...(errors > 0 ? [`a stand-in, the machine or the harness failed in ${plural(errors, "scenario")}`] : []),
+    ...(unread > 0 ? [`the evidence for ${plural(unread, "invariant")} could not be read`] : []),
+  ]);
+}
+
 function decidingFact(report: Results): string {
-  const { counts, verdict } = report;
+  const { verdict } = report;
   if (report.error !== undefined) return `The run did not finish: ${firstLine(report.error)}`;
-  if (verdict === "error") return `The environment or the harness failed in ${plural(counts.error, "scenario")}.`;
+  if (verdict === "error") return `${upperFirst(errorsOf(report))}.`;
   const scope =
     (report.profile === "contract" ? " under the profile contract" : "") +
     (report.level === "must" ? " at the level must" : "");
@@ -91,12 +104,22 @@ export function countsOf({ counts }: Results): string {
   ].join(", ");
 }
 
-/** What was tested, where, and under which gate, as labels and values. */
-export function factsOf(report: Results): [string, string][] {
+export function checkCountsOf({ checkCounts: counts }: Results): string {
+  return [
+    `Checks: ${counts.passed} passed, ${counts.failed} failed, ${counts.blocked} blocked, ${counts.skipped} skipped`,
+    ...(counts["known-failure"] > 0 ? [`${counts["known-failure"]} known`] : []),
+    ...(counts.error > 0 ? [`${counts.error} in error`] : []),
+  ].join(", ");
+}
+
+/** What was tested, where, and under which gate, as labels and values. A reader `elsewhere` gets no paths and no gate. */
+export function factsOf(report: Results, { elsewhere = false }: { elsewhere?: boolean } = {}): [string, string][] {
   const { subjects, environment, baseline, level, profile, shard } = report;
-  const named = (role: keyof typeof SUBJECTS): string =>
-    `${subjects[role].name} ${subjects[role].version}`.trim() +
-    (report.notTested?.includes(role) ? " (not tested)" : "");
+  const named = (role: keyof typeof SUBJECTS): string => {
+    const { name, version } = subjects[role];
+    const tested = report.notTested?.includes(role) ? " (not tested)" : "";
+    return `${elsewhere && /^[./~]/.test(name) ? basename(name) : name} ${version}`.trim() + tested;
+  };
   const versions = Object.entries(environment.versions).map((pair) => pair.join(" "));
   const facts: [string, string | false | undefined][] = [
     ["CLI", named("cli")],
@@ -105,76 +128,86 @@ export function factsOf(report: Results): [string, string][] {
     ["Mutant", subjects.mutant],
     ["Environment", environment.kind + (versions.length > 0 ? ` (${versions.join(", ")})` : "")],
     ["Stood in for", environment.standIns.join(", ")],
+  ];
+  const gate: typeof facts = [
     ["Baseline", baseline?.file],
     ["Profile", profile === "contract" && profile],
     ["Required", report.require?.join(", ")],
     ["Gate", level === "must" && "level must only"],
     ["Shard", shard && `${shard.index}/${shard.count}`],
   ];
-  return facts.filter((fact): fact is [string, string] => Boolean(fact[1]));
+  return [...facts, ...(elsewhere ? [] : gate)].filter((fact): fact is [string, string] => Boolean(fact[1]));
 }
 
 /** What a reader needs to know about a result beyond its reason. */
 export function remarksOn(report: Results, item: Item): string[] {
-  const { entries, failures, excuses } = againstBaseline(report, item);
   const remarks: string[] = [];
-  if ("attempts" in item && item.flaky)
-    remarks.push(`Flaky: failed ${failures.length} of ${item.attempts.length} attempts.`);
-  if (item.status === "failed" && failures.some(didNotStart)) {
-    if (entries.length > 0) remarks.push("A baseline never excuses a subject that does not start.");
-  } else if (item.status === "failed" && failures.some((failure) => !excuses.has(failure))) {
-    remarks.push(...entries.map(({ signature }) => `The baseline lists another cause: ${signature}`));
-  } else if (item.status === "failed" && "attempts" in item && item.flaky && entries.length > 0) {
-    remarks.push("The baseline lists this failure, but excuses a flaky scenario only with `intermittent: true`.");
+  if (isScenario(item) && item.flaky) {
+    remarks.push(`Flaky: failed ${item.attempts.filter(hasFailed).length} of ${item.attempts.length} attempts.`);
   }
-  if ([...excuses.values()].some(({ byId }) => byId)) remarks.push(BY_ID);
-  if (isStale(report, item)) remarks.push(STALE);
-  const matters = item.status === "failed" || isStale(report, item);
-  const why = report.profile === "contract" && item.basis === "advice" ? "It is advice" : "Its level is should";
-  if (matters && !gates(report, item)) remarks.push(`${why}, so it does not gate this run.`);
-  const from = "attempts" in item && item.attempts[0]?.sharedFrom;
+  const unexcused = faultsOf(item).filter(({ status }) => status === "failed");
+  remarks.push(...new Set(unexcused.flatMap((fault) => whyUnexcused(fault, item))));
+  if (item.status === "failed") remarks.push(...whyNotGating(report, item));
+  const from = isScenario(item) && item.attempts[0]?.sharedFrom;
   if (from) remarks.push(`This result is shared with the pairing of ${from.cli} and ${from.operator}, where it ran.`);
   return remarks;
 }
 
-function againstBaseline(
-  report: Results,
-  item: Item,
-): { entries: BaselineEntry[]; failures: Signed[]; excuses: Map<Signed, Excuse> } {
-  const isScenario = "attempts" in item;
-  const entries = entriesFor(item, isScenario ? report.baseline?.scenarios : report.baseline?.invariants);
-  const failures: Signed[] = isScenario ? item.attempts.filter(({ status }) => status === "failed") : item.violations;
-  return { entries, failures, excuses: excusesFor(failures, entries) };
+function whyUnexcused(fault: Fault, item: Item): string[] {
+  const listed: BaselineEntry[] = item.listed ?? [];
+  const entries = listed.filter((entry) => (partOf(entry) ?? fault.name) === fault.name);
+  if (entries.length === 0) return [];
+  if (fault.kind === "not-started") return ["A baseline never excuses a subject that does not start."];
+  if (entryOf(fault, item)) {
+    return isScenario(item)
+      ? ["The baseline lists this failure, but excuses a flaky check only with `intermittent: true`."]
+      : ["The baseline lists this violation, but not for this scenario."];
+  }
+  return entries.map(({ signature, signatureVersion }) =>
+    signatureVersion
+      ? `The baseline has an entry of an earlier release, which fits no single failure here: ${signature}`
+      : `The baseline lists another cause for "${fault.name}": ${signature}`,
+  );
 }
 
-/** Says how to rewrite a baseline, if entries of version 1 excused a failure that now has another signature. */
-export function baselineNotice(report: Results): string | undefined {
-  const outdated = [...report.scenarios, ...report.invariants].flatMap((item) => {
-    const excuses = [...againstBaseline(report, item).excuses];
-    const inexact = excuses.filter(([{ signature }, { entry }]) => signature !== entry.signature);
-    return inexact.length > 0 && inexact[0]?.[0].wording
-      ? { id: item.id, byId: inexact.some(([, { byId }]) => byId) }
-      : [];
+function entryOf({ name, signature = "", ...fault }: Fault, { listed = [] }: Item): BaselineEntry | undefined {
+  const miss: Miss = { ...fault, part: name, signature };
+  return listed.find((entry) => lists(entry, miss));
+}
+
+function whyNotGating(report: Results, item: Item): string[] {
+  const why = report.profile === "contract" && item.basis === "advice" ? "It is advice" : "Its level is should";
+  return gates(report, item) ? [] : [`${why}, so it does not gate this run.`];
+}
+
+/** Nothing, unless the item has a stale entry. */
+export function staleRemarksOn(report: Results, item: Item): string[] {
+  const kind = isScenario(item) ? "scenario" : "invariant";
+  const stale = item.listed ? report.stale.filter((entry) => entry.kind === kind && entry.id === item.id) : [];
+  const remarks = stale.map(({ check, place }) => {
+    const what = check ? `the check "${check}"` : place ? `a violation in ${place}` : "this";
+    return `The baseline lists ${what} as a known failure, and it now passes. Remove its entry.`;
   });
-  if (!report.baseline || outdated.length === 0) return undefined;
-  const byId = outdated.filter((each) => each.byId).map(({ id }) => id);
+  return remarks.length > 0 ? [...new Set(remarks), ...whyNotGating(report, item)] : [];
+}
+
+/** Gives the command that rewrites a baseline, if this run was judged by entries of an earlier release. */
+export function baselineNotice({ baseline, outdated, error, shard }: Results, dir = "results"): string | undefined {
+  if (!baseline || !outdated || error !== undefined) return undefined;
+  const inputs = shard && shard.count > 1 ? ["EACH_SHARD_DIR"] : [dir];
+  const command = ["report", "merge", ...inputs, "--report-dir", dir, "--write-baseline", baseline.file];
   return [
-    `The baseline has signatures of an earlier release, which may excuse more than one cause: ${someOf(outdated.map(({ id }) => id))}.`,
-    ...(byId.length > 0 ? [`Matched by id alone, because their wording is gone: ${someOf(byId)}.`] : []),
-    `To rewrite them, run again with ${shellCommand(["--write-baseline", report.baseline.file])}`,
+    `The baseline has entries of an earlier release for ${someOf(outdated)}.`,
+    "Each excuses only the one check that has its cause, and nothing if none or several have it.",
+    "This rewrites the file with its links and notes. It lists every failure of this run as known, so read them first:",
+    shellCommand(["npx", "func-conformance", ...command]),
   ].join("\n");
 }
 
-export function isStale(report: Results, item: Item): boolean {
-  const kind = "attempts" in item ? "scenario" : "invariant";
-  return report.stale.some((entry) => entry.kind === kind && entry.id === item.id);
-}
-
 /** The attempt that the scenario's status and reason come from. */
-export function decisiveAttempt({ attempts, status, reason, signature }: ScenarioResult): AttemptResult | undefined {
-  const wanted = status === "known-failure" ? "failed" : status;
-  return attempts.find(
-    (attempt) => attempt.status === wanted && attempt.reason === reason && attempt.signature === signature,
+export function decisiveAttempt({ attempts, reason, signature }: ScenarioResult): AttemptResult | undefined {
+  return attempts.find(({ checks }) =>
+    checks.some((check) => check.reason === reason && check.signature === signature),
   );
 }
 
@@ -183,37 +216,27 @@ export function promiseOf({ basis, source }: Item): string | undefined {
   return basis && [basis, source].filter(Boolean).join(": ");
 }
 
-export function explain(report: Results, item: Item): string {
-  const lines = "attempts" in item ? explainScenario(item) : explainInvariant(item);
-  return [...lines, ...remarksOn(report, item)].join("\n");
-}
-
-function explainScenario(scenario: ScenarioResult): string[] {
-  const reason = scenario.reason?.trim() || "No reason was given.";
-  const { wanted, seen } = decisiveAttempt(scenario) ?? {};
-  const sides = Object.entries({ "Wanted  ": wanted, "Seen    ": seen }).flatMap(([label, text]) =>
-    text && !reason.includes(text) ? label + text.replaceAll("\n", "\n        ") : [],
-  );
-  return [reason, ...sides];
-}
-
-function explainInvariant({ violations, status }: InvariantResult): string[] {
-  const shown = violations.filter(({ known }) => known === (status === "known-failure"));
-  return [...groupBy(shown, ({ signature }) => signature).values()].flatMap((same) => [
-    same[0]?.reason ?? "",
-    `In ${someOf(same.map(({ scenario }) => scenario))}.`,
+/** Each fault under its heading, and then the notes. */
+export function explain(faults: Fault[], notes: string[]): string {
+  const told = faults.map((fault) => [
+    headingOf(fault),
+    textOf(fault),
+    ...(fault.location ? [`At: ${fault.location}`] : []),
   ]);
+  return [...told, notes].flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n");
 }
 
-export function someOf(ids: string[], most = 5): string {
-  return ids.slice(0, most).join(", ") + (ids.length > most ? ` and ${ids.length - most} more` : "");
-}
-
-/** The ids of skipped scenarios by their reason. */
+/** The ids of skipped scenarios, and of the skipped checks of others, by their reason. */
 export function skipsOf({ scenarios }: Results): [string, string[]][] {
-  const skipped = scenarios.filter(({ status }) => status === "skipped");
+  const skipped = scenarios.flatMap(({ id, status, reason, checks }) =>
+    status === "skipped"
+      ? [{ name: id, reason }]
+      : checks.flatMap((check) =>
+          check.status === "skipped" ? { name: `${id} "${check.name}"`, reason: check.reason } : [],
+        ),
+  );
   const groups = groupBy(skipped, ({ reason }) => firstLine(reason ?? "no reason given"));
-  return [...groups].map(([reason, group]) => [reason, group.map(({ id }) => id)]);
+  return Object.entries(groups).map(([reason, group]) => [reason, group.map(({ name }) => name)]);
 }
 
 /** The invariants whose evidence could not be read, each with why and where. */
@@ -226,12 +249,16 @@ export function whyUnchecked(unread: NonNullable<InvariantResult["unread"]>): st
   return `Not checked in ${someOf(scenarios)}: ${firstLine(unread[0]?.reason ?? "")}`;
 }
 
-/** The known failures, each with its first reason and the baseline's link. */
+/** Each known check or place, with its reason and the baseline's link. */
 export function knownFailuresOf(report: Results): { id: string; reason: string; link?: string }[] {
-  return [...report.scenarios, ...report.invariants]
-    .filter(({ status }) => status === "known-failure")
-    .map((item) => {
-      const link = againstBaseline(report, item).entries.find((entry) => entry.link)?.link;
-      return { id: item.id, reason: firstLine(explain(report, item)), link };
-    });
+  return [...report.scenarios, ...report.invariants].flatMap((item) => {
+    const known = faultsOf(item).filter(({ status }) => status === "known-failure");
+    const blocked =
+      isScenario(item) && item.status === "known-failure" && item.checks.filter((c) => c.status === "blocked").length;
+    return known.map((fault, index) => ({
+      id: `${item.id} "${fault.name}"${blocked && index === 0 ? `, with ${plural(blocked, "check")} blocked` : ""}`,
+      reason: firstLine(textOf(fault)),
+      link: entryOf(fault, item)?.link,
+    }));
+  });
 }

@@ -1,8 +1,8 @@
 import { join } from "node:path";
+import { writeBaseline } from "../report/baseline-file.ts";
 import { usesColour } from "../report/display.ts";
 import { writeReports } from "../report/store.ts";
 import { formatVerdict } from "../report/terminal.ts";
-import { writeBaseline } from "../verdict/baseline.ts";
 import { exitCodeOf, judge } from "../verdict/judge.ts";
 import type { RunRecord } from "../verdict/results.ts";
 import type { Report } from "../verdict/schema.ts";

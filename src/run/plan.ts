@@ -1,4 +1,5 @@
 import type { Env } from "../process/group.ts";
+import { readBaseline } from "../report/baseline-file.ts";
 import type { Display } from "../report/display.ts";
 import { checkChoice } from "../subjects/choice.ts";
 import { readSubjectConfig, userSecretsOf } from "../subjects/descriptor.ts";
@@ -6,7 +7,6 @@ import { patienceFactor } from "../subjects/patience.ts";
 import { pinnedReleases, SubjectFetcher } from "../subjects/releases/fetcher.ts";
 import type { FetchedChoice } from "../subjects/subjects.ts";
 import { unlessMisuse } from "../util/errors.ts";
-import { readBaseline } from "../verdict/baseline.ts";
 import type { Gate } from "../verdict/schema.ts";
 import { checkFeatures, type PlanOptions } from "./options.ts";
 import type { Target } from "./target.ts";

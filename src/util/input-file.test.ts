@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { fileWith } from "../../test/support/secrets.ts";
-import { readBaseline } from "../verdict/baseline.ts";
+import { readBaseline } from "../report/baseline-file.ts";
 import { readSettings, refuseDeepNesting } from "./input-file.ts";
 
 const read = async (content) => readSettings(await fileWith(content), z.unknown());

@@ -1,110 +1,178 @@
-// What changed between two runs. Baselines play no part: a known failure is a failure.
+// What changed between two runs, by check and by place. Baselines play no part: a known failure is a failure.
 
-import { explain, factsOf, whyUnchecked } from "../report/wording.ts";
-import { cut, defused, firstLine, groupBy, printable } from "../util/text.ts";
+import { groupBy, uniq, uniqBy } from "es-toolkit";
+import { MAIN_CHECK } from "../contract/requirement.ts";
+import { isDisproved } from "./baseline.ts";
+import { entryFor, hasFailed, keyOf, type Miss, missesOf, successorsIn } from "./failures.ts";
 import { gates } from "./judge.ts";
-import type { Item, Results } from "./schema.ts";
+import { bind } from "./migration/binding.ts";
+import type { CheckResult, InvariantResult, Item, Results, ScenarioResult } from "./schema.ts";
 
-const SECTIONS = {
-  broke: "Broke",
-  stopped: "Stopped running",
-  changed: "Fails for another cause",
-  fixed: "Fixed",
-  started: "Started running",
-};
+/**
+ * - `broke`, `changed`: it fails where it did not, or for a cause that it did not have.
+ * - `stopped`: it no longer runs, and no miss before it explains that. With `blocked`, one does.
+ * - `reached`: it fails, and a miss before it used to prevent it. Nothing shows whether it would have failed then.
+ */
+export type ChangeKind = "broke" | "changed" | "stopped" | "reached" | "blocked" | "fixed" | "started";
 
-interface Change {
-  kind: keyof typeof SECTIONS;
-  id: string;
-  text: string;
+export interface Change {
+  kind: ChangeKind;
+  /** From the new run, unless only the old one has it. */
+  item: Item;
+  /** The check or the place. Absent for the whole item. */
+  part?: string | undefined;
+  /** What fails now. */
+  miss?: Miss | undefined;
+  /** It had no result in the old run or, with `stopped`, is not in the new one. */
+  absent?: boolean | undefined;
   gates: boolean;
 }
 
 export interface Comparison {
-  /** Something broke or stopped running, or the new run did not finish. */
+  /** Something that gates broke or has a new cause, something stopped running, or the new run did not finish. */
   regressed: boolean;
-  summary: string;
-  /** In what was tested, and how. */
-  differences: string[];
-  sections: { title: string; changes: Change[] }[];
+  changes: Change[];
 }
+
+type Found = Omit<Change, "item" | "gates">;
 
 export function compare(before: Results, after: Results): Comparison {
-  const changes = (["scenarios", "invariants"] as const).flatMap((key) => {
-    const [olds, news] = [before, after].map((report) => new Map<string, Item>(report[key].map((i) => [i.id, i])));
-    const ids = new Set([...after[key], ...before[key]].map(({ id }) => id));
-    return [...ids].flatMap((id) => changeOf(olds?.get(id), news?.get(id), after) ?? []);
-  });
-  const byKind = groupBy(changes, ({ kind }) => kind);
-  const count = (kind: Change["kind"]): number => byKind.get(kind)?.length ?? 0;
-  return {
-    // Two runs that both ended early differ in nothing, which must not pass for no regression.
-    regressed:
-      after.error !== undefined || changes.some(({ kind, gates }) => kind === "stopped" || (kind === "broke" && gates)),
-    summary: `${count("broke")} broke, ${count("fixed")} fixed, ${count("stopped")} stopped running`,
-    differences: differencesOf(before, after),
-    sections: Object.entries(SECTIONS).flatMap(([kind, title]) => {
-      const own = byKind.get(kind)?.toSorted((a, b) => Number(b.gates) - Number(a.gates));
-      return own ? { title, changes: own } : [];
-    }),
+  const successorOf = successorsIn([...after.scenarios, ...before.scenarios].filter(({ replaces }) => replaces));
+  const pairs = <T extends Item>(olds: T[], news: T[], changesOf: (olds: T[], news: T[]) => Found[]): Change[] => {
+    const sides = [...news.map((item) => ({ item, isNew: true })), ...olds.map((item) => ({ item, isNew: false }))];
+    return Object.values(groupBy(sides, ({ item }) => `id ${successorOf(item.id)}`)).flatMap((same) => {
+      const side = (isNew: boolean): T[] => same.filter((each) => each.isNew === isNew).map(({ item }) => item);
+      const item = same[0]?.item;
+      return item
+        ? changesOf(side(false), side(true)).map((found) => ({ ...found, item, gates: gates(after, item) }))
+        : [];
+    });
   };
+  const changes = [
+    ...pairs(before.scenarios, after.scenarios, scenarioChanges),
+    ...pairs(before.invariants, after.invariants, ([old], [now]) => invariantChanges(old, now, successorOf)),
+  ];
+  const regresses = ({ kind, gates }: Change): boolean =>
+    kind === "stopped" || ((kind === "broke" || kind === "changed") && gates);
+  // Two runs that both ended early differ in nothing, which must not pass for no regression.
+  return { regressed: after.error !== undefined || changes.some(regresses), changes };
 }
 
-/** Its last line is the counts. */
-export function formatComparison({ summary, differences, sections }: Comparison): string {
-  const blocks = sections.map(({ title, changes }) => [title, ...changes.map(({ id, text }) => `  ${id}: ${text}`)]);
-  const text = [...blocks, differences, [summary]].flatMap((block) => (block.length > 0 ? block.join("\n") : []));
-  return defused(printable(text.join("\n\n")));
+/** One run's side of a scenario. It holds several where a scenario has taken over others. */
+interface Side {
+  /** Of those that did not fail. */
+  statuses: Map<string, CheckResult["status"]>;
+  misses: Miss[];
+  /** What counts for a check that it does not name. */
+  otherwise?: "passed" | "blocked" | undefined;
 }
 
-function outcomeOf(item?: Item): "passed" | "failed" | "none" {
-  if (item?.status === "failed" || item?.status === "known-failure") return "failed";
-  return item?.status === "passed" ? "passed" : "none";
-}
+function scenarioChanges(olds: ScenarioResult[], news: ScenarioResult[]): Found[] {
+  const ran = (scenarios: ScenarioResult[]): boolean =>
+    scenarios.some(({ checks }) => checks.some((check) => check.status === "passed" || hasFailed(check)));
+  if (!ran(news)) return ran(olds) ? [{ kind: "stopped", absent: news.length === 0 }] : [];
+  const [old, now] = [sideOf(olds, news), sideOf(news, olds)];
+  if (!ran(olds) && now.misses.length === 0) return [{ kind: "started" }];
 
-function changeOf(old: Item | undefined, now: Item | undefined, report: Results): Change | undefined {
-  const [item, was, is] = [now ?? old, outcomeOf(old), outcomeOf(now)];
-  if (!item) return undefined;
-  const change = (kind: Change["kind"], text: string): Change => {
-    return { kind, id: item.id, text: cut(firstLine(text), 300), gates: gates(report, item) };
-  };
-  if (is === "none") return was === "none" ? undefined : change("stopped", whyNotRun(now));
-  if (is === "passed") return was === "passed" ? undefined : change(was === "failed" ? "fixed" : "started", item.title);
-
-  const notes = [item.basis, was === "none" && "did not run before", !gates(report, item) && "does not gate"];
-  const label = notes.some(Boolean) ? `(${notes.filter(Boolean).join("; ")}) ` : "";
-  const text = label + firstLine(explain(report, item));
-  if (was !== "failed") return change("broke", text);
-  return old && hasNewCause(old, item) ? change("changed", text) : undefined;
-}
-
-function whyNotRun(item?: Item): string {
-  if (!item) return "It is not in the new run.";
-  if ("attempts" in item) return `${item.status}: ${item.reason ?? "no reason given"}`;
-  return item.unread?.length ? whyUnchecked(item.unread) : "No scenario that ran could check it.";
-}
-
-function hasNewCause(old: Item, now: Item): boolean {
-  const [before = [], after = []] = [old, now].map((item) =>
-    "attempts" in item ? item.attempts.filter(({ status }) => status === "failed") : item.violations,
+  const names = uniq(
+    [now, old].flatMap(({ statuses, misses }) => [...misses.map(({ part }) => part), ...statuses.keys()]),
   );
-  // Signatures of two versions cannot be compared.
-  if (before.some(({ wording }) => !wording) !== after.some(({ wording }) => !wording)) return false;
-  return after.some(({ signature }) => !before.some((failure) => failure.signature === signature));
+  return names.flatMap((part): Found[] => {
+    const [was, is] = [statusIn(old, part), statusIn(now, part)];
+    if (is === "failed") {
+      const known = new Set(old.misses.map(keyOf));
+      const fresh = uniqBy(now.misses, keyOf).filter((miss) => miss.part === part && !known.has(keyOf(miss)));
+      const kind = was === "failed" ? "changed" : was === "blocked" ? "reached" : "broke";
+      return fresh.map((miss) => ({ kind, part, miss, absent: kind === "broke" && was !== "passed" }));
+    }
+    if (is === "passed") return was === "passed" ? [] : [{ kind: was === "failed" ? "fixed" : "started", part }];
+    // A report of version 1 does not say which checks ran.
+    if (was !== "failed" && old.statuses.get(part) !== "passed") return [];
+    return [{ kind: is === "blocked" ? "blocked" : "stopped", part, absent: is === undefined }];
+  });
 }
 
-function differencesOf(before: Results, after: Results): string[] {
-  const [old, now] = [new Map(factsOf(before)), new Map(factsOf(after))];
-  const facts = [...new Set([...old.keys(), ...now.keys()])]
-    .filter((label) => old.get(label) !== now.get(label))
-    .map((label) => `${label}: ${old.get(label) ?? "none"} → ${now.get(label) ?? "none"}`);
-  const onlyIn = ({ features }: Results, other: Results): string =>
-    features?.present.filter((feature) => other.features?.present.includes(feature) === false).join(", ") ?? "";
-  const rest = {
-    "Features lost": onlyIn(before, after),
-    "Features gained": onlyIn(after, before),
-    "The old run did not finish": firstLine(before.error ?? ""),
-    "The new run did not finish": firstLine(after.error ?? ""),
-  };
-  return [...facts, ...Object.entries(rest).flatMap(([label, value]) => (value ? `${label}: ${value}` : []))];
+function statusIn({ statuses, misses, otherwise }: Side, part: string): CheckResult["status"] | undefined {
+  return misses.some((miss) => miss.part === part) ? "failed" : (statuses.get(part) ?? otherwise);
+}
+
+function sideOf(own: ScenarioResult[], others: ScenarioResult[]): Side {
+  const checks = own.flatMap((scenario) => scenario.checks);
+  const statuses = new Map(checks.filter((check) => !hasFailed(check)).map(({ name, status }) => [name, status]));
+  const misses = own.flatMap((scenario) => translated(scenario, others, own));
+  const main = checks.filter(({ name }) => name === MAIN_CHECK);
+  if (own.some(({ migrated }) => migrated)) {
+    const ran = main.some((check) => check.status === "passed" || hasFailed(check));
+    return { statuses, misses, otherwise: ran ? "passed" : undefined };
+  }
+  return { statuses, misses, otherwise: main.some(hasFailed) ? "blocked" : undefined };
+}
+
+/** An item's misses. Those from a report of version 1 take the names that the other run has for them. */
+function translated(item: Item, others: Item[], siblings: Item[] = [item]): Miss[] {
+  const [other] = others;
+  const theirs = other ? missesOf(other) : [];
+  const versionOf = (misses: Miss[]): number =>
+    Math.min(3, ...misses.map(({ signatureVersion = 3 }) => signatureVersion));
+  const own = missesOf(item);
+  if (!other || versionOf(own) >= versionOf(theirs)) return own;
+
+  const bindingsOf = (miss: Miss): ReturnType<typeof bind> =>
+    bind({ ...entryFor(item, miss), seenIn: miss.scenario ? [miss.scenario] : undefined }, other);
+  const bound = new Set(
+    siblings
+      .flatMap(missesOf)
+      .flatMap(bindingsOf)
+      .flatMap(({ misses }) => (misses.length === 1 ? misses.map(keyOf) : [])),
+  );
+  const unbound = theirs.filter((miss) => !bound.has(keyOf(miss)));
+  return own.flatMap((miss) =>
+    bindingsOf(miss).flatMap(({ entry, misses }): Miss[] => {
+      if (misses.length === 1) return misses.map((same) => ({ ...same, scenario: miss.scenario }));
+      // It may have been any that fails there for a cause of its own. If none does, it is gone.
+      const parts = entry.check ? [entry.check] : uniq(unbound.map(({ part }) => part));
+      return (parts.length > 0 ? parts : [miss.part]).map((part) => ({ ...miss, part }));
+    }),
+  );
+}
+
+function invariantChanges(
+  old: InvariantResult | undefined,
+  now: InvariantResult | undefined,
+  successorOf: (id: string) => string,
+): Found[] {
+  const ran = (invariant?: InvariantResult): boolean => (invariant?.checkedIn.length ?? 0) > 0;
+  if (!now || !ran(now)) return ran(old) ? [{ kind: "stopped", absent: !now }] : [];
+  const renamed = (invariant: InvariantResult): InvariantResult => ({
+    ...invariant,
+    checkedIn: invariant.checkedIn.map(successorOf),
+    violations: invariant.violations.map((each) => ({ ...each, scenario: successorOf(each.scenario) })),
+  });
+  const [earlier, later] = [old ? [renamed(old)] : [], renamed(now)];
+  const [before, after] = [earlier.flatMap((each) => translated(each, [later])), translated(later, earlier)];
+  const identityOf = (miss: Miss): string => keyOf(miss) + (now.reach === "scenario" ? miss.scenario : "");
+  const [had, has] = [new Set(before.map(identityOf)), new Set(after.map(identityOf))];
+
+  const fresh = uniqBy(
+    after.filter((miss) => !had.has(identityOf(miss))),
+    keyOf,
+  ).map((miss): Found => {
+    const same = before.filter(({ part }) => part === miss.part);
+    const kind = same.length > 0 && !same.some((each) => keyOf(each) === keyOf(miss)) ? "changed" : "broke";
+    return { kind, part: miss.part, miss, absent: !earlier[0]?.checkedIn.includes(miss.scenario ?? "") };
+  });
+  const gone = Object.values(
+    groupBy(
+      before.filter((miss) => !has.has(identityOf(miss))),
+      keyOf,
+    ),
+  ).flatMap((same): Found[] => {
+    const [miss] = same;
+    if (!miss || fresh.some(({ part }) => part === miss.part)) return [];
+    const entry = { ...entryFor(later, miss), seenIn: same.flatMap(({ scenario }) => scenario ?? []) };
+    return isDisproved(entry, later) ? [{ kind: "fixed", part: miss.signatureVersion ? undefined : miss.part }] : [];
+  });
+  const stopped: Found[] = now.unread?.length && ran(old) && !old?.unread?.length ? [{ kind: "stopped" }] : [];
+  const started: Found[] = !ran(old) && now.status === "passed" ? [{ kind: "started" }] : [];
+  return [...fresh, ...gone, ...stopped, ...started];
 }

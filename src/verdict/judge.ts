@@ -1,61 +1,75 @@
-import { didNotStart, isSubjectDown } from "../contract/failure.ts";
+import { groupBy } from "es-toolkit";
 import { type Basis, inProfile, type SubjectRole } from "../contract/requirement.ts";
-import { excusesFor, isOutdated } from "./excuses.ts";
+import { excusesCheck, excusesViolation, isStale, type Listing, listingsFrom } from "./baseline.ts";
+import { didNotStart, hasFailed, isScenario, missesOf, missOf } from "./failures.ts";
 import { missingFeatures } from "./features.ts";
-import { attemptResult, cleaner, findingsOf } from "./findings.ts";
+import { cleaner, findingsOf, recordsOf, scenarioResult } from "./findings.ts";
 import type { Attempt, Level, RunRecord } from "./results.ts";
 import type {
   Baseline,
   BaselineEntry,
+  CheckResult,
   Findings,
   Gate,
   InvariantResult,
-  Report,
+  Item,
   Results,
   ScenarioResult,
+  StoredRecord,
 } from "./schema.ts";
 
+/** What counts when attempts, or checks, end differently. */
+const PRECEDENCE = ["failed", "error", "known-failure", "passed", "blocked", "skipped"] as const;
+
 /** Decides what a run means. The report holds no credential, and is all that the writers need. */
-export function judge(record: RunRecord, gate: Gate = {}): Report {
-  const findings = findingsOf(record);
-  return { ...applyGate(findings, gate), timelines: findings.timelines };
+export function judge(record: RunRecord, gate: Gate = {}): Results & { records: StoredRecord[] } {
+  const clean = cleaner(record.credentials);
+  const results = applyGate(findingsOf(record, clean), gate);
+  return { ...results, records: recordsOf(record, results, clean) };
 }
 
 export function applyGate(findings: Findings, gate: Gate): Results {
   const { baseline, level = "should", profile = "all" } = gate;
-  const scenarios = findings.scenarios.map((s) => judgeScenario(s, entriesFor(s, baseline?.scenarios)));
-  const invariants = findings.invariants.map((i) => judgeInvariant(i, entriesFor(i, baseline?.invariants)));
+  const outdated: string[] = [];
+  const entriesFrom = (entries: BaselineEntry[] = []): ((item: Item) => BaselineEntry[]) => {
+    const listingsOf = listingsFrom(entries, findings.scenarios);
+    return (item) => {
+      const listings = listingsOf(item);
+      if (needsRewriting(item, listings)) outdated.push(item.id);
+      return listings.map(({ entry }) => entry);
+    };
+  };
+  const [ofScenario, ofInvariant] = [entriesFrom(baseline?.scenarios), entriesFrom(baseline?.invariants)];
+  const scenarios = findings.scenarios.map((scenario) => judgeScenario(scenario, ofScenario(scenario)));
+  const invariants = findings.invariants.map((invariant) => judgeInvariant(invariant, ofInvariant(invariant)));
   const counts = countByStatus(scenarios);
+  const checkCounts = { ...countByStatus([]), blocked: 0 };
+  for (const { status } of scenarios.flatMap(({ checks }) => checks)) checkCounts[status]++;
 
   // One shard of several cannot know that an invariant held everywhere, or that a subject was never used. The merge can.
   const whole = (findings.shard?.count ?? 1) === 1;
-  const stale = [
-    ...scenarios
-      .filter((scenario) => isStale(scenario, baseline?.scenarios, []))
-      .map(({ id, level, basis }) => ({ kind: "scenario" as const, id, level, basis })),
-    ...invariants
-      .filter((invariant) => whole && isStale(invariant, baseline?.invariants, invariant.checkedIn))
-      .map(({ id, level, basis }) => ({ kind: "invariant" as const, id, level, basis })),
-  ];
-
   const { error, startedAt, durationMs, environment, subjects, named, features } = findings;
   const judged = {
-    partial: counts.skipped > 0 || invariants.some(({ unread }) => unread?.length),
+    partial: counts.skipped + checkCounts.skipped > 0 || invariants.some(({ unread }) => unread?.length),
     ...{ error, startedAt, durationMs, environment, subjects, named },
     notTested: whole ? notTested(findings) : undefined,
     features,
     missingFeatures: missingFeatures(features, gate),
-    ...{ counts, level, profile, require: [...new Set(gate.require)].sort(), baseline, stale, scenarios, invariants },
+    ...{ counts, checkCounts, level, profile, require: [...new Set(gate.require)].sort(), baseline },
+    stale: [...scenarios, ...(whole ? invariants : [])].flatMap(staleOf),
+    outdated: outdated.length > 0 ? outdated : undefined,
+    ...{ scenarios, invariants },
   };
   const { unusedRights, shard } = findings;
-  return { schemaVersion: 1, verdict: verdictOf(judged), ...judged, unusedRights, shard };
+  return { schemaVersion: 2, verdict: verdictOf(judged), ...judged, unusedRights, shard };
 }
 
 /** Whether the baseline excuses an attempt, for showing it while the run goes on. The verdict needs all attempts. */
 export function isKnownFailure(attempt: Attempt, credentials: string[], baseline?: Baseline): boolean {
-  const entries = entriesFor(attempt, baseline?.scenarios);
-  if (attempt.status !== "failed" || entries.length === 0) return false;
-  return excusesFor([attemptResult(attempt, cleaner(credentials))], entries).size > 0;
+  if (attempt.status !== "failed" || !baseline) return false;
+  const scenario = judgeScenario(scenarioResult(attempt, [attempt], cleaner(credentials)), []);
+  const entries = listingsFrom(baseline.scenarios, [scenario])(scenario).map(({ entry }) => entry);
+  return judgeScenario(scenario, entries).status === "known-failure";
 }
 
 export function countByStatus(scenarios: ScenarioResult[]): Results["counts"] {
@@ -74,16 +88,23 @@ export function gates(report: Pick<Results, "level" | "profile">, item: { level:
   return atLevel && inProfile(report.profile ?? "all", item.basis ?? "expected");
 }
 
-export function entriesFor({ id }: { id: string }, entries: BaselineEntry[] = []): BaselineEntry[] {
-  return entries.filter((entry) => entry.id === id);
+/** A scenario that failed may have an error too, in another check or attempt. */
+export function hasError({ status, attempts }: ScenarioResult): boolean {
+  return status === "error" || attempts.some(({ checks }) => checks.some((check) => check.status === "error"));
+}
+
+/** The invariants that gate, and whose evidence could not all be read. */
+export function unreadOf(report: Pick<Results, "level" | "profile" | "invariants">): InvariantResult[] {
+  return report.invariants.filter((invariant) => invariant.unread?.length && gates(report, invariant));
 }
 
 function verdictOf(report: Omit<Results, "schemaVersion" | "verdict">): Results["verdict"] {
-  // A failure beside a broken environment may be the environment's doing, so the error comes first.
-  if (report.error !== undefined || report.counts.error > 0) return "error";
+  // A failure beside an environment that broke as a whole may be the environment's doing.
+  if (report.error !== undefined) return "error";
   const failures = [...report.scenarios, ...report.invariants].filter(({ status }) => status === "failed");
   if ([...failures, ...report.stale].some((item) => gates(report, item))) return "failed";
   if (report.missingFeatures?.length) return "failed";
+  if (report.scenarios.some(hasError) || unreadOf(report).length > 0) return "error";
   if (testedNoneNamed(report)) return "nothing-ran";
   return report.scenarios.some((s) => s.status !== "skipped" && gates(report, s)) ? "passed" : "nothing-ran";
 }
@@ -97,46 +118,67 @@ export function testedNoneNamed({ named = [], notTested = [] }: Pick<Results, "n
  * all if it names none.
  */
 function notTested({ named, scenarios, error }: Findings): SubjectRole[] | undefined {
-  const ran = scenarios.flatMap(({ attempts, judges }) =>
-    attempts
-      .filter(({ status }) => status !== "skipped")
-      .map((attempt) => ({ ...attempt, judges: judges?.length ? judges : undefined })),
-  );
   // Then the failure or the error is what a reader needs to hear.
-  if (error !== undefined || ran.some(didNotStart)) return undefined;
-  // An operator that died or flooded its log was tested by that, whoever the scenario judges.
-  const operatorFell = ran.some(({ reason = "" }) => isSubjectDown(reason));
+  if (error !== undefined || scenarios.some(didNotStart)) return undefined;
   const wasUsed = (role: SubjectRole): boolean =>
-    (role === "operator" && operatorFell) ||
-    ran.some(({ tookPart, judges }) => (tookPart ?? judges)?.includes(role) ?? true);
+    scenarios.some(({ attempts, judges }) =>
+      attempts.some(({ status, tookPart = judges?.length ? judges : [role], checks }) => {
+        // A subject that died was tested by that, whoever the scenario judges.
+        return status !== "skipped" && (tookPart.includes(role) || checks.some(({ owner }) => owner === role));
+      }),
+    );
   return named?.filter((role) => !wasUsed(role));
 }
 
 function judgeScenario(scenario: ScenarioResult, entries: BaselineEntry[]): ScenarioResult {
-  if (scenario.status !== "failed" && scenario.status !== "known-failure") return scenario;
-  const failures = scenario.attempts.filter(({ status }) => status === "failed");
-  const excuses = excusesFor(failures, scenario.flaky ? entries.filter(({ intermittent }) => intermittent) : entries);
-  const unexcused = failures.find((failure) => !excuses.has(failure));
-  if (!unexcused && excuses.size > 0) return { ...scenario, status: "known-failure" };
-  const { reason, signature } = unexcused ?? scenario;
-  return { ...scenario, status: "failed", reason, signature };
+  const listed = entries.length > 0 ? entries : undefined;
+  const outcomes = scenario.attempts.flatMap((attempt) => attempt.checks);
+  const checks = Object.values(groupBy(outcomes, ({ name }) => `check ${name}`)).flatMap(
+    (same) => judgeCheck(same, entries) ?? [],
+  );
+  const decisive = decisiveOf(checks);
+  if (!decisive) return { ...scenario, listed };
+  const { status, reason, signature } = decisive;
+  const flaky = checks.some((check) => check.flaky) || undefined;
+  return { ...scenario, status: status === "blocked" ? "error" : status, reason, signature, flaky, checks, listed };
+}
+
+/** One check, over all attempts. */
+function judgeCheck(outcomes: CheckResult[], entries: BaselineEntry[]): CheckResult | undefined {
+  const flaky = outcomes.some(hasFailed) && outcomes.some(({ status }) => status === "passed");
+  const judged = outcomes.map((outcome): CheckResult => {
+    const known = hasFailed(outcome) && entries.some((entry) => excusesCheck(entry, missOf(outcome), flaky));
+    return { ...outcome, status: known ? "known-failure" : outcome.status, flaky: flaky || undefined };
+  });
+  return decisiveOf(judged);
+}
+
+function decisiveOf(checks: CheckResult[]): CheckResult | undefined {
+  return checks.toSorted((a, b) => PRECEDENCE.indexOf(a.status) - PRECEDENCE.indexOf(b.status))[0];
 }
 
 function judgeInvariant(invariant: InvariantResult, entries: BaselineEntry[]): InvariantResult {
-  const excuses = excusesFor(invariant.violations, entries);
-  const violations = invariant.violations.map((violation) => ({ ...violation, known: excuses.has(violation) }));
+  const listed = entries.length > 0 ? entries : undefined;
+  const violations = invariant.violations.map((violation) => {
+    const miss = { ...violation, part: violation.place };
+    return { ...violation, known: entries.some((entry) => excusesViolation(entry, miss, invariant)) };
+  });
   const checked = invariant.checkedIn.length > 0 && !invariant.unread?.length;
-  if (violations.length === 0) return { ...invariant, status: checked ? "passed" : "skipped" };
-  return { ...invariant, status: violations.every(({ known }) => known) ? "known-failure" : "failed", violations };
+  if (violations.length === 0) return { ...invariant, status: checked ? "passed" : "skipped", listed };
+  const status = violations.every(({ known }) => known) ? "known-failure" : "failed";
+  return { ...invariant, status, violations, listed };
 }
 
-function isStale(item: ScenarioResult | InvariantResult, all: BaselineEntry[] | undefined, ran: string[]): boolean {
-  return (
-    item.status === "passed" && entriesFor(item, all).some((entry) => !isOutdated(entry) && isDisproved(entry, ran))
-  );
+function staleOf(item: Item): Results["stale"] {
+  const { id, level, basis } = item;
+  const entries: BaselineEntry[] = item.listed ?? [];
+  const kind = isScenario(item) ? "scenario" : "invariant";
+  const stale = entries.filter((entry) => isStale(entry, item));
+  return stale.map(({ check, place }) => ({ kind, id, check, place, level, basis }));
 }
 
-/** Whether a pass shows that the entry no longer holds, given the scenarios in which it was checked. */
-export function isDisproved({ intermittent, seenIn = [] }: BaselineEntry, checkedIn: string[]): boolean {
-  return !intermittent && seenIn.every((id) => checkedIn.includes(id));
+/** Whether this run's misses could take the place of old entries. Those of an old report could not. */
+function needsRewriting(item: Item, listings: Listing[]): boolean {
+  if (!listings.some(({ was }) => was.signatureVersion)) return false;
+  return missesOf(item).some(({ signatureVersion, kind }) => !signatureVersion && kind !== "not-started");
 }

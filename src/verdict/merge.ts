@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { didNotStart } from "../contract/failure.ts";
+import { countBy, groupBy } from "es-toolkit";
 import { UsageError } from "../util/errors.ts";
-import { cut, groupBy, printable } from "../util/text.ts";
+import { cut, printable } from "../util/text.ts";
+import { didNotStart } from "./failures.ts";
 import { applyGate } from "./judge.ts";
 import type { Baseline, Gate, InvariantResult, Results, ScenarioResult } from "./schema.ts";
 
@@ -19,7 +20,7 @@ export function mergeShards(shards: Shard[], gate: Gate = {}): Results {
   if (!first) throw new UsageError("there are no reports to merge");
   refuseForeign(shards, gate);
   refuseOtherFeatures(shards);
-  const runs = [...groupBy(shards, ({ report }) => selectionOf(report).toSorted().join(" ")).values()];
+  const runs = Object.values(groupBy(shards, ({ report }) => JSON.stringify(selectionOf(report).toSorted())));
   refuseOverlap(runs);
   const scenarios = runs.flatMap(scenariosOf);
   const reports = runs.flatMap((run) => run.map(({ report }) => report).sort((a, b) => indexOf(a) - indexOf(b)));
@@ -65,12 +66,14 @@ function scenariosOf(shards: Shard[]): ScenarioResult[] {
   refuseDifferent("number of shards", shards, ({ shard }) => shard?.count ?? 1);
   refuseIncomplete(shards, shards[0]?.report.shard?.count ?? 1);
   const order = shards[0] ? selectionOf(shards[0].report) : [];
+  const positions = new Map(order.map((id, index) => [id, index]));
   const scenarios = shards
     .flatMap(({ report }) => report.scenarios)
-    .sort((a, b) => order.indexOf(a.id) - order.indexOf(b.id));
+    .sort((a, b) => (positions.get(a.id) ?? -1) - (positions.get(b.id) ?? -1));
   const ran = scenarios.map(({ id }) => id);
   if (isDeepStrictEqual(ran, order)) return scenarios;
-  const odd = [...order, ...ran].find((id) => !order.includes(id) || ran.filter((is) => is === id).length !== 1);
+  const times = countBy(ran, (id) => id);
+  const odd = [...order, ...ran].find((id) => !positions.has(id) || times[id] !== 1);
   throw new UsageError(`the shards do not hold each selected scenario exactly once: see ${odd}`);
 }
 
@@ -98,7 +101,7 @@ function hasStarted({ error, scenarios }: Results): boolean {
 }
 
 function contentOf({ scenarios, invariants, features }: Baseline): unknown[] {
-  return [...[...scenarios, ...invariants].map((entry) => ({ signatureVersion: 1, ...entry })), features];
+  return [scenarios, invariants, features];
 }
 
 function refuseDifferent(what: string, [first, ...others]: Shard[], read: (report: Results) => unknown): void {
@@ -138,15 +141,15 @@ function refuseOtherFeatures(shards: Shard[]): void {
 }
 
 function refuseIncomplete(shards: Shard[], count: number): void {
-  const byIndex = groupBy(shards, ({ report }) => String(indexOf(report)));
-  for (const [index, same] of byIndex) {
+  const byIndex = groupBy(shards, ({ report }) => indexOf(report));
+  for (const [index, same] of Object.entries(byIndex)) {
     const dirs = same.map(({ dir }) => dir).join(" and ");
     if (same.length > 1) throw new UsageError(`shard ${index}/${count} is given more than once, in ${dirs}`);
     if (Number(index) > count) throw new UsageError(`${dirs} claims to be shard ${index}/${count}`);
   }
   const missing: string[] = [];
   for (let index = 1; index <= count && missing.length < 20; index++) {
-    if (!byIndex.has(String(index))) missing.push(`${index}/${count}`);
+    if (!byIndex[index]) missing.push(`${index}/${count}`);
   }
   if (missing.length > 0) throw new UsageError(`missing shard ${missing.join(", ")}: a verdict needs all ${count}`);
 }
@@ -165,7 +168,7 @@ function mergeInvariants(reports: Results[]): InvariantResult[] {
 
 function mergeVersions(reports: Results[]): Record<string, string> {
   const pairs = reports.flatMap(({ environment }) => Object.entries(environment.versions));
-  const byPart = [...groupBy(pairs, ([part]) => part)];
+  const byPart = Object.entries(groupBy(pairs, ([part]) => part));
   return Object.fromEntries(byPart.map(([part, all]) => [part, [...new Set(all.map(([, is]) => is))].join(" and ")]));
 }
 

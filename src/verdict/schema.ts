@@ -1,28 +1,37 @@
 import * as z from "zod";
-import { bases, type Level, type Profile, profiles, roles, subjectRoles } from "../contract/requirement.ts";
+import { failureKinds, owners } from "../contract/failure.ts";
+import {
+  bases,
+  checkStatuses,
+  harms,
+  type Level,
+  type Profile,
+  profiles,
+  roles,
+  subjectRoles,
+} from "../contract/requirement.ts";
 
 const level = z.enum(["must", "should"]);
 const count = z.int().nonnegative();
 const milliseconds = z.number().nonnegative();
 const id = z.string().min(1);
 const signature = z.string().describe("The cause, less what differs between runs and machines");
-const wording = z
-  .string()
-  .optional()
-  .describe("The signature of version 1. Absent where `signature` is of that version");
-const signatureVersion = z.literal([1, 2]).optional();
+const oldSignature = z.literal([1, 2]).optional();
+const harm = z.enum(harms).optional().describe("What a user suffers if it fails. A report of version 1 did not say");
 const subject = z.object({ name: z.string(), version: z.string() });
 const status = z.enum(["passed", "failed", "known-failure", "skipped", "error"]);
+const checkStatus = z.enum([...checkStatuses, "known-failure"]);
 const verdict = z.enum(["passed", "failed", "nothing-ran", "error"]);
 const pairing = z.object({ cli: z.string(), operator: z.string() });
 const featureList = z.array(id);
 const subjectList = z.array(z.enum(subjectRoles));
 
-/** Optional, as is every field that a later release added to version 1. */
+/** Optional, as is every field that the first reports lacked. */
 const grounds = {
   basis: z.enum(bases).optional().describe("`documented` and `expected` are the contract"),
   source: z.string().optional().describe("Where it is promised, or why it is better"),
   judges: z.array(z.enum(roles)).optional(),
+  harm,
 };
 
 const features = z.object({
@@ -43,38 +52,77 @@ const missingFeature = z.object({
   reason: z.string(),
 });
 
-const knownFailure = z.strictObject({
-  id,
+const entryFields = {
   // A signature has single plain spaces, whatever folding or pasting has made of them.
   signature: z
     .string()
     .overwrite((text) => text.replace(/\s+/g, " ").trim())
     .min(1)
     .describe("The failure's signature, as report.json gives it"),
-  signatureVersion: signatureVersion.describe("In a baseline, the default is that of the file"),
+  signatureVersion: oldSignature.describe("Marks an entry of an earlier release that no run has rewritten yet"),
   link: z
     .string()
     .regex(/^https?:\/\/\S+$/, "expected an http or https URL")
     .optional(),
   note: z.string().optional(),
   intermittent: z.boolean().optional().describe("The failure comes and goes, so a pass does not make the entry stale"),
-});
+};
 
-const knownViolation = knownFailure.extend({
-  seenIn: z.array(id).optional().describe("The entry is stale only when all of these scenarios ran and none broke it"),
-});
+const knownFailure = z
+  .strictObject({ id, check: id.optional().describe("The name of the check, such as `main`"), ...entryFields })
+  .refine(({ check, signatureVersion }) => check !== undefined || signatureVersion !== undefined, {
+    path: ["check"],
+    message: "expected the name of the check that fails, as report.json gives it",
+  });
+
+const knownViolation = z
+  .strictObject({
+    id,
+    place: id.optional().describe("Where the violation shows"),
+    ...entryFields,
+    seenIn: z
+      .array(id)
+      .optional()
+      .describe("Scenarios that show it. With the reach `scenario`, it holds only in these"),
+  })
+  .refine(({ place, signatureVersion }) => place !== undefined || signatureVersion !== undefined, {
+    path: ["place"],
+    message: "expected the place of the violation, as report.json gives it",
+  });
 
 export const baselineSchema = z
   .strictObject({
-    schemaVersion: z.literal(1),
-    signatureVersion: signatureVersion.describe(
-      "1, the default, is made from the wording of a reason, and 2 from the cause",
-    ),
+    schemaVersion: z.literal(2),
+    signatureVersion: z.literal(3).optional(),
     features: pinnedFeatures.nullish(),
     scenarios: z.array(knownFailure).nullish(),
     invariants: z.array(knownViolation).nullish(),
   })
   .meta({ title: "func-conformance baseline" });
+
+const failure = z.object({
+  owner: z.enum(owners).describe("`pair`: several subjects had a part, and nothing tells whose part failed"),
+  kind: z.enum(failureKinds),
+  reason: z.string().describe("For people. The first line states the cause"),
+  signature,
+  signatureVersion: oldSignature.describe("Present where the signature is from a report of version 1"),
+  step: z.string().optional().describe("What was asked within the check"),
+  cause: z.string().optional().describe("What went wrong, as data or in the subject's own words"),
+  buildError: z.string().optional().describe("The error of the build step that failed before it"),
+  wanted: z.string().optional(),
+  seen: z.string().optional(),
+});
+
+const check = z.object({
+  name: id,
+  status: checkStatus.describe("`blocked`: an earlier miss prevented it. `skipped`: a feature is missing"),
+  harm,
+  ...failure.partial().shape,
+  location: z.string().optional().describe("The file and line at which it failed"),
+  flaky: z.literal(true).optional().describe("It passed in some attempts and failed in others"),
+});
+
+const violation = z.object({ scenario: id, place: id, ...failure.shape, known: z.boolean() });
 
 const attempt = z.object({
   status: status.exclude(["known-failure"]),
@@ -82,7 +130,6 @@ const attempt = z.object({
   durationMs: milliseconds,
   reason: z.string().optional(),
   signature: signature.optional(),
-  wording,
   wanted: z.string().optional(),
   seen: z.string().optional(),
   location: z.string().optional().describe("The file and line at which it failed, or else of its declaration"),
@@ -93,6 +140,12 @@ const attempt = z.object({
     .optional()
     .describe("After a failure: the Function, func.yaml and the Secrets' shapes"),
   steps: z.array(z.string()).optional().describe("After a failure: what the scenario did, as shell commands"),
+  refusals: z.array(z.string()).optional().describe("After a failure: the requests that were refused, expected or not"),
+  checks: z.array(check).describe("As they ended in this attempt, whatever the baseline lists"),
+  record: z
+    .string()
+    .optional()
+    .describe("Its file, relative to report.json. The first attempt with each outcome has one"),
 });
 
 const scenario = z.object({
@@ -101,11 +154,15 @@ const scenario = z.object({
   title: z.string(),
   level,
   ...grounds,
+  replaces: z.array(id).optional().describe("The retired ids whose checks it has taken over"),
+  migrated: z.literal(true).optional().describe("From a report of version 1, so its one check stands for all"),
   status,
   durationMs: milliseconds.describe("Of all attempts together"),
   reason: z.string().optional().describe("The first line states the cause"),
   signature: signature.optional(),
-  flaky: z.literal(true).optional().describe("Some attempts passed and some failed"),
+  flaky: z.literal(true).optional().describe("A check passed in some attempts and failed in others"),
+  checks: z.array(check).describe("Over all attempts, as the gate judged them"),
+  listed: z.array(knownFailure).optional().describe("What the baseline lists for it"),
   rerun: z.string().describe("A POSIX shell command that runs this scenario alone"),
   attempts: z.array(attempt).describe("Several under --repeat, and none if the run ended first"),
 });
@@ -115,20 +172,25 @@ const invariant = z.object({
   title: z.string(),
   level,
   ...grounds,
+  reach: z.enum(["scenario", "run", "chance"]).optional().describe("How far a known violation reaches"),
   status: status.exclude(["error"]).describe("`skipped` when no scenario could check it, or some evidence was unread"),
   checkedIn: z.array(id),
   unread: z
     .array(z.object({ scenario: id, reason: z.string() }))
     .optional()
     .describe("Where its evidence could not be read"),
-  violations: z.array(z.object({ scenario: id, reason: z.string(), signature, wording, known: z.boolean() })),
+  violations: z.array(violation),
+  listed: z.array(knownViolation).optional().describe("What the baseline lists for it"),
 });
 
 export const reportSchema = z
   .object({
-    schemaVersion: z.literal(1),
+    schemaVersion: z.literal(2),
     verdict: verdict.describe("Exit status 0, 1, 2 and 3, in this order"),
-    partial: z.boolean().optional().describe("A scenario was skipped, or the evidence for an invariant was unread"),
+    partial: z
+      .boolean()
+      .optional()
+      .describe("A scenario or a check was skipped, or the evidence for an invariant was unread"),
     error: z.string().optional().describe("What ended the run early"),
     startedAt: z.iso.datetime(),
     durationMs: milliseconds,
@@ -144,6 +206,7 @@ export const reportSchema = z
     features: features.optional(),
     missingFeatures: z.array(missingFeature).optional().describe("Promised and lacking. Each fails the run"),
     counts: z.record(status, count).describe("Of scenarios, by status"),
+    checkCounts: z.record(checkStatus, count).describe("Of the scenarios' checks, by status"),
     level: level.describe("`must`: only that level gates. `should`: both do"),
     profile: z.enum(profiles).optional().describe("`contract`: advice does not gate"),
     require: featureList.optional(),
@@ -156,8 +219,18 @@ export const reportSchema = z
       })
       .optional(),
     stale: z
-      .array(z.object({ kind: z.enum(["scenario", "invariant"]), id, level, basis: grounds.basis }))
+      .array(
+        z.object({
+          kind: z.enum(["scenario", "invariant"]),
+          id,
+          check: id.optional(),
+          place: id.optional(),
+          level,
+          basis: grounds.basis,
+        }),
+      )
       .describe("What the baseline lists and now passes"),
+    outdated: z.array(id).optional().describe("What this run judged by entries of an earlier release"),
     scenarios: z.array(scenario),
     invariants: z.array(invariant),
     unusedRights: z.array(z.string()).optional().describe("Granted to the operator and never used"),
@@ -170,30 +243,6 @@ export const reportSchema = z
       .optional(),
   })
   .meta({ title: "func-conformance report" });
-
-const sources = ["step", "cli", "api", "condition", "event", "git", "registry", "http", "log"] as const;
-
-const timelineEntry = z.object({
-  time: z.number().describe("Milliseconds since the epoch"),
-  source: z.enum(sources),
-  summary: z.string(),
-  detail: z.string().optional(),
-  problem: z.boolean().optional(),
-});
-
-export const timelineSchema = z.object({
-  scenario: id,
-  attempt: count.describe("An index into `attempts`"),
-  entries: z.array(timelineEntry),
-});
-
-export const timelinesSchema = z
-  .object({
-    schemaVersion: z.literal(1),
-    startedAt: z.iso.datetime().describe("The same as in the report.json beside it"),
-    timelines: z.array(timelineSchema),
-  })
-  .meta({ title: "func-conformance timelines" });
 
 const matrixCell = z.object({
   cli: z.string().describe("As it was named on the command line"),
@@ -208,7 +257,7 @@ const matrixSchema = z
 
 /** The files in schemas/, by name. They describe what is accepted, so a report may gain fields within a version. */
 export function jsonSchemas(): Record<string, unknown> {
-  const schemas = { report: reportSchema, timelines: timelinesSchema, baseline: baselineSchema, matrix: matrixSchema };
+  const schemas = { report: reportSchema, baseline: baselineSchema, matrix: matrixSchema };
   return Object.fromEntries(
     Object.entries(schemas).map(([name, schema]) => [`${name}.schema.json`, z.toJSONSchema(schema, { io: "input" })]),
   );
@@ -217,18 +266,30 @@ export function jsonSchemas(): Record<string, unknown> {
 /** What report.json holds. */
 export type Results = z.infer<typeof reportSchema>;
 export type MatrixFile = z.infer<typeof matrixSchema>;
-export type Timeline = z.infer<typeof timelineSchema>;
-export type Report = Results & { timelines: Timeline[] };
 export type Status = z.infer<typeof status>;
+export type FailureResult = z.infer<typeof failure>;
+export type CheckResult = z.infer<typeof check>;
+export type ViolationResult = z.infer<typeof violation>;
 export type AttemptResult = z.infer<typeof attempt>;
 export type ScenarioResult = z.infer<typeof scenario>;
 export type InvariantResult = z.infer<typeof invariant>;
 /** What has a status of its own. */
 export type Item = ScenarioResult | InvariantResult;
-export type BaselineEntry = z.infer<typeof knownViolation>;
+export type BaselineEntry = z.infer<typeof knownFailure> & z.infer<typeof knownViolation>;
 export type Features = z.infer<typeof features>;
 export type PinnedFeatures = z.infer<typeof pinnedFeatures>;
 export type MissingFeature = z.infer<typeof missingFeature>;
+
+/** The record of one attempt, as `decodeRecord` reads it. */
+export interface StoredRecord {
+  scenario: string;
+  /** An index into `attempts`. */
+  attempt: number;
+  text: string;
+}
+
+/** All that a report directory holds. The records come one at a time, however many they are. */
+export type Report = Results & { records: Iterable<StoredRecord> | AsyncIterable<StoredRecord> };
 
 export interface Baseline {
   file: string;
@@ -254,6 +315,8 @@ export type Findings = Omit<
   | "verdict"
   | "partial"
   | "counts"
+  | "checkCounts"
+  | "outdated"
   | "notTested"
   | "missingFeatures"
   | "stale"
