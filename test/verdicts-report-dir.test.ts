@@ -21,7 +21,7 @@ test.each(["run --cli ./typo", "run --scenario typo", "mutants --mutant typo"])(
 test.each([
   [["run"], "junit.xml"],
   [["matrix"], "matrix.md"],
-  [["report", "merge", EARLIER], "report.json"],
+  [["report", "merge", EARLIER, EARLIER.replace(/1$/, "2")], "report.json"],
 ])("%j does not replace somebody else's %s", async (args, name) => {
   await using sandbox = await Sandbox.create(process.env);
   await mkdir(join(sandbox.dir, "mine"));
