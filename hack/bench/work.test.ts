@@ -2,9 +2,9 @@ import { expect, test } from "vitest";
 import { trialsIn } from "./crashes.ts";
 import { requireJudged, requirePassed } from "./work.ts";
 
-const report = (status, { reason, ...rest } = {}) => ({
+const report = (status, { reason, kind, ...rest } = {}) => ({
   verdict: "passed",
-  scenarios: [{ id: "a", status, reason }],
+  scenarios: [{ id: "a", status, reason, checks: [{ kind }] }],
   invariants: [],
   counts: { passed: Number(status === "passed") },
   ...rest,
@@ -25,8 +25,8 @@ test("only a named subject may break an invariant", () => {
 
 test("failures count towards a time, unless the subject had no chance", () => {
   const some = { counts: { passed: 1 } };
-  requireJudged(report("failed", { ...some, reason: "It is not Ready." }));
-  expect(() => requireJudged(report("failed", { ...some, reason: "The operator did not start" }))).toThrow("was down");
+  requireJudged(report("failed", { ...some, kind: "miss" }));
+  expect(() => requireJudged(report("failed", { ...some, kind: "not-started" }))).toThrow("was down");
   expect(() => requireJudged(report("passed", { missingFeatures: [{ feature: "cli:sync" }] }))).toThrow("cli:sync");
   expect(() => requireJudged(report("skipped"))).toThrow("no scenario passed");
 });

@@ -1,5 +1,4 @@
 // A run that leaves out its work is quick, so no time counts before its report has been looked at.
-import { isSubjectDown } from "../../src/contract/failure.ts";
 import { someOf } from "../../src/report/faults.ts";
 import { skipsOf } from "../../src/report/wording.ts";
 import type { Results } from "../../src/verdict/schema.ts";
@@ -21,7 +20,7 @@ export function requireVerdict({ verdict, scenarios, invariants }: Results): voi
 
 /** Scenarios may fail, but only after the subject had its chance in them. */
 export function requireJudged({ scenarios, counts, missingFeatures = [] }: Results): void {
-  const down = scenarios.find(({ reason = "" }) => isSubjectDown(reason));
+  const down = scenarios.find(({ checks }) => checks.some(({ kind }) => kind === "down" || kind === "not-started"));
   if (down) throw new Error(`the subject was down in ${down.id}: ${down.reason}`);
   const [missing] = missingFeatures;
   if (missing) throw new Error(`the subject lacks ${missing.feature}: ${missing.reason}`);

@@ -43,4 +43,7 @@ export type SubjectFeature = keyof typeof subjectFeatures;
  */
 export const coreFeatures: SubjectFeature[] = ["cli:sync", "operator:repository"];
 
+/** The scenario in which a CLI deploys a function, and the operator rebuilds it with the Secret that the CLI left. */
+export const HAND_OVER = "secret-handover";
+
 export const allSubjectFeatures = Object.keys(subjectFeatures) as SubjectFeature[];

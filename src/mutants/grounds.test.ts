@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { HAND_OVER } from "../contract/features.ts";
 import { readCatalogue } from "../run/catalogue.ts";
 
 /** No release of upstream has these, so a subject that has one has chosen to. */
@@ -13,6 +14,10 @@ test("every scenario has a source", () => {
 
 test("every scenario says whom it judges", () => {
   expect(idsOf(({ judges }) => judges.length === 0)).toEqual([]);
+});
+
+test("the scenario that a matrix calls the hand-over exists, and judges both subjects", () => {
+  expect(catalogue.find(({ id }) => id === HAND_OVER)?.judges).toEqual(expect.arrayContaining(["cli", "operator"]));
 });
 
 test("advice is a must only for a subject that claims an extension", () => {

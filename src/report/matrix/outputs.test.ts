@@ -2,7 +2,8 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { attempt, failed, record } from "../../../test/support/sample-run.ts";
+import { attempt, failed, miss, record, withChecks } from "../../../test/support/sample-run.ts";
+import { HAND_OVER } from "../../contract/features.ts";
 import { packagePath } from "../../util/package-root.ts";
 import { scratchDir } from "../../util/scratch-dir.ts";
 import { judge } from "../../verdict/judge.ts";
@@ -10,8 +11,6 @@ import { writeMatrix } from "./store.ts";
 import { exitCodeOfMatrix, headingsOf, summarize } from "./summary.ts";
 import { formatMatrix } from "./terminal.ts";
 
-const HAND_OVER = { suite: "secrets", judges: ["cli", "operator", "operatorCli"] };
-const REBUILD = { judges: ["operator", "operatorCli"] };
 const summary = (attempts, fields) => summarize(judge(record(attempts, fields)));
 const cell = (attempts, cli = "a", operator = "x") => ({
   cli,
@@ -22,21 +21,17 @@ const cell = (attempts, cli = "a", operator = "x") => ({
 const matrix = (cells) => ({ cells, startedAt: "2030-01-02T03:04:05.000Z", durationMs: 1 });
 
 test("the reasons start with the hand-over, end with advice, and say whose fault each is", () => {
-  const long = "the same long cause, in two scenarios";
   const { reasons, label, handOver } = summary([
     failed("advised", "one", { basis: "advice" }),
-    failed("of-cli", "two", { basis: "documented" }),
-    failed("rebuild", "three", REBUILD),
-    failed("rebuild-too", long, REBUILD),
-    failed("of-operator", long, { judges: ["operator"] }),
-    failed("handover", "four", HAND_OVER),
+    withChecks("of-cli", miss("a", "two", { owner: "operatorCli" })),
+    withChecks("leak", miss("a", "three", { owner: "operator", harm: "security" })),
+    withChecks(HAND_OVER, miss("main", "four", { owner: "pair" })),
   ]);
-  expect(reasons.map(({ id, blame, alike }) => `${id} ${blame} ${alike}`)).toEqual([
-    "handover either 0",
-    "rebuild either 0",
-    "rebuild-too operator 1",
-    "of-cli CLI 0",
-    "advised CLI 0",
+  expect(reasons.map(({ id, blame }) => `${id} ${blame}`)).toEqual([
+    `${HAND_OVER} either`,
+    "leak operator",
+    "of-cli CLI",
+    "advised CLI",
   ]);
   expect([label, handOver.label]).toEqual(["Failed", "Hand-over fails"]);
 });
@@ -50,28 +45,27 @@ test("a missing feature is the subject's fault only if the run could exercise it
 });
 
 test.each([
-  ["The CLI did not start", "CLI"],
-  ["The operator's CLI did not start", "CLI"],
-  ["The operator exited with 2", "operator"],
-])("%s is the fault of the %s", (reason, blame) => {
-  expect(summary([failed("a", reason, HAND_OVER)]).reasons).toMatchObject([{ blame }]);
+  ["a miss after a good rebuild", miss("the format", "no"), "Hand-over works"],
+  ["a subject that never started", miss("main", "no", { kind: "not-started" }), "Hand-over not tested"],
+  ["a stand-in's refusal", miss("main", "no", { owner: "stand-in", kind: "error" }), "Hand-over not tested"],
+])("%s is no failed hand-over", (_, outcome, label) => {
+  expect(summary([withChecks(HAND_OVER, outcome)]).handOver.label).toBe(label);
 });
 
-test("a cell gives the subject's own error, without the chain that leads to it", () => {
-  const reason = "Function hello did not reach Ready=True; it shows Deployed=False: failed: Error: unknown flag: --x";
-  expect(summary([failed("a", reason)]).reasons[0].text).toBe("Error: unknown flag: --x");
+test("a cell gives the error of the step that failed, without the chain that leads to it", () => {
+  const outcome = miss("main", "It is not Ready.", { buildError: "Error: unknown flag: --x" });
+  expect(summary([withChecks("a", outcome)]).reasons[0].text).toBe("Error: unknown flag: --x");
 });
 
 test("a cell tells advice from the contract, a partial run from a whole one, and an absent hand-over from a sound one", () => {
   expect(summary([failed("a", "no", { basis: "advice" })]).label).toBe("Failed only advice");
-  expect(summary([attempt("a", HAND_OVER)])).toMatchObject({ partial: false, handOver: { label: "Hand-over works" } });
+  expect(summary([attempt(HAND_OVER)])).toMatchObject({ partial: false, handOver: { label: "Hand-over works" } });
   expect(summary([attempt("a")]).handOver.label).toBe("Hand-over not tested");
   const features = { present: ["operator:repository"], promised: [], disclaimed: [], unavailable: [] };
-  expect(summary([attempt("a"), attempt("b", { ...HAND_OVER, status: "skipped" })], { features })).toMatchObject({
+  expect(summary([attempt("a"), attempt(HAND_OVER, { status: "skipped" })], { features })).toMatchObject({
     ...{ label: "Passed", partial: true },
     handOver: { label: "No hand-over", why: "It needs a CLI that creates Functions." },
   });
-  expect(summary([failed("a", "The operator did not start: 7")]).reasons).toMatchObject([{ blame: "operator" }]);
   expect(summary([], { error: "interrupted" }).notes).toEqual(["The run did not finish: interrupted"]);
 });
 

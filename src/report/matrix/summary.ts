@@ -1,13 +1,15 @@
 // What the page, the Markdown and the terminal all say of a matrix, so that they cannot disagree.
 
 import { basename } from "node:path";
-import { isCliDown, isSubjectDown } from "../../contract/failure.ts";
-import { coreFeatures } from "../../contract/features.ts";
-import { type Side, sideOf } from "../../contract/sides.ts";
+import type { Owner } from "../../contract/failure.ts";
+import { coreFeatures, HAND_OVER } from "../../contract/features.ts";
+import { MAIN_CHECK } from "../../contract/requirement.ts";
+import { sideOf } from "../../contract/sides.ts";
 import { cut, firstLine, plural } from "../../util/text.ts";
+import { hasFailed } from "../../verdict/failures.ts";
 import { describeFeature } from "../../verdict/features.ts";
 import { countByStatus } from "../../verdict/judge.ts";
-import type { MatrixFile, Results, ScenarioResult, Status } from "../../verdict/schema.ts";
+import type { MatrixFile, Results, Status } from "../../verdict/schema.ts";
 import { type Cause, groupsOf } from "../problems.ts";
 import { factsOf, groundsOf, SUBJECTS, verdictLabel } from "../wording.ts";
 
@@ -48,7 +50,16 @@ export interface Summary extends Mark {
 }
 
 const LONGEST_TEXT = 300;
-const BLAME: Record<Side, string> = { pair: "either", cli: "CLI", operator: "operator", environment: "environment" };
+const BLAME: Record<Owner, string> = {
+  pair: "either",
+  cli: "CLI",
+  // In a pairing, the operator drives that pairing's CLI.
+  operatorCli: "CLI",
+  operator: "operator",
+  "stand-in": "stand-in",
+  machine: "machine",
+  harness: "harness",
+};
 const TALLIES = { pair: "Together", cli: "CLI", operator: "Operator" };
 
 /** As for `run`. A pairing in which nothing ran counts as a skipped scenario does there. */
@@ -114,10 +125,7 @@ export function summarize(results: Results): Summary {
     handOver: handOverOf(results),
     notes: notesOn(results),
     tallies,
-    reasons: causes
-      .map((cause) => ({ cause, rank: rankOf(cause, results) }))
-      .sort((a, b) => a.rank - b.rank)
-      .map(({ cause }) => reasonOf(cause, results)),
+    reasons: causes.toSorted((a, b) => rankOf(a) - rankOf(b)).map((cause) => reasonOf(cause, results)),
   };
 }
 
@@ -138,27 +146,18 @@ function markOf(results: Results, causes: Cause[]): Mark {
   return { tone: tones[verdict], label: verdictLabel(results) };
 }
 
-/** The hand-over is where the developer's CLI and the operator are both judged, on the Secret that passes between them. */
-const isHandOver = ({ suite, judges = [] }: ScenarioResult): boolean =>
-  suite === "secrets" && judges.includes("cli") && judges.includes("operator");
-
+/** The main check is the deploy and the rebuild. The scenario's other checks look at a hand-over that has worked. */
 function handOverOf({ scenarios, features }: Results): Summary["handOver"] {
-  const own = scenarios.filter(isHandOver);
-  const failures = own.filter(({ status }) => status === "failed" || status === "known-failure");
-  const failure = failures.find(({ basis }) => basis !== "advice");
-  if (failure) return { tone: "failed", label: "Hand-over fails", anchor: failure.id };
-  const pass = own.find(({ status }) => status === "passed");
-  if (pass && own.every(({ status }) => status !== "error"))
-    return { tone: "passed", label: "Hand-over works", anchor: pass.id };
+  const scenario = scenarios.find(({ id }) => id === HAND_OVER);
+  const main = scenario?.checks.find(({ name }) => name === MAIN_CHECK);
+  const anchor = scenario?.id;
+  if (main && hasFailed(main) && main.kind !== "not-started")
+    return { tone: "failed", label: "Hand-over fails", anchor };
+  if (main?.status === "passed") return { tone: "passed", label: "Hand-over works", anchor };
   const lacking = features && coreFeatures.find((feature) => !features.present.includes(feature));
   if (lacking) return { tone: "skipped", label: "No hand-over", why: `It needs ${describeFeature(lacking)}.` };
-  const skip = own.find(({ status }) => status === "skipped");
-  return {
-    tone: "skipped",
-    label: "Hand-over not tested",
-    why: skip?.reason && `It ${brief(skip.reason)}.`,
-    anchor: skip?.id,
-  };
+  const skip = scenario?.status === "skipped" ? scenario.reason : undefined;
+  return { tone: "skipped", label: "Hand-over not tested", why: skip && `It ${brief(skip)}.`, anchor };
 }
 
 function notesOn(results: Results): string[] {
@@ -166,44 +165,24 @@ function notesOn(results: Results): string[] {
   return (results.notTested ?? []).map((role) => `The ${SUBJECTS[role]} was not tested.`);
 }
 
-function idsOf(cause: Cause): string[] {
-  return [cause, ...cause.alike].map(({ id }) => id);
-}
-
-/** What kept the run from its work, the hand-over, and then the contract before advice, each with the pair's first. */
-function rankOf(cause: Cause, results: Results): number {
-  if (cause.group === "down" || cause.group === "error") return 0;
-  if (cause.basis === "advice") return 6;
-  const scenarios = results.scenarios.filter(({ id }) => idsOf(cause).includes(id));
-  if (scenarios.some(isHandOver)) return 1;
-  if (cause.group === "missing") return 2;
-  if (scenarios.length === 0 || cause.group === "stale") return 5;
-  return scenarios.some(({ judges }) => sideOf(judges) === "pair") ? 3 : 4;
+/** What kept the run from its work, then the hand-over, and then the report's own order, which is by harm. */
+function rankOf({ group, id }: Cause): number {
+  if (group === "down" || group === "error") return 0;
+  return id === HAND_OVER ? 1 : 2;
 }
 
 function reasonOf(cause: Cause, results: Results): Reason {
-  const handOver = results.scenarios.find((scenario) => isHandOver(scenario) && idsOf(cause).includes(scenario.id));
-  const { id, text, anchor } = [cause, ...cause.alike].find((problem) => problem.id === handOver?.id) ?? cause;
-  const advice = cause.basis === "advice";
-  return { id, blame: blameFor(cause, results), text: brief(gist(text)), advice, alike: cause.alike.length, anchor };
+  const { id, text, faults, basis, alike, anchor } = cause;
+  // A cell has room for one line, and a failed step's own error says the most.
+  const gist = brief(faults[0]?.buildError ?? text);
+  return { id, blame: blameFor(cause, results), text: gist, advice: basis === "advice", alike: alike.length, anchor };
 }
 
-function blameFor(cause: Cause, { scenarios, invariants, features }: Results): string {
-  const { kind, id, text } = cause;
-  if (kind === "error") return BLAME.environment;
+function blameFor({ kind, id, owner = "pair" }: Cause, { features }: Results): string {
   if (kind === "stale") return "baseline";
-  if (kind === "missing" && features?.unavailable.includes(id)) return BLAME.environment;
-  if (kind === "missing") return id.startsWith("cli:") ? BLAME.cli : BLAME.operator;
-  if (isSubjectDown(text)) return isCliDown(text) ? BLAME.cli : BLAME.operator;
-  const items = [...scenarios, ...invariants].filter((item) => idsOf(cause).includes(item.id));
-  // If a scenario that judges one subject alone fails in the same way, that subject is at fault in all of them.
-  const [side, ...others] = new Set(items.map(({ judges }) => sideOf(judges)).filter((each) => each !== "pair"));
-  return BLAME[side && others.length === 0 ? side : "pair"];
-}
-
-/** A cell has room for the end of a chain of errors, which is where the cause is. */
-function gist(text: string): string {
-  return firstLine(text).replace(/^.*; it shows (?:.*: (?=Error: ))?/, "");
+  if (kind !== "missing") return BLAME[owner];
+  if (features?.unavailable.includes(id)) return "environment";
+  return id.startsWith("cli:") ? BLAME.cli : BLAME.operator;
 }
 
 function brief(text: string): string {
