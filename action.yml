@@ -64,10 +64,10 @@ outputs:
     description: passed, failed, nothing-ran or error. Empty if the input was refused.
     value: ${{ steps.publish.outputs.verdict }}
   partial:
-    description: true if a scenario was skipped, or the evidence for an invariant could not be read.
+    description: true if a scenario or a check was skipped, or the evidence for an invariant could not be read.
     value: ${{ steps.publish.outputs.partial }}
   regressed:
-    description: With a base, true if something broke or stopped running since.
+    description: With a base, true if a check broke, fails for another cause or stopped running since.
     value: ${{ steps.publish.outputs.regressed }}
   passed:
     description: How many scenarios passed.

@@ -2,11 +2,11 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { attempt, checked, failed, record } from "../../test/support/sample-run.ts";
+import { attempt, check, checked, failed, miss, NO_LEAK, record, withChecks } from "../../test/support/sample-run.ts";
 import { UsageError } from "../util/errors.ts";
 import { scratchDir } from "../util/scratch-dir.ts";
-import { parseBaseline, readBaseline, writeBaseline } from "./baseline.ts";
-import { judge } from "./judge.ts";
+import { judge } from "../verdict/judge.ts";
+import { parseBaseline, readBaseline, writeBaseline } from "./baseline-file.ts";
 
 async function fileWith(content: string | Buffer) {
   const file = join(await scratchDir(), "known.yaml");
@@ -14,7 +14,7 @@ async function fileWith(content: string | Buffer) {
   return file;
 }
 
-const ONE = "schemaVersion: 1\nscenarios:\n  - id: a\n    signature: refusé\n";
+const ONE = "schemaVersion: 2\nscenarios:\n  - id: a\n    check: main\n    signature: refusé\n";
 
 test.each([
   ["a BOM and CRLF", `\ufeff${ONE.replaceAll("\n", "\r\n")}`],
@@ -33,7 +33,8 @@ test.each([
   ["", /it is empty/],
   ["scenarios: [", /line 1/],
   [`${ONE}---\n${ONE}`, /2 YAML documents/],
-  ["schemaVersion: 2", /schemaVersion: .*expected 1/],
+  ["schemaVersion: 3", /schemaVersion: .*expected 2/],
+  [ONE.replace("    check: main\n", ""), /scenarios\[0\]\.check: expected the name of the check/],
   [ONE.replace("signature", "signatur"), /scenarios\[0\]\.signature/],
   [`${ONE}    link: javascript:alert(1)`, /link: expected an http or https URL/],
   [`${ONE}scenarios: []`, /unique/],
@@ -69,7 +70,12 @@ test("a run passes against the baseline written from it, whatever its reasons", 
   const reason = fc.oneof(fc.string({ unit: "binary" }), fc.string(), fc.constantFrom("null", "1", "- a: b # c"));
   await fc.assert(
     fc.asyncProperty(reason, reason, async (first, second) => {
-      const run = record([failed("a", first), failed("a", second), checked("b", second)]);
+      const run = record([
+        failed("a", first),
+        failed("a", second),
+        checked("b", `a log: ${second}`),
+        withChecks("c", miss(`x${first}`, second)),
+      ]);
       await writeBaseline(file, judge(run));
       expect(judge(run, { baseline: await readBaseline(file) }).verdict).toBe("passed");
     }),
@@ -80,71 +86,67 @@ test("a run passes against the baseline written from it, whatever its reasons", 
 test("rewriting keeps what still holds or was not run, with its links, notes and comments", async () => {
   const file = await fileWith(`# Ours.
 
-schemaVersion: 1
-signatureVersion: 2
+schemaVersion: 2
+signatureVersion: 3
 scenarios:
   # About fixed.
-  - { id: fixed, signature: old, link: &bug "https://example.com/1" }
+  - { id: a, check: fixed, signature: old, link: &bug "https://example.com/1" }
   # About holds.
-  - { id: holds, signature: old, link: *bug, note: soon }
-  - { id: changed, signature: old, link: *bug }
-  - { id: not-run, signature: old }
-  - { id: racy, signature: old, intermittent: true }
-  - { id: erred, signature: old }
+  - { id: a, check: holds, signature: old, link: *bug, note: soon }
+  - { id: a, check: changed, signature: old, link: *bug }
+  - { id: a, check: blocked, signature: old }
+  - { id: a, check: racy, signature: old, intermittent: true }
+  - { id: erred, check: main, signature: old }
+  - { id: not-run, check: main, signature: old }
+  - { id: retired, check: taken over, signature: old, note: moves }
 `);
+  const misses = [miss("holds", "old"), miss("changed", "new"), miss("taken over", "old")];
+  const a = attempt("a", {
+    checks: [check("fixed"), check("blocked", "blocked"), check("racy"), ...misses],
+    replaces: ["retired"],
+  });
   const erred = attempt("erred", { status: "error" });
-  const run = [attempt("fixed"), failed("holds", "old"), failed("changed", "new"), attempt("racy"), erred];
-  await writeBaseline(file, judge(record([...run, checked("b", "leak"), checked("a", "leak")])));
+  await writeBaseline(file, judge(record([a, erred, checked("c", "a log"), checked("b", "a log")])));
   expect(await readFile(file, "utf8")).toBe(`# Ours.
 
-schemaVersion: 1
-signatureVersion: 2
+schemaVersion: 2
+signatureVersion: 3
 scenarios:
-  - id: changed
+  - {id: a, check: blocked, signature: old}
+  - id: a
+    check: changed
     signature: new
-  - {id: erred, signature: old}
   # About holds.
-  - {id: holds, signature: old, link: https://example.com/1, note: soon}
-  - {id: not-run, signature: old}
-  - {id: racy, signature: old, intermittent: true}
+  - {id: a, check: holds, signature: old, link: https://example.com/1, note: soon}
+  - {id: a, check: racy, signature: old, intermittent: true}
+  - {id: a, check: taken over, signature: old, note: moves}
+  - {id: erred, check: main, signature: old}
+  - {id: not-run, check: main, signature: old}
 invariants:
   - id: no-leak
-    signature: leak
-    seenIn: [a, b]
+    place: a log
+    signature: password
+    seenIn: [b, c]
 `);
 });
 
-test("rewriting gives old entries the signatures of today, and marks those of which the run says nothing", async () => {
-  const file = await fileWith(`${ONE}    note: ours
-  # About b.
-  - id: b
-    signature: wording that is gone
-    intermittent: true
-  - id: not-run
-    signature: old
-`);
-  const run = record([failed("a", "refusé\nCause: panic: nil"), failed("b", "reworded", { cause: "exit 2" })]);
-  await writeBaseline(file, judge(run));
-  expect(await readFile(file, "utf8")).toBe(`schemaVersion: 1
-signatureVersion: 2
-scenarios:
-  - id: a
-    signature: "refusé | Cause: panic: nil"
-    note: ours
-  # About b.
-  - id: b
-    signature: exit 2
-    intermittent: true
-  - id: not-run
-    signature: old
-    signatureVersion: 1
-invariants: []
-`);
+test.each([
+  ["scenario", "abcdefgh"],
+  ["run", "abcde"],
+] as const)("with the reach %s, a violation is listed for the scenarios %s, over several runs", async (reach, ids) => {
+  const file = join(await scratchDir(), "known.yaml");
+  const write = (leaking: string, ...others: ReturnType<typeof checked>[]) => {
+    const attempts = [...[...leaking].map((id) => checked(id, "a log")), ...others];
+    return writeBaseline(file, judge(record(attempts, { invariants: [{ ...NO_LEAK, reach }] })));
+  };
+  await write("abcdefgz");
+  await write("h", checked("z"));
+  expect((await readBaseline(file)).invariants).toMatchObject([{ seenIn: [...ids] }]);
 });
 
 test("a new file takes links from the previous baseline", async () => {
   const file = join(await scratchDir(), "new.yaml");
-  const scenarios = [{ id: "a", signature: "no", link: "https://example.com/1" }];
+  const scenarios = [{ id: "a", check: "main", signature: "no", link: "https://example.com/1" }];
   await writeBaseline(file, judge(record([failed("a", "no")])), { file: "old.yaml", scenarios, invariants: [] });
   expect((await readBaseline(file)).scenarios).toMatchObject(scenarios);
 });

@@ -63,8 +63,10 @@ export async function claimReportDir(
     const leftovers = leftoversIn(dir, own);
 
     const found = await outputsIn(dir);
-    const foreign = found.find(({ ours, outputs }) => !ours && outputs.includes(writes));
     const read = new Set(await Promise.all(reads.map(identityOf)));
+    // The command finds out whether what it reads is a report, however that has been saved since.
+    const input = read.has(await identityOf(dir)) && join(dir, "report.json");
+    const foreign = found.find(({ path, ours, outputs }) => !ours && outputs.includes(writes) && path !== input);
     for (const path of leftovers) await rm(path, { recursive: true, force: true });
     await removeOurs(dir, found, read);
     if (foreign) {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { attempt, checked, failed, record } from "../../test/support/sample-run.ts";
+import { attempt, checked, failed, miss, record, START, withChecks } from "../../test/support/sample-run.ts";
+import { encodeRecord } from "../record/storage.ts";
 import { UsageError } from "../util/errors.ts";
 import { judge } from "../verdict/judge.ts";
 import { summaryOf } from "./github.ts";
@@ -8,12 +9,19 @@ import { issueOf } from "./issue.ts";
 import { renderJunit } from "./junit.ts";
 import { formatVerdict } from "./terminal.ts";
 
-const handover = failed("handover", "The Secret was refused.\n\n  open /home/ann/tmp/run-1/config.json: denied", {
+const forbidden = { source: "api", time: START, user: "operator", verb: "get", resource: "configmaps", status: 403 };
+const handover = attempt("handover", {
   basis: "documented",
   source: "func-operator v0.3.2, README.md",
-  wanted: "type: kubernetes.io/dockerconfigjson",
-  seen: "type: Opaque",
-  location: "suites/secrets/handover.test.ts:26",
+  checks: [
+    miss("type", "The Secret was refused.\n\n  open /home/ann/tmp/run-1/config.json: denied", {
+      wanted: "type: kubernetes.io/dockerconfigjson",
+      seen: "type: Opaque",
+      location: "suites/secrets/handover.test.ts:26",
+    }),
+  ],
+  invariants: checked("handover", "a log").invariants,
+  record: encodeRecord([forbidden, forbidden, { ...forbidden, resource: "secrets", status: 200 }]),
   state: [{ title: "Function hello", text: "spec:\n  registry: {}\n" }],
   steps: ["func deploy --registry localhost:5000/team", "kubectl get --raw /apis/functions.dev/v1alpha1"],
 });
@@ -36,11 +44,9 @@ test("a bug report has the promise, what was seen, the steps and the versions, a
 
     This is documented (\`documented\`): func-operator v0.3.2, README.md
 
-    \`\`\`text
-    type: kubernetes.io/dockerconfigjson
-    \`\`\`
-
     ## Seen
+
+    ### \`Check "type" (harm: wrong-result; owner: the CLI)\`
 
     \`\`\`text
     The Secret was refused.
@@ -48,8 +54,28 @@ test("a bug report has the promise, what was seen, the steps and the versions, a
       open /path/to/config.json: denied
     \`\`\`
 
+    Wanted:
+
+    \`\`\`text
+    type: kubernetes.io/dockerconfigjson
+    \`\`\`
+
+    Seen:
+
     \`\`\`text
     type: Opaque
+    \`\`\`
+
+    ## Requests that were refused
+
+    \`\`\`text
+    operator: get configmaps -> 403
+    \`\`\`
+
+    ## Also violated in this scenario
+
+    \`\`\`text
+    no-leak: The password is in a log.
     \`\`\`
 
     ## State at the failure
@@ -79,8 +105,8 @@ test("a bug report has the promise, what was seen, the steps and the versions, a
     - CLI: \`func v1.23.1\`
     - Operator: \`func-ref-operator v1.0.0\`
     - Operator's CLI: \`func-ref v1.0.0\`
-    - Environment: \`embedded, kubernetes v1.34.1\`
-    - Stand-ins took the place of: \`Tekton Pipelines\`
+    - Environment: \`embedded (kubernetes v1.34.1)\`
+    - Stood in for: \`Tekton Pipelines\`
     "
   `);
 });
@@ -88,46 +114,46 @@ test("a bug report has the promise, what was seen, the steps and the versions, a
 test("the other formats show a failure's promise, place, state and steps too", async () => {
   const report = judge(record([handover]));
   for (const text of [await renderHtml(report), renderJunit(report), summaryOf(report)]) {
-    expect(text).toMatch(/documented: func-operator v0.3.2.*handover.test.ts:26.*Function hello.*func deploy --reg/s);
+    expect(text).toMatch(/handover.test.ts:26.*documented: func-operator v0.3.2.*Function hello.*func deploy --reg/s);
   }
-  expect(formatVerdict(report, { reportDir: "out" })).toContain("report issue out --scenario handover");
+  expect(formatVerdict(report, { reportDir: "out" })).toContain("report issue out --scenario no-leak");
 });
 
 test("a subject's text cannot end a fence, and a huge failure still fits an issue", () => {
   const text = `\`\`\`\`\n@team <img>\n${"line\n".repeat(3500)}`;
   const state = Array(30).fill({ title: text, text });
-  const issue = issueOf(
-    judge(record([failed("a", text, { wanted: text, seen: `x${text}`, state, steps: [text, text] })])),
-    "a",
+  const checks = Array.from({ length: 30 }, (_, n) =>
+    miss(`${n} @team`, text, { wanted: `y${text}`, seen: `x${text}` }),
   );
-  expect(issue.replace(/^`````\w+\n.*?\n`````$/gms, "").replace(/^````` .* `````$/gm, "")).not.toMatch(/@team|<img>/);
+  const { invariants } = checked("a", `a log: ${text}`);
+  const issue = issueOf(judge(record([attempt("a", { checks, invariants, state, steps: [text, text] })])), "a");
+  expect(issue.replace(/^`````\w+\n.*?\n`````$/gms, "").replace(/(`+).+\1$/gm, "")).not.toMatch(/@team|<img>/);
   expect(issue.length).toBeLessThan(65_536);
 });
 
 test("a violation is reported by its invariant's id or its scenario's, and a pass is refused", () => {
-  const report = judge(record([checked("leaky", "a password is in a log"), attempt("fine")]));
-  expect(issueOf(report, "no-leak")).toMatch(/No credential leaks.*a password is in a log.*--scenario leaky/s);
+  const report = judge(record([checked("leaky", "a log"), attempt("fine")]));
+  expect(issueOf(report, "no-leak")).toMatch(/No credential leaks.*The password is in a log.*--scenario leaky/s);
   expect(issueOf(report, "leaky")).toBe(issueOf(report, "no-leak"));
   expect(() => issueOf(report, "fine")).toThrow(/fine has the status passed.*these failed: no-leak/);
   expect(() => issueOf(report, "other")).toThrow(UsageError);
 });
 
-test("every format names what breaks the contract first, scenarios before invariants, and one cause once", async () => {
+test("every format names the worst that breaks the contract first, and joins no two failures", async () => {
   const cause = "SourceReady=False GitCloneFailed: no such host";
   const attempts = [
-    failed("wish", "unkind", { basis: "advice", suite: "a" }),
-    checked("leaky", "a password is in a log"),
-    failed("loop", "one way", { cause, suite: "b" }),
-    failed("apart", "hot", { cause: "false", suite: "b" }),
-    failed("twin", "another way", { cause, suite: "b" }),
-    failed("aside", "cold", { cause: "false", suite: "b" }),
+    attempt("wish", { basis: "advice", suite: "a", checks: [miss("main", "unkind", { harm: "security" })] }),
+    attempt("typo", { basis: "documented", suite: "c", checks: [miss("main", "odd", { harm: "cosmetic" })] }),
+    failed("loop", cause),
+    failed("twin", cause),
+    withChecks("outage", miss("main", "down", { harm: "outage" })),
     handover,
   ];
-  const invariants = [{ id: "no-leak", title: "t", level: "must" as const, basis: "documented" as const }];
-  const report = judge(record(attempts, { invariants }));
-  const order = (text: string) => [...new Set(text.match(/\b(wish|loop|apart|twin|aside|handover|no-leak)\b/g))];
-  for (const text of [formatVerdict(report), summaryOf(report), await renderHtml(report), renderJunit(report)]) {
-    expect(order(text)).toEqual(["handover", "loop", "twin", "apart", "aside", "no-leak", "wish"]);
+  const report = judge(record(attempts));
+  const order = (text: string) => [...new Set(text.match(/\b(wish|typo|loop|twin|outage|no-leak)\b/g))];
+  for (const text of [formatVerdict(report), summaryOf(report), await renderHtml(report)]) {
+    expect(order(text)).toEqual(["no-leak", "outage", "loop", "twin", "typo", "wish"]);
+    expect(text).not.toContain("The same");
   }
-  expect(formatVerdict(report).match(/The same cause.*/g)).toEqual(["The same cause: twin"]);
+  expect(order(renderJunit(report))).toEqual(["no-leak", "outage", "loop", "twin", "typo", "wish"]);
 });

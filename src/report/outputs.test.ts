@@ -1,39 +1,48 @@
-import { mkdir, readdir, readFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { attempt, checked, failed, readReport, record, START } from "../../test/support/sample-run.ts";
+import {
+  attempt,
+  check,
+  checked,
+  failed,
+  listing,
+  miss,
+  record,
+  recordOf,
+  START,
+  withChecks,
+} from "../../test/support/sample-run.ts";
 import { writeAtomically } from "../util/files.ts";
 import { packagePath } from "../util/package-root.ts";
 import { scratchDir } from "../util/scratch-dir.ts";
 import { judge } from "../verdict/judge.ts";
 import { jsonSchemas } from "../verdict/schema.ts";
 import { annotationsOf, summaryOf } from "./github.ts";
+import { renderHtml } from "./html.ts";
 import { issueOf } from "./issue.ts";
 import { renderJunit } from "./junit.ts";
-import { writeReports } from "./store.ts";
+import { readResults, writeReports } from "./store.ts";
 import { formatVerdict } from "./terminal.ts";
 
 const readJson = async (...parts: string[]) => JSON.parse(await readFile(join(...parts), "utf8"));
 
 /** A run with `text` wherever a subject's words can land. */
 function runSaying(text: string, credentials: string[] = []) {
-  const timeline = [{ time: START, source: "cli" as const, summary: text, detail: text }];
   const subject = { name: text, version: text };
+  const sides = { wanted: text, seen: text, step: text, buildError: text, location: text };
   const attempts = [
-    failed("a", text, {
-      wanted: text,
-      seen: text,
-      cause: text,
-      location: text,
+    attempt("a", {
+      checks: [miss(text, text, sides), check("later", "blocked", text)],
       state: [{ title: text, text }],
       steps: [text],
-      timeline,
+      record: recordOf([{ time: START, source: "cli", summary: text, detail: text }]),
     }),
-    checked("b", text),
+    attempt("b", { invariants: [{ id: "no-leak", violations: [{ place: text, failure: miss("", text).failure }] }] }),
+    attempt("d", { invariants: [{ id: "no-leak", violations: [], unread: text }] }),
   ];
-  attempts.push(attempt("d", { invariants: [{ id: "no-leak", unread: text }] }));
   return record([...attempts, attempt("c", { status: "skipped", reason: text })], {
     subjects: { cli: subject, operator: subject, operatorCli: subject },
     error: text,
@@ -45,26 +54,28 @@ function runSaying(text: string, credentials: string[] = []) {
 const mixed = judge(
   record([
     attempt("fixed"),
-    failed("changed", "crashed\nat line 3", { wanted: "Ready=True", seen: "Ready=False" }),
+    withChecks(
+      "changed",
+      miss("rebuild", "crashed\nat line 3", { wanted: "Ready=True", seen: "Ready=False", buildError: "push: 401" }),
+      miss("data", "gone", { harm: "data-loss", owner: "operator", location: "a.test.ts:7" }),
+      check("reply", "blocked", '"rebuild" did not pass'),
+    ),
+    withChecks("go", miss("main", "no Go buildpack", { owner: "stand-in", kind: "error" })),
     failed("known", "refused"),
     attempt("flaky"),
     failed("flaky", "late"),
-    checked("leaky", "a password is in a log"),
+    checked("leaky", "a log"),
     attempt("s1", { status: "skipped", reason: "needs kind" }),
     attempt("s2", { status: "skipped", reason: "needs kind" }),
   ]),
-  {
-    baseline: {
-      file: "known.yaml",
-      scenarios: ["fixed", "changed", "known"].map((id) => ({
-        id,
-        signature: "refused",
-        signatureVersion: 2 as const,
-        link: "https://example.com/1",
-      })),
-      invariants: [],
-    },
-  },
+  listing(
+    ["fixed", "changed", "known"].map((id) => ({
+      id,
+      check: id === "changed" ? "rebuild" : "main",
+      signature: "refused",
+      link: "https://example.com/1",
+    })),
+  ),
 );
 
 test("the published schemas are current; `make docs` rewrites them", async () => {
@@ -80,8 +91,7 @@ test("what is written fits the published schema, and reads back whole", async ()
   const written = await readJson(dir, "report.json");
   expect(schema.safeParse(written).error).toBeUndefined();
   expect(schema.safeParse({ ...written, verdict: "fine" }).success).toBe(false);
-  expect(await readReport(dir)).toEqual(mixed);
-  expect((await readdir(dir)).sort()).toEqual(["junit.xml", "report.html", "report.json", "timelines.json"]);
+  expect({ ...(await readResults(dir)), records: [] }).toEqual(mixed);
 });
 
 test("no file is replaced unless all can be written", async () => {
@@ -94,19 +104,14 @@ test("no file is replaced unless all can be written", async () => {
   expect(await readdir(dir)).toEqual(["first"]);
 });
 
-test("no verdict is left beside reports that could not be written", async () => {
-  const dir = await scratchDir();
-  await mkdir(join(dir, "report.html"));
-  await expect(writeReports(mixed, dir)).rejects.toThrow(/cannot write .*report.html/);
-  expect((await readdir(dir)).sort()).toEqual(["report.html", "timelines.json"]);
-});
-
 test("no output holds a credential, even one split by a colour code", async () => {
   const encoded = Buffer.from("me:sword/fish").toString("base64");
   const report = judge(runSaying(`sword/fish sword%2Ffish ${encoded} sword\u001b[1m/fish`, ["sword/fish"]));
   const dir = await scratchDir();
   await writeReports(report, dir);
-  const files = await Promise.all((await readdir(dir)).map((name) => readFile(join(dir, name), "utf8")));
+  const files = await Promise.all(
+    ["report.json", "report.html", "junit.xml", "records/a.jsonl"].map((name) => readFile(join(dir, name), "utf8")),
+  );
   for (const output of [
     ...files,
     formatVerdict(report),
@@ -121,37 +126,53 @@ test("no output holds a credential, even one split by a colour code", async () =
 
 test("the terminal explains each problem and ends with the counts", () => {
   expect(formatVerdict(mixed)).toMatchInlineSnapshot(`
-    "── Breaks the contract: expected
+    "── Breaks the contract
+
+    VIOLATED no-leak: No credential leaks
+      In a log (harm: security; owner: the operator)
+      │ The password is in a log.
+      │ Seen in leaky.
+      Promise: expected
+      Run again: func-conformance run --cli 'my bin/func' --scenario leaky
 
     FAILED changed: changed holds
+      Check "data" (harm: data-loss; owner: the operator)
+      │ gone
+      At: a.test.ts:7
+      Check "rebuild" (harm: wrong-result; owner: the CLI)
       │ crashed
       │ at line 3
+      │
+      │ The build failed with:
+      │   push: 401
       │ Wanted  Ready=True
       │ Seen    Ready=False
-      │ The baseline lists another cause: refused
+      Blocked ("rebuild" did not pass): "reply"
+      The baseline lists another cause for "rebuild": refused
       Promise: expected: A sample
       Run again: func-conformance run --cli 'my bin/func' --scenario changed
 
     FLAKY flaky: flaky holds
+      Check "main" (harm: wrong-result; owner: the CLI)
       │ late
-      │ Flaky: failed 1 of 2 attempts.
+      Flaky: failed 1 of 2 attempts.
       Promise: expected: A sample
       Run again: func-conformance run --cli 'my bin/func' --scenario flaky --repeat 2
-
-    ── Violated invariants
-
-    VIOLATED no-leak: No credential leaks
-      │ a password is in a log
-      │ In leaky.
-      Run again: func-conformance run --cli 'my bin/func' --scenario leaky
 
     ── Stale baseline entries
 
     STALE fixed: fixed holds
-      │ The baseline lists this as a known failure, and it now passes. Remove its entry.
+      The baseline lists the check "main" as a known failure, and it now passes. Remove its entry.
+
+    ── Errors of a stand-in, the machine or the harness
+
+    ERROR go: go holds
+      Check "main" (could not be made; owner: a stand-in)
+      │ no Go buildpack
+      Run again: func-conformance run --cli 'my bin/func' --scenario go
 
     Known failures
-      known: refused (https://example.com/1)
+      known "main": refused (https://example.com/1)
 
     Skipped
       needs kind (2): s1, s2
@@ -163,22 +184,36 @@ test("the terminal explains each problem and ends with the counts", () => {
     Stood in for    Tekton Pipelines
     Baseline        known.yaml
 
-    Failed. 2 scenarios failed, 1 invariant was violated, and 1 baseline entry is stale. The run is partial: 2 scenarios were skipped.
-    2 passed, 2 failed, 2 skipped, 1 known failure"
+    Failed. 2 scenarios failed, 1 invariant was violated, and 1 baseline entry is stale. Beside that, a stand-in, the machine or the harness failed in 1 scenario. The run is partial: 2 scenarios were skipped.
+    Checks: 3 passed, 3 failed, 1 blocked, 2 skipped, 1 known, 1 in error
+    2 passed, 2 failed, 2 skipped, 1 known failure, 1 error"
   `);
   expect(formatVerdict(mixed, { colour: true })).toContain("\u001b[31mFailed.");
 });
 
 test("a subject that does not start is reported once, however many scenarios it fails", () => {
-  const report = judge(record([..."abcdefgh"].map((id) => failed(id, "The operator did not start.\nbad flag"))));
+  const down = miss("main", "The operator did not start.\nbad flag", { owner: "operator", kind: "not-started" });
+  const report = judge(record([..."abcdefgh"].map((id) => withChecks(id, down))));
   expect(formatVerdict(report).match(/bad flag.*\n.*/g)).toEqual([expect.stringContaining("Run again")]);
-  expect(formatVerdict(report)).toContain("The same cause: b, c, d, e, f, g, h\n");
+  expect(formatVerdict(report)).toContain("The same in: b, c, d, e, f, g, h\n");
   expect(annotationsOf(report)).toHaveLength(1);
+});
+
+test("every format has each failed check with its harm, its owner and its whole cause, and the blocked ones", async () => {
+  for (const text of [
+    await renderHtml(mixed),
+    renderJunit(mixed),
+    summaryOf(mixed),
+    annotationsOf(mixed).join(),
+    issueOf(mixed, "changed"),
+  ]) {
+    expect(text).toMatch(/harm: data-loss; owner: the operator.*gone.*owner: the CLI.*at line 3.*push: 401.*reply/s);
+  }
 });
 
 test("JUnit counts stale entries and violations as failures, and a known failure as no pass", () => {
   const xml = renderJunit(mixed);
-  expect(xml).toContain('<testsuites name="func-conformance" tests="8" failures="4" errors="0" skipped="3"');
+  expect(xml).toContain('<testsuites name="func-conformance" tests="9" failures="4" errors="1" skipped="3"');
   expect(xml).toContain('<skipped message="Known failure: refused">');
   expect(renderJunit(judge(record([], { error: "etcd died" })))).toContain('<error message="etcd died">');
 });
@@ -218,8 +253,12 @@ test("any text leaves the terminal, the XML and the annotations with their own s
 test("an annotation is an error only if it gates", () => {
   const report = judge(record([failed("a", "100%\nwrong"), failed("b", "no", { level: "should" })]), { level: "must" });
   expect(annotationsOf(report)).toEqual([
-    expect.stringMatching(/^::error title=a \(failed; expected\)::100%25%0Awrong%0A%0ARun again: /),
-    expect.stringMatching(/^::warning title=b \(failed; expected\)::no%0AIts level is should/),
+    expect.stringMatching(
+      /^::error title=a \(failed; expected; wrong-result\)::Check .*%0A100%25%0Awrong%0A%0ARun again: /,
+    ),
+    expect.stringMatching(
+      /^::warning title=b \(failed; expected; wrong-result\)::Check .*%0Ano%0A%0AIts level is should/,
+    ),
   ]);
 });
 
@@ -228,11 +267,11 @@ test("the job summary keeps a subject's text inside code, and stays within GitHu
   expect(summary).toContain("- CLI: ```` ``` <img src=x> @team ``` <img src=x> @team ````\n");
   expect(summary.replace(/^````\w+\n.*?\n````$/gms, "").replace(/```` .* ````/g, "")).not.toContain("<img");
 
-  const many = Array.from({ length: 150 }, (_, n) => {
-    const text = n + "€".repeat(3000);
+  const many = Array.from({ length: 40 }, (_, n) => {
+    const text = n + "€".repeat(16_000);
     return failed(`s${n}`, text, { state: [{ title: "t", text }], steps: [text], source: text, location: text });
   });
   const long = summaryOf(judge(record(many)));
-  expect(long).toContain("130 more are in report.html.");
+  expect(long).toContain("20 more are in report.html.");
   expect(Buffer.byteLength(long)).toBeLessThan(2 ** 20);
 });

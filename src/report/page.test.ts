@@ -1,36 +1,26 @@
-import { accessSync, constants } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
-import { attempt, checked, failed, record, START } from "../../test/support/sample-run.ts";
+import which from "which";
+import { attempt, check, checked, failed, miss, record, recordOf, START } from "../../test/support/sample-run.ts";
+import type { Line } from "../record/entries.ts";
 import { scratchDir } from "../util/scratch-dir.ts";
 import { judge } from "../verdict/judge.ts";
-import type { RunRecord, TimelineEntry } from "../verdict/results.ts";
+import type { RunRecord } from "../verdict/results.ts";
 import { issueOf } from "./issue.ts";
 import { renderJunit } from "./junit.ts";
 import { writeReports } from "./store.ts";
 
-function isExecutable(file: string) {
-  try {
-    accessSync(file, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 const executablePath =
   process.env.FUNC_CONFORMANCE_CHROMIUM ??
-  ["chromium", "chromium-browser", "google-chrome"]
-    .flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((dir) => join(dir, name)))
-    .find(isExecutable);
+  ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => which.sync(name, { nothrow: true }) ?? [])[0];
 
 let browser: Browser | undefined;
 beforeEach(({ skip }) => skip(!executablePath, "needs chromium on PATH, or FUNC_CONFORMANCE_CHROMIUM"));
 afterAll(() => browser?.close());
 
-const timeline: TimelineEntry[] = [
+const timeline: Line[] = [
   { time: START + 900, source: "registry", summary: "pull as anonymous: 401", problem: true },
   { time: START + 100, source: "cli", summary: "func deploy", detail: "Deployed." },
   { time: START + 500, source: "api", summary: "create secrets" },
@@ -38,14 +28,16 @@ const timeline: TimelineEntry[] = [
 const RUN = record(
   [
     attempt("polls", { suite: "git", level: "should", basis: "advice" }),
-    failed("handover", "the Secret was refused", {
-      wanted: "name: a\ntype: docker",
-      seen: "name: a\ntype: Opaque",
-      timeline,
+    attempt("handover", {
+      checks: [
+        miss("type", "the Secret was refused", { wanted: "name: a\ntype: docker", seen: "name: a\ntype: Opaque" }),
+        check("rebuild", "blocked", '"type" did not pass'),
+      ],
+      record: recordOf(timeline),
     }),
-    checked("leaky", "a password is in a log"),
-    attempt("racy", { timeline }),
-    failed("racy", "late", { timeline }),
+    checked("leaky", "a log"),
+    attempt("racy", { record: recordOf(timeline) }),
+    failed("racy", "late", { record: recordOf(timeline) }),
   ],
   { unusedRights: ["get secrets", "delete secrets"] },
 );
@@ -95,6 +87,7 @@ test("a link opens a failure with wanted against seen, its command and its timel
   const row = page.locator("#handover");
   const entries = () => row.locator(".entries li:visible").allInnerTexts();
   expect(await row.locator("mark").allInnerTexts()).toEqual(["type: docker", "type: Opaque"]);
+  expect(await row.locator(".checks li").allInnerTexts()).toEqual(['rebuild "type" did not pass', "main"]);
 
   await row.getByRole("button", { name: "Copy", exact: true }).click();
   await row.getByRole("button", { name: "Copied" }).waitFor();
@@ -148,7 +141,10 @@ test("the verdict, subjects, reasons and unused rights need no script", async ()
 test("a subject's text stays text in the page and in the XML, and does not widen a phone's screen", async () => {
   const text = `</script><!--<script></pre><img src=x>"'&amp;]]>${"w".repeat(300)}`;
   const entry = { time: START, source: "log" as const, summary: text, detail: text };
-  const run = record([failed("a", text, { seen: text, timeline: [entry] })], { error: text, rerun: [text] });
+  const run = record([attempt("a", { checks: [miss(text, text, { seen: text })], record: recordOf([entry]) })], {
+    error: text,
+    rerun: [text],
+  });
   const page = await open(run, "#a", { viewport: { width: 380, height: 700 } });
   expect(await page.locator(".entries .summary").innerText()).toBe(text);
   expect(await page.locator(".reason").innerText()).toBe(text);
@@ -169,14 +165,17 @@ test("a large run draws only the timeline that is opened", async () => {
     source: "api" as const,
     summary: `get ${n}`,
   }));
-  const page = await open(record(Array.from({ length: 130 }, (_, n) => attempt(`s${n}`, { timeline: long }))), "#s129");
+  const page = await open(
+    record(Array.from({ length: 130 }, (_, n) => attempt(`s${n}`, { record: recordOf(long) }))),
+    "#s129",
+  );
   await page.locator("#s129").getByText("400 of 400 entries").waitFor();
   expect(await page.locator(".entries li").count()).toBe(400);
 });
 
 test("a failure's timeline opens at its end", async () => {
   const long = Array.from({ length: 100 }, (_, n) => ({ time: START + n, source: "api" as const, summary: `${n}` }));
-  const page = await open(record([failed("a", "no", { timeline: long })]), "#a");
+  const page = await open(record([failed("a", "no", { record: recordOf(long) })]), "#a");
   const below = await page
     .locator(".entries")
     .evaluate((list) => list.scrollHeight - list.clientHeight - list.scrollTop);

@@ -2,14 +2,24 @@
 
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { attempt, checked, failed, record } from "../../test/support/sample-run.ts";
+import {
+  attempt,
+  check,
+  checked,
+  failed,
+  listing,
+  miss,
+  NO_LEAK,
+  record,
+  withChecks,
+} from "../../test/support/sample-run.ts";
+import { readBaseline, writeBaseline } from "../report/baseline-file.ts";
 import { summaryOf } from "../report/github.ts";
 import { renderHtml } from "../report/html.ts";
 import { renderJunit } from "../report/junit.ts";
 import { formatVerdict } from "../report/terminal.ts";
 import type { FeatureRecord } from "../subjects/subjects.ts";
 import { scratchDir } from "../util/scratch-dir.ts";
-import { readBaseline, writeBaseline } from "./baseline.ts";
 import { exitCodeOf, judge } from "./judge.ts";
 import { mergeShards } from "./merge.ts";
 import type { Attempt, RunRecord } from "./results.ts";
@@ -36,7 +46,7 @@ const pinning = (present: string[], lacking: string[] = []) => ({
 });
 
 test("under the profile contract, advice is reported and does not gate", () => {
-  const invariants = [{ id: "no-leak", title: "t", level: "must" as const, basis: "advice" as const }];
+  const invariants = [{ ...NO_LEAK, basis: "advice" as const }];
   const run = record([checked("a", "leak"), failed("b", "no", { basis: "advice" })], { invariants });
   expect(judge(run).verdict).toBe("failed");
   expect(judge(run, { profile: "contract" })).toMatchObject({
@@ -99,15 +109,21 @@ test("every format says that a run with skips is partial, and only then", async 
   const whole = judge(record([attempt("a")]));
   expect([partial.partial, whole.partial]).toEqual([true, false]);
   for (const text of await formatsOf(partial)) expect(text).toContain("The run is partial: 1 scenario was skipped.");
+  const some = judge(record([withChecks("a", check("over SSH", "skipped", "needs operator:ssh"))]));
+  for (const text of await formatsOf(some)) {
+    expect(text).toContain("The run is partial: 1 check was skipped.");
+    for (const words of ["over SSH", "needs operator:ssh"]) expect(text).toContain(words);
+  }
   for (const text of await formatsOf(whole)) expect(text).not.toContain("partial");
 });
 
-test("an invariant whose evidence was unread is not checked, and does not make its entry stale", async () => {
-  const unread = attempt("b", { invariants: [{ id: "no-leak", unread: "the log is gone" }] });
-  const baseline = { file: "f", scenarios: [], invariants: [{ id: "no-leak", signature: "leak" }] };
-  const report = judge(record([checked("a"), unread]), { baseline });
+test("an invariant whose evidence was unread is no pass, and does not make its entry stale", async () => {
+  const unread = attempt("b", { invariants: [{ id: "no-leak", violations: [], unread: "the log is gone" }] });
+  const gate = listing([], [{ id: "no-leak", place: "a log", signature: "password" }]);
+  const report = judge(record([checked("a"), unread]), gate);
   expect(report).toMatchObject({
-    verdict: "passed",
+    verdict: "error",
+    stale: [],
     partial: true,
     invariants: [{ status: "skipped", checkedIn: ["a"] }],
   });
@@ -148,17 +164,17 @@ describe("a named subject", () => {
   });
 
   test("that does not start fails", () => {
-    const down = failed("a", "The operator did not start: it exited with 2.", { tookPart: [] });
+    const down = attempt("a", {
+      checks: [miss("main", "no", { owner: "operator", kind: "not-started" })],
+      tookPart: [],
+    });
     expect(exitCodeOf(judge(record([down], { named: ["operator"] })))).toBe(1);
   });
 
-  test.each(["exited with 2", "was cut off: it logged without end"])(
-    "that %s was tested, whoever was judged",
-    (end) => {
-      const fell = failed("a", `The operator ${end}.`, { tookPart: ["cli"] });
-      expect(judge(record([fell], { named: ["operator", "operatorCli"] })).notTested).toEqual(["operatorCli"]);
-    },
-  );
+  test("that ended unasked was tested, whoever was judged", () => {
+    const fell = attempt("a", { checks: [miss("main", "no", { owner: "operator", kind: "down" })], tookPart: ["cli"] });
+    expect(judge(record([fell], { named: ["operator", "operatorCli"] })).notTested).toEqual(["operatorCli"]);
+  });
 
   test("is left to the merge by a shard", () => {
     const first = shard(1, cliOnly);

@@ -1,7 +1,7 @@
 import { groupBy } from "es-toolkit";
 import { type Basis, inProfile, type SubjectRole } from "../contract/requirement.ts";
-import { excusesCheck, excusesViolation, isStale, type Listing, listingsFrom } from "./baseline.ts";
-import { didNotStart, hasFailed, isScenario, missesOf, missOf } from "./failures.ts";
+import { excusesCheck, excusesViolation, isStale, type Listing, listingsFrom, lists } from "./baseline.ts";
+import { didNotStart, hasFailed, isScenario, type Miss, missesOf, missOf } from "./failures.ts";
 import { missingFeatures } from "./features.ts";
 import { cleaner, findingsOf, recordsOf, scenarioResult } from "./findings.ts";
 import type { Attempt, Level, RunRecord } from "./results.ts";
@@ -67,7 +67,7 @@ export function applyGate(findings: Findings, gate: Gate): Results {
 /** Whether the baseline excuses an attempt, for showing it while the run goes on. The verdict needs all attempts. */
 export function isKnownFailure(attempt: Attempt, credentials: string[], baseline?: Baseline): boolean {
   if (attempt.status !== "failed" || !baseline) return false;
-  const scenario = judgeScenario(scenarioResult(attempt, [attempt], cleaner(credentials)), []);
+  const scenario = scenarioResult(attempt, [attempt], cleaner(credentials));
   const entries = listingsFrom(baseline.scenarios, [scenario])(scenario).map(({ entry }) => entry);
   return judgeScenario(scenario, entries).status === "known-failure";
 }
@@ -177,8 +177,10 @@ function staleOf(item: Item): Results["stale"] {
   return stale.map(({ check, place }) => ({ kind, id, check, place, level, basis }));
 }
 
-/** Whether this run's misses could take the place of old entries. Those of an old report could not. */
+/** Whether a rewrite would put this run's misses in the place of old entries. Those of an old report cannot. */
 function needsRewriting(item: Item, listings: Listing[]): boolean {
   if (!listings.some(({ was }) => was.signatureVersion)) return false;
-  return missesOf(item).some(({ signatureVersion, kind }) => !signatureVersion && kind !== "not-started");
+  const isListed = (miss: Miss): boolean =>
+    listings.some(({ entry, was }) => !was.signatureVersion && lists(entry, miss));
+  return missesOf(item).some((miss) => !miss.signatureVersion && miss.kind !== "not-started" && !isListed(miss));
 }

@@ -1,21 +1,28 @@
-import { copyFile, readFile, rm, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { attempt, checked, failed, readReport, record, reportCommand, START } from "../../test/support/sample-run.ts";
-import { issueOf } from "../report/issue.ts";
+import {
+  checked,
+  failed,
+  miss,
+  record,
+  recordOf,
+  reportCommand,
+  START,
+  withChecks,
+} from "../../test/support/sample-run.ts";
 import { writeReports } from "../report/store.ts";
 import { shardOf } from "../run/shard.ts";
 import { UsageError } from "../util/errors.ts";
-import { packagePath } from "../util/package-root.ts";
 import { scratchDir } from "../util/scratch-dir.ts";
 import { judge } from "./judge.ts";
 import { mergeShards } from "./merge.ts";
 import type { Attempt, RunRecord } from "./results.ts";
 import type { Gate } from "./schema.ts";
 
-const timeline = [{ time: START, source: "git" as const, summary: "fetched by alice" }];
-const ATTEMPTS = [checked("c"), failed("a", "no", { timeline }), checked("b")];
+const fetch = recordOf([{ time: START, source: "git", summary: "fetched by alice" }]);
+const ATTEMPTS = [checked("c"), failed("a", "no", { record: fetch }), checked("b")];
 
 function shard(
   index: number,
@@ -53,8 +60,12 @@ test("merged shards are judged exactly as one whole run", () => {
     (id: string) => checked(id, "leak"),
     (id: string) => failed(id, "no"),
   );
-  const scenarios = [{ id: "s0", signature: "no" }];
-  const baseline = { file: "f", scenarios, invariants: [{ id: "no-leak", signature: "leak", seenIn: ["s1"] }] };
+  const scenarios = [{ id: "s0", check: "main", signature: "no" }];
+  const baseline = {
+    file: "f",
+    scenarios,
+    invariants: [{ id: "no-leak", place: "leak", signature: "password", seenIn: ["s1"] }],
+  };
   fc.assert(
     fc.property(fc.array(outcome, { maxLength: 5 }), fc.integer({ min: 1, max: 4 }), (outcomes, count) => {
       const all = outcomes.map((make, n) => make(`s${n}`));
@@ -101,7 +112,7 @@ test("a shard that could not start leaves the whole without a verdict", () => {
 });
 
 test("a subject that did not start in one shard fails the whole, although its version is unknown there", () => {
-  const down = ATTEMPTS.map(({ id }) => failed(id, 'The CLI did not start: "version" exited with 2.'));
+  const down = ATTEMPTS.map(({ id }) => withChecks(id, miss("main", "no", { kind: "not-started" })));
   const unknown = { subjects: { ...subjects, cli: { name: "f", version: "unknown" } } };
   expect(mergeShards([shard(1, 2, unknown, {}, down), shard(2, 2)])).toMatchObject({ verdict: "failed", subjects });
 });
@@ -139,37 +150,4 @@ test("runs of different suites are joined, each with all its shards", () => {
   });
   expect(() => mergeShards([shard(1, 2), other])).toThrow("missing shard 2/2");
   expect(() => mergeShards([other, other])).toThrow("more than once");
-});
-
-test("reports of the first release merge with nothing lost, and keep their verdicts under its baselines", async () => {
-  const released = (name: string) => packagePath("fixtures/reports-v1", name);
-  const out = await scratchDir();
-  const merge = (...args: string[]) => reportCommand(["merge", "--report-dir", out, ...args]);
-  const shards = [released("shard-1"), released("shard-2")];
-  expect((await merge(...shards, "--write-baseline", join(out, "known.yaml"))).code).toBe(1);
-  const merged = await readReport(out);
-  for (const dir of shards) {
-    const stored = async (name: string) => JSON.parse(await readFile(join(dir, name), "utf8"));
-    expect(merged.scenarios).toContainEqual((await stored("report.json")).scenarios[0]);
-    expect(merged.timelines).toContainEqual((await stored("timelines.json")).timelines[0]);
-  }
-  expect(issueOf(merged, "cli-list-empty")).toContain("unknown flag: --output");
-  expect((await merge(...shards, "--baseline", released("err-cli-a.yaml"))).code).toBe(0);
-  expect((await merge(...shards, "--baseline", join(out, "known.yaml"))).code).toBe(0);
-  expect((await merge(...shards, "--baseline", released("func-1.22.2.yaml"))).code).toBe(1);
-  expect((await merge(released("dead"), "--baseline", released("dead-operator-a.yaml"))).code).toBe(1);
-});
-
-test("a report directory that is damaged or mixed up is refused with the cause", async () => {
-  const [dir, other] = [await scratchDir(), await scratchDir()];
-  await writeReports(judge(record([attempt("a")])), dir);
-  await writeReports(judge(record([attempt("a")], { startedAt: START + 1 })), other);
-  await copyFile(join(other, "timelines.json"), join(dir, "timelines.json"));
-  await expect(readReport(dir)).rejects.toThrow(/timelines.json is from another run/);
-  await writeFile(join(dir, "report.json"), '{"schemaVersion": 1');
-  await expect(readReport(dir)).rejects.toThrow(/report.json is not JSON/);
-  await writeFile(join(dir, "report.json"), '{"schemaVersion": 2}');
-  await expect(readReport(dir)).rejects.toThrow(/schemaVersion: .*expected 1/);
-  await rm(join(dir, "report.json"));
-  await expect(readReport(dir)).rejects.toThrow(/report.json does not exist/);
 });

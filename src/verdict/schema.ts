@@ -101,10 +101,10 @@ export const baselineSchema = z
   .meta({ title: "func-conformance baseline" });
 
 const failure = z.object({
+  signature,
   owner: z.enum(owners).describe("`pair`: several subjects had a part, and nothing tells whose part failed"),
   kind: z.enum(failureKinds),
   reason: z.string().describe("For people. The first line states the cause"),
-  signature,
   signatureVersion: oldSignature.describe("Present where the signature is from a report of version 1"),
   step: z.string().optional().describe("What was asked within the check"),
   cause: z.string().optional().describe("What went wrong, as data or in the subject's own words"),
@@ -161,10 +161,10 @@ const scenario = z.object({
   reason: z.string().optional().describe("The first line states the cause"),
   signature: signature.optional(),
   flaky: z.literal(true).optional().describe("A check passed in some attempts and failed in others"),
-  checks: z.array(check).describe("Over all attempts, as the gate judged them"),
-  listed: z.array(knownFailure).optional().describe("What the baseline lists for it"),
   rerun: z.string().describe("A POSIX shell command that runs this scenario alone"),
+  checks: z.array(check).describe("Over all attempts, as the gate judged them"),
   attempts: z.array(attempt).describe("Several under --repeat, and none if the run ended first"),
+  listed: z.array(knownFailure).optional().describe("What the baseline lists for it"),
 });
 
 const invariant = z.object({

@@ -52,8 +52,9 @@ function bindOne(old: BaselineEntry, item: Item): Binding {
 }
 
 /** A table was signed `row: seen; row: seen`, and each row is now a check of that name. */
-function rowsOf(old: BaselineEntry, { checks }: ScenarioResult): BaselineEntry[] {
-  const rows = checks
+function rowsOf(old: BaselineEntry, { attempts }: ScenarioResult): BaselineEntry[] {
+  const rows = attempts
+    .flatMap(({ checks }) => checks)
     .map(({ name }) => ({ name, start: `${mask(name)}: ` }))
     .sort((a, b) => b.start.length - a.start.length);
   if (old.signatureVersion !== 2 || rows.length === 0) return [old];
