@@ -2,8 +2,9 @@
 import { isUtf8 } from "node:buffer";
 import { decodeText } from "../util/decode.ts";
 import { messageOf } from "../util/errors.ts";
+import { decodeBase64 } from "../util/go-formats.ts";
 import { ANONYMOUS, type Credentials } from "./credentials.ts";
-import { decodeBase64, isRecord, membersNamed, parseJson, splitAuth, trimLineEnds } from "./encoding.ts";
+import { isRecord, membersNamed, parseJson, splitAuth, trimLineEnds } from "./encoding.ts";
 import { MAX_SECRET_BYTES } from "./secret.ts";
 
 export type ErrorKind =
@@ -89,7 +90,7 @@ export function readEntry(entry: unknown, warn: (warning: string) => void = () =
   return ANONYMOUS;
 }
 
-function hasLogin(value: unknown): boolean {
+export function hasLogin(value: unknown): boolean {
   return isRecord(value) && ["auth", "username"].some((name) => membersNamed(value, name).length > 0);
 }
 

@@ -1,12 +1,13 @@
 import { decodeText } from "../util/decode.ts";
+import { decodeBase64 } from "../util/go-formats.ts";
 
-/** Standard base64 as Go reads it, or undefined. `Buffer.from` alone would return junk for invalid input. */
-export function decodeBase64(text: string, padding: "required" | "optional"): Buffer | undefined {
-  const joined = text.replace(/[\r\n]/g, "");
-  const digits = joined.replace(/={1,2}$/, "");
-  if (/[^A-Za-z0-9+/]/.test(digits) || digits.length % 4 === 1) return undefined;
-  if ((padding === "required" || digits !== joined) && joined.length % 4 !== 0) return undefined;
-  return Buffer.from(digits, "base64");
+/** What keeps a text from being standard, padded base64, if it nearly is. */
+export function slipInBase64(text: string): string | undefined {
+  if (decodeBase64(text, "optional")) return "lacks its base64 padding";
+  if (decodeBase64(text.replace(/\s/g, ""), "required"))
+    return "has white space in its base64; encode it with base64 -w0";
+  const isUrlSafe = text.endsWith("=") && decodeBase64(text.replace(/[-_]/g, "A"), "required");
+  return isUrlSafe ? "is in the URL-safe alphabet, not in standard base64" : undefined;
 }
 
 /** Splits `user:password` at its first colon. */

@@ -11,7 +11,14 @@ export const MAX_SECRET_BYTES = 1024 * 1024;
 
 /** A Secret, as stored or as written in a manifest. */
 export interface RegistrySecret {
-  metadata?: { name?: string | undefined; namespace?: string | undefined } | undefined;
+  metadata?:
+    | {
+        name?: string | undefined;
+        namespace?: string | undefined;
+        labels?: Record<string, string> | undefined;
+        annotations?: Record<string, string> | undefined;
+      }
+    | undefined;
   type?: string | undefined;
   /** Base64 values. */
   data?: Record<string, string> | undefined;

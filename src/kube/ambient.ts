@@ -3,7 +3,7 @@ import { isIPv6 } from "node:net";
 import { delimiter, join } from "node:path";
 import type { Env } from "../process/group.ts";
 import { KubeClient } from "./client.ts";
-import { type Entries, readKubeconfig } from "./kubeconfig-file.ts";
+import { type Entries, NoKubeconfig, readKubeconfig } from "./kubeconfig-file.ts";
 
 const ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -13,11 +13,12 @@ const ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
  */
 export function ambientClient(env: Env, context?: string): KubeClient {
   const candidates = env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : [join(env.HOME ?? "", ".kube", "config")];
-  const files = candidates.filter((file) => file && existsSync(file));
+  const files = candidates.filter(Boolean).flatMap(unlessMissing);
   if (files.length === 0 && !env.KUBERNETES_SERVICE_HOST) {
     throw new Error(`no kubeconfig at ${candidates.join(", ")}; set KUBECONFIG`);
   }
-  const config = files.length > 0 ? merged(files) : inPod(env);
+  const written = merged(files);
+  const config = env.KUBERNETES_SERVICE_HOST && !(context ?? written.currentContext) ? inPod(env) : written;
   return new KubeClient({ ...config, currentContext: context ?? config.currentContext }, env);
 }
 
@@ -26,9 +27,17 @@ export function contextNamespace({ current }: KubeClient): string | undefined {
   return current.context?.namespace;
 }
 
+function unlessMissing(file: string): Entries[] {
+  try {
+    return [readKubeconfig(file)];
+  } catch (error) {
+    if (error instanceof NoKubeconfig) return [];
+    throw error;
+  }
+}
+
 // As in kubectl, the first file to set a name wins.
-function merged(files: string[]): Entries {
-  const parts = files.map(readKubeconfig);
+function merged(parts: Entries[]): Entries {
   return {
     clusters: parts.flatMap((part) => part.clusters),
     users: parts.flatMap((part) => part.users),
@@ -37,14 +46,15 @@ function merged(files: string[]): Entries {
   };
 }
 
-function inPod({ KUBERNETES_SERVICE_HOST: host = "", KUBERNETES_SERVICE_PORT: port }: Env): Entries {
+function inPod({ KUBERNETES_SERVICE_HOST: host = "", KUBERNETES_SERVICE_PORT: port, POD_NAMESPACE }: Env): Entries {
   const name = "in-cluster";
   const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
   const file = join(ACCOUNT_DIR, "namespace");
+  const namespace = POD_NAMESPACE || (existsSync(file) ? readFileSync(file, "utf8").trim() : "");
   return {
     clusters: [{ name, server, caFile: join(ACCOUNT_DIR, "ca.crt"), skipTLSVerify: false }],
     users: [{ name, tokenFile: join(ACCOUNT_DIR, "token") }],
-    contexts: [{ name, cluster: name, user: name, ...(existsSync(file) && { namespace: readFileSync(file, "utf8") }) }],
+    contexts: [{ name, cluster: name, user: name, ...(namespace && { namespace }) }],
     currentContext: name,
   };
 }

@@ -58,9 +58,9 @@ export class KubeClient<Config extends Entries = Entries> implements Disposable 
   }
 
   /** Reads this one file. It never falls back to the user's own cluster. */
-  static fromFile(path: string, context?: string): KubeClient {
+  static fromFile(path: string, context?: string, env?: Env): KubeClient {
     const config = readKubeconfig(path);
-    return new KubeClient({ ...config, currentContext: context ?? config.currentContext });
+    return new KubeClient({ ...config, currentContext: context ?? config.currentContext }, env);
   }
 
   async request<T>(call: ApiCall): Promise<T> {

@@ -1,5 +1,4 @@
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,6 +8,9 @@ import { type Listening, listen } from "../net/listen.ts";
 import { messageOf } from "../util/errors.ts";
 import { KubeClient } from "./client.ts";
 
+const authority = await createCertificateAuthority("test");
+const own = await authority.issueServer(["127.0.0.1"]);
+const EXEC = { apiVersion: "client.authentication.k8s.io/v1", interactiveMode: "Never" };
 let dir: string;
 let server: Listening;
 let refused: RegExp | undefined;
@@ -17,7 +19,7 @@ beforeEach(async () => {
   dir = await mkdtemp(join(tmpdir(), "identity-test-"));
   refused = undefined;
   server = await listen(
-    createServer(({ headers, headersDistinct }, response) =>
+    createTlsServer(own, ({ headers, headersDistinct }, response) =>
       response.writeHead(refused?.test(headers.authorization) ? 401 : 200).end(JSON.stringify(headersDistinct)),
     ),
   );
@@ -29,7 +31,7 @@ afterEach(async () => {
 
 async function client(user, more = {}) {
   const extensions = [{ name: "client.authentication.k8s.io/exec", extension: { audience: "a" } }];
-  const cluster = { server: `http://127.0.0.1:${server.port}`, "insecure-skip-tls-verify": true, extensions, ...more };
+  const cluster = { server: `https://127.0.0.1:${server.port}`, "insecure-skip-tls-verify": true, extensions, ...more };
   const config = {
     "current-context": "a",
     clusters: [{ name: "a", cluster }],
@@ -46,10 +48,10 @@ const tokenOf = async (kube) => (await kube.request({ path: "/" })).authorizatio
 async function plugin(more = "", exec = {}) {
   const script = `#!/bin/sh
 echo "$KUBERNETES_EXEC_INFO" >>"$0.log"
-echo '{"status":{"token":"'$PREFIX$(grep -c . "$0.log")'"${more}}}'`;
+echo '{"apiVersion":"client.authentication.k8s.io/v1","status":{"token":"'$PREFIX$(grep -c . "$0.log")'"${more}}}'`;
   await writeFile(join(dir, "plugin"), script, { mode: 0o755 });
   const env = [{ name: "PREFIX", value: "t" }];
-  return { exec: { apiVersion: "client.authentication.k8s.io/v1", command: "./plugin", env, ...exec } };
+  return { exec: { ...EXEC, command: "./plugin", env, ...exec } };
 }
 
 test("tokenFile is read beside the kubeconfig, and again when it has changed", async () => {
@@ -69,8 +71,7 @@ test("a password, and a token that an auth-provider holds, are sent", async () =
 });
 
 test("a certificate, its key and the authority are read beside the kubeconfig", async () => {
-  const authority = await createCertificateAuthority("test");
-  const [own, { cert, key }] = [await authority.issueServer(["127.0.0.1"]), await authority.issueClient("me")];
+  const { cert, key } = await authority.issueClient("me");
   await using tls = await listen(
     createTlsServer({ ...own, ca: authority.cert, requestCert: true }, ({ socket }, response) =>
       response.end(socket.getPeerCertificate().subject.CN),
@@ -103,7 +104,7 @@ test("a plugin is told of the cluster, and runs once until its token is refused"
   expect(JSON.parse(await readFile(join(dir, "plugin.log"), "utf8"))).toMatchObject({
     kind: "ExecCredential",
     apiVersion: "client.authentication.k8s.io/v1",
-    spec: { interactive: false, cluster: { server: `http://127.0.0.1:${server.port}`, config: { audience: "a" } } },
+    spec: { interactive: false, cluster: { server: `https://127.0.0.1:${server.port}`, config: { audience: "a" } } },
   });
   refused = /t1/;
   expect(await both()).toEqual(Array(2).fill("Bearer t2"));
@@ -125,7 +126,7 @@ test.each([
   [{ command: "sh", args: ["-c", "echo hush; echo Log in >&2; exit 3"] }, "failed (3): Log in"],
   [{ command: "sh", args: ["-c", "echo hush"] }, "printed no ExecCredential"],
 ])("the failure of %j is named, without its output", async (exec, words) => {
-  using kube = await client({ exec });
+  using kube = await client({ exec: { ...EXEC, ...exec } });
   const message = await tokenOf(kube).catch(messageOf);
   expect([message.includes(words), message.includes("hush")]).toEqual([true, false]);
 });

@@ -3,32 +3,35 @@ import type { RequestOptions } from "node:https";
 import type { KubeConfig } from "@kubernetes/client-node";
 import type { Env } from "../process/group.ts";
 import type { Issued } from "./exec-plugin.ts";
-import { type Current, currentOf, type Entries, type Plugin } from "./kubeconfig-file.ts";
+import type { Entries, Plugin } from "./kubeconfig-file.ts";
+import type { InUse } from "./kubeconfig-use.ts";
 
 /** Puts a context's credentials, and its cluster's authority, on requests as client-go does. */
 export class Identity {
   readonly #entries: Entries;
-  readonly #current: Current;
+  readonly #current: InUse;
   readonly #env: Env;
   #issued: Promise<Issued> | undefined;
   #library: Promise<KubeConfig> | undefined;
 
-  constructor(entries: Entries, env: Env) {
+  constructor(entries: Entries, current: InUse, env: Env) {
     this.#entries = entries;
-    this.#current = currentOf(entries);
+    this.#current = current;
     this.#env = env;
   }
 
   /** If a plugin gave the credentials, it resolves with a function to call when the server has refused them. */
   async apply(options: RequestOptions): Promise<(() => void) | undefined> {
-    const { cluster, user = { name: "" } } = this.#current;
+    const { cluster, user } = this.#current;
     Object.assign(options, {
-      ca: await pem(cluster?.caFile, cluster?.caData),
-      cert: await pem(user.certFile, user.certData),
-      key: await pem(user.keyFile, user.keyData),
-      ...(cluster?.skipTLSVerify && { rejectUnauthorized: false }),
-      ...(cluster?.tlsServerName && { servername: cluster.tlsServerName }),
-      ...(user.username && { auth: `${user.username}:${user.password}` }),
+      ca: await pem(cluster.caFile, cluster.caData),
+      ...((user.certFile || user.certData) && {
+        cert: await pem(user.certFile, user.certData),
+        key: await pem(user.keyFile, user.keyData),
+      }),
+      ...(cluster.skipTLSVerify && { rejectUnauthorized: false }),
+      ...(cluster.tlsServerName && { servername: cluster.tlsServerName }),
+      ...(user.username && { auth: `${user.username}:${user.password ?? ""}` }),
     });
     if (user.authProvider) {
       this.#library ??= import("./library-config.ts").then(({ libraryConfig }) => libraryConfig(this.#entries));
@@ -77,7 +80,9 @@ async function pem(file: string | undefined, base64: string | undefined): Promis
 // Read for each request, since whoever writes the file also replaces it.
 async function readToken(file: string, fallback: string | undefined): Promise<string> {
   try {
-    return await readFile(file, "utf8");
+    const token = await readFile(file, "utf8");
+    if (token.trim() === "") throw new Error(`${file} is empty`);
+    return token;
   } catch (cause) {
     if (fallback) return fallback;
     throw new Error("cannot read the kubeconfig's tokenFile", { cause });

@@ -1,7 +1,8 @@
-import { parseAllDocuments } from "yaml";
+import { isPlainObject } from "es-toolkit";
 import { poll } from "../util/poll.ts";
 import { type KubeClient, unlessAbsent } from "./client.ts";
 import { customResourceDefinitions } from "./core.ts";
+import { parseDocuments } from "./documents.ts";
 import { watchUntil } from "./informer.ts";
 import { conditionOf, type KubeObject, type ObjectMeta, type Resource } from "./objects.ts";
 
@@ -16,20 +17,34 @@ type ObjectType = Pick<Manifest, "apiVersion" | "kind">;
 
 const DISCOVERY_MS = 60_000;
 
-/** The objects in a YAML or JSON stream. Empty documents are passed over, and Lists are opened. */
+/** The objects that `kubectl apply` finds in a YAML or JSON stream. Empty documents are passed over. */
 export function parseManifests(text: string, source: string): Manifest[] {
-  // Kubernetes reads YAML 1.1, where 0644 is octal. Its dates stay text.
-  const customTags = <T>(tags: T[]): T[] => tags.filter((tag) => !/timestamp$/.test((tag as { tag: string }).tag));
-  return parseAllDocuments(text, { version: "1.1", customTags }).flatMap((document, index) => {
-    const place = `${source}, document ${index + 1}`;
-    if (document.errors[0]) throw new Error(`${place}: ${document.errors[0].message.split("\n")[0]}`);
-    const value = document.toJS();
-    const objects: Partial<Manifest>[] = value === null ? [] : Array.isArray(value.items) ? value.items : [value];
-    if (objects.some((object) => !object?.apiVersion || !object.kind || !object.metadata?.name)) {
-      throw new Error(`${place}: a Kubernetes object needs apiVersion, kind and metadata.name`);
+  return parseDocuments(text, source)
+    .filter((document) => document !== null)
+    .flatMap((document, index) => {
+      const objects = openLists(document) as (Partial<Manifest> | null)[];
+      const names = objects.flatMap((object) => [object?.apiVersion, object?.kind, object?.metadata?.name]);
+      if (names.every((name) => typeof name === "string" && name !== "")) return objects as Manifest[];
+      throw new Error(`${source}, document ${index + 1}: a Kubernetes object needs apiVersion, kind and metadata.name`);
+    });
+}
+
+/** A document's objects. Whatever has `items` is a List, and those of a nested List come last. */
+export function openLists(document: unknown): unknown[] {
+  const objects: unknown[] = [];
+  const pending = [document];
+  for (const one of pending) {
+    if (!isPlainObject(one) || !(Array.isArray(one.items) || (one === document && one.items === null))) {
+      objects.push(one);
+      continue;
     }
-    return objects as Manifest[];
-  });
+    // The items of a SecretList, as the API server sends it, have no type of their own.
+    const type = { apiVersion: one.apiVersion, kind: String(one.kind ?? "").replace(/List$/, "") };
+    for (const item of one.items ?? []) {
+      pending.push(isPlainObject(item) && !item.kind && !item.apiVersion ? { ...item, ...type } : item);
+    }
+  }
+  return objects;
 }
 
 export const isCrd = ({ kind }: Manifest): boolean => kind === customResourceDefinitions.kind;

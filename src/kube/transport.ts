@@ -6,7 +6,8 @@ import { agentFor } from "../net/agent.ts";
 import { isLoopback, parseProxy, proxyFor, throughProxy } from "../net/proxy.ts";
 import type { Env } from "../process/group.ts";
 import { Identity } from "./identity.ts";
-import { currentOf, type Entries } from "./kubeconfig-file.ts";
+import type { Entries } from "./kubeconfig-file.ts";
+import { entriesInUse } from "./kubeconfig-use.ts";
 
 export interface ApiCall {
   method?: string;
@@ -52,15 +53,12 @@ export class Transport implements Disposable {
   #agent: Promise<Agent> | undefined;
 
   constructor(config: Entries, env: Env) {
-    const { cluster } = currentOf(config);
-    if (!cluster) throw new Error(`the kubeconfig has no cluster for context "${config.currentContext}"`);
-    this.#identity = new Identity(config, env);
-    this.#server = cluster.server.replace(/\/+$/, "");
-    if (!URL.canParse(this.#server)) throw new Error(`the server of the cluster "${cluster.name}" is not a URL`);
+    const inUse = entriesInUse(config);
+    const { cluster, server } = inUse;
+    this.#identity = new Identity(config, inUse, env);
+    this.#server = server.href.replace(/[?#].*/, "").replace(/\/+$/, "");
     // As in client-go, proxy-url holds even for localhost, which is then the machine at the proxy's far end.
-    this.proxy = cluster.proxyUrl
-      ? parseProxy(cluster.proxyUrl, "the kubeconfig's proxy-url")
-      : proxyFor(new URL(this.#server), env);
+    this.proxy = cluster.proxyUrl ? parseProxy(cluster.proxyUrl, "the kubeconfig's proxy-url") : proxyFor(server, env);
   }
 
   /** Resolves with the response once its status is known to be 2xx. A throttled call is made again, as by client-go. */

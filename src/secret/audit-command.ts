@@ -1,5 +1,5 @@
 import { ambientClient, contextNamespace } from "../kube/ambient.ts";
-import type { KubeClient } from "../kube/client.ts";
+import { KubeClient } from "../kube/client.ts";
 import { keyOf } from "../kube/objects.ts";
 import { hasStatus } from "../kube/transport.ts";
 import type { Env } from "../process/group.ts";
@@ -44,10 +44,7 @@ function connect({ kubeconfig, context }: AuditOptions, env: Env): KubeClient {
   if (kubeconfig === "" || context === "") throw new UsageError("--kubeconfig and --context may not be empty");
   try {
     // With a file named, there is no falling back to the cluster that this process may run in.
-    return ambientClient(
-      kubeconfig === undefined ? env : { ...env, KUBECONFIG: kubeconfig, KUBERNETES_SERVICE_HOST: "" },
-      context,
-    );
+    return kubeconfig === undefined ? ambientClient(env, context) : KubeClient.fromFile(kubeconfig, context, env);
   } catch (error) {
     throw new UsageError(messageOf(error));
   }

@@ -9,7 +9,7 @@ import { knativeServices } from "../kube/knative.ts";
 import { keyOf } from "../kube/objects.ts";
 import { hasStatus } from "../kube/transport.ts";
 import { parseImageReference, type Repository } from "../oci/reference.ts";
-import { type Consumer, judge } from "./verdicts.ts";
+import { type Trouble, troubleWith } from "./verdicts.ts";
 
 const PARALLEL_READS = 16;
 
@@ -19,7 +19,7 @@ export interface Finding {
   secret: string;
   /** `forbidden`: the Secret may not be read, so nothing is known about it. */
   status: "failing" | "forbidden";
-  fails: ("rebuild" | "pull")[];
+  fails: Trouble["fails"];
   reason: string;
 }
 
@@ -30,7 +30,7 @@ export interface Audit {
   imageUnknown: { undeployed: number; forbidden: number };
 }
 
-interface Target {
+interface SecretUser {
   name: string;
   /** The name in func.yaml, which the workload has. */
   workload: string;
@@ -41,7 +41,7 @@ interface Target {
 export async function auditFunctions(kube: KubeClient, namespace: string | undefined): Promise<Audit> {
   const audit: Audit = { functions: 0, findings: [], imageUnknown: { undeployed: 0, forbidden: 0 } };
   // All pages come first, because the token for the next one expires.
-  const users = new Map<string, { namespace: string; secret: string; targets: Target[] }>();
+  const users = new Map<string, { namespace: string; secret: string; targets: SecretUser[] }>();
   for await (const { items } of kube.pages(functions, { namespace })) {
     audit.functions += items.length;
     for (const item of items) {
@@ -79,7 +79,7 @@ type Problem = Pick<Finding, "status" | "fails" | "reason">;
 async function examine(
   kube: KubeClient,
   namespace: string,
-  target: Target,
+  target: SecretUser,
   secret: Secret | "forbidden" | undefined,
   imageUnknown: Audit["imageUnknown"],
 ): Promise<Problem | undefined> {
@@ -100,23 +100,12 @@ async function examine(
   return undefined;
 }
 
-const STEPS: [Finding["fails"][number], Consumer[]][] = [
-  ["rebuild", ["func-operator", "func"]],
-  ["pull", ["kubelet", "knative"]],
-];
-
 function problemWith(secret: Secret, image: Repository): Problem | undefined {
-  const { reading, consumers } = judge(secret, image);
-  const failing = STEPS.flatMap(([step, names]) => {
-    const name = names.find((candidate) => !consumers[candidate].ok);
-    return name ? [{ step, reason: `${name}: ${consumers[name].reason}` }] : [];
-  });
-  if (failing.length === 0) return undefined;
-  const reason = reading.ok ? failing.map((failure) => failure.reason).join("; ") : reading.message;
-  return { status: "failing", fails: failing.map(({ step }) => step), reason };
+  const trouble = troubleWith(secret, image);
+  return trouble && { status: "failing", ...trouble };
 }
 
-function targetOf({ metadata, spec, status }: FunctionObject): Target {
+function targetOf({ metadata, spec, status }: FunctionObject): SecretUser {
   const workload = status?.name || metadata.name;
   const path = spec.registry?.path?.split("/").filter(Boolean).join("/");
   return {

@@ -5,13 +5,13 @@ import { parseImageReference, type Repository } from "../oci/reference.ts";
 import { type FileOptions, readSecrets } from "./input.ts";
 import { type InputSecret, labelOf, nameOf } from "./manifest.ts";
 import { printJson, printLines, printNotes, table } from "./output.ts";
-import { misplacedKey, repair } from "./repair.ts";
-import { CONSUMERS, type Judgement, judge, passes } from "./verdicts.ts";
+import { costsOf, misplacedKey, repair } from "./repair.ts";
+import { CONSUMERS, type Judgement, judge, troubleWith } from "./verdicts.ts";
 
 /** `secret check`. Resolves with the exit code. */
 export async function check(file: string, options: FileOptions): Promise<number> {
   const image = parseImageReference(options.image);
-  const { secrets, notes } = await readSecrets(file, options.name);
+  const { secrets, notes } = await readSecrets(file, image, options.name);
   const results = secrets.map((secret) => ({ secret, ...judge(secret, image) }));
 
   printNotes(notes);
@@ -21,7 +21,7 @@ export async function check(file: string, options: FileOptions): Promise<number>
   } else {
     printLines(results.flatMap((result) => ["", ...checkReport(result.secret, result, image)]).slice(1));
   }
-  return results.every(passes) ? 0 : 1;
+  return secrets.some((secret) => troubleWith(secret, image)) ? 1 : 0;
 }
 
 export function checkEntry(secret: InputSecret, { reading, consumers }: Judgement): object {
@@ -69,8 +69,15 @@ function advice(secret: InputSecret, judgement: Judgement, image: Repository): s
     const unreadable = !judgement.reading.ok || judgement.reading.credentials.kind !== "password";
     return unreadable ? `make a new Secret: ${create}` : `correct it by hand. ${repaired.problem}`;
   }
-  const fix = "`func-conformance secret fix`, with the same arguments, prints a Secret that every consumer can use";
-  if (failing.join() === "build") return `nothing, unless a build mounts this Secret itself. If one does, ${fix}.`;
+  const costs = costsOf(repaired);
+  const flags = [...new Set(costs.map(({ flag }) => ` and ${flag}`))].join("");
+  const price = costs.length > 0 ? `, but must ${costs.map(({ what }) => what).join(", and ")}` : "";
+  const servesBuild = judge(repaired.manifest, image).consumers.build.ok;
+  const result = servesBuild ? "every consumer can use" : "rebuilds and pulls";
+  const fix = `\`func-conformance secret fix\`, with the same arguments${flags}, prints a Secret that ${result}${price}`;
+  if (failing.join() === "build") {
+    return `nothing, unless a build mounts this Secret itself. If one does, ${servesBuild ? fix : "give it one of its own"}.`;
+  }
   const misplaced = misplacedKey(secret);
   const retype = secret.type === DOCKER_CONFIG_TYPE ? "" : `, with the type ${DOCKER_CONFIG_TYPE}`;
   const rename =

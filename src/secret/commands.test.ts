@@ -41,8 +41,8 @@ describe.each(cases)("$id: $description", ({ id, secret, image, expected, kubele
   });
 
   test("fix", async () => {
-    const fixed = await run("fix", manifest(secret), image);
-    // R04 has its document under another data key, which fix renames.
+    const fixed = await run("fix", manifest(secret), image, "--allow-loss", "--allow-widening");
+    // R04 has its document under another data key, which fix copies.
     if (!("username" in expected) && id !== "R04")
       return expect(fixed).toMatchObject({
         code: 1,
@@ -51,10 +51,10 @@ describe.each(cases)("$id: $description", ({ id, secret, image, expected, kubele
       });
     expect(fixed.code).toBe(0);
     expect(fixed.stderr.includes("must be replaced")).toBe(secret.type !== "kubernetes.io/dockerconfigjson");
-    expect(await run("check", fixed.stdout, image)).toMatchObject({
-      code: 0,
-      stdout: expect.stringContaining("every consumer can use it"),
-    });
+    const checked = await run("check", fixed.stdout, image);
+    expect(checked.code).toBe(0);
+    // R05 has another login for builds, and R44 a credsStore that pack would ask.
+    expect(checked.stdout.includes("every consumer can use it")).toBe(!["R05", "R44"].includes(id));
   });
 });
 
@@ -83,9 +83,12 @@ test.each([
   ["R01", 0],
   ["R06", 1],
   ["R12", 1],
-  ["R21", 0],
+  ["R21", 1],
+  ["R24", 1],
+  ["R44", 0],
+  ["R55", 1],
   ["R30", 1],
-])("check of %s exits with %i, whatever func and the build make of it", async (id, code) => {
+])("check of %s exits with %i, whatever a build that mounts it makes of it", async (id, code) => {
   expect(await run("check", caseManifest(id))).toMatchObject({ code });
 });
 
@@ -100,7 +103,7 @@ describe("fix", () => {
     const kept = {
       name: "pull",
       namespace: "team",
-      labels: { on: "yes", mode: "0o14", n: "1e3" },
+      labels: { on: "yes", mode: "0o14", n: "1e3", x: "0X1F" },
       annotations: { note: "a\nb" },
     };
     const annotations = { ...kept.annotations, "kubectl.kubernetes.io/last-applied-configuration": "old" };
@@ -114,24 +117,60 @@ describe("fix", () => {
     expect(Object.keys(parse(stdout).data).sort()).toEqual([".dockerconfigjson", "config.json", "provider.token"]);
   });
 
-  test("keeps other registries and other paths, and names what it leaves out", async () => {
-    const others = {
-      "registry.example.com": entry("host"),
+  test("keeps other registries, other paths, settings and other members of an entry as they are", async () => {
+    const auths = {
+      "registry.example.com": { ...entry("host"), email: "a@example.com" },
       "registry.example.com/team-b": entry("b"),
       "quay.io": { identitytoken: "x" },
+      "https://ghcr.io": {},
     };
-    const auths = { ...others, "https://Registry.Example.com/team-a/": entry("ci"), "bad.example.net": { auth: "%" } };
-    const { stdout, stderr } = await run("fix", manifest(opaque(auths)));
-
-    const ours = { "registry.example.com/team-a": entry("ci"), "registry.example.com/team-a/hello": entry("ci") };
-    expect(authsOf(stdout)).toEqual({ ...others, ...ours });
-    expect(stderr).toContain("the entry for bad.example.net is left out");
+    const document = { auths, credsStore: "desktop", credHelpers: { "gcr.io": "gcloud" }, proxies: { default: {} } };
+    const { code, stdout } = await run("fix", manifest({ stringData: { "config.json": JSON.stringify(document) } }));
+    expect([code, JSON.parse(atob(parse(stdout).data[".dockerconfigjson"]))]).toEqual([0, document]);
   });
 
-  test("says when it widens an entry to the host", async () => {
-    expect((await run("fix", caseManifest("R55"))).stderr).toContain(
-      "an entry for the whole of registry.example.com is added",
-    );
+  test("Docker Desktop's tokens beside a Hub login leave func to chance, until the Hub has an exact key", async () => {
+    const auths = { "https://index.docker.io/v1/": entry("ci"), "https://index.docker.io/v1/access-token": entry("t") };
+    expect(await run("check", { auths }, "ci/hello")).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("by chance"),
+    });
+    expect(authsOf((await run("fix", { auths }, "ci/hello")).stdout)).toMatchObject({
+      ...auths,
+      "index.docker.io": {},
+    });
+  });
+
+  test("a wildcard gains the one host, which widens nothing", async () => {
+    const { stdout } = await run("fix", manifest(opaque({ "*.example.com": entry("ci") })));
+    expect(Object.keys(authsOf(stdout))).toEqual(["*.example.com", "registry.example.com"]);
+  });
+
+  const ours = { "registry.example.com": entry("ci") };
+  const withText = (text) => ({ stringData: { "config.json": text } });
+  const legacy = { ".dockercfg": JSON.stringify(ours), ".dockerconfigjson": "{}" };
+  test.each([
+    ["--allow-widening", "the whole of registry.example.com", opaque({ "registry.example.com/team-a": entry("ci") })],
+    ["--allow-widening", "the whole of registry.example.com", opaque({ "*.example.com/team-a": entry("ci") })],
+    ["--allow-widening", "other paths", opaque({ "*.example.com": entry("ci"), "*.example.com/b": entry("b") })],
+    ["--allow-loss", "the entry for bad.example.net", opaque({ ...ours, "bad.example.net": { auth: "%" } })],
+    ["--allow-loss", "needed for another login", opaque({ "Registry.Example.com": entry("other"), ...ours })],
+    [
+      "--allow-loss",
+      "in credHelpers",
+      withText(JSON.stringify({ auths: ours, credHelpers: { "registry.example.com": "x" } })),
+    ],
+    ["--allow-loss", "with one name", withText(`{"a.io":{"auth":"eDp5"},"a.io":{},${JSON.stringify(ours).slice(1)}`)],
+    ["--allow-loss", "the value of .dockerconfigjson", { type: "kubernetes.io/dockercfg", stringData: legacy }],
+    ["--allow-loss", "metadata.lables", { ...opaque(ours), metadata: { name: "pull", lables: {} } }],
+  ])("prints nothing without %s, for %s", async (flag, what, fields) => {
+    const other = flag === "--allow-loss" ? "--allow-widening" : "--allow-loss";
+    const file = { apiVersion: "v1", kind: "List", items: [caseManifest("R01"), manifest(fields)] };
+    const refused = await run("fix", file, IMAGE, other);
+    expect(refused).toMatchObject({ code: 1, stdout: "", stderr: expect.stringMatching(`${what}.*Pass ${flag}`) });
+    const allowed = await run("fix", file, IMAGE, flag);
+    expect(allowed).toMatchObject({ code: 0, stderr: expect.stringContaining(what) });
+    expect(await run("check", allowed.stdout)).toMatchObject({ code: 0 });
   });
 
   test("an immutable Secret must be replaced", async () => {

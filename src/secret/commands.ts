@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { Env } from "../process/group.ts";
 import type { AuditOptions } from "./audit-command.ts";
+import type { FixOptions } from "./fix-command.ts";
 import type { FileOptions } from "./input.ts";
 
 /** Adds `secret check`, `fix` and `audit`. Each loads its code when it runs. */
@@ -20,11 +21,12 @@ export function addSecretCommands(program: Command, env: Env): void {
       process.exitCode = await (await import("./check-command.ts")).check(file, options);
     },
   );
-  fileCommand("fix", "print a Secret manifest, credentials included, that every program can use").action(
-    async (file: string, options: FileOptions) => {
+  fileCommand("fix", "print a Secret manifest, credentials included, with which a Function rebuilds and pulls")
+    .option("--allow-loss", "leave out what stands in the way, such as another registry's damaged entry")
+    .option("--allow-widening", "let a login for one path serve its whole host, as func needs")
+    .action(async (file: string, options: FixOptions) => {
       process.exitCode = await (await import("./fix-command.ts")).fix(file, options);
-    },
-  );
+    });
   secret
     .command("audit")
     .description("list the Functions whose next rebuild or pull will fail because of their Secret; read-only")

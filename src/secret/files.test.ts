@@ -40,11 +40,11 @@ describe("the packed executable", () => {
     expect(JSON.parse((await built(["fix", "-", "--name", "mine", "--json"], config)).stdout)).toMatchObject(fixed);
   });
 
-  test("refuses a flow list of 1 MB within a small heap", async () => {
+  test("reads a flow list of 1 MB within a small heap", async () => {
     const args = ["--max-old-space-size=128", program, "secret", "check", "-"];
     const input = `a: [${"1,".repeat(500_000)}]`;
     const { code, stderr } = await runProcess(process.execPath, [...args, "--image", IMAGE], { env: {}, input });
-    expect([code, stderr]).toEqual([2, expect.stringContaining("more than 300,000 YAML tokens")]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining("holds no Secret")]);
   });
 });
 
@@ -62,13 +62,15 @@ test.each([
   [TYPE, "dockerconfigjson"],
   ["kubernetes.io/dockercfg", ".dockerconfigjson"],
   ["Opaque", "auth.json"],
-])("a Secret of type %s with the data key %s is told to rename it, and fix does", async (type, key) => {
+])("a Secret of type %s with the data key %s is told to rename it, and fix copies it", async (type, key) => {
   const text = yaml(secret("regcred", { type, data: { [key]: btoa(config) } }));
   const { code, stdout } = await run("check", text);
   expect([code, stdout]).toEqual([1, expect.stringContaining(`rename the data key ${key} to .dockerconfigjson`)]);
   expect(stdout).not.toContain("no key matches");
   const fixed = await run("fix", text);
-  expect(Object.keys(parse(fixed.stdout).data).sort()).toEqual([".dockerconfigjson", "config.json"]);
+  expect(Object.keys(parse(fixed.stdout).data).sort()).toEqual(
+    [...new Set([".dockerconfigjson", "config.json", key])].sort(),
+  );
   expect(await run("check", fixed.stdout)).toMatchObject({ code: 0 });
 });
 
@@ -102,11 +104,54 @@ test.each([
   for (const command of ["check", "fix"]) await expect(run(command, text)).rejects.toThrow(cause);
 });
 
-test("fix keeps finalizers, warns that they hold up a replacement, and names metadata that it leaves out", async () => {
-  const metadata = { name: "regcred", finalizers: ["example.com/keep"], lables: {}, uid: "1" };
-  const { stdout, stderr } = await run("fix", yaml({ ...good, type: "Opaque", metadata }));
-  expect(parse(stdout).metadata).toEqual({ name: "regcred", finalizers: ["example.com/keep"] });
+const withLogin = (username, password) => [
+  JSON.stringify({ auths: { "registry.example": { username, password } } }),
+  JSON.stringify({ auths: { "registry.example": { auth: btoa(`${username}:${password}`) } } }),
+];
+test.each([
+  ...["$REGISTRY_PASSWORD", "$registry_token", `$\{TOKEN:-}`, `$\{{ secrets.TOKEN }}`, "$(cat token)", "%TOKEN%"],
+  ...["{{ token }}", "%!s(<nil>)", "<no value>", "null", "<your-password>", "((token))", "__TOKEN__", "op://a/b/c"],
+])("the password %s is a placeholder, also inside auth", async (password) => {
+  for (const text of withLogin("robo", password)) {
+    for (const command of ["check", "fix"]) await expect(run(command, text)).rejects.toThrow("holds a placeholder");
+  }
+});
+
+test.each([
+  ["robot$team+ci", "made-up"],
+  ["$oauthtoken", "made-up"],
+  ["$token", "made-up"],
+  ["$app", "$ecret1"],
+  ["robot$CI", "pa$$W{0}rd%"],
+  ["_json_key", '{"type":"service_account"}'],
+])("%s with %s is a real login", async (username, password) => {
+  expect(await run("check", withLogin(username, password)[1])).toMatchObject({ code: 0 });
+});
+
+const flat = JSON.stringify(JSON.parse(config).auths);
+const legacy = (text) =>
+  yaml(secret("regcred", { type: "kubernetes.io/dockercfg", stringData: { ".dockercfg": text } }));
+const withMetadata = (more) => yaml({ ...good, metadata: { name: "regcred", ...more } });
+test.each([
+  [legacy(config), /kubelet +no +auths is in the way/],
+  [legacy(flat), /func +no +auths is missing/],
+  [withValue(btoa(flat)), /kubelet +no +auths is missing/],
+  [withValue(btoa(`{"auths":${config}}`)), /kubelet +no +auths is inside another/],
+  [withValue(btoa(config).replace(/.{76}/, "$& ")), /api-server +no .*white space.*base64 -w0/],
+  [withValue(btoa(config.replace(/"auth":".{4}/, "$& "))), /kubelet +no .*white space.*base64 -w0/],
+  [withMetadata({ labels: { version: "1.0+build" } }), /api-server +no +the value of a label/],
+  [withMetadata({ annotations: { "a b": "" } }), /api-server +no +the key of an annotation/],
+  [withMetadata({ namespace: "Team" }), /api-server +no +the namespace/],
+])("file %# cannot work, and check names the cause", async (text, cause) => {
+  const { code, stdout } = await run("check", text);
+  expect([code, stdout]).toEqual([1, expect.stringMatching(cause)]);
+  expect(stdout).not.toContain("no key matches");
+});
+
+test("fix keeps finalizers and owners, and warns that finalizers hold up a replacement", async () => {
+  const ownerReferences = [{ apiVersion: "v1", kind: "Pod", name: "a", uid: "1", controller: true }];
+  const kept = { name: "regcred", finalizers: ["example.com/keep"], ownerReferences };
+  const { stdout, stderr } = await run("fix", yaml({ ...good, type: "Opaque", metadata: { ...kept, uid: "1" } }));
+  expect(parse(stdout).metadata).toEqual(kept);
   expect(stderr).toContain("its finalizers (example.com/keep)");
-  expect(stderr).toContain("metadata.lables is left out");
-  expect(stderr).not.toContain("uid");
 });

@@ -23,12 +23,18 @@ const FORMS = {
     "metadata:\n  creationTimestamp: 2026-01-02T03:04:05Z\n  labels:\n    day: 2026-01-02",
   ),
   "a rendered chart": `---\n# Source: a.yaml\n---\nkind: ConfigMap\ndata: {a: 1, a: 2}\n---\nkind: Secret\napiVersion: other.io/v1\n---\n${yaml}...\n---\n`,
-  "anchors and merge keys": yaml.replace("metadata:", "x: &labels {a: b}\nmetadata:\n  labels:\n    <<: *labels"),
+  "anchors and merge keys": yaml.replace(
+    "metadata:",
+    "metadata:\n  annotations: &labels {a: b}\n  labels:\n    <<: *labels",
+  ),
   JSON: pretty(stored),
   "JSON values in a row": pretty({ kind: "ConfigMap" }) + pretty(stored),
-  "a JSON array": pretty([stored]),
-  "a List": pretty({ kind: "List", items: [{ kind: "Service" }, null, stored] }),
-  "a SecretList": pretty({ kind: "SecretList", items: [{ ...stored, kind: undefined, apiVersion: undefined }] }),
+  "a List": pretty({ apiVersion: "v1", kind: "List", items: [{ kind: "Service" }, null, stored] }),
+  "a SecretList": pretty({
+    apiVersion: "v1",
+    kind: "SecretList",
+    items: [{ ...stored, kind: undefined, apiVersion: undefined }],
+  }),
   "a docker config": JSON.stringify({ auths: entries, currentContext: "desktop" }, null, "\t"),
   "a legacy docker config": pretty(entries),
 };
@@ -54,6 +60,15 @@ test.each([
   [`${head}stringData:\n  .dockerconfigjson: ${config}\n`, "put the JSON in quotes"],
   [`${head}data:\n  .dockerconfigjson: '${config}'\n`, "belongs under stringData"],
   [yaml.replace("  name: pull\n", ""), "metadata.name is missing"],
+  [yaml.replace("apiVersion: v1\n", ""), "apiVersion is missing"],
+  [yaml.replace("v1", "core/v1"), "apiVersion must be v1"],
+  [yaml.replace("kind: Secret\n", ""), "kind is missing"],
+  [yaml.replace("kind: Secret", "kind: secret"), "kind must be Secret"],
+  [`${yaml}namespace: team\n`, "cannot have namespace"],
+  [yaml.replace("metadata:", "metadata:\n  lables: {}"), "cannot have metadata.lables"],
+  [pretty({ apiVersion: "v1", kind: "List", items: [{ items: [stored] }] }), "no List inside a List"],
+  [pretty([stored]), "no bare array"],
+  [pretty({ kind: "List", items: [stored] }), "the List around it needs apiVersion"],
 ])("slip %# is understood, and kept as the API server's refusal", (text, flaw) => {
   const [found = {}] = parseInput(Buffer.from(text), "file").secrets;
   expect(found).toMatchObject({ flaw: expect.stringContaining(flaw) });
@@ -98,12 +113,11 @@ test.each([
   ["deep flow YAML", `a: ${"[".repeat(2 ** 20)}`, "nested more than 100"],
   ["deep block YAML", "- ".repeat(2 ** 20), "nested more than 100"],
   ["a circular alias", "a: &a [*a]", "nested more than 100"],
-  ["an unknown alias", "a: *fäke", /^file has a YAML alias or merge key that refers to nothing usable$/],
-  ["many aliases", `a: &a 1\nb: [${"*a,".repeat(101)}]`, "more than 100 YAML aliases"],
-  ["an alias bomb", bomb((alias) => `[${alias}, ${alias}]`), "more than 100 YAML aliases"],
-  ["a merge bomb", bomb((alias) => `{<<: [${alias}, ${alias}]}`), "more than 100 YAML aliases"],
-  ["a circular merge", "a: &a {<<: *a}", "more than 100 YAML aliases"],
-  ["large aliases", `a: &a ${"x".repeat(2 ** 20)}\nb: [${"*a,".repeat(9)}]`, "once its aliases are expanded"],
+  ["an unknown alias", "a: *fäke", /^file is not valid .* \(unidentified alias\)$/],
+  ["an alias bomb", bomb((alias) => `[${alias}, ${alias}]`), "once its aliases are expanded"],
+  ["a merge bomb", bomb((alias) => `{<<: [${alias}, ${alias}]}`), "once its aliases are expanded"],
+  ["a circular merge", "a: &a {<<: *a}", "nested more than 100"],
+  ["large aliases", `a: &a ${"x".repeat(2 ** 20)}\nb: [${"*a,".repeat(10)}]`, "once its aliases are expanded"],
 ])("%s is refused", (_, text, message) => {
   const parse = (): unknown => parseInput(Buffer.from(text), "file");
   expect(parse).toThrow(message);
@@ -116,6 +130,6 @@ test("input just within the limits is read", () => {
 });
 
 test("an endless or missing file is refused", async () => {
-  await expect(readSecrets("/dev/zero")).rejects.toThrow("/dev/zero: it is larger than the limit of 8192 KiB");
-  await expect(readSecrets("/no/such/file")).rejects.toThrow("cannot read /no/such/file: no such file");
+  await expect(readSecrets("/dev/zero", image)).rejects.toThrow("/dev/zero: it is larger than the limit of 8192 KiB");
+  await expect(readSecrets("/no/such/file", image)).rejects.toThrow("cannot read /no/such/file: no such file");
 });

@@ -1,10 +1,12 @@
 import { createReadStream } from "node:fs";
+import { hasLogin } from "../credentials/docker-config.ts";
 import { isRecord } from "../credentials/encoding.ts";
 import { DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE, LEGACY_KEY, LEGACY_TYPE } from "../credentials/secret.ts";
+import { parseDocuments } from "../kube/documents.ts";
+import type { Repository } from "../oci/reference.ts";
 import { UsageError } from "../util/errors.ts";
 import { readBytes, textOf } from "../util/input-file.ts";
-import { MAX_INPUT_BYTES, parseDocuments } from "./documents.ts";
-import { type InputSecret, nameOf, printable } from "./manifest.ts";
+import { type InputSecret, labelOf, nameOf, printable } from "./manifest.ts";
 import { selectSecrets } from "./selection.ts";
 import { whyEncrypted, whyUnfinished, whyUnreadable } from "./unfinished.ts";
 
@@ -20,13 +22,19 @@ export interface Input {
   notes: string[];
 }
 
+const MAX_INPUT_KIB = 8 * 1024;
 const DEFAULT_NAME = "registry-auth";
 
-/** The Secrets in a file, or in standard input for `-`. */
-export async function readSecrets(file: string, name?: string): Promise<Input> {
+/** The Secrets in a file, or in standard input for `-`. One that is not yet final for the image is bad usage. */
+export async function readSecrets(file: string, image: Repository, name?: string): Promise<Input> {
   const source = file === "-" ? "standard input" : file;
   const stream = file === "-" ? process.stdin : createReadStream(file);
-  return parseInput(await readBytes(stream, source, MAX_INPUT_BYTES / 1024), source, name);
+  const input = parseInput(await readBytes(stream, source, MAX_INPUT_KIB), source, name);
+  for (const secret of input.secrets) {
+    const unfinished = whyUnfinished(secret, image);
+    if (unfinished) throw new UsageError(`${source}: Secret ${labelOf(secret)} ${unfinished}`);
+  }
+  return input;
 }
 
 export function parseInput(bytes: Buffer, source: string, name?: string): Input {
@@ -44,8 +52,6 @@ function secretsIn(text: string, bytes: Buffer, source: string, notes: string[],
   const documents = parseDocuments(text, source).filter((document) => document !== null);
   const bare = documents.length === 1 ? asSecret(documents[0], text) : undefined;
   if (bare) {
-    const unfinished = whyUnfinished([text]);
-    if (unfinished) throw new UsageError(`${source} ${unfinished}`);
     notes.push(`${source} is a docker config, and is taken as the content of a ${bare.type} Secret`);
     if (!bytes.equals(Buffer.from(text))) {
       notes.push("kubectl's --from-file would keep this file's byte order mark, which no consumer reads");
@@ -75,7 +81,6 @@ function asSecret(document: unknown, text: string): InputSecret | undefined {
   if (keys.length === 0 || keys.some((key) => /^(auths|credsStore|credHelpers)$/i.test(key))) {
     return { metadata: {}, type: DOCKER_CONFIG_TYPE, stringData: { [DOCKER_CONFIG_KEY]: text } };
   }
-  const isLogin = (entry: unknown): boolean => isRecord(entry) && ("auth" in entry || "username" in entry);
-  if (!text.trimStart().startsWith("{") || !Object.values(document).some(isLogin)) return undefined;
+  if (!text.trimStart().startsWith("{") || !Object.values(document).some(hasLogin)) return undefined;
   return { metadata: {}, type: LEGACY_TYPE, stringData: { [LEGACY_KEY]: text } };
 }

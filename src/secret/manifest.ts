@@ -1,6 +1,7 @@
 // Finds the manifests among parsed documents, and checks the shape of the fields that are read.
 import { isRecord } from "../credentials/encoding.ts";
-import { DOCUMENT_KEYS, type RegistrySecret } from "../credentials/secret.ts";
+import { DOCKER_CONFIG_TYPE, DOCUMENT_KEYS, LEGACY_TYPE, type RegistrySecret } from "../credentials/secret.ts";
+import { openLists } from "../kube/manifests.ts";
 import { UsageError } from "../util/errors.ts";
 
 export type Fields = Record<string, unknown>;
@@ -15,8 +16,8 @@ export interface InputSecret extends RegistrySecret {
     ownerReferences?: unknown;
     finalizers?: unknown;
   };
-  /** Fields of the metadata as written that Kubernetes does not know. */
-  unknownMetadata?: string[];
+  /** Fields as written that Kubernetes does not know. */
+  unknownFields?: string[];
   immutable?: boolean;
   /** Why the API server would refuse the manifest as it was written, although its meaning is clear. */
   flaw?: string | undefined;
@@ -25,21 +26,32 @@ export interface InputSecret extends RegistrySecret {
 /** What the API server sets, and so does not belong in a manifest. */
 const SERVER_FIELDS = /^(uid|resourceVersion|generation|managedFields|selfLink|(creation|deletion)\w+)$/;
 
-/** Opens Lists and arrays. */
-export function manifestsIn(value: unknown, impliedKind?: string): Fields[] {
-  if (Array.isArray(value)) return value.flatMap((item) => manifestsIn(item, impliedKind));
-  if (!isRecord(value)) return [];
-  const kind = value.kind ?? impliedKind;
-  // The items of a SecretList have no kind of their own.
-  if (typeof kind === "string" && kind.endsWith("List")) return manifestsIn(value.items, kind.slice(0, -4));
-  return [{ ...value, kind }];
+const SECRET_FIELDS = ["apiVersion", "kind", "metadata", "type", "data", "stringData", "immutable"];
+
+/** The manifests in a document, each with why kubectl would not get as far as that manifest. */
+export function manifestsIn(document: unknown): [manifest: Fields, flaw: string | undefined][] {
+  if (Array.isArray(document)) {
+    return document.flatMap(manifestsIn).map(([manifest]) => [manifest, "kubectl reads no bare array; make it a List"]);
+  }
+  const flaw = isRecord(document) && Array.isArray(document.items) ? listFlaw(document, document.items) : undefined;
+  return openLists(document)
+    .filter(isRecord)
+    .map((manifest) => [manifest, flaw]);
 }
 
-export function isSecret({ kind, apiVersion }: Fields): boolean {
-  return kind === "Secret" && !(typeof apiVersion === "string" && apiVersion.includes("/"));
+function listFlaw({ apiVersion, kind }: Fields, items: unknown[]): string | undefined {
+  if (!apiVersion || !kind) return "the List around it needs apiVersion and kind";
+  const isNested = items.some((item) => isRecord(item) && Array.isArray(item.items));
+  return isNested ? "kubectl reads no List inside a List" : undefined;
 }
 
-export function toSecret(manifest: Fields, source: string): InputSecret {
+/** Also one whose kind or apiVersion is mistyped. A group with a dot is that of somebody's own kind of Secret. */
+export function isSecret({ kind, apiVersion, type }: Fields): boolean {
+  if (typeof apiVersion === "string" && /\..*\//.test(apiVersion)) return false;
+  return type === DOCKER_CONFIG_TYPE || type === LEGACY_TYPE || (typeof kind === "string" && /^secret$/i.test(kind));
+}
+
+export function toSecret(manifest: Fields, source: string, outerFlaw: string | undefined): InputSecret {
   const wrong = (field: string, wanted: string): never => {
     const name = isRecord(manifest.metadata) && manifest.metadata.name;
     throw new UsageError(
@@ -62,24 +74,39 @@ export function toSecret(manifest: Fields, source: string): InputSecret {
 
   const metadata = map(manifest.metadata, "metadata") ?? {};
   const { data, stringData, flaw } = placeDocuments(map(manifest.data, "data"), map(manifest.stringData, "stringData"));
+  const list = (field: string): unknown =>
+    Array.isArray(metadata[field] ?? []) ? (metadata[field] ?? undefined) : wrong(`metadata.${field}`, "a list");
   const known = {
     name: text(metadata.name, "metadata.name"),
     generateName: text(metadata.generateName, "metadata.generateName"),
     namespace: text(metadata.namespace, "metadata.namespace"),
     labels: textMap(metadata.labels, "metadata.labels"),
     annotations: textMap(metadata.annotations, "metadata.annotations"),
-    ownerReferences: metadata.ownerReferences,
-    finalizers: metadata.finalizers,
+    ownerReferences: list("ownerReferences"),
+    finalizers: list("finalizers"),
   };
+  const unknownFields = [
+    ...Object.keys(manifest).filter((field) => !SECRET_FIELDS.includes(field)),
+    ...Object.keys(metadata)
+      .filter((field) => !(Object.hasOwn(known, field) || SERVER_FIELDS.test(field)))
+      .map((field) => `metadata.${field}`),
+  ].map((field) => (/^[\w.-]{1,40}$/.test(field) ? field : "a field"));
+  const immutable = manifest.immutable ?? false;
+  const unknown = unknownFields[0] && `a Secret cannot have ${unknownFields[0]}; check its spelling and indentation`;
   return {
     metadata: known,
-    unknownMetadata: Object.keys(metadata).filter((field) => !(field in known || SERVER_FIELDS.test(field))),
+    unknownFields,
     type: text(manifest.type, "type"),
     data: textMap(data, "data"),
     stringData: textMap(stringData, "stringData"),
-    immutable: manifest.immutable === true,
-    flaw,
+    immutable: typeof immutable === "boolean" ? immutable : wrong("immutable", "true or false, without quotes"),
+    flaw: outerFlaw ?? typeFlaw(manifest) ?? flaw ?? unknown,
   };
+}
+
+function typeFlaw({ apiVersion, kind }: Fields): string | undefined {
+  if (apiVersion !== "v1") return `apiVersion ${apiVersion ? "must be v1" : "is missing"}`;
+  return kind === "Secret" ? undefined : `kind ${kind ? "must be Secret" : "is missing"}`;
 }
 
 // Two slips leave no doubt about the document: JSON that is not in quotes, and JSON under `data`.

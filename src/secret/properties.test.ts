@@ -1,14 +1,19 @@
+import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { readSecret } from "../credentials/reader.ts";
+import { fileWith, runSecret } from "../../test/support/secrets.ts";
+import { parseDockerConfig, readEntry } from "../credentials/docker-config.ts";
+import { documentOf, readSecret } from "../credentials/reader.ts";
+import { portableSecret } from "../credentials/secret.ts";
 import { parseImageReference } from "../oci/reference.ts";
 import { UsageError } from "../util/errors.ts";
+import { auditFunctions } from "./audit.ts";
 import { checkEntry, checkReport } from "./check-command.ts";
 import { toYaml } from "./fix-command.ts";
 import { parseInput } from "./input.ts";
 import { repair } from "./repair.ts";
-import { judge } from "./verdicts.ts";
+import { judge, troubleWith } from "./verdicts.ts";
 
 const SEED = 4081;
 const MARK = "Zq7hunter9Xv";
@@ -61,7 +66,17 @@ const entry = fc.oneof(
 );
 const auths = fc.dictionary(key, entry, { minKeys: 1, maxKeys: 6 });
 const config = fc
-  .oneof({ weight: 6, arbitrary: fc.record({ auths, credsStore: junk }, { requiredKeys: ["auths"] }) }, auths, junk)
+  .oneof(
+    {
+      weight: 6,
+      arbitrary: fc.record(
+        { auths, credsStore: junk, credHelpers: fc.dictionary(key, fc.constant("x")) },
+        { requiredKeys: ["auths"] },
+      ),
+    },
+    auths,
+    junk,
+  )
   .map((value) => JSON.stringify(value));
 const manifest = fc
   .tuple(
@@ -72,7 +87,7 @@ const manifest = fc
     ),
     config,
     fc.boolean(),
-    fc.dictionary(fc.string({ minLength: 1 }), fc.string({ unit: "grapheme" }), {
+    fc.dictionary(fc.stringMatching(/^[a-z0-9]{1,4}$/), fc.string({ unit: "grapheme" }), {
       minKeys: 1,
       maxKeys: 2,
       noNullPrototype: true,
@@ -110,7 +125,7 @@ test("no input crashes check, or gets a credential into what it prints", () => {
           notes,
           checkEntry(secret, judgement),
           checkReport(secret, judgement, name),
-          repaired.ok ? repaired.notes : repaired.problem,
+          repaired.ok ? [repaired.notes, repaired.losses, repaired.widenings] : repaired.problem,
         ];
       });
     } catch (error) {
@@ -130,11 +145,62 @@ test("fix mends every Secret that holds a password for the image, and what it pr
     if (!repaired.ok) throw new Error(repaired.problem);
 
     const [after = written] = parseInput(Buffer.from(toYaml([repaired.manifest])), "output").secrets;
-    const { reading, consumers } = judge(after, name);
-    expect(Object.values(consumers).filter(({ ok }) => !ok)).toEqual([]);
-    expect(reading).toMatchObject({ credentials: before.ok && before.credentials, warnings: [] });
+    expect(troubleWith(after, name)).toBeUndefined();
+    expect(readSecret(after, name)).toMatchObject({ credentials: before.ok && before.credentials });
     expect(after.metadata).toEqual(written.metadata);
-    expect(repair(after, name)).toMatchObject({ manifest: { data: repaired.manifest.data }, mustReplace: undefined });
+    const again = { manifest: { data: repaired.manifest.data }, mustReplace: undefined, losses: [], widenings: [] };
+    expect(repair(after, name)).toMatchObject(again);
   });
   fc.assert(property, { seed: SEED, numRuns: 300 });
+});
+
+test("unless fix says so, every login is still there, and none serves an image that it did not serve", () => {
+  const hosts = [
+    "registry.example.com",
+    "registry.example.com:443",
+    "other.example.com",
+    "localhost:5001",
+    "docker.io",
+  ];
+  const paths = ["x", "team/x", "team-a/x", "team-a/hello", "team-a/hello2", "team-b/x"];
+  const images = hosts.flatMap((host) => paths.map((repository) => ({ host, repository })));
+  const loginFor = (secret, name) => readSecret(secret, name).credentials;
+  const property = fc.property(manifest, image, (written, name) => {
+    const repaired = repair(written, name);
+    fc.pre(repaired.ok && repaired.losses.length === 0);
+    const [before, after] = [written, repaired.manifest].map((secret) => documentOf(secret).bytes);
+    const kept = parseDockerConfig(after).entries;
+    for (const [key, entry] of parseDockerConfig(before).entries) {
+      if (entry === null || JSON.stringify(entry) === "{}") continue;
+      if (!isDeepStrictEqual(kept.get(key), entry)) expect(readEntry(kept.get(key))).toEqual(readEntry(entry));
+    }
+    const [was, is] = [before, after].map((bytes) => JSON.parse(bytes));
+    expect([is.credsStore, is.credHelpers]).toEqual([was.credsStore, was.credHelpers]);
+    if (repaired.widenings.length > 0) return;
+    for (const other of images.filter((one) => loginFor(written, one))) {
+      expect(loginFor(repaired.manifest, other), JSON.stringify(other)).toEqual(loginFor(written, other));
+    }
+  });
+  fc.assert(property, { seed: SEED, numRuns: 150 });
+});
+
+test("check exits with 0 exactly where audit finds nothing", async () => {
+  const unset = JSON.stringify({ auths: { "registry.example.com": { auth: base64("ci:$PASSWORD") } } });
+  const pull = fc
+    .oneof({ weight: 9, arbitrary: config }, fc.constant(unset))
+    .map((text) => ({ apiVersion: "v1", kind: "Secret", metadata: { name: "pull" }, ...portableSecret(text) }));
+  const codes = new Set();
+  const property = fc.asyncProperty(fc.oneof(manifest, pull), image, fc.boolean(), async (written, name, mend) => {
+    const secret = (mend && repair(written, name).manifest) || written;
+    const reference = `${name.host}/${name.repository}`;
+    const status = { deployment: { image: reference } };
+    const items = [{ metadata: { name: "f" }, spec: { registry: { authSecretRef: { name: "pull" } } }, status }];
+    const { findings } = await auditFunctions({ pages: () => [{ items }], find: async () => secret }, undefined);
+    const args = ["check", await fileWith(secret), "--image", reference];
+    const { code } = await runSecret(args).catch((error) => ({ code: error instanceof UsageError ? 2 : error }));
+    codes.add(code);
+    expect(code === 0).toBe(findings.length === 0);
+  });
+  await fc.assert(property, { seed: SEED, numRuns: 300 });
+  expect(codes).toEqual(new Set([0, 1, 2]));
 });

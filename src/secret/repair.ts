@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { Fault } from "../credentials/docker-config.ts";
 import { isRecord, membersNamed, parseJson } from "../credentials/encoding.ts";
 import { documentOf, readSecret } from "../credentials/reader.ts";
@@ -13,26 +14,33 @@ import {
 } from "../credentials/secret.ts";
 import type { Repository } from "../oci/reference.ts";
 import { type InputSecret, labelOf } from "./manifest.ts";
-import { portableDocument } from "./portable-document.ts";
-import { judge } from "./verdicts.ts";
+import { type Mended, portableDocument } from "./portable-document.ts";
+import { judge, troubleWith } from "./verdicts.ts";
 
-export type Repair =
-  | {
-      ok: true;
-      manifest: InputSecret & { apiVersion: "v1"; kind: "Secret" };
-      /** Why the API server would refuse it as an update of the old Secret. */
-      mustReplace: string | undefined;
-      notes: string[];
-    }
-  | { ok: false; problem: string };
+export interface Repaired extends Omit<Mended, "document"> {
+  ok: true;
+  manifest: InputSecret & { apiVersion: "v1"; kind: "Secret" };
+  /** Why the API server would refuse it as an update of the old Secret. */
+  mustReplace: string | undefined;
+  notes: string[];
+}
+
+type Repair = Repaired | { ok: false; problem: string };
+
+/** A part of a repair that the user has to allow. */
+interface Cost {
+  option: "allowLoss" | "allowWidening";
+  flag: string;
+  what: string;
+}
 
 // It holds the old content, credentials included, and kubectl writes it anew.
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
-/** A Secret that all six consumers can use for the image, or why none can be made from this one. */
+/** A Secret with which the image is rebuilt and pulled and what that costs, or why none can be made from this one. */
 export function repair(given: InputSecret, image: Repository): Repair {
   const misplaced = misplacedKey(given);
-  const secret = misplaced === undefined ? given : withKeyRenamed(given, misplaced);
+  const secret = misplaced === undefined ? given : withKeyCopied(given, misplaced);
   const refuse = (problem: string): Repair => ({ ok: false, problem: `Secret ${labelOf(secret)}: ${problem}` });
   const source = documentOf(secret);
   if (source instanceof Fault) return refuse(source.message);
@@ -42,21 +50,26 @@ export function repair(given: InputSecret, image: Repository): Repair {
   if (credentials.kind === "anonymous") return refuse(`it holds no credentials for ${image.host}/${image.repository}`);
   if (credentials.kind !== "password") return refuse("it holds an identity token, and the kubelet needs a password");
 
-  const { document, notes } = portableDocument(source.bytes, image, credentials);
-  if (misplaced !== undefined) notes.unshift(`the data key ${misplaced} is renamed to ${DOCKER_CONFIG_KEY}`);
-  for (const field of secret.unknownMetadata ?? []) notes.push(`metadata.${field} is left out, because it is unknown`);
-  const buildFile = bytesOf(secret, BUILD_KEY);
-  if (buildFile && !buildFile.equals(source.bytes))
-    notes.push(`${BUILD_KEY} differed from ${source.key}, and is overwritten`);
+  const { document, losses, widenings } = portableDocument(source.bytes, image, credentials);
+  const notes = misplaced === undefined ? [] : [`the data key ${misplaced} is copied to ${DOCKER_CONFIG_KEY}`];
+  losses.push(...(secret.unknownFields ?? []).map((field) => `${field}, which a Secret cannot have`));
+  const holdsOther = (key: string): boolean => {
+    const bytes = bytesOf(given, key);
+    return bytes !== undefined && !isDeepStrictEqual(parseJson(bytes), parseJson(source.bytes));
+  };
+  if (holdsOther(DOCKER_CONFIG_KEY)) losses.push(`the value of ${DOCKER_CONFIG_KEY}, which differs from ${source.key}`);
 
-  const written = Object.entries(secret.stringData ?? {}).map(([key, text]) => [
+  const written = Object.entries(given.stringData ?? {}).map(([key, text]) => [
     key,
     Buffer.from(text).toString("base64"),
   ]);
-  const oldData: Record<string, string> = { ...secret.data, ...Object.fromEntries(written) };
+  const oldData: Record<string, string> = { ...given.data, ...Object.fromEntries(written) };
   const { type, data: documents } = portableSecret(document);
+  if (holdsOther(BUILD_KEY)) {
+    delete documents[BUILD_KEY];
+    notes.push(`${BUILD_KEY} differs from ${source.key}, and is kept as it is`);
+  }
   const data = { ...oldData, ...documents };
-  if (source.key === LEGACY_KEY) delete data[LEGACY_KEY];
 
   const { [LAST_APPLIED]: _, ...kept } = secret.metadata.annotations ?? {};
   const metadata = { ...secret.metadata, annotations: Object.keys(kept).length > 0 ? kept : undefined };
@@ -69,10 +82,25 @@ export function repair(given: InputSecret, image: Repository): Repair {
     data,
   } as const;
 
-  const failing = Object.entries(judge(manifest, image).consumers).find(([, { ok }]) => !ok);
-  if (failing) return refuse(`${failing[0]} could still not use it: ${failing[1].reason}`);
-  const changed = Object.entries(documents).some(([key, value]) => oldData[key] !== value);
-  return { ok: true, manifest, mustReplace: whyReplace(given, changed || secret !== given), notes };
+  const trouble = troubleWith(manifest, image);
+  if (trouble) return refuse(`it would still fail. ${trouble.reason}`);
+  const { build } = judge(manifest, image).consumers;
+  if (!build.ok) notes.push(`a build that mounts this Secret itself cannot use it: ${build.reason}`);
+  return {
+    ok: true,
+    manifest,
+    mustReplace: whyReplace(given, !isDeepStrictEqual(data, oldData)),
+    notes,
+    losses,
+    widenings,
+  };
+}
+
+export function costsOf({ losses, widenings }: Repaired): Cost[] {
+  return [
+    ...losses.map((what): Cost => ({ option: "allowLoss", flag: "--allow-loss", what: `leave out ${what}` })),
+    ...widenings.map((what): Cost => ({ option: "allowWidening", flag: "--allow-widening", what: `widen ${what}` })),
+  ];
 }
 
 /** The one data key that holds a docker config, in a Secret that has none where its type wants it. */
@@ -86,11 +114,9 @@ export function misplacedKey(secret: InputSecret): string | undefined {
   return holders.length === 1 ? holders[0] : undefined;
 }
 
-function withKeyRenamed(secret: InputSecret, key: string): InputSecret {
-  const { [key]: _stored, ...data } = secret.data ?? {};
-  const { [key]: _written, ...stringData } = secret.stringData ?? {};
-  data[DOCKER_CONFIG_KEY] = bytesOf(secret, key)?.toString("base64") ?? "";
-  return { ...secret, type: DOCKER_CONFIG_TYPE, data, stringData };
+function withKeyCopied(secret: InputSecret, key: string): InputSecret {
+  const data = { ...secret.data, [DOCKER_CONFIG_KEY]: bytesOf(secret, key)?.toString("base64") ?? "" };
+  return { ...secret, type: DOCKER_CONFIG_TYPE, data };
 }
 
 function whyReplace(old: InputSecret, changed: boolean): string | undefined {

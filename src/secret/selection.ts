@@ -1,13 +1,16 @@
 // Which of a file's manifests are registry Secrets that can be judged.
-import { decodeBase64, isRecord } from "../credentials/encoding.ts";
+import { hasLogin } from "../credentials/docker-config.ts";
+import { isRecord, parseJson } from "../credentials/encoding.ts";
 import { DOCKER_CONFIG_KEY, DOCKER_CONFIG_TYPE, LEGACY_KEY, LEGACY_TYPE } from "../credentials/secret.ts";
 import { UsageError } from "../util/errors.ts";
+import { decodeBase64 } from "../util/go-formats.ts";
 import { type Fields, type InputSecret, isSecret, manifestsIn, printable, toSecret } from "./manifest.ts";
-import { whyNoSecret, whyUnfinished } from "./unfinished.ts";
+import { whyNoSecret } from "./unfinished.ts";
 
 /** Other Secrets are passed over, with a note, unless there is nothing else. `name` takes one Secret whatever it is. */
 export function selectSecrets(documents: unknown[], source: string, notes: string[], name?: string): InputSecret[] {
-  const manifests = manifestsIn(documents).filter((one) => name === undefined || [name, ""].includes(nameIn(one)));
+  const flaws = new Map(documents.flatMap(manifestsIn));
+  const manifests = [...flaws.keys()].filter((one) => name === undefined || [name, ""].includes(nameIn(one)));
   const place = (manifest: Fields): string => `${source}${nameIn(manifest) && `: ${printable(nameIn(manifest))}`}`;
   const all = manifests.filter(isSecret);
   const ours = all.filter(isForRegistry);
@@ -21,9 +24,7 @@ export function selectSecrets(documents: unknown[], source: string, notes: strin
       notes.push(`Secret ${printable(nameIn(manifest))}: passed over, because it is no registry Secret`);
       return [];
     }
-    const unfinished = whyUnfinished([manifest.type, ...valuesOf(manifest)]);
-    if (unfinished) throw new UsageError(`${place(manifest)} ${unfinished}`);
-    return toSecret(manifest, source);
+    return toSecret(manifest, source, flaws.get(manifest));
   });
 }
 
@@ -37,8 +38,14 @@ function isForRegistry(manifest: Fields): boolean {
   if (manifest.type === DOCKER_CONFIG_TYPE || manifest.type === LEGACY_TYPE) return true;
   if (entriesOf(manifest).some(([key]) => key === DOCKER_CONFIG_KEY || key === LEGACY_KEY)) return true;
   const isDockerConfig = (value: unknown): boolean =>
-    typeof value === "string" ? /"(auths|credsStore|credHelpers)"/i.test(value) : isRecord(value) && "auths" in value;
+    typeof value === "string"
+      ? /"(auths|credsStore|credHelpers)"/i.test(value) || isHostMap(parseJson(value))
+      : isRecord(value) && "auths" in value;
   return valuesOf(manifest).some(isDockerConfig);
+}
+
+function isHostMap(value: unknown): boolean {
+  return isRecord(value) && Object.entries(value).some(([key, entry]) => /[.:]/.test(key) && hasLogin(entry));
 }
 
 function entriesOf({ data, stringData }: Fields): [string, unknown][] {

@@ -1,5 +1,9 @@
 // Files that only lead to a Secret. Judging one as if it were the Secret would blame the wrong thing.
-import { isRecord } from "../credentials/encoding.ts";
+import { splitAuth } from "../credentials/encoding.ts";
+import { readSecret } from "../credentials/reader.ts";
+import { bytesOf, keysOf, type RegistrySecret } from "../credentials/secret.ts";
+import type { Repository } from "../oci/reference.ts";
+import { decodeBase64 } from "../util/go-formats.ts";
 
 const FROM_CLUSTER = "Check the Secret that the cluster makes of it: kubectl get secret NAME -o yaml";
 const RENDERED = "Check what is applied, such as the output of helm template or envsubst with every value set";
@@ -22,9 +26,22 @@ const ENCRYPTED: [RegExp, string][] = [
   [/-----BEGIN (AGE ENCRYPTED FILE|PGP MESSAGE)-----/, "is encrypted with age or PGP. Check the decrypted text"],
 ];
 
-/** A whole value that is still a variable, or that Go's templates wrote for one that was not set. */
-const PLACEHOLDER =
-  /(^|")(\$\{[\w:-]+\}|\$\(\w+\)|\{\{[^\n]{1,200}?\}\}|<no value>|%!s\(<nil>\)|<path:[^>"]{1,200}>)("|\s*$)/;
+/** A value that is still a variable, or that a tool wrote for one that was not set. A real login may hold `$` or `%`. */
+const PLACEHOLDERS = [
+  // Shells, make, Kubernetes, Tekton, Terraform and CI systems
+  /^\$(\{.+\}|\(.+\)|[A-Z_][A-Z\d_]{2,}|env:\w+)$/,
+  // Not $token, $app or $oauthtoken, which are user names at Quay and NVIDIA.
+  /^\$([a-z]+(_[a-z]+)+|[a-z]*(user|username|password))$/i,
+  /\$\{[A-Z][A-Z\d_]{2,}[:}-]/,
+  // Go's, Jinja's and Ruby's templates; cmd, Concourse, Octopus, Maven and token replacers
+  /^(\{\{.+\}\}|<%.+%>|\(\([\w./-]+\)\)|#\{[\w.-]+\}#?|(%|@|__)[A-Z][A-Z\d_.]{2,}\2)$/,
+  /\{\{-? *\.[A-Z]\w+\./,
+  // What Go, jq and JavaScript print for nothing
+  /<no value>|<nil>|%![a-z]\(MISSING\)|^(null|undefined)$/,
+  // References into a secret store, and the blanks in instructions
+  /^(<path:.+>|ref\+\w+:\/\/.+|op:\/\/.+|vault:.+#.+|<[A-Za-z][\w -]+>|\*{3,}|REDACTED)$/,
+];
+const MAX_PLACEHOLDER_LENGTH = 500;
 
 /** What a manifest of another kind is, if it makes a Secret. The text follows the manifest's name. */
 export function whyNoSecret(manifest: Record<string, unknown>): string | undefined {
@@ -32,15 +49,34 @@ export function whyNoSecret(manifest: Record<string, unknown>): string | undefin
   return typeof kind === "string" && Object.hasOwn(MAKERS, kind) ? MAKERS[kind] : undefined;
 }
 
-/** Why a Secret, whose values are given as written and as decoded, is not yet what the cluster would get. */
-export function whyUnfinished(values: unknown[]): string | undefined {
-  const texts = values.filter((value) => typeof value === "string");
+/** Why a Secret is not yet what the cluster should get. What it holds besides the image's login does not count. */
+export function whyUnfinished(secret: RegistrySecret, image: Repository): string | undefined {
+  const logins = [image, { host: image.host, repository: "" }].map((name) => {
+    const reading = readSecret(secret, name);
+    const login = reading.ok ? reading.credentials : undefined;
+    return login?.kind === "password" ? [login.username, login.password] : undefined;
+  });
+  const values = logins[0] ? logins.flat() : keysOf(secret).flatMap((key) => textsUnder(secret, key));
+  const texts = [secret.type, secret.metadata?.name, secret.metadata?.namespace, ...values].map(
+    (text) => text?.trim() ?? "",
+  );
   const encrypted = texts.map(whyEncrypted).find(Boolean);
   if (encrypted) return encrypted;
-  // YAML reads an unquoted {{ name }} as a map whose key is a map.
-  const isTemplate = (value: unknown): boolean => isRecord(value) && Object.keys(value).some((key) => key[0] === "{");
-  const unrendered = values.some(isTemplate) || texts.some((text) => PLACEHOLDER.test(text));
-  return unrendered ? `holds a placeholder where a value belongs. ${RENDERED}` : undefined;
+  const isPlaceholder = (text: string): boolean =>
+    text.length <= MAX_PLACEHOLDER_LENGTH && PLACEHOLDERS.some((pattern) => pattern.test(text));
+  return texts.some(isPlaceholder) ? `holds a placeholder where a value belongs. ${RENDERED}` : undefined;
+}
+
+/** A value as written and as stored, each quoted text in it, and the halves of those that are an `auth`. */
+function textsUnder(secret: RegistrySecret, key: string): (string | undefined)[] {
+  const stored = bytesOf(secret, key)?.toString() ?? "";
+  // This document is valid, and only empty.
+  if (stored.trim() === "null") return [];
+  const quoted = stored.split('"').filter((_, index) => index % 2 === 1);
+  const halves = quoted.flatMap((text) =>
+    Object.values(splitAuth(decodeBase64(text, "optional") ?? Buffer.of()) ?? {}),
+  );
+  return [secret.data?.[key], stored, ...quoted, ...halves];
 }
 
 /** What a text is that gave no Secret, if it shows. */

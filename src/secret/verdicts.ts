@@ -9,6 +9,7 @@ import { type Presented, sameCredentials } from "../credentials/credentials.ts";
 import { type Reading, readSecret } from "../credentials/reader.ts";
 import type { RegistrySecret } from "../credentials/secret.ts";
 import type { Repository } from "../oci/reference.ts";
+import { whyUnfinished } from "./unfinished.ts";
 
 export const CONSUMERS = ["api-server", "kubelet", "knative", "func-operator", "func", "build"] as const;
 export type Consumer = (typeof CONSUMERS)[number];
@@ -18,18 +19,56 @@ export interface Verdict {
   reason: string;
 }
 
+/** `flaw` is a refusal by the API server that is already known. */
+type JudgedSecret = RegistrySecret & { flaw?: string | undefined };
+
+type Lookups = Partial<Record<Consumer, Lookup[]>> &
+  Record<"kubelet" | "knative" | "func", [Lookup]> & { build: [Lookup, Lookup] };
+
 export interface Judgement {
   reading: Reading;
   consumers: Record<Consumer, Verdict>;
 }
 
-/** Whether the four consumers that decide the exit code of `check` can use the Secret. */
-export function passes({ consumers }: Judgement): boolean {
-  return CONSUMERS.slice(0, 4).every((consumer) => consumers[consumer].ok);
+/** Who takes part in each step. A pipeline mounts a Secret that func writes, so `build` is not among them. */
+const STEPS = [
+  ["rebuild", ["api-server", "func-operator", "func"]],
+  ["pull", ["api-server", "kubelet", "knative"]],
+] as const;
+
+export const NEEDED: readonly Consumer[] = [...new Set(STEPS.flatMap(([, names]) => names))];
+
+export interface Trouble {
+  fails: ("rebuild" | "pull")[];
+  reason: string;
 }
 
-/** What the Secret means, and what each consumer would do with it. `flaw` is a refusal already known. */
-export function judge(secret: RegistrySecret & { flaw?: string | undefined }, image: Repository): Judgement {
+/** What upstream's pair could not do with the Secret, and why. `check`, `audit` and `fix` all go by this. */
+export function troubleWith(secret: JudgedSecret, image: Repository): Trouble | undefined {
+  const unfinished = whyUnfinished(secret, image);
+  if (unfinished) return { fails: ["rebuild", "pull"], reason: `the Secret ${unfinished}` };
+  const { reading, consumers } = judge(secret, image);
+  const failing = STEPS.flatMap(([step, names]) => {
+    const name = names.find((candidate) => !consumers[candidate].ok);
+    return name ? [{ step, reason: `${name}: ${consumers[name].reason}` }] : [];
+  });
+  if (failing.length === 0) return undefined;
+  const reasons = new Set(failing.map(({ reason }) => reason));
+  return { fails: failing.map(({ step }) => step), reason: reading.ok ? [...reasons].join("; ") : reading.message };
+}
+
+/** What the consumers that look into the document find there. `build` has one answer for s2i and one for pack. */
+export function lookUp(secret: RegistrySecret, image: Repository): Lookups {
+  return {
+    kubelet: [kubeletCredentials([secret], image)],
+    knative: [knativeCredentials([secret], image)],
+    func: [funcCredentials(secret, image)],
+    build: [buildCredentials(secret, image, "s2i"), buildCredentials(secret, image, "pack")],
+  };
+}
+
+/** What the Secret means, and what each consumer would do with it. */
+export function judge(secret: JudgedSecret, image: Repository): Judgement {
   const reading = readSecret(secret, image);
   const hostWide = readSecret(secret, { host: image.host, repository: "" });
   const verdictOn = (lookup: Lookup): Verdict => {
@@ -45,16 +84,16 @@ export function judge(secret: RegistrySecret & { flaw?: string | undefined }, im
   const stored = unless(secret.flaw ?? apiServerRefusal(secret), "stores it");
   const inCluster = (verdict: Verdict): Verdict =>
     stored.ok || !verdict.ok ? verdict : { ok: false, reason: "it never sees a Secret that cannot be stored" };
-  const [s2i, pack] = [buildCredentials(secret, image, "s2i"), buildCredentials(secret, image, "pack")];
+  const { kubelet, knative, func, build } = lookUp(secret, image);
   return {
     reading,
     consumers: {
       "api-server": stored,
-      kubelet: inCluster(verdictOn(kubeletCredentials([secret], image))),
-      knative: inCluster(verdictOn(knativeCredentials([secret], image))),
+      kubelet: inCluster(verdictOn(kubelet[0])),
+      knative: inCluster(verdictOn(knative[0])),
       "func-operator": inCluster(unless(funcOperatorRefusal(secret), "accepts the type and key, and hands it to func")),
-      func: verdictOn(funcCredentials(secret, image)),
-      build: inCluster(bothBuilders(verdictOn(s2i), verdictOn(pack))),
+      func: verdictOn(func[0]),
+      build: inCluster(bothBuilders(verdictOn(build[0]), verdictOn(build[1]))),
     },
   };
 }

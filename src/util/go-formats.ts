@@ -16,3 +16,12 @@ export function goBoolean(text: string): boolean | undefined {
   if (["1", "t", "T", "true", "True", "TRUE"].includes(text)) return true;
   return ["0", "f", "F", "false", "False", "FALSE"].includes(text) ? false : undefined;
 }
+
+/** Standard base64 as Go reads it, or undefined. `Buffer.from` alone would return junk for invalid input. */
+export function decodeBase64(text: string, padding: "required" | "optional"): Buffer | undefined {
+  const joined = text.replace(/[\r\n]/g, "");
+  const digits = joined.replace(/={1,2}$/, "");
+  if (/[^A-Za-z0-9+/]/.test(digits) || digits.length % 4 === 1) return undefined;
+  if ((padding === "required" || digits !== joined) && joined.length % 4 !== 0) return undefined;
+  return Buffer.from(digits, "base64");
+}

@@ -7,8 +7,7 @@ import { codeOf, messageOf, UsageError } from "./errors.ts";
 
 const MAX_DEPTH = 20;
 /** The YAML library keeps several hundred bytes for each token of the document that it is reading. */
-export const MAX_TOKENS = 300_000;
-export const TOO_MANY_TOKENS = "has more than 300,000 YAML tokens in one document";
+const MAX_TOKENS = 300_000;
 
 /** Reads a text file that a user named. It may be a pipe, whose size shows only as it is read. */
 export async function readInput(file: string, limitKiB: number): Promise<string> {
@@ -62,7 +61,7 @@ export function refuseDeepNesting(text: string, limit = MAX_DEPTH): void {
   let tokens = 0;
   for (const lexeme of new Lexer().lex(text)) {
     tokens = lexeme === "---" ? 0 : tokens + 1;
-    if (tokens > MAX_TOKENS) throw new Error(`it ${TOO_MANY_TOKENS}`);
+    if (tokens > MAX_TOKENS) throw new Error("it has more than 300,000 YAML tokens in one document");
     Array.from(parser.next(lexeme));
     if (parser.stack.length > limit) throw new Error(`it is nested more than ${limit} deep`);
   }

@@ -160,7 +160,7 @@ test("the operator wants the docker type, and a build wants config.json", () => 
 
 test.each([
   [{ metadata: { name: "Pull_Secret" } }, "DNS subdomain"],
-  [{ data: { "config.json": "{}" } }, "not padded base64"],
+  [{ data: { "config.json": "{}" } }, "belongs under stringData"],
   [{ stringData: { "a/b": "" } }, "valid file name"],
   [{ stringData: { big: "x".repeat(2 ** 20 + 1) } }, "1 MiB"],
   [{ type: "kubernetes.io/basic-auth", stringData: { token: "x" } }, "username or password"],

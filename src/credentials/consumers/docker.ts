@@ -1,6 +1,14 @@
 import { HUB_KEY } from "../credentials.ts";
 import { describeEntry } from "../encoding.ts";
-import { decodeDocument, decodeEntries, mapMember, stringMapMember, stringMember, withAuthApplied } from "./go-json.ts";
+import {
+  decodeDocument,
+  decodeEntries,
+  mapMember,
+  stringMapMember,
+  stringMember,
+  whyNoAuths,
+  withAuthApplied,
+} from "./go-json.ts";
 import { attempt, type Lookup, offering, presented, Refusal } from "./lookup.ts";
 
 const FIELDS = ["username", "password", "auth", "identitytoken", "registrytoken"] as const;
@@ -26,6 +34,6 @@ export function dockerCredentials(file: Buffer, registry: string, repository?: s
       entries.find(({ key }) => repository !== undefined && key === `${host}/${repository}`) ??
       entries.find(({ key }) => key === server) ??
       entries.find(({ key }) => key.replace(/^https?:\/\//, "").split("/", 1)[0] === server);
-    return offering(match ? [match.credentials] : [], `no key matches ${server} by its rules`);
+    return offering(match ? [match.credentials] : [], whyNoAuths(document) ?? `no key matches ${server} by its rules`);
   });
 }

@@ -1,6 +1,8 @@
 // Every consumer is a Go program. These decode as encoding/json does: null is the zero value, unknown members are
 // passed over, and one value of the wrong type fails the whole document.
-import { decodeBase64, describeEntry, isRecord, membersNamed, parseJson, splitAuth } from "../encoding.ts";
+
+import { decodeBase64 } from "../../util/go-formats.ts";
+import { describeEntry, isRecord, membersNamed, parseJson, slipInBase64, splitAuth } from "../encoding.ts";
 import { Refusal } from "./lookup.ts";
 
 type JsonObject = Record<string, unknown>;
@@ -15,6 +17,14 @@ export function decodeDocument(bytes: Buffer, name: string): JsonObject {
 
 export function mapMember(object: JsonObject, name: string): JsonObject {
   return Object.fromEntries(membersNamed(object, name).flatMap((value) => Object.entries(asObject(value, name))));
+}
+
+/** Why a reader that wants the registries under `auths` finds none, if that is where they are not. */
+export function whyNoAuths(document: JsonObject): string | undefined {
+  if (membersNamed(mapMember(document, "auths"), "auths").length > 0)
+    return "auths is inside another auths; remove one";
+  const isFlat = membersNamed(document, "auths").length === 0 && Object.keys(document).some((key) => /[.:]/.test(key));
+  return isFlat ? 'auths is missing: it looks for the registries inside {"auths": {...}}' : undefined;
 }
 
 export function stringMapMember(object: JsonObject, name: string): Map<string, string> {
@@ -43,7 +53,7 @@ export function decodeEntries<Field extends string>(
 export function decodeAuth(key: string, auth: string, padding: "required" | "optional"): Buffer {
   const bytes = decodeBase64(auth, padding);
   if (bytes) return bytes;
-  const fault = decodeBase64(auth, "optional") ? "lacks its base64 padding" : "is not standard base64";
+  const fault = slipInBase64(auth) ?? "is not standard base64";
   throw new Refusal(`auth in ${describeEntry(key)} ${fault}`);
 }
 

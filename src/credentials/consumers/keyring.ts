@@ -1,7 +1,8 @@
 // The keyring of the kubelet, which Knative's tag resolver has a copy of.
 import type { Presented } from "../credentials.ts";
+import { isRecord, membersNamed, parseJson } from "../encoding.ts";
 import { bytesOf, LEGACY_KEY, type RegistrySecret, typedKeyOf } from "../secret.ts";
-import { decodeDocument, mapMember } from "./go-json.ts";
+import { decodeDocument, mapMember, whyNoAuths } from "./go-json.ts";
 
 export interface Location {
   host: string;
@@ -50,7 +51,16 @@ export function whyNoMatch(secrets: RegistrySecret[], { host, path }: Location):
   if (!keys.some(({ secret, key }) => key && bytesOf(secret, key))) {
     return `the data key ${keys.find(({ key }) => key)?.key} is missing`;
   }
-  return `no key matches ${host}${path} by its rules`;
+  return secrets.map(whyMisshapen).find(Boolean) ?? `no key matches ${host}${path} by its rules`;
+}
+
+function whyMisshapen(secret: RegistrySecret): string | undefined {
+  const key = typedKeyOf(secret);
+  const document = parseJson((key && bytesOf(secret, key)) || "");
+  if (!isRecord(document)) return undefined;
+  if (key !== LEGACY_KEY) return whyNoAuths(document);
+  const isWrapped = membersNamed(document, "auths").length > 0;
+  return isWrapped ? `auths is in the way: ${LEGACY_KEY} holds the registries with nothing around them` : undefined;
 }
 
 function hostMatches(pattern: string, host: string): boolean {
