@@ -3,7 +3,7 @@ import { FUNCTION_CRD, fieldsOf } from "../contract/function-api.ts";
 import type { CustomResourceDefinition, Deployment } from "../kube/core.ts";
 import { type Manifest, parseManifests } from "../kube/manifests.ts";
 import { messageOf, UsageError } from "../util/errors.ts";
-import { readInput, refuseDeepNesting } from "../util/input-file.ts";
+import { readInput } from "../util/input-file.ts";
 
 /** An operator's install manifest, taken apart. */
 export interface OperatorManifest {
@@ -17,7 +17,6 @@ export interface OperatorManifest {
 }
 
 const LIMIT_KIB = 4096;
-const MAX_DEPTH = 100;
 
 export async function readOperatorManifest(file: string): Promise<OperatorManifest> {
   return parseOperatorManifest(await readInput(file, LIMIT_KIB), file);
@@ -35,7 +34,6 @@ export function versionLabelOf({ deployment }: OperatorManifest): string | undef
 export function parseOperatorManifest(text: string, source: string): OperatorManifest {
   let all: Manifest[];
   try {
-    refuseDeepNesting(text, MAX_DEPTH);
     all = parseManifests(text, source);
   } catch (error) {
     throw new UsageError(`cannot read ${source}: ${messageOf(error).replace(`${source}, `, "")}`);

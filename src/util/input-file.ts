@@ -56,13 +56,13 @@ export async function readSettings<T>(file: string, schema: z.ZodType<T>): Promi
 }
 
 /** The YAML library recurses, and running out of stack inside it can end the process. So can running out of memory. */
-export function refuseDeepNesting(text: string, limit = MAX_DEPTH): void {
+export function refuseDeepNesting(text: string): void {
   const parser = new Parser();
   let tokens = 0;
   for (const lexeme of new Lexer().lex(text)) {
     tokens = lexeme === "---" ? 0 : tokens + 1;
     if (tokens > MAX_TOKENS) throw new Error("it has more than 300,000 YAML tokens in one document");
     Array.from(parser.next(lexeme));
-    if (parser.stack.length > limit) throw new Error(`it is nested more than ${limit} deep`);
+    if (parser.stack.length > MAX_DEPTH) throw new Error(`it is nested more than ${MAX_DEPTH} deep`);
   }
 }
