@@ -24,7 +24,8 @@ const LINES = {
     "deploy --build=false --namespace NS --env A=b --domain example.test --deployer knative --service-account runner --image-pull-secret pull --management-disabled",
   deployRemotely:
     "deploy --remote --namespace NS --git-url URL --git-branch main --git-dir fn --git-secret git --build-timeout 5m --pvc-size 2Gi --remote-storage-class fast",
-  deployRenamed: "deploy --remote --namespace NS --source URL --revision main --source-dir fn --git-secret git",
+  deployRenamed:
+    "deploy --remote --namespace NS --source URL --revision main --source-dir fn --git-secret git --git-host-key unused --image-only",
   describe: "describe --namespace NS hello --output",
   list: "list --namespace NS --output",
   listAll: "list --all-namespaces -o json",

@@ -27,7 +27,7 @@ export type { FunctionResource } from "./api/function-resource.ts";
 export type { Deployed, Published } from "./api/functions.ts";
 export type { GitRepository } from "./api/git.ts";
 export type { OwnOperator } from "./api/operators.ts";
-export type { RegistryProject } from "./api/registry.ts";
+export { middlewareLayer, type RegistryProject } from "./api/registry.ts";
 export {
   type Files,
   functionSource,
@@ -36,6 +36,7 @@ export {
   type SourceOptions,
   writeFiles,
 } from "./api/sources.ts";
+export { startSshRelay } from "./api/ssh-relay.ts";
 export type { Workload } from "./api/workloads.ts";
 export type { CheckOptions } from "./engine/checks.ts";
 export type { ScenarioOptions } from "./engine/definition.ts";

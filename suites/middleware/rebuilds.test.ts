@@ -1,4 +1,4 @@
-import { configMaps, expect, suite } from "func-conformance";
+import { configMaps, expect, knativeServices, suite } from "func-conformance";
 import { buildsEnded } from "../shared/builds.ts";
 import { IMAGE_PUSH, pushers } from "../shared/images.ts";
 import { holdBuilds, rebuilt, redeploy, runsLatest } from "../shared/operator-steps.ts";
@@ -46,6 +46,10 @@ scenario(
     const envs = [{ name: "TEST_COLOUR", value: "{{ configMap:settings:colour }}" }];
     // The deployed commit is the branch's head, so an operator may rebuild either.
     const hello = await functions.deployed({ middleware: middleware.previous, funcYaml: { run: { envs } } });
+    const env = [{ name: "TEST_COLOUR", valueFrom: { configMapKeyRef: { name: "settings", key: "colour" } } }];
+    const containers = [{ image: hello.pinned, env }];
+    await cluster.patch(knativeServices, "hello", { spec: { template: { spec: { containers } } } });
+    await hello.workload.ready();
 
     await rebuilt(hello, await functions.manage(hello));
 

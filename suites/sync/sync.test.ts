@@ -267,7 +267,11 @@ scenario(
           const hello = await functions.published({ name, funcYaml });
           await cli.login(hello.project);
           const deploy = deployImage((await hello.project.pushFunction({ name })).image).concat(flag);
-          await cli.succeeds(deploy, { ...options, cwd: await hello.repository.checkout() });
+          // Whether a refused hand-over is a warning or an error is the CLI's choice.
+          await cli[options.access ? "run" : "succeeds"](deploy, {
+            ...options,
+            cwd: await hello.repository.checkout(),
+          });
           await hello.workload.ready();
           const written = await cluster.find(functionResources, name);
           if (!written) return "no Function";

@@ -29,6 +29,22 @@ export function resourceOf(placed: Placed): Resource {
   return isDeployment(placed) ? deployments : knativeServices;
 }
 
+export function imageOf({ spec }: Pick<Placed, "spec">): string {
+  return spec.template.spec.containers[0]?.image ?? "";
+}
+
+/** The same workload with another image. The pull Secret goes before its others, since Knative tries only one. */
+export function withImage<T extends Pick<Placed, "spec">>(placed: T, image: string, pullSecret?: string): T {
+  const changed = structuredClone(placed);
+  const { metadata, spec } = changed.spec.template;
+  Object.assign(spec.containers[0] ?? {}, { image });
+  // It would be the name of the new Revision too, which Knative refuses.
+  delete metadata?.name;
+  const others = (spec.imagePullSecrets ?? []).filter(({ name }) => name !== pullSecret);
+  if (pullSecret) spec.imagePullSecrets = [{ name: pullSecret }, ...others];
+  return changed;
+}
+
 export function deployerOf(placed: Placed): string {
   return (isDeployment(placed) && placed.metadata.annotations?.[DEPLOYER_ANNOTATION]) || "knative";
 }

@@ -56,7 +56,7 @@ export const functionStatus = z
         image: z.string(),
         imageBuilt: time,
         revision: z.string().describe("The commit that the image's label names."),
-        middleware: z.string().describe("The middleware version that the image's label names."),
+        middleware: z.string().describe("The middleware version in the image."),
         commit: z.string().describe("The full commit, when the operator built this image."),
         deployer: z.string(),
         runtime: z.string(),
@@ -73,6 +73,9 @@ export const functionStatus = z
     service: z.object({ url: z.string(), ready: z.string() }).partial(),
     history: z.array(z.object({ time, message: z.string() })).describe("Newest first, and at most 20."),
     owned: z.array(z.string()).describe("The workloads that are removed with this Function."),
+    hostKeys: z
+      .array(z.object({ server: z.string(), key: z.string().describe("Its line of known_hosts.") }))
+      .describe("The key that each SSH server first showed, while the git Secret has no known_hosts."),
     inspection,
     build,
   })

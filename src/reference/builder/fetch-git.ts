@@ -16,7 +16,7 @@ export async function fetchGit(step: Step): Promise<void> {
   const env = ca ? { ...step.env, GIT_SSL_CAINFO: bundle } : step.env;
 
   await checkout(
-    { url: request.gitRepository, credentials: mountedCredentials(step), env },
+    { url: request.gitRepository, credentials: mountedCredentials(step), pin: { key: request.gitHostKey }, env },
     request.gitRevision,
     clone,
   );

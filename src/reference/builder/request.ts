@@ -3,7 +3,9 @@ export const requestVariables = {
   gitRepository: "BUILD_GIT_URL",
   gitRevision: "BUILD_GIT_COMMIT",
   contextDir: "BUILD_GIT_DIR",
-  /** Instead of the three above: an image whose one layer is the source. */
+  /** A line of known_hosts, which counts where the git Secret has none. */
+  gitHostKey: "BUILD_GIT_HOST_KEY",
+  /** Instead of the four above: an image whose one layer holds the source, sealed. */
   sourceImage: "BUILD_SOURCE_IMAGE",
   imageName: "BUILD_IMAGE",
   baseImage: "BUILD_BASE_IMAGE",
@@ -21,6 +23,7 @@ export const pathVariables = {
   workspace: "BUILD_WORKSPACE",
   dockerConfig: "DOCKER_CONFIG",
   gitSecret: "BUILD_GIT_SECRET",
+  sourceKey: "BUILD_SOURCE_KEY",
   installSettings: "BUILD_INSTALL_SETTINGS",
   trust: "BUILD_TRUST",
   digestResult: "BUILD_DIGEST_RESULT",
@@ -30,6 +33,12 @@ export const pathVariables = {
 /** Keys of the build's Secret, besides config.json. */
 export const INSTALL_KEY = "install.json";
 export const CA_KEY = "ca.crt";
+export const SOURCE_KEY_PREFIX = "source-key.";
+
+/** Each upload has its own, so that of two deploys that start at once, neither overwrites the other's. */
+export function sourceKeyName(sourceImage: string): string {
+  return `${SOURCE_KEY_PREFIX}${sourceImage.slice(-16)}`;
+}
 
 /** What does not apply is "". */
 export type BuildRequest = Record<keyof typeof requestVariables, string>;

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { RUNTIMES } from "../image/middleware.ts";
+import { temporaryDirectory } from "../temporary.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
 import { installedNames, installedPath } from "./installed-repositories.ts";
 import { cloneTemplates, visibleDirectories } from "./template-repository.ts";
-import { temporaryDirectory } from "./temporary.ts";
 
 /** What `create --template` takes, by language: the templates of --repository, or else the built-in and installed ones. */
 export async function availableTemplates(flags: Flags, context: Context): Promise<Map<string, string[]>> {

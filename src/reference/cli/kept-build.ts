@@ -1,8 +1,9 @@
 // `build` without `--push` has no daemon to leave an image with, so it keeps the built function in .func/built.
 import { existsSync } from "node:fs";
-import { mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { UsageError } from "../../util/errors.ts";
+import { temporaryDirectory } from "../temporary.ts";
 import type { Built } from "./local-build.ts";
 import { refuseLink, stateDir } from "./local-function.ts";
 
@@ -13,15 +14,11 @@ export async function keepBuild(
   build: (into: string) => Promise<void>,
 ): Promise<Built> {
   const state = await stateDir(dir);
-  const next = await mkdtemp(join(state, "building-"));
-  try {
-    await build(join(next, "function"));
-    await writeFile(join(next, "commit"), commit ?? "");
-    await rm(join(state, "built"), { recursive: true, force: true });
-    await rename(next, join(state, "built"));
-  } finally {
-    await rm(next, { recursive: true, force: true });
-  }
+  await using next = await temporaryDirectory("building-", state);
+  await build(join(next.path, "function"));
+  await writeFile(join(next.path, "commit"), commit ?? "");
+  await rm(join(state, "built"), { recursive: true, force: true });
+  await rename(next.path, join(state, "built"));
   return keptBuild(dir);
 }
 

@@ -50,19 +50,28 @@ export function commitLabel(tree: Pick<WorkTree, "commit" | "changes"> | undefin
   return tree?.commit && `${tree.commit.slice(0, 7)}${dirty ? "-dirty" : ""}`;
 }
 
-/** Where others can fetch what is checked out: the branch's own remote, else origin. */
+/** Where others can fetch what is checked out: the branch's own remote, else origin, else the only remote. */
 export async function readOrigin(
   dir: string,
   { branch, commit }: WorkTree,
   context: Context,
 ): Promise<{ url: string; ref: string | undefined } | undefined> {
-  const listing = await git(dir, context, "config", "--null", "--get-regexp", "^(remote\\..*\\.url|branch\\..*)$");
-  const config = new Map((listing ?? "").split("\0").map((entry) => entry.split("\n") as [string, string]));
-  const tracked = config.get(`remote.${config.get(`branch.${branch}.remote`)}.url`);
-  const url = tracked ?? config.get("remote.origin.url");
-  if (!url) return undefined;
-  const upstream = tracked && config.get(`branch.${branch}.merge`)?.replace(/^refs\/heads\//, "");
-  return { url: withoutUserInfo(url), ref: upstream || branch || commit };
+  const setting = async (key: string): Promise<string | undefined> =>
+    branch && git(dir, context, "config", "--get", `branch.${branch}.${key}`);
+  const remotes = ((await git(dir, context, "remote")) ?? "").split("\n").filter(Boolean);
+  // It may be a URL instead of a name. A dot stands for this repository.
+  const named = await setting("remote");
+  const tracked = named && (remotes.includes(named) || named.includes(":")) ? named : undefined;
+  const fallback = remotes.length === 1 ? remotes[0] : remotes.find((name) => name === "origin");
+  const remote = tracked ?? fallback;
+  if (!remote) return undefined;
+  const upstream = tracked && (await setting("merge"))?.replace(/^refs\/heads\//, "");
+  return { url: await addressOf(remote, dir, context), ref: upstream || branch || commit };
+}
+
+/** What git fetches from, given a remote's name or a URL: after `url.BASE.insteadOf`, which only this machine knows. */
+export async function addressOf(remote: string, dir: string, context: Context): Promise<string> {
+  return withoutUserInfo((await git(dir, context, "ls-remote", "--get-url", "--", remote)) ?? remote);
 }
 
 async function git(cwd: string, { env, signal }: Context, ...args: string[]): Promise<string | undefined> {

@@ -20,7 +20,9 @@ for (const signal of ["SIGINT", "SIGTERM"] as const) {
 // A reader that has seen enough, such as `head`, is no reason to abandon a deploy.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on("error", (error) => {
-    if (codeOf(error) !== "EPIPE") throw error;
+    if (codeOf(error) === "EPIPE") return;
+    if (stream === process.stdout) process.stderr.write(`Error: cannot write the output: ${messageOf(error)}\n`);
+    process.exitCode = 1;
   });
 }
 

@@ -1,6 +1,7 @@
 import type { KubeClient } from "../../kube/client.ts";
 import { formatImageReference, parseImageReference } from "../../oci/reference.ts";
 import { UsageError } from "../../util/errors.ts";
+import { temporaryDirectory } from "../temporary.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
 import { keptBuild } from "./kept-build.ts";
@@ -11,7 +12,6 @@ import { planBuild } from "./remote/plan.ts";
 import { buildRemotely } from "./remote/run.ts";
 import { type ImageChoice, pushName } from "./settings.ts";
 import type { Source } from "./source.ts";
-import { temporaryDirectory } from "./temporary.ts";
 
 /** Built here, built on the cluster, left by an earlier `build`, or already in the registry. */
 export type Origin = "local" | "remote" | "kept" | "registry";

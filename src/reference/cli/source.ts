@@ -5,12 +5,12 @@ import { secrets } from "../../kube/core.ts";
 import { messageOf, UsageError } from "../../util/errors.ts";
 import { type FuncYaml, loadFuncYaml } from "../func-yaml/index.ts";
 import { checkout, gitCredentials, isCommit, subdirectory, transportOf } from "../git/index.ts";
+import { temporaryDirectory } from "../temporary.ts";
 import type { Context } from "./context.ts";
 import type { Flags } from "./flags.ts";
 import type { LocalFunction } from "./local-function.ts";
 import { readWorkTree } from "./local-git.ts";
 import { checkFunctionName } from "./names.ts";
-import { temporaryDirectory } from "./temporary.ts";
 
 export interface GitSettings {
   url: string;
@@ -22,7 +22,7 @@ export interface GitSettings {
 
 /** What is deployed: the function on this machine, or one commit of a repository. */
 export interface Source extends LocalFunction {
-  git?: GitSettings & { commit: string };
+  git?: GitSettings & { commit: string; hostKey?: string | undefined };
 }
 
 /** The repository that the flags or func.yaml name. A saved ref and directory belong to the saved URL only. */
@@ -45,6 +45,8 @@ export function gitSettingsOf(flags: Flags, saved: FuncYaml["build"]["git"] = {}
 
 export interface Fetch {
   git: GitSettings;
+  /** The SSH server's line of known_hosts, if it is known. */
+  hostKey: string | undefined;
   local: LocalFunction | undefined;
   kube: KubeClient;
   /** Where the git Secret is. */
@@ -53,7 +55,10 @@ export interface Fetch {
 }
 
 /** Reads the function at the requested revision, so that its code and its settings come from the same commit. */
-export async function fetchSource({ git, local, kube, namespace, cleanup }: Fetch, context: Context): Promise<Source> {
+export async function fetchSource(
+  { git, hostKey, local, kube, namespace, cleanup }: Fetch,
+  context: Context,
+): Promise<Source> {
   transportOf(git.url);
   const secret = git.secret ? await kube.get(secrets, { namespace, name: git.secret }) : undefined;
   const credentials = secret && gitCredentials(secret, git.url);
@@ -61,12 +66,13 @@ export async function fetchSource({ git, local, kube, namespace, cleanup }: Fetc
   // An operator runs the CLI in its own checkout of the very commit, which need not be fetched again.
   const tree = local && git.ref && isCommit(git.ref) ? await readWorkTree(local.dir, context) : undefined;
   if (local && tree?.commit && tree.commit === git.ref && tree.dir === git.dir && tree.changes.length === 0) {
-    return { ...local, git: { ...git, commit: tree.commit } };
+    return { ...local, git: { ...git, commit: tree.commit, hostKey } };
   }
 
   const root = cleanup.use(await temporaryDirectory()).path;
+  const pin = { key: hostKey };
   const { commit, ref } = await checkout(
-    { url: git.url, credentials, env: context.env, signal: context.signal },
+    { url: git.url, credentials, pin, env: context.env, signal: context.signal },
     git.ref,
     root,
   );
@@ -77,7 +83,7 @@ export async function fetchSource({ git, local, kube, namespace, cleanup }: Fetc
   });
   checkFunctionName(config.name);
   const placed = local?.config.name === config.name ? placeLike(local.config, config) : config;
-  return { dir, config: placed, git: { ...git, ref, commit } };
+  return { dir, config: placed, git: { ...git, ref, commit, hostKey: pin.key } };
 }
 
 /** Where a function goes is the user's choice and not the repository's, so their own func.yaml decides that. */

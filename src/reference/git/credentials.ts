@@ -6,7 +6,6 @@ import { transportOf } from "./url.ts";
 
 export type GitCredentials =
   | { kind: "http"; username: string; password: string }
-  /** Without `knownHosts`, only the machine's own /etc/ssh/ssh_known_hosts can vouch for the server. */
   | { kind: "ssh"; privateKey: string; passphrase?: string | undefined; knownHosts?: string | undefined };
 
 export const GIT_SECRET_KEYS = [

@@ -1,16 +1,24 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { gitProxyVariables } from "../../net/proxy.ts";
 import { type Env, runProcess } from "../../process/group.ts";
+import { temporaryDirectory } from "../temporary.ts";
 import { extraCertificates } from "../trust.ts";
 import type { GitCredentials } from "./credentials.ts";
 import { transportOf } from "./url.ts";
 
+/** The one host key that an SSH server may show, as a line of known_hosts. The first connection fills in an empty pin. */
+export interface HostPin {
+  key?: string | undefined;
+}
+
 export interface Remote {
   url: string;
   credentials?: GitCredentials | undefined;
+  /** It counts where the credentials have no known_hosts. */
+  pin?: HostPin | undefined;
   /** The process's environment. Only PATH and the proxy and CA settings are taken from it. */
   env: Env;
   signal?: AbortSignal | undefined;
@@ -18,7 +26,8 @@ export interface Remote {
   timeoutMs?: number | undefined;
 }
 
-export type GitFault = "authentication" | "host-key" | "no-such-ref" | "redirect" | "timeout" | "other";
+export type GitFault =
+  "authentication" | "host-key" | "host-key-changed" | "no-such-ref" | "redirect" | "timeout" | "other";
 
 export class GitError extends Error {
   override name = "GitError";
@@ -42,7 +51,8 @@ export async function withGit<T>(remote: Remote, use: (git: Git) => Promise<T>):
   const timeoutMs = remote.timeoutMs ?? DEFAULT_TIMEOUT_MS;
   const deadline = AbortSignal.timeout(timeoutMs);
   const signal = remote.signal ? AbortSignal.any([remote.signal, deadline]) : deadline;
-  const home = await mkdtemp(join(tmpdir(), "func-git-"));
+  await using scratch = await temporaryDirectory("func-git-");
+  const home = scratch.path;
   try {
     const env: Env = {
       ...(await trustSettings(home, remote.env)),
@@ -54,18 +64,19 @@ export async function withGit<T>(remote: Remote, use: (git: Git) => Promise<T>):
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_TERMINAL_PROMPT: "0",
       GIT_ALLOW_PROTOCOL: transport === "ssh" ? "ssh" : "http:https",
-      ...(transport === "ssh" ? await sshSettings(home, remote.credentials) : httpSettings(remote.credentials)),
+      ...(transport === "ssh" ? await sshSettings(home, remote) : httpSettings(remote.credentials)),
     };
     return await use(async (args, cwd = home) => {
       const { code, stdout, stderr } = await runProcess("git", args, { env, cwd, signal });
+      if (transport === "ssh" && remote.pin && !knownHostsOf(remote)) {
+        remote.pin.key = (await readFile(join(home, "known_hosts"), "utf8")).trim() || undefined;
+      }
       if (code !== 0) throw explain(remote, code === 127 ? "git is not installed" : stderr);
       return stdout;
     });
   } catch (error) {
     if (error !== deadline.reason || !deadline.aborted) throw error;
     throw new GitError("timeout", `${remote.url} did not finish answering within ${timeoutMs / 1000}s`);
-  } finally {
-    await rm(home, { recursive: true, force: true });
   }
 }
 
@@ -90,8 +101,13 @@ function httpSettings(credentials: GitCredentials | undefined): Env {
   };
 }
 
-async function sshSettings(home: string, credentials: GitCredentials | undefined): Promise<Env> {
-  const ssh = credentials?.kind === "ssh" ? credentials : undefined;
+function knownHostsOf({ credentials, pin }: Remote): string | undefined {
+  return (credentials?.kind === "ssh" && credentials.knownHosts) || (pin?.key && `${pin.key}\n`);
+}
+
+async function sshSettings(home: string, remote: Remote): Promise<Env> {
+  const ssh = remote.credentials?.kind === "ssh" ? remote.credentials : undefined;
+  const knownHosts = knownHostsOf(remote);
   const config = [
     "User git",
     `IdentityFile "${home}/key"`,
@@ -100,13 +116,14 @@ async function sshSettings(home: string, credentials: GitCredentials | undefined
     "PreferredAuthentications publickey",
     "NumberOfPasswordPrompts 1",
     `UserKnownHostsFile "${home}/known_hosts"`,
-    `StrictHostKeyChecking ${ssh?.knownHosts ? "yes" : "accept-new"}`,
+    `StrictHostKeyChecking ${knownHosts ? "yes" : "accept-new"}`,
+    "CheckHostIP no",
     `BatchMode ${ssh?.passphrase ? "no" : "yes"}`,
     "ConnectTimeout 30",
     "LogLevel ERROR",
   ];
   await writeFile(join(home, "config"), `${config.join("\n")}\n`);
-  await writeFile(join(home, "known_hosts"), ssh?.knownHosts ?? "");
+  await writeFile(join(home, "known_hosts"), knownHosts ?? "");
   await writeFile(join(home, "askpass"), '#!/bin/sh\nprintf "%s\\n" "$KEY_PASSPHRASE"\n', { mode: 0o700 });
   if (ssh) await writeFile(join(home, "key"), ssh.privateKey, { mode: 0o600 });
   return {
@@ -119,6 +136,10 @@ async function sshSettings(home: string, credentials: GitCredentials | undefined
 
 function explain({ url, credentials }: Remote, stderr: string): GitError {
   if (/Host key verification failed/.test(stderr)) {
+    if (credentials?.kind !== "ssh" || !credentials.knownHosts) {
+      const cure = "if the server has a new one, put that in the git Secret's known_hosts";
+      return new GitError("host-key-changed", `the host key of ${url} is not the one that it first showed; ${cure}`);
+    }
     return new GitError("host-key", `the host key of ${url} does not match known_hosts`);
   }
   if (/could not read Username|Authentication failed|Permission denied \(|error: 40[13]/.test(stderr)) {

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type Env, startProcess } from "../../process/group.ts";
+import { refuseBrokenLinks, refuseOutsideDependencies } from "./local-dependencies.ts";
 import { MIDDLEWARE_PACKAGE } from "./middleware.ts";
 import { readPackageJson } from "./project.ts";
 
@@ -35,6 +36,7 @@ export async function installDependencies(
     ? "ci"
     : "install";
 
+  refuseOutsideDependencies(dir, { ...manifest, dependencies });
   await writeFile(join(dir, ".npmrc"), settings.npmrc, { mode: 0o600 });
   if (manifest.scripts?.build) {
     // A compiler needs the development dependencies, and the middleware's types.
@@ -50,6 +52,7 @@ export async function installDependencies(
   // A second copy of the middleware would be found first, and the image's label would be wrong about it.
   const unwanted = [".npmrc", `node_modules/${MIDDLEWARE_PACKAGE}`, `node_modules/.bin/${MIDDLEWARE_PACKAGE}`];
   await Promise.all(unwanted.map((path) => rm(join(dir, path), { recursive: true, force: true })));
+  await refuseBrokenLinks(dir);
 }
 
 async function runNpm(cwd: string, args: string[], { env, signal, onOutput }: InstallOptions): Promise<void> {

@@ -14,6 +14,9 @@ export interface PackageJson {
   scripts?: Record<string, unknown>;
   dependencies?: Record<string, unknown>;
   optionalDependencies?: Record<string, unknown>;
+  peerDependencies?: Record<string, unknown>;
+  devDependencies?: Record<string, unknown>;
+  workspaces?: unknown;
 }
 
 export interface Launch {
@@ -22,6 +25,9 @@ export interface Launch {
   /** The variables that `npm start` would set. */
   env: Record<string, string>;
 }
+
+/** Each may make files that the function loads. */
+const INSTALL_SCRIPTS = ["build", "preinstall", "install", "postinstall"];
 
 export async function readPackageJson(dir: string): Promise<PackageJson> {
   const text = await readOptional(join(dir, "package.json"));
@@ -35,9 +41,11 @@ export async function readPackageJson(dir: string): Promise<PackageJson> {
 }
 
 /** The middleware comes in a layer of its own, so a function that depends on nothing else needs no npm. */
-export function needsNpm({ scripts, dependencies, optionalDependencies }: PackageJson): boolean {
-  const own = Object.keys({ ...dependencies, ...optionalDependencies }).filter((name) => name !== MIDDLEWARE_PACKAGE);
-  return own.length > 0 || Boolean(scripts?.build);
+export function needsNpm(manifest: PackageJson): boolean {
+  const { scripts, dependencies, optionalDependencies, peerDependencies, workspaces } = manifest;
+  const all = Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies });
+  const own = all.filter((name) => name !== MIDDLEWARE_PACKAGE);
+  return own.length > 0 || Boolean(workspaces || INSTALL_SCRIPTS.some((name) => scripts?.[name]));
 }
 
 /** What to start in a built function: the file in its start script, else `main`, else a conventional name. */

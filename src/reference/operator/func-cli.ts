@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { type CliSpellings, spellingsIn } from "../../contract/cli-spellings.ts";
 import { type Env, type Finished, type RunningProcess, runProcess, startProcess } from "../../process/group.ts";
 import { messageOf } from "../../util/errors.ts";
 import { redact } from "./text.ts";
@@ -29,7 +30,7 @@ export class FuncCli {
   readonly file: string;
   readonly #env: Env;
   #release: Release | Error = new Error("func has not been asked yet");
-  #deployFlags: string[] = [];
+  #deployHelp = "";
 
   constructor(file: string, env: Env) {
     this.file = file;
@@ -48,17 +49,21 @@ export class FuncCli {
 
   /** Whether deploy's help shows that it lacks a flag. func 1.22 has no --image-pull-secret, and never syncs. */
   lacks(flag: string): boolean {
-    return this.#deployFlags.includes("--remote") && !this.#deployFlags.includes(flag);
+    const flags: string[] = this.#deployHelp.match(/--[a-z-]+/g) ?? [];
+    return flags.includes("--remote") && !flags.includes(flag);
+  }
+
+  /** func-ref lacks no flag, so its help is not read before a build needs it. */
+  async spellings(signal: AbortSignal): Promise<CliSpellings> {
+    this.#deployHelp ||= await this.#askForHelp(signal);
+    return spellingsIn(this.#deployHelp);
   }
 
   async refresh(signal: AbortSignal): Promise<void> {
     try {
       const args = ["version", "-v", "-o", "json"];
       const release = parse(versionOutput, "version", await this.#run(args, QUERY_TIMEOUT_MS, signal));
-      const help = release.features.includes(PINS_SOURCE)
-        ? undefined
-        : await this.#run(["help", "deploy"], QUERY_TIMEOUT_MS, signal);
-      this.#deployFlags = help?.stdout.match(/--[a-z-]+/g) ?? [];
+      this.#deployHelp = release.features.includes(PINS_SOURCE) ? "" : await this.#askForHelp(signal);
       this.#release = release;
     } catch (error) {
       if (this.#release instanceof Error) this.#release = new Error(messageOf(error));
@@ -83,8 +88,13 @@ export class FuncCli {
     if (result.code !== 0 && !/^Error: no remover handled /m.test(result.stderr)) throw failure("delete", result);
   }
 
-  deploy(args: string[], cwd: string): RunningProcess {
-    return startProcess(this.file, ["deploy", ...args], { env: this.#env, cwd });
+  /** Its temporary files go into `scratch`, so that the caller can remove those of a func that was killed. */
+  deploy(args: string[], cwd: string, scratch: string): RunningProcess {
+    return startProcess(this.file, ["deploy", ...args], { env: { ...this.#env, TMPDIR: scratch }, cwd });
+  }
+
+  async #askForHelp(signal: AbortSignal): Promise<string> {
+    return (await this.#run(["help", "deploy"], QUERY_TIMEOUT_MS, signal)).stdout;
   }
 
   async #run(args: string[], timeoutMs: number, signal: AbortSignal): Promise<Finished> {

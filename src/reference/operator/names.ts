@@ -9,5 +9,8 @@ export const DEPLOY_BINDING = "deploy-function-default";
 /** On every object that `func` makes for a function. */
 export const NAME_LABEL = "function.knative.dev/name";
 
+/** After a Function's name: the pull Secret that is derived for it. */
+export const DERIVED_SUFFIX = "-func-pull";
+
 export const OPERATOR = "func-ref-operator";
 export const MANAGED_BY = "app.kubernetes.io/managed-by";

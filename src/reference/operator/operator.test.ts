@@ -27,7 +27,7 @@ const FUNC = `#!/bin/sh
 echo "$*" >>"$0.calls"
 case $1 in
   version) echo '{"version": "v0.50.1", "middlewareVersions": {"go": {"http": "v0.22.0"}}}' ;;
-  help) echo "--remote --image-pull-secret" ;;
+  help) printf '%s\\n' --remote --image-pull-secret '  -s, --source string' ;;
   deploy) until rm "$0.give-up-$4" 2>/dev/null; do sleep 0.2; done; echo "Error: haven't found any" >&2; exit 1 ;;
   delete) echo "Error: no remover handled $4 in $3" >&2; exit 1 ;;
   describe) if mkdir "$0.described"; then echo "Error: kubeconfig not found"; else echo "Error: no describe function for $6"; fi >&2; exit 1 ;;
@@ -152,7 +152,7 @@ test("upstream's func gets the checkout, and a deploy Role that lasts until the 
 
   expect((await calls(first.prefix))[0]?.replace(/\/\S+auth.json/, "FILE")).toBe(
     `deploy --remote --namespace ${namespace} --registry ${first.prefix} --builder s2i ` +
-      "--registry-authfile FILE --image-pull-secret first --git-url= --git-branch= --git-dir=",
+      "--registry-authfile FILE --image-pull-secret first --source= --revision= --source-dir=",
   );
   const { rules } = await kube.get(roles, { namespace, name: DEPLOY_ROLE });
   expect(rules?.flatMap(({ resources }) => resources)).toEqual(

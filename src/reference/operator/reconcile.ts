@@ -4,15 +4,15 @@ import { keyOf } from "../../kube/objects.ts";
 import { type FunctionObject, functions } from "../api/function.ts";
 import { type Deployment, runDeploy } from "./act/deploy.ts";
 import { finalize, removeWorkloads, setFinalizer } from "./act/ownership.ts";
-import { observeWithPullSecret, prepare } from "./act/prepare.ts";
+import { observeInLine, prepare } from "./act/prepare.ts";
+import { followOrphan } from "./act/pull-secret.ts";
 import { acknowledge, report } from "./act/report.ts";
 import type { Pass } from "./context.ts";
 import { needsInspection, type Repository } from "./observe/observe.ts";
 import { type Checkout, openCheckout, originOf } from "./observe/source.ts";
 import { planBuild } from "./plan/build.ts";
-import { droppedSettings } from "./plan/settings.ts";
 import { planStatus } from "./plan/status.ts";
-import { orProblem, Problem, problemOf, unlessProblem } from "./problem.ts";
+import { orProblem, Problem, problemOf } from "./problem.ts";
 
 /** When to look again without being told of a change. */
 export interface Result {
@@ -35,6 +35,7 @@ export async function reconcile(pass: Pass, name: string): Promise<Result> {
     if (found) await finalize(pass, found, namespaceIsGoing);
     else await builds.cancel(key, "the Function was deleted");
     builds.forget(key);
+    if (!found && !namespaceIsGoing) await followOrphan(pass, name);
     return {};
   }
   // Upstream's CRD stores a Function without a spec.
@@ -54,7 +55,7 @@ async function converge(pass: Pass, fn: FunctionObject): Promise<Result> {
 
   const stale = !(origin instanceof Problem) && needsInspection(fn, origin);
   const repository: Repository = { origin, head: stale ? await clone() : undefined };
-  let observed = await observeWithPullSecret(pass, fn, repository);
+  let observed = await observeInLine(pass, fn, repository);
   let plan = planBuild(observed);
 
   const workload = keyOf({ namespace: pass.namespace, name: observed.source?.name ?? "" });
@@ -65,10 +66,6 @@ async function converge(pass: Pass, fn: FunctionObject): Promise<Result> {
   }
 
   const planned = planStatus(observed, plan);
-  if (deployment && !fn.spec.source) {
-    const { config, commit } = deployment.checkout;
-    planned.notices.push(...droppedSettings(unlessProblem(observed.workload)?.service, config, commit));
-  }
   const abandoned = fn.spec.source ? fn.status?.owned?.filter((name) => !planned.status.owned?.includes(name)) : [];
   await removeWorkloads(pass, fn, abandoned ?? []);
   const saved = await report(pass, fn, planned);

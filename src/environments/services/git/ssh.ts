@@ -151,7 +151,7 @@ function isSigned(publicKey: string, { blob, signature, hashAlgo }: ssh2.PublicK
 }
 
 /** Ed25519 in OpenSSH's format. ssh2 mangles one such key in 256, whose first byte is zero, and cannot read it back. */
-function generateKey(passphrase?: string): { private: string; public: string } {
+export function generateKey(passphrase?: string): { private: string; public: string } {
   const lock = passphrase === undefined ? undefined : { passphrase, cipher: "aes256-ctr", rounds: 1 };
   const pair = ssh2.utils.generateKeyPairSync("ed25519", lock);
   if (ssh2.utils.parseKey(pair.private, passphrase) instanceof Error) return generateKey(passphrase);

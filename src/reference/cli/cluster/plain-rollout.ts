@@ -89,7 +89,7 @@ function put<T extends KubeObject>(kube: KubeClient, resource: Resource<T>, draf
   });
 }
 
-async function waitForPods(kube: KubeClient, written: AppsDeployment, wait: RolloutWait): Promise<void> {
+export async function waitForPods(kube: KubeClient, written: AppsDeployment, wait: RolloutWait): Promise<void> {
   const { name, namespace = "", generation = 0 } = written.metadata;
   let seen = "its Pods have not started";
   const decide = (current: AppsDeployment): Outcome<true> | undefined => {

@@ -2,7 +2,10 @@ import type { KubeClient } from "../../../kube/client.ts";
 import { type KnativeService, knativeServices } from "../../../kube/knative.ts";
 import { conditionOf } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
-import { rollOutPlain } from "./plain-rollout.ts";
+import { isDeployment, resourceOf, urlOf, withImage } from "../../api/deployers.ts";
+import type { FunctionRef } from "../names.ts";
+import { findPlaced } from "./placed.ts";
+import { rollOutPlain, waitForPods } from "./plain-rollout.ts";
 import { type Trouble, troubleOf } from "./pod-trouble.ts";
 import { type Outcome, type RolloutWait, untilReady } from "./readiness.ts";
 import { type Deployment, serviceFor } from "./service-spec.ts";
@@ -25,6 +28,24 @@ export async function rollOut(
 ): Promise<string> {
   if (deployer !== "knative") return rollOutPlain(kube, deployment, deployer, wait);
   return waitForRollout(kube, await writeService(kube, deployment), wait);
+}
+
+/** Gives a deployed function another image, waits until that serves, and returns its URL. */
+export async function replaceImage(
+  kube: KubeClient,
+  ref: FunctionRef,
+  { image, pullSecret }: { image: string; pullSecret: string | undefined },
+  wait: RolloutWait,
+): Promise<string> {
+  const [previous, written] = await againOnConflict(async () => {
+    const found = await findPlaced(kube, ref);
+    if (!found || found.metadata.deletionTimestamp) throw new Error(`the function ${ref.name} was deleted meanwhile`);
+    return [found, (await kube.replace(resourceOf(found), withImage(found, image, pullSecret))) as typeof found];
+  });
+  if (!isDeployment(written))
+    return waitForRollout(kube, { service: written, previous: previous as KnativeService }, wait);
+  await waitForPods(kube, written, wait);
+  return urlOf(written) ?? "";
 }
 
 function writeService(kube: KubeClient, deployment: Deployment): Promise<Written> {

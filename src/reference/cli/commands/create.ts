@@ -3,6 +3,7 @@ import { appendFile, mkdir, readdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { UsageError } from "../../../util/errors.ts";
 import { RUNTIMES, shippedMiddleware } from "../../image/middleware.ts";
+import { temporaryDirectory } from "../../temporary.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
 import { readGlobalConfig } from "../global-config.ts";
@@ -10,7 +11,6 @@ import { installedPath } from "../installed-repositories.ts";
 import { checkFunctionName } from "../names.ts";
 import { cloneTemplates, copyTemplate } from "../template-repository.ts";
 import { newFuncYaml, templateFiles } from "../templates.ts";
-import { temporaryDirectory } from "../temporary.ts";
 
 export async function run(flags: Flags, context: Context): Promise<void> {
   const dir = resolve(context.cwd, flags.operands[0] ?? flags.text("path") ?? ".");

@@ -2,6 +2,7 @@ import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { ambientClient } from "../../../kube/ambient.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import { messageOf, UsageError } from "../../../util/errors.ts";
+import { deployerOf, type Placed } from "../../api/deployers.ts";
 import { type Edits, type FuncYaml, saveFuncYaml } from "../../func-yaml/index.ts";
 import type { Login } from "../../image/login.ts";
 import { asUpstream, refuseAsUpstream } from "../as-upstream.ts";
@@ -9,7 +10,7 @@ import { findPlaced } from "../cluster/placed.ts";
 import { checkDeployer } from "../cluster/plain-rollout.ts";
 import { checkReferences } from "../cluster/references.ts";
 import { removeFunction } from "../cluster/remove.ts";
-import { rollOut } from "../cluster/rollout.ts";
+import { replaceImage, rollOut } from "../cluster/rollout.ts";
 import { serviceFor } from "../cluster/service-spec.ts";
 import type { Context } from "../context.ts";
 import { lockForDeploy } from "../deploy-lock.ts";
@@ -63,8 +64,9 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   const kube = cleanup.use(ambientClient(context.env));
   const namespaceOf = (config: FuncYaml | undefined): Promise<string> =>
     namespaceOrDefault(flags.text("namespace") || config?.namespace || config?.deploy.namespace, kube, context);
+  const hostKey = flags.text("git-host-key");
   const found: Source = git
-    ? await fetchSource({ git, local, kube, cleanup, namespace: await namespaceOf(local?.config) }, context)
+    ? await fetchSource({ git, hostKey, local, kube, cleanup, namespace: await namespaceOf(local?.config) }, context)
     : (local as LocalFunction);
   const { config, edits } = applyDeployFlags(flags, found.config);
   const source = { ...found, config };
@@ -75,8 +77,9 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   // All that can be refused is refused before anything is built or changed.
   const global = await readGlobalConfig(context.env);
   checkSettings(flags, config, context);
-  refuseUndeployable(config);
-  const deployer = chooseDeployer(config, global);
+  const imageOnly = flags.boolean("image-only");
+  if (!imageOnly) refuseUndeployable(config);
+  const wanted = imageOnly ? undefined : chooseDeployer(config, global);
   if (origin !== "registry") refuseUnbuildable(flags, config);
   const timeoutMs = parseDuration(config.run.startTimeout ?? "0s", "run.startTimeout") || ROLLOUT_TIMEOUT_MS;
   const upstream = asUpstream(context) && remote;
@@ -88,19 +91,24 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     env: context.env,
     insecureHost: image.insecure ? image.reference.host : undefined,
   };
-  const existing = await findPlaced(kube, ref, deployer);
-  await checkDeployer(kube, ref, deployer, existing);
-  const preview = serviceFor({ ...deployment, image: "", built: new Date() }, existing);
-  await checkReferences(kube, namespace, preview.spec.template.spec);
+  const existing = await findPlaced(kube, ref, wanted);
+  const deployer = wanted ?? keptDeployer(flags, ref, existing);
+  if (!imageOnly) {
+    await checkDeployer(kube, ref, deployer, existing);
+    const preview = serviceFor({ ...deployment, image: "", built: new Date() }, existing);
+    await checkReferences(kube, namespace, preview.spec.template.spec);
+  }
 
   const isOwn = local?.config.name === config.name;
   if (isOwn && !existing) await noteUnfinished(dir, namespace);
   const obtained = await obtainImage(flags, { origin, source, image, kube, namespace }, context);
   context.signal.throwIfAborted();
   const built = { ...deployment, image: obtained.image, built: obtained.built };
-  const url = await rollOut(kube, built, deployer, { timeoutMs, signal: context.signal, readsPods: !upstream }).finally(
-    () => (context.signal.aborted ? undefined : obtained.release?.()),
-  );
+  const wait = { timeoutMs, signal: context.signal, readsPods: !upstream };
+  const rollout = imageOnly
+    ? replaceImage(kube, ref, { image: obtained.image, pullSecret: flags.text("image-pull-secret") }, wait)
+    : rollOut(kube, built, deployer, wait);
+  const url = await rollout.finally(() => (context.signal.aborted ? undefined : obtained.release?.()));
   context.say(
     `✅ Function ${existing ? "updated" : "deployed"} in namespace "${namespace}" and exposed at URL:\n   ${url}`,
   );
@@ -125,6 +133,14 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   const login = async (): Promise<Login> =>
     (obtained.access ?? (await findPushAccess(flags, image, "cluster", context))).login;
   await syncFunction(kube, { source, namespace, image, login, remoteFrom: remote ? local?.dir : undefined }, context);
+}
+
+/** With --image-only, what runs decides everything but the image. */
+function keptDeployer(flags: Flags, { name, namespace }: FunctionRef, existing: Placed | undefined): string {
+  const setting = ["env", "domain", "deployer", "service-account"].find((flag) => flags.has(flag));
+  if (setting) throw new UsageError(`--image-only changes no setting, so it does not go with --${setting}`);
+  if (!existing) throw new UsageError(`--image-only needs a deployed function, and "${namespace}" has no ${name}`);
+  return deployerOf(existing);
 }
 
 /** The edits that depend on what the user's own file says, which need not be the file that was deployed. */

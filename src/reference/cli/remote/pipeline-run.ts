@@ -8,12 +8,15 @@ import {
   pathVariables,
   requestVariables,
   type StepName,
+  sourceKeyName,
 } from "../../builder/request.ts";
 import { USER_ID } from "../../image/assemble.ts";
 import type { Claim } from "./claim.ts";
 
 export interface BuildPlan {
   request: BuildRequest;
+  /** Stands for an uploaded source, whose image differs with each upload. */
+  sourceDigest: string | undefined;
   builderImage: string;
   /** The build's own Secret, and its contents. */
   secret: { name: string; data: Record<string, string> };
@@ -34,6 +37,7 @@ export function pipelineRunSpec(plan: BuildPlan, task: string, claimName?: strin
   const mounts = {
     dockerConfig: part(BUILD_KEY),
     gitSecret: gitSecret ? { secretName: gitSecret } : undefined,
+    sourceKey: request.sourceImage ? part(sourceKeyName(request.sourceImage)) : undefined,
     installSettings: INSTALL_KEY in secret.data ? part(INSTALL_KEY) : undefined,
     trust: CA_KEY in secret.data ? part(CA_KEY) : undefined,
   };
@@ -96,7 +100,7 @@ export function pipelineRunSpec(plan: BuildPlan, task: string, claimName?: strin
             results: [{ name: "digest" }, { name: "error" }],
             volumes: present.map((mount) => ({ name: mount.toLowerCase(), secret: mounts[mount] })),
             steps: [
-              step("fetch", request.sourceImage ? ["dockerConfig", "trust"] : ["gitSecret", "trust"]),
+              step("fetch", request.sourceImage ? ["dockerConfig", "sourceKey", "trust"] : ["gitSecret", "trust"]),
               ...(mounts.installSettings ? [step("install", ["installSettings"])] : []),
               step("push", ["dockerConfig", "trust"]),
             ],

@@ -7,7 +7,8 @@ import { layerFromDirectory } from "../../../oci/layers.ts";
 import { digestOf } from "../../../oci/model.ts";
 import type { Repository } from "../../../oci/reference.ts";
 import { UsageError } from "../../../util/errors.ts";
-import { buildSecretName, CA_KEY, INSTALL_KEY } from "../../builder/request.ts";
+import { buildSecretName, CA_KEY, INSTALL_KEY, sourceKeyName } from "../../builder/request.ts";
+import { seal } from "../../builder/sealed-source.ts";
 import { refuseAbsentContent } from "../../image/absent-content.ts";
 import { clientFor } from "../../image/login.ts";
 import { shippedMiddleware } from "../../image/middleware.ts";
@@ -15,6 +16,7 @@ import { parsePlatform } from "../../image/platform.ts";
 import { needsNpm, readPackageJson } from "../../image/project.ts";
 import { stageSource } from "../../image/stage.ts";
 import { readStartScript } from "../../image/start-script.ts";
+import { temporaryDirectory } from "../../temporary.ts";
 import { asUpstream, middlewareAskedFor } from "../as-upstream.ts";
 import type { Context } from "../context.ts";
 import { parseDuration } from "../duration.ts";
@@ -24,7 +26,6 @@ import { commitLabel, ignoredByGit, readWorkTree } from "../local-git.ts";
 import type { PushAccess } from "../registry/push-access.ts";
 import { type ImageChoice, pushName } from "../settings.ts";
 import type { Source } from "../source.ts";
-import { temporaryDirectory } from "../temporary.ts";
 import { claimOf } from "./claim.ts";
 import type { BuildPlan } from "./pipeline-run.ts";
 
@@ -54,7 +55,9 @@ export async function planBuild(
   const installs = needsNpm(manifest);
   const latest = shippedMiddleware(context.home, context.env.FUNC_REF_MIDDLEWARE_VERSION).version;
   const middlewareVersion = asUpstream(context) ? middlewareAskedFor(manifest, latest, context.home) : latest;
+  const uploaded = git ? undefined : await upload(dir, image.reference, access, context);
   const data = {
+    ...(uploaded && { [sourceKeyName(uploaded.image)]: uploaded.key }),
     [BUILD_KEY]: dockerConfigFor(image.reference.host, access.login),
     ...(installs ? { [INSTALL_KEY]: JSON.stringify(await installSettingsOf(source, context)) } : {}),
     ...(access.connection.ca ? { [CA_KEY]: access.connection.ca } : {}),
@@ -63,6 +66,7 @@ export async function planBuild(
     gitRepository: git?.url ?? "",
     gitRevision: git?.commit ?? "",
     contextDir: git?.dir ?? "",
+    gitHostKey: git?.hostKey ?? "",
     imageName: pushName(image.reference),
     baseImage: baseImageOf(flags, config, context),
     platform: flags.text("platform") ?? "",
@@ -71,12 +75,13 @@ export async function planBuild(
     commit: commitLabel(git ? { commit: git.commit, changes: [] } : await readWorkTree(dir, context)) ?? "",
     tlsVerify: String(!image.insecure),
     timestamp: String(flags.boolean("build-timestamp") ?? false),
-    sourceImage: git ? "" : await upload(dir, image.reference, access, context),
+    sourceImage: uploaded?.image ?? "",
   };
   const expanded = Object.values(request).find((value) => /\$[($]/.test(value));
   if (expanded) throw new UsageError(`Tekton would read part of "${expanded}" as a variable`);
   return {
     request,
+    sourceDigest: uploaded?.digest,
     builderImage,
     secret: { name: buildSecretName(config.name), data },
     gitSecret: git?.secret,
@@ -85,18 +90,20 @@ export async function planBuild(
   };
 }
 
-/** Pushes the source to the function's own repository, as an image with one layer and no tag. */
+/** Pushes the source to the function's own repository, sealed, as an image with one layer and no tag. */
 async function upload(
   dir: string,
   { host, repository }: Repository,
   access: PushAccess,
   context: Context,
-): Promise<string> {
+): Promise<{ image: string; key: string; digest: string }> {
   context.say(`Uploading the source to ${host}/${repository}`);
   await using staged = await temporaryDirectory();
   await stageSource(dir, staged.path, await ignoredByGit(dir, context));
   using client = clientFor({ host, repository }, access.login, access.connection);
   // A reference with a digest, whichever, is pushed under the manifest's own digest.
   const untagged = { host, repository, digest: digestOf("") };
-  return (await pushImage(client, untagged, { layers: [await layerFromDirectory(staged.path)] })).pinned;
+  const source = await layerFromDirectory(staged.path);
+  const { sealed, key } = await seal(source);
+  return { image: (await pushImage(client, untagged, { layers: [sealed] })).pinned, key, digest: source.digest };
 }

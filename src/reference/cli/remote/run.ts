@@ -8,7 +8,7 @@ import { follow } from "../cluster/follow.ts";
 import { againOnConflict, unlessUnavailable } from "../cluster/tolerate.ts";
 import { type Context, Interrupted } from "../context.ts";
 import { type FunctionRef, functionLabels, ownedBy } from "../names.ts";
-import { writeBuildSecret } from "./build-secret.ts";
+import { emptyBuildSecret, writeBuildSecret } from "./build-secret.ts";
 import { withClaim } from "./claim.ts";
 import { digestOfRun, stateOf } from "./outcome.ts";
 import { type BuildPlan, pipelineRunSpec } from "./pipeline-run.ts";
@@ -37,12 +37,17 @@ export async function buildRemotely(
   context: Context,
 ): Promise<RemoteBuild> {
   const started = await againOnConflict(() => startOrAdopt(kube, owner, plan, context));
+  const secret = { namespace: owner.namespace, name: plan.secret.name, run: started.metadata.name };
   const run = await finish(kube, started, plan, context).catch(async (error) => {
     // SIGTERM is how a pod ends, and its successor adopts the build. SIGINT is a person who no longer wants it.
     const { reason } = context.signal;
-    if (!(reason instanceof Interrupted) || reason.signal === "SIGINT") await cancel(kube, started, context);
+    if (!(reason instanceof Interrupted) || reason.signal === "SIGINT") {
+      await cancel(kube, started, context);
+      await emptyBuildSecret(kube, secret, context);
+    }
     throw error;
   });
+  await emptyBuildSecret(kube, secret, context);
   if (!run) throw new Error(`the PipelineRun ${started.metadata.name} was deleted before it finished`);
   const mark = { metadata: { annotations: { [DEPLOYED_ANNOTATION]: "true" } } };
   return {
@@ -53,7 +58,8 @@ export async function buildRemotely(
 }
 
 async function startOrAdopt(kube: KubeClient, owner: Owner, plan: BuildPlan, context: Context): Promise<PipelineRun> {
-  const inputs = hash(JSON.stringify([plan.request, plan.builderImage, plan.secret.data[INSTALL_KEY]]), 32);
+  const request = { ...plan.request, sourceImage: plan.sourceDigest ?? "" };
+  const inputs = hash(JSON.stringify([request, plan.builderImage, plan.secret.data[INSTALL_KEY]]), 32);
   // Runs are numbered, so of two CLIs that start at once, one is refused the name and looks again.
   const prefix = `${owner.name.slice(0, 30)}-${hash(owner.name, 6)}-`;
   const numberOf = ({ metadata: { name } }: PipelineRun): number =>
@@ -76,8 +82,8 @@ async function startOrAdopt(kube: KubeClient, owner: Owner, plan: BuildPlan, con
   context.signal.throwIfAborted();
   const { namespace } = owner;
   const labels = functionLabels(owner);
-  await writeBuildSecret(kube, { namespace, labels }, plan.secret);
   const name = `${prefix}${runs[0] ? numberOf(runs[0]) + 1 : 1}`;
+  await writeBuildSecret(kube, { namespace, labels, run: name }, plan.secret);
   // A number comes round again after a deletion. The random task name keeps the new run from the old one's TaskRun.
   const task = `build-${randomBytes(3).toString("hex")}`;
   const run = await withClaim(kube, { namespace, name: `${name}-${task}`, labels }, plan.claim, context, (claimName) =>
@@ -85,7 +91,11 @@ async function startOrAdopt(kube: KubeClient, owner: Owner, plan: BuildPlan, con
       metadata: { namespace, name, labels: { ...labels, [INPUTS_LABEL]: inputs } },
       spec: pipelineRunSpec(plan, task, claimName),
     }),
-  );
+  ).catch(async (error) => {
+    // After a conflict the name is another deploy's, whose run needs the Secret.
+    if (!hasStatus(error, 409)) await emptyBuildSecret(kube, { namespace, name: plan.secret.name, run: name }, context);
+    throw error;
+  });
   context.say(`Building on the cluster: PipelineRun ${name}`);
   for (const old of live.filter(numberOf).slice(KEPT_RUNS - 1))
     await unlessUnavailable(kube.delete(pipelineRuns, old.metadata));

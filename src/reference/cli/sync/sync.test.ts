@@ -65,7 +65,7 @@ async function sync(namespace: string, ref = "dev", dir = ".") {
     plane.kube,
     { source, namespace, image, login: async () => login },
     { ...context, say: (line) => said.push(line) },
-  );
+  ).catch(({ message }) => said.push(`Error: ${message}`));
   return said.join("\n");
 }
 
@@ -131,7 +131,9 @@ test("only the old Opaque form is replaced, and other registries' logins are kep
   ]) {
     const foreign = await after("Opaque", data);
     expect(foreign.secret).toEqual(foreign.before);
-    expect(foreign.said).toMatch(/the Secret "hello-registry-auth" .* left as it is/);
+    expect(foreign.said).toMatch(
+      /^Error: the function runs, but is not managed: .* the Secret "hello-registry-auth" .* left as it is/,
+    );
   }
 });
 
@@ -147,8 +149,9 @@ test.for([
   const said = await sync(metadata.namespace);
 
   expect(said.includes('its git Secret "git" is not meant for https://git.test')).toBe(!moved);
-  expect((await plane.kube.get(functions, metadata)).spec).toEqual({
-    repository: moved ? { ...repository, url, branch: "dev", path: "." } : repository,
-    registry: { authSecretRef },
-  });
+  expect((await plane.kube.get(functions, metadata)).spec).toEqual(
+    moved
+      ? { repository: { ...repository, url, branch: "dev", path: "." }, registry: { authSecretRef } }
+      : { repository },
+  );
 });

@@ -3,11 +3,11 @@ import { timestamp } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { type FunctionObject, functions, gitLocation, LAST_DEPLOYED } from "../../api/function.ts";
-import { serverOf, transportOf, withoutUserInfo } from "../../git/index.ts";
+import { serverOf, transportOf } from "../../git/index.ts";
 import type { Login } from "../../image/login.ts";
 import { againOnConflict } from "../cluster/tolerate.ts";
 import type { Context } from "../context.ts";
-import { isShallow, readOrigin, readWorkTree } from "../local-git.ts";
+import { addressOf, isShallow, readOrigin, readWorkTree } from "../local-git.ts";
 import { functionLabels, NAME_LABEL } from "../names.ts";
 import type { ImageChoice } from "../settings.ts";
 import type { GitSettings, Source } from "../source.ts";
@@ -24,20 +24,23 @@ export interface Deployed {
   remoteFrom?: string | undefined;
 }
 
-/** Tells the operator, if there is one, about a deploy. The deploy stands whatever happens here. */
+/** Tells the operator, if there is one, about a deploy. The function goes on running if that fails. */
 export async function syncFunction(kube: KubeClient, deployed: Deployed, context: Context): Promise<void> {
   try {
     const git = await locationOf(deployed.source, context);
     if (git) await againOnConflict(() => sync(kube, deployed, git, context));
   } catch (error) {
     context.signal.throwIfAborted();
-    context.say(`Warning: failed to sync Function CR: ${messageOf(error)}`);
+    const cure = "Put that right and deploy again, or deploy with --management-disabled";
+    throw new Error(`the function runs, but is not managed: failed to sync Function CR: ${messageOf(error)}\n${cure}`);
   }
 }
 
 async function sync(kube: KubeClient, deployed: Deployed, git: GitSettings, context: Context): Promise<void> {
   const { source, namespace, image } = deployed;
   const { name } = source.config;
+  // A list would be refused to most users even where there is no such CRD. Discovery is open to all.
+  if (!(await unlessAbsent(kube.request({ method: "GET", path: `/apis/${functions.apiVersion}` })))) return;
   const all = await unlessAbsent(kube.list(functions, { namespace }));
   if (!all) return;
   transportOf(git.url);
@@ -55,13 +58,14 @@ async function sync(kube: KubeClient, deployed: Deployed, git: GitSettings, cont
     return void (await kube.patch(functions, existing.metadata, { metadata: { annotations } }));
   }
 
+  refuseOtherServer(git, existing);
   const { host, repository } = image.reference;
   const registryPrefix = repository.endsWith(`/${name}`)
     ? `${host}/${repository.slice(0, -name.length - 1)}`
     : undefined;
   const registrySecret = await handOverCredentials(kube, deployed, existing, context);
   const handover = {
-    git: safeLocation(git, existing, context),
+    git,
     registryPrefix,
     insecure: image.insecure,
     registrySecret,
@@ -92,14 +96,13 @@ async function isOperatorsRebuild(
 }
 
 /** A Function's git Secret is meant for one server, and would follow its URL to any other. */
-function safeLocation(git: GitSettings, existing: FunctionObject | undefined, { say }: Context): GitSettings {
+function refuseOtherServer(git: GitSettings, existing: FunctionObject | undefined): void {
   const present = gitLocation(existing?.spec ?? {});
-  if (git.secret || !present?.secret || serverOf(present.url) === serverOf(git.url)) return git;
-  say(
-    `Warning: the Function keeps its repository, because its git Secret "${present.secret}" is not meant for ` +
+  if (git.secret || !present?.secret || serverOf(present.url) === serverOf(git.url)) return;
+  throw new Error(
+    `the Function keeps its repository, because its git Secret "${present.secret}" is not meant for ` +
       `${serverOf(git.url)}; to move it, edit the Function or deploy with --git-url and --git-secret`,
   );
-  return present;
 }
 
 /** Returns the name of the Secret that the Function is to use, unless it already has one of the user's own. */
@@ -155,7 +158,7 @@ async function locationOf({ dir, config, git }: Source, context: Context): Promi
   const tree = await readWorkTree(dir, context);
   const origin = tree && (await readOrigin(dir, tree, context));
   const [savedUrl, fragment] = saved.url?.split("#") ?? [];
-  const url = savedUrl ? withoutUserInfo(savedUrl) : origin?.url;
+  const url = savedUrl ? await addressOf(savedUrl, dir, context) : origin?.url;
   const ref = fragment ?? saved.revision ?? origin?.ref ?? tree?.branch;
   return url ? { url, ref, dir: saved.contextDir ?? tree?.dir ?? ".", secret: undefined } : undefined;
 }

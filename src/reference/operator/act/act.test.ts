@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { expect, test, vi } from "vitest";
+import { spellingsIn } from "../../../contract/cli-spellings.ts";
 import { runOrThrow } from "../../../process/group.ts";
 import { scratchDir } from "../../../util/scratch-dir.ts";
 import type { FunctionObject } from "../../api/function.ts";
@@ -68,6 +69,7 @@ test.each([
   [2 ** 30, "--build-timeout 86400s"],
 ])("func-ref is told of a timeout of %d ms", (timeoutMs, expected) => {
   const deployment = { origin: {}, checkout: { config }, target: "a", access: { credentials: {} } } as Deployment;
-  const settings = { namespace: "a", authFile: "b", cli: { pinsSource: true, lacks: () => false }, timeoutMs };
+  const cli = { pinsSource: true, lacks: () => false };
+  const settings = { namespace: "a", authFile: "b", cli, spellings: spellingsIn(""), timeoutMs };
   expect(deployArguments(deployment, settings).join(" ")).toContain(expected);
 });

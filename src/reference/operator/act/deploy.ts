@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { CliSpellings } from "../../../contract/cli-spellings.ts";
 import type { Credentials } from "../../../credentials/credentials.ts";
 import type { RunningProcess } from "../../../process/group.ts";
 import { messageOf } from "../../../util/errors.ts";
@@ -19,6 +20,8 @@ export interface Deployment {
   target: string;
   insecure: boolean;
   access: RegistryAccess;
+  /** It updates the middleware of what runs, whose settings are to stay. */
+  isRebuild: boolean;
 }
 
 const CANCEL_GRACE_MS = 10_000;
@@ -41,11 +44,12 @@ export async function runDeploy(pass: Pass, deployment: Deployment, signals: Bui
   await using _watch = cli.pinsSource ? undefined : watchForDeletedRun(pass, name, (error) => lost.abort(error));
   const authFile = join(checkout.home, "auth.json");
   await writeFile(authFile, access.document, { mode: 0o600 });
+  const spellings = await cli.spellings(ended);
   ended.throwIfAborted();
 
   const stopTimer = metrics.deployDuration.startTimer();
-  const settings = { namespace, authFile, cli, timeoutMs: pass.builds.timeoutMs };
-  const func = cli.deploy(deployArguments(deployment, settings), checkout.dir);
+  const settings = { namespace, authFile, cli, spellings, timeoutMs: pass.builds.timeoutMs };
+  const func = cli.deploy(deployArguments(deployment, settings), checkout.dir, checkout.home);
   ended.addEventListener("abort", () => void (cancelled.aborted ? interrupt(func) : func.stop()));
   const { code } = await func.exited;
   // Upstream's func gives Tekton one second to start its run. After that it fails, or reports the run before.
@@ -60,14 +64,17 @@ export async function runDeploy(pass: Pass, deployment: Deployment, signals: Bui
   return { kind: "failed", message: `func deploy exited with ${code}: ${error}` };
 }
 
+interface Settings {
+  namespace: string;
+  authFile: string;
+  cli: Pick<FuncCli, "pinsSource" | "lacks">;
+  spellings: CliSpellings;
+  timeoutMs: number;
+}
+
 export function deployArguments(
-  { origin, checkout: { config, commit }, target, insecure, access }: Deployment,
-  {
-    namespace,
-    authFile,
-    cli,
-    timeoutMs,
-  }: { namespace: string; authFile: string; cli: Pick<FuncCli, "pinsSource" | "lacks">; timeoutMs: number },
+  { origin, checkout: { config, commit }, target, insecure, access, isRebuild }: Deployment,
+  { namespace, authFile, cli, spellings: { url, ref, dir }, timeoutMs }: Settings,
 ): string[] {
   const args = ["--remote", "--namespace", namespace];
   if (!cli.lacks("--management-disabled")) args.push("--management-disabled");
@@ -82,12 +89,14 @@ export function deployArguments(
   if (access.pullSecret && !cli.lacks("--image-pull-secret")) args.push("--image-pull-secret", access.pullSecret.name);
 
   if (cli.pinsSource) {
+    if (isRebuild) args.push("--image-only");
     args.push("--build-timeout", `${Math.ceil(Math.min(timeoutMs, MAX_CLI_TIMEOUT_MS) / 1000)}s`);
-    args.push("--git-url", origin.url, "--git-branch", commit, `--git-dir=${origin.dir}`);
+    args.push(`--${url}`, origin.url, `--${ref}`, commit, `--${dir}=${origin.dir}`);
+    if (origin.pin?.key) args.push("--git-host-key", origin.pin.key);
     if (origin.secret) args.push("--git-secret", origin.secret);
   } else if (config.build.git.url) {
     // It would clone that URL again, without credentials and at any commit. Without one it uploads this checkout.
-    args.push("--git-url=", "--git-branch=", "--git-dir=");
+    args.push(`--${url}=`, `--${ref}=`, `--${dir}=`);
   }
   return args;
 }

@@ -3,10 +3,11 @@ import type { Pass } from "../context.ts";
 import { observe, type Repository } from "../observe/observe.ts";
 import type { Observed } from "../observe/observed.ts";
 import { checkPush, isInsecure } from "../observe/registry.ts";
-import type { Checkout } from "../observe/source.ts";
+import { type Checkout, hostKeysOf } from "../observe/source.ts";
 import { type BuildPlan, planBuild, type Start } from "../plan/build.ts";
 import { orProblem, Problem, unlessProblem } from "../problem.ts";
 import type { Deployment } from "./deploy.ts";
+import { holdSettings, restoreSettings } from "./held-settings.ts";
 import { referBeforeBuild, syncPullSecret } from "./pull-secret.ts";
 import { rewind } from "./rewind.ts";
 import { grantDeployStep } from "./upstream-pipeline.ts";
@@ -39,7 +40,7 @@ export async function prepare(
   } else if (!checkout) {
     // The ref may have moved since it was inspected, and its func.yaml with it.
     const fresh = { ...repository, head: await clone() };
-    const again = await observeWithPullSecret(pass, fn, fresh);
+    const again = await observeInLine(pass, fn, fresh);
     const next = planBuild(again);
     if (next.action?.kind !== "start" || again.source?.name !== source.name) return { observed: again, plan: next };
     return prepare(pass, { observed: again, plan: next, repository: fresh, clone }, next.action);
@@ -51,17 +52,22 @@ export async function prepare(
     const forgotten = { ...observed, sourceProblem: checkout, source: { ...source, key: undefined } };
     return { observed: forgotten, plan };
   }
+  const isRebuild = record.replaces !== undefined;
+  const unheld = isRebuild && !pass.cli.pinsSource && (await orProblem(holdSettings(pass, observed, checkout)));
+  if (unheld) return { observed, plan: { ...plan, obstacle: unheld } };
   await referBeforeBuild(pass, observed, access);
   return {
-    observed,
+    // A Function that was inspected before it had a pin gets one with this clone.
+    observed: { ...observed, hostKeys: hostKeysOf(fn, origin) },
     plan: { ...plan, record: { ...record, commit: checkout.commit } },
-    deployment: { origin, checkout, target: record.target, insecure, access },
+    deployment: { origin, checkout, target: record.target, insecure, access, isRebuild },
   };
 }
 
-/** Observes, and first brings the pull Secret in line, since that may change the Service. */
-export async function observeWithPullSecret(pass: Pass, fn: FunctionObject, repository: Repository): Promise<Observed> {
-  const observed = await observe(pass, fn, repository);
+/** Observes, and first brings the workload's settings and its pull Secret in line, since either may change it. */
+export async function observeInLine(pass: Pass, fn: FunctionObject, repository: Repository): Promise<Observed> {
+  const first = await observe(pass, fn, repository);
+  const observed = (await restoreSettings(pass, first)) ? await observe(pass, fn, repository) : first;
   const changed = await orProblem(syncPullSecret(pass, observed));
   if (changed instanceof Problem) return { ...observed, registry: changed };
   return changed ? observe(pass, fn, repository) : observed;

@@ -1,7 +1,8 @@
-import { mkdir, mkdtemp, readdir, rm } from "node:fs/promises";
+import { mkdir, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { codeOf } from "../../../util/errors.ts";
+import { temporaryDirectory } from "../../temporary.ts";
 import { OPERATOR } from "../names.ts";
 
 export interface Scratch extends AsyncDisposable {
@@ -17,8 +18,7 @@ export async function createScratch(): Promise<Scratch> {
     // In a container, each start has the same process id. Another user's directory cannot be removed, and stays.
     if (pid === process.pid || (pid > 0 && !isAlive(pid))) await remove(join(tmpdir(), entry)).catch(() => {});
   }
-  const path = await mkdtemp(join(tmpdir(), `${OPERATOR}-${process.pid}-`));
-  return { path, [Symbol.asyncDispose]: () => remove(path) };
+  return temporaryDirectory(`${OPERATOR}-${process.pid}-`);
 }
 
 function isAlive(pid: number): boolean {

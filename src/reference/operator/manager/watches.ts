@@ -9,7 +9,7 @@ import { messageOf } from "../../../util/errors.ts";
 import { PLAIN_SELECTOR } from "../../api/deployers.ts";
 import { type FunctionObject, functions } from "../../api/function.ts";
 import type { Neighbour } from "../context.ts";
-import { CONFIG_MAP } from "../names.ts";
+import { CONFIG_MAP, DERIVED_SUFFIX } from "../names.ts";
 import { requestsOf } from "../observe/observe.ts";
 
 export interface WatchOptions {
@@ -34,6 +34,8 @@ export class Watches implements AsyncDisposable {
   /** For each object, the Functions whose last pass read it; and the reverse. */
   readonly #readers = new Map<string, Set<string>>();
   readonly #reads = new Map<string, string[]>();
+  /** The Functions, perhaps deleted long ago, for which there is a derived Secret. */
+  readonly #derivedFor = new Set<string>();
 
   constructor(options: WatchOptions) {
     this.#options = options;
@@ -60,7 +62,8 @@ export class Watches implements AsyncDisposable {
   }
 
   keys(): string[] {
-    return [...this.#byNamespace.values()].flatMap((members) => [...members.keys()]);
+    const present = [...this.#byNamespace.values()].flatMap((members) => [...members.keys()]);
+    return [...new Set([...present, ...this.#derivedFor])];
   }
 
   neighbours(key: string, namespace: string): Neighbour[] {
@@ -100,7 +103,7 @@ export class Watches implements AsyncDisposable {
     const edited = previous && previous.metadata.generation !== object.metadata.generation;
     const requests = requestsOf(object);
     const requested = previous && requests.length > 0 && !isDeepStrictEqual(requests, requestsOf(previous));
-    if (!previous || edited || requested) this.#options.wake(key, edited || type === "deleted");
+    if (!previous || edited || requested || type === "deleted") this.#options.wake(key, edited || type === "deleted");
   }
 
   #informReaders(resource: Resource, selection: InformerOptions<KubeObject>): void {
@@ -113,7 +116,13 @@ export class Watches implements AsyncDisposable {
         kind,
         metadata,
       }),
-      onChange: ({ object }) => {
+      onChange: ({ type, object }) => {
+        const { namespace = "", name } = object.metadata;
+        const isServed = this.#options.namespaces.length === 0 || this.#options.namespaces.includes(namespace);
+        if (resource === secrets && name.endsWith(DERIVED_SUFFIX) && isServed) {
+          const key = keyOf({ namespace, name: name.slice(0, -DERIVED_SUFFIX.length) });
+          this.#derivedFor[type === "deleted" ? "delete" : "add"](key);
+        }
         for (const key of this.#readers.get(idOf(resource, object.metadata)) ?? []) this.#options.wake(key);
       },
     });

@@ -4,18 +4,20 @@ import { type Secret, secrets, serviceAccounts } from "../../../kube/core.ts";
 import { RegistryError } from "../../../oci/errors.ts";
 import { readImage } from "../../../oci/images.ts";
 import { type ImageReference, parseImageReference } from "../../../oci/reference.ts";
-import { UsageError } from "../../../util/errors.ts";
+import { messageOf, UsageError } from "../../../util/errors.ts";
 import type { FunctionObject } from "../../api/function.ts";
 import { COMMIT_LABEL, MIDDLEWARE_LABEL } from "../../image/labels.ts";
+import { RUNTIMES } from "../../image/middleware.ts";
 import type { Pass } from "../context.ts";
-import type { Problem } from "../problem.ts";
+import { Problem } from "../problem.ts";
 import { fingerprint, shorten } from "../text.ts";
 import { checkFailed } from "./config.ts";
+import { trueLabels } from "./installed.ts";
 import type { ImageLabels, Workload } from "./observed.ts";
 import { clientFor, refused } from "./registry.ts";
 import { versionOf } from "./secret.ts";
 
-interface Reading {
+export interface Reading {
   labels: ImageLabels | Problem;
   /** The registry turned down the Function's own credentials. */
   refusal?: Problem;
@@ -26,7 +28,7 @@ export async function readLabels(
   pass: Pass,
   { status }: FunctionObject,
   workload: Workload,
-  { secret, insecure }: { secret: Secret | undefined; insecure: boolean },
+  { secret, insecure, runtime }: { secret: Secret | undefined; insecure: boolean; runtime: string },
 ): Promise<Reading> {
   const key = workload.image.includes("@") ? fingerprint(workload.image, versionOf(secret)) : undefined;
   // A digest never changes its labels. New credentials are tried at once, so that wrong ones do not stay hidden.
@@ -39,12 +41,13 @@ export async function readLabels(
     const own = secret && credentialsIn(secret, image);
     if (own) blame = (error) => refused(secret, own, image, error);
     const candidates = own ? [own] : await pullCredentials(pass, workload, image);
-    const found = await firstReadable(pass, image, candidates, insecure);
+    const found = await firstReadable(pass, image, candidates, { insecure, runtime });
     const label = (name: string): string | undefined => shorten(String(found[name] ?? ""), 128) || undefined;
     return {
       labels: { key, middleware: label(MIDDLEWARE_LABEL), revision: label(COMMIT_LABEL) },
     };
   } catch (error) {
+    if (error instanceof Problem) return { labels: error };
     if (error instanceof UsageError) return { labels: checkFailed(error.message) };
     if (!(error instanceof RegistryError)) throw error;
     const labels = checkFailed(`the deployed image cannot be read: ${error.message}`, { retry: true });
@@ -56,14 +59,19 @@ async function firstReadable(
   pass: Pass,
   image: ImageReference,
   [credentials = ANONYMOUS, ...others]: Credentials[],
-  insecure: boolean,
+  settings: { insecure: boolean; runtime: string },
 ): Promise<Record<string, unknown>> {
   try {
-    using client = clientFor(pass, credentials, insecure);
-    return (await readImage(client, image)).config.config?.Labels ?? {};
+    using client = clientFor(pass, credentials, settings.insecure);
+    const found = await readImage(client, image);
+    if (!RUNTIMES.includes(settings.runtime)) return found.config.config?.Labels ?? {};
+    return await trueLabels(found).catch((error: unknown) => {
+      pass.signal.throwIfAborted();
+      throw checkFailed(`the deployed image's layers cannot be read: ${messageOf(error)}`, { retry: true });
+    });
   } catch (error) {
     if (others.length === 0 || !(error instanceof RegistryError) || error.kind !== "authorization") throw error;
-    return firstReadable(pass, image, others, insecure);
+    return firstReadable(pass, image, others, settings);
   }
 }
 

@@ -4,12 +4,12 @@ import type { Neighbour, Pass } from "../context.ts";
 import { orProblem, type Problem, problemOf, unlessProblem } from "../problem.ts";
 import { fingerprint } from "../text.ts";
 import { latestMiddleware, policyOf, readConfig } from "./config.ts";
-import { readLabels } from "./labels.ts";
+import { type Reading, readLabels } from "./labels.ts";
 import type { Observed, Source } from "./observed.ts";
 import { isInsecure, readAccess, targetOf } from "./registry.ts";
 import { versionOf } from "./secret.ts";
-import { type Checkout, hostKeyWarning, inspect, type Origin, recall } from "./source.ts";
-import { readWorkload } from "./workload.ts";
+import { type Checkout, hostKeysOf, hostKeyWarning, inspect, type Origin, recall } from "./source.ts";
+import { pinnedImages, readWorkload } from "./workload.ts";
 
 export interface Repository {
   origin: Origin | Problem;
@@ -42,12 +42,25 @@ export async function observe(pass: Pass, fn: FunctionObject, repository: Reposi
   const target = source && targetOf(fn, source, deployed);
   const registry = await orProblem(readAccess(pass, fn, config, unlessProblem(target)));
   const secret = unlessProblem(registry)?.secret;
-  const image =
+  const read = ({ image }: { image: string }): Promise<Reading> | undefined =>
     source &&
     deployed &&
-    (await readLabels(pass, fn, deployed, { secret, insecure: isInsecure(fn, source, deployed.image) }));
+    readLabels(
+      pass,
+      fn,
+      { ...deployed, image },
+      { secret, insecure: isInsecure(fn, source, image), runtime: source.runtime },
+    );
+  const image = deployed && (await read(deployed));
+  const pinned: Observed["pinned"] = [];
+  for (const [revision, other] of deployed ? await pinnedImages(pass, deployed) : []) {
+    const reading = await read({ image: other });
+    if (reading) pinned.push({ revision, labels: reading.labels });
+  }
   return {
     fn,
+    pinned,
+    hostKeys: hostKeysOf(fn, origin),
     now: new Date(),
     requested: requestsOf(fn).length > 0,
     source,

@@ -2,7 +2,7 @@ import type { Credentials } from "../../../credentials/credentials.ts";
 import type { Secret } from "../../../kube/core.ts";
 import type { Placed } from "../../api/deployers.ts";
 import type { FunctionObject } from "../../api/function.ts";
-import type { Inspection } from "../../api/status.ts";
+import type { FunctionStatus, Inspection } from "../../api/status.ts";
 import type { BuildState } from "../builds.ts";
 import type { Problem } from "../problem.ts";
 
@@ -59,6 +59,7 @@ export interface Observed {
   source: Source | undefined;
   sourceProblem: Problem | undefined;
   sourceWarning: string | undefined;
+  hostKeys: FunctionStatus["hostKeys"];
   workload: Workload | Problem | undefined;
   /** The image that a build would push, with a tag. */
   target: string | Problem | undefined;
@@ -66,6 +67,8 @@ export interface Observed {
   /** The registry's own objection to credentials that look right. */
   refusal: Problem | undefined;
   labels: ImageLabels | Problem | undefined;
+  /** Revisions with another image, which go on serving because the Service's traffic names them. */
+  pinned: { revision: string; labels: ImageLabels | Problem }[];
   policy: Policy | Problem;
   /** Undefined when the CLI ships no middleware for the runtime. */
   latest: string | Problem | undefined;

@@ -11,7 +11,7 @@ import { messageOf } from "../../../util/errors.ts";
 import type { FunctionObject } from "../../api/function.ts";
 import { extraCertificates } from "../../trust.ts";
 import type { Pass } from "../context.ts";
-import { CONFIG_MAP } from "../names.ts";
+import { CONFIG_MAP, DERIVED_SUFFIX } from "../names.ts";
 import { Problem, unlessProblem } from "../problem.ts";
 import { fingerprint } from "../text.ts";
 import type { Config } from "./config.ts";
@@ -50,8 +50,8 @@ function imageUnder(prefix: string | undefined, { name }: Source): string | unde
   return prefix && `${prefix.replace(/^\/+|\/+$/g, "")}/${name}:latest`;
 }
 
-export function derivedSecretName({ metadata: { name } }: FunctionObject): string {
-  return `${name.length > 200 ? fingerprint(name) : name}-func-pull`;
+export function derivedSecretName({ metadata: { name } }: { metadata: { name: string } }): string {
+  return `${name.length > 200 ? fingerprint(name) : name}${DERIVED_SUFFIX}`;
 }
 
 /** The credentials for `target`: from the Function's own Secret, or else from the global one if there is one. */

@@ -3,8 +3,6 @@ import { hasStatus } from "../../../kube/transport.ts";
 import type { Pass } from "../context.ts";
 import { Problem } from "../problem.ts";
 
-export const SECRET_NOT_FOUND = "AuthSecretNotFound";
-
 /** A Secret that has to exist. Absent and forbidden are different problems, with different cures. */
 export async function requireSecret(pass: Pass, name: string, namespace = pass.namespace): Promise<Secret> {
   const secret = await pass.follow(secrets, { namespace, name }).catch((error: unknown) => {
@@ -12,7 +10,10 @@ export async function requireSecret(pass: Pass, name: string, namespace = pass.n
     throw new Problem("AuthSecretForbidden", `Secret ${name} may not be read: ${error.message}`, { retry: true });
   });
   if (secret) return secret;
-  throw new Problem(SECRET_NOT_FOUND, `Auth secret not found: there is no Secret ${name} in namespace ${namespace}`);
+  throw new Problem(
+    "AuthSecretNotFound",
+    `Auth secret not found: there is no Secret ${name} in namespace ${namespace}`,
+  );
 }
 
 /** Changes whenever the Secret does, and says nothing about its content. */

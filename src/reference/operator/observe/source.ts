@@ -4,8 +4,18 @@ import { join } from "node:path";
 import { timestamp } from "../../../kube/objects.ts";
 import { messageOf, UsageError } from "../../../util/errors.ts";
 import { type FunctionObject, type GitLocation, gitLocation } from "../../api/function.ts";
+import type { FunctionStatus } from "../../api/status.ts";
 import { type FuncYaml, loadFuncYaml } from "../../func-yaml/index.ts";
-import { checkout, type GitCredentials, gitCredentials, type Remote, subdirectory } from "../../git/index.ts";
+import {
+  checkout,
+  type GitCredentials,
+  GitError,
+  gitCredentials,
+  type HostPin,
+  type Remote,
+  serverOf,
+  subdirectory,
+} from "../../git/index.ts";
 import type { Pass } from "../context.ts";
 import { Problem } from "../problem.ts";
 import { fingerprint } from "../text.ts";
@@ -15,6 +25,8 @@ import { requireSecret, versionOf } from "./secret.ts";
 /** A repository and the means to read it. */
 export interface Origin extends GitLocation {
   credentials: GitCredentials | undefined;
+  /** Absent where the git Secret's known_hosts decides. */
+  pin?: HostPin | undefined;
   /** Changes with the spec and with the git Secret. */
   key: string;
 }
@@ -32,22 +44,30 @@ export interface Checkout extends AsyncDisposable {
 }
 
 const CLONE_TIMEOUT_MS = 120_000;
+const MAX_HOST_KEYS = 20;
 
-export async function originOf(pass: Pass, { metadata, spec }: FunctionObject): Promise<Origin> {
+export async function originOf(pass: Pass, { metadata, spec, status }: FunctionObject): Promise<Origin> {
   // Only an object that was stored under upstream's CRD can have neither.
   const location = gitLocation(spec ?? {});
   if (!location) throw new Problem("InvalidSpec", "The spec has neither source nor repository");
   const secret = location.secret ? await requireSecret(pass, location.secret) : undefined;
   const key = fingerprint(metadata.uid, metadata.generation, versionOf(secret));
   try {
-    return { ...location, key, credentials: secret && gitCredentials(secret, location.url) };
+    const credentials = secret && gitCredentials(secret, location.url);
+    const pin = { key: status?.hostKeys?.find(({ server }) => server === serverOf(location.url))?.key };
+    return {
+      ...location,
+      key,
+      credentials,
+      pin: credentials?.kind === "ssh" && credentials.knownHosts ? undefined : pin,
+    };
   } catch (error) {
     throw new Problem("AuthSecretInvalid", messageOf(error));
   }
 }
 
-export function remoteOf({ env, signal }: Pass, { url, credentials }: Origin): Remote {
-  return { url, credentials, env, signal, timeoutMs: CLONE_TIMEOUT_MS };
+export function remoteOf({ env, signal }: Pass, { url, credentials, pin }: Origin): Remote {
+  return { url, credentials, env, pin, signal, timeoutMs: CLONE_TIMEOUT_MS };
 }
 
 /** Checks out the Function's ref, or the given commit. Nothing is left on disk when it fails. */
@@ -72,7 +92,9 @@ export async function cloning<T>(pass: Pass, work: () => Promise<T>): Promise<T>
   } catch (error) {
     pass.signal.throwIfAborted();
     const retry = !(error instanceof UsageError);
-    throw new Problem("GitCloneFailed", `Failed to clone repository: ${messageOf(error)}`, { retry });
+    const reason =
+      error instanceof GitError && error.fault === "host-key-changed" ? "HostKeyChanged" : "GitCloneFailed";
+    throw new Problem(reason, `Failed to clone repository: ${messageOf(error)}`, { retry });
   } finally {
     stopTimer();
   }
@@ -110,5 +132,14 @@ export function recall({ status }: FunctionObject): Source | undefined {
 
 export function hostKeyWarning({ credentials, secret }: Origin): string | undefined {
   if (credentials?.kind !== "ssh" || credentials.knownHosts) return undefined;
-  return `Secret ${secret} has no known_hosts, so the server's host key is not checked`;
+  return `Secret ${secret} has no known_hosts, so the host key that the server first showed is trusted`;
+}
+
+/** The saved pins, and the one that this pass has learnt. Those of earlier URLs stay, in case the Function goes back. */
+export function hostKeysOf({ status }: FunctionObject, origin: Origin | undefined): FunctionStatus["hostKeys"] {
+  if (!origin) return status?.hostKeys;
+  const [server, key] = [serverOf(origin.url), origin.pin?.key];
+  const others = (status?.hostKeys ?? []).filter((pinned) => pinned.server !== server);
+  const all = [...(key ? [{ server, key }] : []), ...others].slice(0, MAX_HOST_KEYS);
+  return all.length > 0 ? all : undefined;
 }

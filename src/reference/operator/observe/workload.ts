@@ -3,7 +3,7 @@ import { type KnativeService, knativeServices, revisions } from "../../../kube/k
 import { conditionOf } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { messageOf } from "../../../util/errors.ts";
-import { DEPLOYERS, isPlain, isPlainDeployer, rolloutOf, urlOf } from "../../api/deployers.ts";
+import { DEPLOYERS, imageOf, isDeployment, isPlain, rolloutOf, urlOf } from "../../api/deployers.ts";
 import type { Pass } from "../context.ts";
 import { Problem } from "../problem.ts";
 import type { Source, Workload } from "./observed.ts";
@@ -13,7 +13,8 @@ export async function readWorkload(pass: Pass, { name, deployer }: Source): Prom
   try {
     const service = await pass.follow(knativeServices, { namespace: pass.namespace, name });
     if (service) return await fromService(pass, service);
-    const plain = isPlainDeployer(deployer) && (await pass.follow(deployments, { namespace: pass.namespace, name }));
+    // Whatever func.yaml says, since --deployer need not have been committed.
+    const plain = await pass.follow(deployments, { namespace: pass.namespace, name });
     if (plain && isPlain(plain)) return fromDeployment(plain);
   } catch (error) {
     throw hasStatus(error, 403) ? unreadable(error) : error;
@@ -30,7 +31,7 @@ export async function readWorkload(pass: Pass, { name, deployer }: Source): Prom
 }
 
 async function fromService(pass: Pass, service: KnativeService): Promise<Workload | undefined> {
-  const { metadata, spec, status } = service;
+  const { metadata, status } = service;
   if (metadata.deletionTimestamp) return undefined;
   // After an update, Knative's status goes on describing the generation before.
   const current = status?.observedGeneration === metadata.generation;
@@ -38,7 +39,7 @@ async function fromService(pass: Pass, service: KnativeService): Promise<Workloa
   const ready = readiness(condition?.status);
   const cause = conditionOf(service, "ConfigurationsReady")?.message ?? condition?.message;
 
-  let image = spec.template.spec.containers[0]?.image ?? "";
+  let image = imageOf(service);
   if (!image.includes("@") && current && status?.latestCreatedRevisionName) {
     // The tag may have moved since Knative resolved it.
     const name = status.latestCreatedRevisionName;
@@ -48,10 +49,24 @@ async function fromService(pass: Pass, service: KnativeService): Promise<Workloa
   return { image, url: status?.url, ready, message: current ? cause : undefined, service };
 }
 
+/** The images of other Revisions to which the Service's owner has tied some of its traffic, by those Revisions. */
+export async function pinnedImages(
+  { kube, namespace }: Pass,
+  { service, image }: Workload,
+): Promise<Map<string, string>> {
+  const pinned = new Map<string, string>();
+  for (const { revisionName: name, percent } of (service && !isDeployment(service) && service.spec.traffic) || []) {
+    const revision = name && percent ? await kube.find(revisions, { namespace, name }) : undefined;
+    const other = revision?.status?.containerStatuses?.[0]?.imageDigest || revision?.spec.containers[0]?.image;
+    if (name && other && other !== image) pinned.set(name, other);
+  }
+  return pinned;
+}
+
 function fromDeployment(deployment: Deployment): Workload | undefined {
   if (deployment.metadata.deletionTimestamp) return undefined;
   const { ready, message } = rolloutOf(deployment);
-  const image = deployment.spec.template.spec.containers[0]?.image ?? "";
+  const image = imageOf(deployment);
   return { image, url: urlOf(deployment), ready: readiness(ready), message, service: deployment };
 }
 

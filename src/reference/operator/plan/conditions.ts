@@ -5,7 +5,7 @@ import type { Observed } from "../observe/observed.ts";
 import { Problem, problemOf, unlessProblem } from "../problem.ts";
 import { shorten } from "../text.ts";
 import { type BuildPlan, MAX_ATTEMPTS } from "./build.ts";
-import { isDeployed, judgeMiddleware } from "./need.ts";
+import { isDeployed, isOlder, judgeMiddleware } from "./need.ts";
 
 export interface Verdict extends Pick<FunctionCondition, "status" | "reason" | "message"> {
   /** Somebody should look at it, so it is also told as a Warning Event. */
@@ -105,7 +105,7 @@ function middlewareUpToDate(observed: Observed, build: BuildPlan): Verdict {
   }
   if (!middleware) return NOT_REACHED;
   if (middleware.kind === "current") {
-    if (!isRollingOut(observed, build)) return met("UpToDate", middleware.message);
+    if (!isRollingOut(observed, build)) return heldBack(observed) ?? met("UpToDate", middleware.message);
     return pending("RollingOut", "The rebuilt function does not serve yet");
   }
   if (middleware.kind === "disabled") {
@@ -118,6 +118,18 @@ function middlewareUpToDate(observed: Observed, build: BuildPlan): Verdict {
     reason: current ? "MiddlewareOutdated" : CHECK_FAILED,
     message: `Middleware is outdated (${latest} available), but a fresh build ${result}, so it is not built again`,
   });
+}
+
+/** Where traffic goes is its owner's choice, so this is told and not changed. */
+function heldBack({ pinned, latest, policy }: Observed): Verdict | undefined {
+  if (typeof latest !== "string" || !unlessProblem(policy)?.enabled) return undefined;
+  for (const { revision, labels } of pinned) {
+    if (labels instanceof Problem) return failed(labels);
+    if (!isOlder(labels.middleware ?? "", latest)) continue;
+    const message = `Middleware is outdated (${latest} available) in Revision ${revision}, which the Service's traffic names`;
+    return failed({ reason: "MiddlewareOutdated", message });
+  }
+  return undefined;
 }
 
 function serviceReady(observed: Observed): Verdict {

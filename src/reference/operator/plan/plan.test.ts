@@ -1,14 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import type { KnativeService } from "../../../kube/knative.ts";
 import { conditionOf } from "../../../kube/objects.ts";
 import type { FunctionObject, FunctionStatus } from "../../api/function.ts";
-import { parseFuncYaml } from "../../func-yaml/index.ts";
 import type { Observed } from "../observe/observed.ts";
 import { Problem } from "../problem.ts";
 import { MAX_ATTEMPTS, planBuild } from "./build.ts";
 import { isOlder } from "./need.ts";
-import { droppedSettings } from "./settings.ts";
 import { planStatus } from "./status.ts";
 
 const commit = "1a2b3c4".padEnd(40, "0");
@@ -47,6 +44,7 @@ class Subject {
       policy: { enabled: true, source: "operator" },
       latest: "3.0.2",
       secretVersions: "1",
+      pinned: [],
       ...changes,
     } as Observed;
     const plan = planBuild(observed);
@@ -173,17 +171,6 @@ test("a Function that needs no build owns the workload only if it has no rival",
   expect(subject.status?.owned).toBeUndefined();
   subject.pass(NEW);
   expect(subject.status?.owned).toEqual(["hello"]);
-});
-
-test("settings that a rebuild drops are named, without their values", () => {
-  const env = ["BUILT", "ADDRESS", "COLOUR"].map((name) => ({ name, value: "private" }));
-  const service = { spec: { template: { spec: { serviceAccountName: "runner", containers: [{ env }] } } } };
-  const notices = (saved: string) =>
-    droppedSettings(service as KnativeService, parseFuncYaml(`name: hello\nruntime: node\n${saved}`), "1a2b3c4");
-  expect(notices("")).toMatchObject([
-    { type: "Warning", message: expect.stringContaining("Service's variable COLOUR, ServiceAccount runner;") },
-  ]);
-  expect(notices("run: {envs: [{name: COLOUR, value: a}]}\ndeploy: {serviceAccountName: runner}")).toEqual([]);
 });
 
 test("a registry Secret is not judged before func.yaml has named the image", () => {

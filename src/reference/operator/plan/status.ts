@@ -1,4 +1,5 @@
 import { timestamp } from "../../../kube/objects.ts";
+import { deployerOf } from "../../api/deployers.ts";
 import { type FunctionStatus, LAST_DEPLOYED } from "../../api/function.ts";
 import type { Observed } from "../observe/observed.ts";
 import { Problem, unlessProblem } from "../problem.ts";
@@ -64,6 +65,7 @@ export function planStatus(observed: Observed, build: BuildPlan): StatusPlan {
     ...workloadFields(observed, build, { imageBuilt: justBuilt ? timestamp(now) : byHand, lastRebuild }),
     history: withEntries(before.history, entries),
     owned: ownedBy(observed, build, verdicts.Ready?.status === "True"),
+    hostKeys: observed.hostKeys,
     build: record,
   };
   // Without its undefined members, it compares equal to what the API server returns.
@@ -102,7 +104,7 @@ function workloadFields(
       revision: known?.revision,
       middleware: known?.middleware,
       commit: builtCommit(observed, build.record),
-      deployer: source.deployer,
+      deployer: workload.service ? deployerOf(workload.service) : source.deployer,
       runtime: source.runtime,
       key: labels?.key,
     },

@@ -77,7 +77,7 @@ export async function buildApp(app: string, root: string, variables: Variables, 
       WorkingDir: APP_DIR,
       User: "1002:1000",
       Env: ["NODE_ENV=production", ...atLaunch],
-      Labels,
+      Labels: { "io.buildpacks.build.metadata": "{}", ...Labels },
     },
   };
 }
