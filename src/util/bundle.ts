@@ -16,10 +16,20 @@ export interface BundleOptions {
 const REQUIRE =
   'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);';
 
+/** Its kubeconfig code takes two names from an index of 14 MB, which every build of a mutant would parse and then drop. */
+const withoutGeneratedApis: Plugin = {
+  name: "without-generated-apis",
+  setup: (build) =>
+    build.onLoad({ filter: /@kubernetes\/client-node\/dist\/gen\/index\.js$/ }, () => ({
+      contents: 'export { createConfiguration } from "./configuration.js"; export * from "./servers.js";',
+    })),
+};
+
 /** Bundles ES modules. What is loaded with `import()` goes into chunks, so that nothing else ever parses it. */
-export async function bundleModules({ entries, outDir, ...options }: BundleOptions): Promise<void> {
+export async function bundleModules({ entries, outDir, plugins = [], ...options }: BundleOptions): Promise<void> {
   const { metafile } = await build({
     ...options,
+    plugins: [...plugins, withoutGeneratedApis],
     entryPoints: entries,
     outdir: outDir,
     chunkNames: "chunks/[name]-[hash]",
