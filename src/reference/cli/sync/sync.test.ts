@@ -1,9 +1,20 @@
 import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type ControlPlane, startControlPlane } from "../../../environments/embedded/control-plane/control-plane.ts";
-import { customResourceDefinitions, namespaces, type SchemaNode, secrets, secretText } from "../../../kube/core.ts";
+import { KubeClient } from "../../../kube/client.ts";
+import {
+  customResourceDefinitions,
+  namespaces,
+  type SchemaNode,
+  secrets,
+  secretText,
+  serviceAccounts,
+} from "../../../kube/core.ts";
 import { watchUntil } from "../../../kube/informer.ts";
+import { serviceAccountAccess, writeKubeconfig } from "../../../kube/kubeconfig.ts";
 import { applyManifests } from "../../../kube/manifests.ts";
+import { scratchDir } from "../../../util/scratch-dir.ts";
 import { FUNCTION_CRD, functions } from "../../api/function.ts";
 import { parseFuncYaml } from "../../func-yaml/index.ts";
 import { syncFunction } from "./sync.ts";
@@ -55,14 +66,14 @@ async function newNamespace() {
 }
 
 /** Resolves with what the CLI said. */
-async function sync(namespace: string, ref = "dev", dir = ".") {
+async function sync(namespace: string, ref = "dev", dir = ".", kube = plane.kube) {
   const said: string[] = [];
   const config = parseFuncYaml("name: hello\nruntime: node");
   const source = { dir: tmpdir(), config, git: { url, ref, dir, secret: undefined, commit: "" } };
   const image = { reference: { host: "registry.test", repository: "team/hello" }, insecure: false, edits: {} };
   const context = { env: {}, cwd: "", home: "", signal: new AbortController().signal, print: () => {} };
   await syncFunction(
-    plane.kube,
+    kube,
     { source, namespace, image, login: async () => login },
     { ...context, say: (line) => said.push(line) },
   ).catch(({ message }) => said.push(`Error: ${message}`));
@@ -73,6 +84,15 @@ test("without the CRD nothing is written and nothing is said", async () => {
   const namespace = await newNamespace();
   expect(await sync(namespace)).toBe("");
   expect(await plane.kube.list(secrets, { namespace })).toEqual([]);
+});
+
+test("without the CRD, a user who has no rights to Functions is told of no failure", async () => {
+  const account = { namespace: await newNamespace(), name: "nobody" };
+  await plane.kube.create(serviceAccounts, { metadata: account });
+  const kubeconfig = join(await scratchDir(), "kubeconfig");
+  await writeKubeconfig(kubeconfig, await serviceAccountAccess(plane.kube, account));
+  using kube = KubeClient.fromFile(kubeconfig);
+  expect(await sync(account.namespace, "dev", ".", kube)).toBe("");
 });
 
 test.for([

@@ -39,9 +39,11 @@ export async function syncFunction(kube: KubeClient, deployed: Deployed, context
 async function sync(kube: KubeClient, deployed: Deployed, git: GitSettings, context: Context): Promise<void> {
   const { source, namespace, image } = deployed;
   const { name } = source.config;
-  // A list would be refused to most users even where there is no such CRD. Discovery is open to all.
-  if (!(await unlessAbsent(kube.request({ method: "GET", path: `/apis/${functions.apiVersion}` })))) return;
-  const all = await unlessAbsent(kube.list(functions, { namespace }));
+  const all = await unlessAbsent(kube.list(functions, { namespace })).catch(async (error) => {
+    // Most users are refused the list even where there is no such CRD. Discovery is open to all.
+    const discovery = { method: "GET", path: `/apis/${functions.apiVersion}` };
+    if (!hasStatus(error, 403) || (await unlessAbsent(kube.request(discovery)))) throw error;
+  });
   if (!all) return;
   transportOf(git.url);
   const existing =
