@@ -19,7 +19,7 @@ const SECTIONS: Record<ChangeKind, string> = {
   started: "Started running",
 };
 
-export interface ComparisonText {
+interface ComparisonText {
   summary: string;
   /** In what was tested, and how. */
   differences: string[];

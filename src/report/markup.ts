@@ -13,12 +13,13 @@ export type Content = Markup | string | number | false | undefined | Content[];
 
 /** A template in which every value is text, in an element or a quoted attribute, unless it is `Markup` itself. */
 export function markup(parts: TemplateStringsArray, ...values: Content[]): Markup {
-  return new Markup(parts.map((part, index) => part + render(values[index])).join(""));
+  // Unlike `join`, adding strings does not copy them, which a large page would pay for at each level.
+  return new Markup(parts.reduce((source, part, index) => source + part + render(values[index]), ""));
 }
 
 function render(content: Content): string {
   if (content instanceof Markup) return content.source;
-  if (Array.isArray(content)) return content.map(render).join("");
+  if (Array.isArray(content)) return content.reduce<string>((source, each) => source + render(each), "");
   if (content === false || content === undefined) return "";
   return printable(String(content)).replace(/[&<>"']/g, (char) => ENTITIES[char] ?? char);
 }

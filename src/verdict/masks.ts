@@ -5,7 +5,7 @@ const LONGEST = 2000;
 
 /** Below these, the names of directories differ between machines or runs. Any other path may be a function's setting. */
 const MACHINE_PATH =
-  /(?:(?<![\w.~/@%*}\])$<>-])(?:\/private)?\/(?:tmp|var\/tmp|var\/folders|home|Users|root)|(?<=file:\/\/)|<[\w -]+>(?:\/[\w.<>-]+)*?\/tmp|<(?:tmp|TMP)\w*>)\/[^\s"'`:,;|)\]\\]+/g;
+  /(?:(?<![\w.~/@%*}\])$<>-])(?:\/private)?\/(?:tmp|var\/tmp|var\/folders|home|Users|root)|(?<=file:\/\/)|<[\w -]+>(?:\/[\w.<>-]+)*?\/tmp|<[\w-]*(?:tmpdir|clones)>)\/[^\s"'`:,;|)\]\\]+/g;
 
 const DURATION = String.raw`(?:\d+(?:\.\d+)?(?:ns|µs|ms|s|m|h))+|\d+(?:\.\d+)? (?:ms|s|seconds?|minutes?)`;
 /** Letters and digits together. Digits alone are a number, and letters alone a word. */

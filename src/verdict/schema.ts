@@ -269,7 +269,6 @@ export type MatrixFile = z.infer<typeof matrixSchema>;
 export type Status = z.infer<typeof status>;
 export type FailureResult = z.infer<typeof failure>;
 export type CheckResult = z.infer<typeof check>;
-export type ViolationResult = z.infer<typeof violation>;
 export type AttemptResult = z.infer<typeof attempt>;
 export type ScenarioResult = z.infer<typeof scenario>;
 export type InvariantResult = z.infer<typeof invariant>;

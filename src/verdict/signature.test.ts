@@ -18,6 +18,7 @@ test.each([
   ],
   ["open /tmp/func-123/x/func.yaml: no such file", "open <path>/func.yaml: no such file"],
   ['in "/private/var/folders/ab/T/run-Xy12Zq" and <dir>/tmp/x-Ab12Cd', 'in "<path>" and <path>'],
+  ["open <operator-clones>/hello-Ab12Cd/func.yaml", "open <path>/func.yaml"],
   ["open /git-repos/hello-3489120457/func.yaml", "open /git-repos/hello-<n>/func.yaml"],
   ["uid 0a1b2c3d-1111-2222-3333-444455556666 of run-x7k2p", "uid <uid> of run-<suffix>"],
   [

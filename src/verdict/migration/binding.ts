@@ -28,6 +28,7 @@ const QUOTES: [RegExp, string][] = [
     "$1 != $2",
   ],
   [/^A credential appears in (.+)\.$/, "$1"],
+  [/^A condition's lastTransitionTime moved although its status did not\.$/, "transition-time-follows-status"],
 ];
 
 /** How a signature of more than 500 characters ended. */
@@ -107,7 +108,7 @@ function isAlike(listed: string, cause: string): boolean {
 /** Names have changed, and the old masks took more. So all that either side masks, and each run of it, reads as `<>`. */
 function blurred(text: string): string {
   return text
-    .replace(/<[\w -]+(?::[\w -]+)?>|\[redacted(?::[\w -]+)?\]|\b[\da-f]{7,}\b|\b\d+(?= times\b)|\b0x[\da-f]+\b/g, "<>")
+    .replace(/<[^<>]{1,80}>|\[redacted(?::[\w -]+)?\]|\b[\da-f]{7,}\b|\b\d+(?= times\b)|\b0x[\da-f]+\b/g, "<>")
     .replace(/(?<![\w.-])(?:\d+(?:\.\d+)?(?:ns|µs|ms|s|m|h))+\b|\b\d+(?:\.\d+)? (?:ms|s|seconds?|minutes?)\b/g, "<>")
     .replace(/(?<=localhost:|<>:|\bport )\d+\b/g, "<>")
     .replace(/(?:\b\w+:\/\/)?(?:localhost:)?<>(?:[:.@-]?<>)*/g, "<>")
