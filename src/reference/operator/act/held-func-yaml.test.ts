@@ -33,3 +33,13 @@ test("func.yaml gets what runs in place of what it had, and none of the variable
     },
   });
 });
+
+test("a Deployment's labels are those of its selector, since no other would be accepted", () => {
+  const spec = { selector: { matchLabels: { first: "a" } }, template: { spec: { containers: [] } } };
+  const deployment = {
+    kind: "Deployment",
+    metadata: { labels: { first: "a", later: "b" } },
+    spec,
+  } as unknown as Placed;
+  expect(settingsEdits(deployment, "held")["deploy.labels"]).toEqual([{ key: "first", value: "a" }]);
+});

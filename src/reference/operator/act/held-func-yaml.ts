@@ -1,6 +1,6 @@
 // A running workload's settings, as far as func.yaml can say them.
 import type { V1EnvVar } from "@kubernetes/client-node";
-import type { Placed } from "../../api/deployers.ts";
+import { isDeployment, type Placed } from "../../api/deployers.ts";
 import type { Edits } from "../../func-yaml/index.ts";
 
 /** An annotation by which the workload that a rebuild wrote is told from one that a person deployed. */
@@ -15,8 +15,8 @@ export function variablesOf({ spec }: Placed): Record<string, string> {
 }
 
 /** `secret` holds the `variablesOf` the workload. */
-export function settingsEdits({ metadata, spec: { template } }: Placed, secret: string): Edits {
-  const { containers, volumes = [], serviceAccountName, imagePullSecrets } = template.spec;
+export function settingsEdits(placed: Placed, secret: string): Edits {
+  const { containers, volumes = [], serviceAccountName, imagePullSecrets } = placed.spec.template.spec;
   const { env = [], envFrom = [], volumeMounts = [] } = containers[0] ?? {};
   const whole = envFrom.map(({ secretRef, configMapRef }) => ({
     value: secretRef ? `{{ secret:${secretRef.name} }}` : `{{ configMap:${configMapRef?.name} }}`,
@@ -38,9 +38,11 @@ export function settingsEdits({ metadata, spec: { template } }: Placed, secret: 
     };
     return Object.values(source).some(Boolean) ? { path, ...source } : [];
   });
-  const labels = Object.entries(metadata.labels ?? {}).filter(([key, value]) => value && !FUNCS_LABEL.test(key));
+  // Upstream's func makes a Deployment's selector from its labels, and a selector can never change.
+  const all = (isDeployment(placed) ? placed.spec.selector.matchLabels : placed.metadata.labels) ?? {};
+  const labels = Object.entries(all).filter(([key, value]) => value && !FUNCS_LABEL.test(key));
   return {
-    domain: metadata.labels?.["func.domain"],
+    domain: all["func.domain"],
     "run.envs": [...whole, ...single],
     "run.volumes": mounted,
     "deploy.labels": labels.map(([key, value]) => ({ key, value })),
