@@ -84,8 +84,7 @@ scenario(
       },
       HEALS,
     );
-    // One that cannot update it may rightly keep trying.
-    await timeline.settled(1.5);
+    await timeline.settled();
 
     if (currentCondition(await resource.read(), "MiddlewareUpToDate")?.status !== "True") return;
     await hello.workload.ready();

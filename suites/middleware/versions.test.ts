@@ -127,12 +127,11 @@ scenario(
     const before = await hello.workload.service();
     const resource = await functions.manage(hello);
     await hello.workload.replaced(before);
-    // It may rightly keep trying, so only short pauses are waited for.
     await timeline.settled(1.5);
 
     // Once another pass reports, the one that rebuilt has had its say.
     await touch(hello, resource);
-    await timeline.settled(1.5);
+    await timeline.settled();
 
     const claims = cluster.history(functionResources).map(({ object }) => conditionOf(object, "MiddlewareUpToDate"));
     const reasons = claims.flatMap((claim) => (claim?.status === "True" ? claim.reason : []));

@@ -42,7 +42,7 @@ async function expectRefused(
     };
     // An operator that builds again and again would never come to rest.
     await expectNothing();
-    await timeline.settled(1.5);
+    await timeline.settled();
     await expectNothing();
   });
 }
