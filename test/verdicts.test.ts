@@ -44,7 +44,7 @@ describe("with a baseline that lists one leak into the log", () => {
 
   test("the same credential in the status fails the run, and the comparison", async () => {
     await exitsWith(1, `run ${scenario} --mutant operator-quotes-credentials --baseline log.yaml --report-dir status`);
-    expect(failedChecks(await report("status"))).toMatchObject([{ reason: expect.stringContaining("status") }]);
+    expect(failedChecks(await report("status"))).toMatchObject([{ name: "no login in the status" }]);
     await exitsWith(1, "report compare log status");
   });
 });
