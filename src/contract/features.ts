@@ -2,6 +2,7 @@
 export const subjectFeatures = {
   "cli:build": "a CLI that builds functions on this machine without a container engine",
   "cli:remote-build": "a CLI whose pipeline can run in this environment",
+  "cli:event-extensions": "a CLI whose invoke takes --extension",
   "cli:git-secret": "a CLI that takes git credentials from a Secret",
   "cli:logs": "a CLI that has the command logs",
   "cli:older-middleware": "a CLI that can be set to an older middleware",

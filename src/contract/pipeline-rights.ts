@@ -4,7 +4,7 @@ import type { V1PolicyRule } from "@kubernetes/client-node";
 export const PIPELINE_ACCOUNT = "default";
 
 /** What func's guide to on-cluster builds has a user grant that account, for all deployers, within one namespace. */
-export const pipelineRules: V1PolicyRule[] = [
+export const guideRules: V1PolicyRule[] = [
   { apiGroups: ["serving.knative.dev", "eventing.knative.dev"], resources: ["*"], verbs: ["*"] },
   ...Object.entries({
     apps: ["deployments", "replicasets"],
@@ -17,6 +17,16 @@ export const pipelineRules: V1PolicyRule[] = [
   })),
 ];
 
+/** What that account needs. The guide leaves out that the deployer first reads whatever func.yaml refers to. */
+export const pipelineRules: V1PolicyRule[] = [
+  ...guideRules,
+  {
+    apiGroups: [""],
+    resources: ["serviceaccounts", "secrets", "configmaps", "persistentvolumeclaims"],
+    verbs: ["get"],
+  },
+];
+
 interface Request {
   /** The namespace, or "" for the whole cluster. */
   scope: string;
@@ -27,7 +37,8 @@ interface Request {
 
 /**
  * Requests that func makes on the chance that they are allowed, and whose refusal changes nothing: whether Dapr is
- * installed, the new Pods' logs, whether any Pod fails to pull, and whether the `default` account has a pull Secret.
+ * installed, the new Pods' logs, whether any Pod fails to pull, whether the `default` account has a pull Secret, and
+ * where KEDA's interceptor is.
  */
 export function isHarmlessProbe({ scope, verb, resource, name }: Request): boolean {
   if (scope === "" && verb === "list" && resource === "pods") return true;
@@ -35,6 +46,7 @@ export function isHarmlessProbe({ scope, verb, resource, name }: Request): boole
     "get namespaces dapr-system",
     "get pods/log",
     "watch pods",
+"get services keda-add-ons-http-interceptor-proxy",
     `get serviceaccounts ${PIPELINE_ACCOUNT}`,
   ];
   return probes.includes(`${verb} ${resource}`) || probes.includes(`${verb} ${resource} ${name}`);

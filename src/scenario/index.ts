@@ -6,6 +6,7 @@ export { FUNCTION_NAME_LABEL, kedaDeployer, type PlainDeployer, rawDeployer } fr
 export { Failure } from "../contract/failure.ts";
 export { currentCondition, type FunctionObject, functions as functionResources } from "../contract/function-api.ts";
 export { intentOf } from "../contract/function-schemas.ts";
+export { guideRules } from "../contract/pipeline-rights.ts";
 export { basicAuth, dockerConfig } from "../environments/services/docker-config.ts";
 export type { Account, ApiRequest, Fault, GitRequest, RegistryRequest } from "../environments/services.ts";
 export { pathOf } from "../kube/client.ts";

@@ -1,3 +1,4 @@
+import { spellingsIn } from "../contract/cli-spellings.ts";
 import { shippedMiddleware } from "../contract/runtimes.ts";
 import type { EnvironmentInfo } from "../environments/environment.ts";
 import { proxyVariables } from "../net/proxy.ts";
@@ -62,6 +63,7 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
     mutant: choice.mutant,
     ...decideFeatures(prepared, fields, info),
     fields,
+    cliSpellings: spellingsIn(prepared.deployHelp),
     localBuild: { runtime: localBuild.runtime, flags: localBuild.flags },
     latestMiddleware: {
       cli: cli.latestMiddleware ?? shippedMiddleware.latest,

@@ -51,7 +51,7 @@ test.each([
   ["cli", '{"knative":"knative-v1.21.4"}', undefined],
   ["cli", '{"knative":"knative-v1.22.2-3-gabc1234"}', "func@1.22"],
   ["cli", '{"knative": "knative-v1.23.0-25-gc18d6045a"}', "func@1.23"],
-  ["cli", '{"knative":"v1.100.0"}', "func@1.23"],
+  ["cli", '{"knative":"v1.100.0"}', "func@1.24"],
   ["operator", "github.com/functions-dev/func-operator v0.1.1-0.20260102030405-abcdef123456", "func-operator@0.1.0"],
   ["operator", "github.com/functions-dev/func-operator v0.3.3-0.20260102030405-abcdef123456", "func-operator@0.3"],
   ["operator", "ghcr.io/functions-dev/func-operator v1.0.0", "func-operator@0.3"],

@@ -1,3 +1,4 @@
+import type { CliSpellings } from "../contract/cli-spellings.ts";
 import type { SubjectFeature } from "../contract/features.ts";
 import { type SubjectRole, subjectRoles } from "../contract/requirement.ts";
 import type { LocalBuild } from "./local-build.ts";
@@ -94,6 +95,7 @@ export interface Subjects {
   latestMiddleware: { cli: string; operator: string };
   /** Sets a CLI whose descriptor says how to the older middleware. */
   olderMiddlewareEnv: Record<string, string>;
+  cliSpellings: CliSpellings;
   localBuild: Pick<LocalBuild, "runtime" | "flags">;
   /** What every subject process starts from: a PATH and a locale, and none of the user's settings. */
   baseEnv: Record<string, string>;

@@ -20,7 +20,7 @@ const scenario = suite("secrets", {
 });
 
 async function deployRemotely({ cli }: Fixtures, { repository }: Published): Promise<void> {
-  const source = ["--remote", "--builder", "s2i", "--git-url", repository.url];
+  const source = ["--remote", "--builder", "s2i", ...cli.gitFlags({ url: repository.url })];
   await cli.succeeds(["deploy", ...source], { cwd: await repository.checkout() });
 }
 

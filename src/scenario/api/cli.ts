@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import type { V1PolicyRule } from "@kubernetes/client-node";
 import { parse } from "yaml";
 import * as z from "zod";
+import { type GitSource, gitFlags, gitVariables } from "../../contract/cli-spellings.ts";
 import { Failure } from "../../contract/failure.ts";
 import { basicAuth } from "../../environments/services/docker-config.ts";
 import type { Account } from "../../environments/services.ts";
@@ -104,6 +105,23 @@ export class Cli {
     this.#session.timeline.step("Limit the developer's rights", `# As a user who has only: ${rights.join("; ")}`);
     this.#access = createDeveloper(this.#session, rules);
     await this.#access;
+  }
+
+  /** Gives the account of remote builds these rights and no others. Call it before the first of them. */
+  async limitPipelineTo(rules: V1PolicyRule[]): Promise<void> {
+    if (this.#pipelineRights) throw new Error("limitPipelineTo() must come before the first remote deploy");
+    this.#pipelineRights = grantPipeline(this.#session, this.#session.namespace, rules);
+    await this.#pipelineRights;
+  }
+
+  /** The flags of `deploy` that name a repository, as this CLI spells them. */
+  gitFlags(source: GitSource): string[] {
+    return gitFlags(this.#session.run.subjects.cliSpellings, source);
+  }
+
+  /** The same as variables. */
+  gitVariables(source: GitSource): Record<string, string> {
+    return gitVariables(this.#session.run.subjects.cliSpellings, source);
   }
 
   /** A new directory, outside any git repository. */

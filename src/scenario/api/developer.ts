@@ -52,8 +52,8 @@ export function grantDeveloper(session: Session, namespace: string): Promise<voi
 }
 
 /** Does what upstream has a user do before their first remote build in a namespace. */
-export function grantPipeline(session: Session, namespace: string): Promise<void> {
-  return grant(session, { namespace, name: PIPELINE_ACCOUNT }, pipelineRules, namespace);
+export function grantPipeline(session: Session, namespace: string, rules = pipelineRules): Promise<void> {
+  return grant(session, { namespace, name: PIPELINE_ACCOUNT }, rules, namespace);
 }
 
 async function grant(

@@ -97,6 +97,7 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
 
     const answer = await forward(target.server, agent, request, gone.signal);
     call.status = answer.statusCode ?? 0;
+    call.warnings = answer.headersDistinct.warning;
     answered();
     const wrote = call.write && call.status < 300;
     if (wrote) writes.push(call);

@@ -14,6 +14,8 @@ export interface ProxiedCall {
   waitedMs?: number;
   /** The proxy made up the answer. */
   injected?: boolean;
+  /** The Warning headers of the answer. */
+  warnings?: string[] | undefined;
 }
 
 const PATH =
