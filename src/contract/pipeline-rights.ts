@@ -46,7 +46,7 @@ export function isHarmlessProbe({ scope, verb, resource, name }: Request): boole
     "get namespaces dapr-system",
     "get pods/log",
     "watch pods",
-"get services keda-add-ons-http-interceptor-proxy",
+    "get services keda-add-ons-http-interceptor-proxy",
     `get serviceaccounts ${PIPELINE_ACCOUNT}`,
   ];
   return probes.includes(`${verb} ${resource}`) || probes.includes(`${verb} ${resource} ${name}`);

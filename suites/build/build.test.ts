@@ -11,7 +11,6 @@ import {
   type Workload,
   writeFiles,
 } from "func-conformance";
-import { table } from "../deploy/table.ts";
 import { COMMIT_LABEL, commitNamed, labelsOf, localBuild, MIDDLEWARE_LABEL, unmanaged } from "../shared/developer.ts";
 import { IMAGE_PUSH } from "../shared/images.ts";
 
@@ -32,23 +31,29 @@ scenario(
   {
     title: "A new function is built and deployed, and a second deploy serves its changed code",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, e2e/e2e_core_test.go: TestCore_Deploy_Basic and TestCore_Update",
     covers: ["func create", "create --language", "func deploy", "--registry"],
   },
-  async ({ cli, registry, workloads, runtime }) => {
+  async ({ check, cli, registry, workloads, runtime }) => {
     const project = await registry.project();
     await cli.login(project);
     const cwd = join(await cli.directory(), "hello");
     await cli.succeeds(["create", "--language", runtime.name, cwd]);
 
     await cli.succeeds(...localBuild({ runtime }, ["deploy", "--registry", project.prefix], cwd));
-    expect(await workloads.get().request()).toMatchObject({ status: 200, body: expect.stringMatching(/^OK\n?$/) });
+    await check("the template answers", async () => {
+      const { status, body } = await workloads.get().request();
+      expect({ status, body: body.replace(/\n$/, "") }).toEqual({ status: 200, body: "OK" });
+    });
 
     const changed = runtime.source({ reply: "changed" })[runtime.handlerFile] ?? "";
     await writeFiles(cwd, { [runtime.handlerFile]: changed });
-    await cli.succeeds(...localBuild({ runtime }, ["deploy"], cwd));
-    expect((await workloads.get().invoke()).reply, "the answer after the second deploy").toBe("changed");
+    await check.equal("a second deploy serves the changed code", "changed", async () => {
+      await cli.succeeds(...localBuild({ runtime }, ["deploy"], cwd));
+      return (await workloads.get().invoke()).reply;
+    });
   },
 );
 
@@ -57,6 +62,7 @@ scenario(
   {
     title: "A function from the CloudEvents template answers an event with an event",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, e2e/e2e_matrix_test.go: TestMatrix_Deploy",
     covers: ["create --template", "FUNC_REGISTRY"],
@@ -72,7 +78,7 @@ scenario(
     const event = { "ce-specversion": "1.0", "ce-id": "1", "ce-source": "/test", "ce-type": "test.ping" };
     const headers = { ...event, "content-type": "application/json" };
     const answer = await workloads.get().request({ method: "POST", headers, body: "{}" });
-    expect(answer.status).toBe(200);
+    expect(answer.status, "the answer's status").toBe(200);
     expect(answer.headers["ce-type"], "the type of the answering event").toBeDefined();
   },
 );
@@ -82,15 +88,21 @@ scenario(
   {
     title: "A function's init, liveness and readiness hooks are used, and it keeps state between calls",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/function-templates/lifecycle.md and templates/go/http/function.go",
   },
   async (fixtures) => {
+    const { check } = fixtures;
     const workload = await deployVariant(fixtures, { variant: "hooks" });
 
     for (const path of ["/", "/health/liveness", "/health/readiness"]) await workload.request({ path });
 
-    expect(await workload.invoke()).toEqual({ started: true, askedAlive: true, askedReady: true, calls: 2 });
+    const seen: Record<string, unknown> = { ...(await workload.invoke()) };
+    await check.equal("the init hook", true, () => seen.started);
+    await check.equal("the liveness hook", true, () => seen.askedAlive);
+    await check.equal("the readiness hook", true, () => seen.askedReady);
+    await check.equal("state between calls", 2, () => seen.calls);
   },
 );
 
@@ -99,6 +111,7 @@ scenario(
   {
     title: "A function's shutdown hook runs when the function is removed",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/function-templates/lifecycle.md and templates/go/http/function.go",
     needs: ["env:git-gateway"],
@@ -110,7 +123,10 @@ scenario(
     const reply = `${witness.url}/info/refs?service=git-upload-pack`;
     const workload = await deployVariant(fixtures, { variant: "hooks", reply });
     await workload.ready();
-    expect((await witness.requests()).length, "requests before the removal").toBe(0);
+    expect(
+      (await witness.requests()).map(({ action }) => action),
+      "requests before the removal",
+    ).toEqual([]);
 
     await cluster.delete(knativeServices, "hello");
 
@@ -123,6 +139,7 @@ scenario(
   {
     title: "A function runs with its own dependencies",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/function-templates/golang.md and nodejs.md: Dependencies",
   },
@@ -138,11 +155,12 @@ scenario(
   {
     title: "An image's labels name the middleware that really runs, and the commit of the checkout",
     level: "should",
+    harm: "wrong-result",
     basis: "expected",
     source: "The operator decides on a rebuild by these labels, so a false one hides outdated middleware",
   },
   async (fixtures) => {
-    const { cli, functions, runtime } = fixtures;
+    const { check, cli, functions, runtime } = fixtures;
     const { project, repository, workload } = await functions.published({
       runtime: runtime.name,
       variant: "older-middleware",
@@ -152,8 +170,8 @@ scenario(
     await cli.succeeds(...localBuild(fixtures, ["deploy", ...unmanaged(fixtures)], await repository.checkout()));
 
     const labels = await labelsOf(project, await workload.image());
-    expect(labels[MIDDLEWARE_LABEL], "the middleware label").toBe((await workload.invoke()).middleware);
-    expect(commitNamed(labels[COMMIT_LABEL], { HEAD: repository.head }), "the commit label").toBe("HEAD");
+    await check.equal("the middleware label", (await workload.invoke()).middleware, () => labels[MIDDLEWARE_LABEL]);
+    await check.equal("the commit label", "HEAD", () => commitNamed(labels[COMMIT_LABEL], { HEAD: repository.head }));
   },
 );
 
@@ -172,6 +190,7 @@ scenario(
   {
     title: "A file that .funcignore names is not in the image",
     level: "must",
+    harm: "security",
     basis: "documented",
     source: "knative/func v1.22.2, pkg/functions/client.go: the text of the .funcignore that create writes",
     covers: [".funcignore", "func build", "--push"],
@@ -200,6 +219,7 @@ scenario(
   {
     title: "build pushes nothing, and a deploy that is told not to build serves what was built",
     level: "should",
+    harm: "outage",
     basis: "documented",
     source:
       "knative/func v1.22.2, docs/reference/func_deploy.md: --build=false deploys without rebuilding after changes",
@@ -207,7 +227,7 @@ scenario(
     covers: ["func build", "--build", "FUNC_BUILD"],
   },
   async (fixtures) => {
-    const { cli, cluster, registry, runtime, workloads } = fixtures;
+    const { check, cli, cluster, registry, runtime, workloads } = fixtures;
     const project = await registry.project();
     await cli.login(project);
     const cwd = await cli.directory(runtime.source({ reply: "built", registry: project.prefix }));
@@ -219,14 +239,15 @@ scenario(
 
     await cli.succeeds(...localBuild(fixtures, ["build"], cwd));
 
-    await table(async (row) => {
-      await row("pushes by build", 0, async () => (await project.requests(IMAGE_PUSH)).length);
-      await row("FUNC_BUILD=false", "built", () => replyAfter([], "changed"));
-      await row("--build", "changed again", () => replyAfter(["--build"], "changed again"));
+    await check.equal("pushes by build", 0, async () => (await project.requests(IMAGE_PUSH)).length);
+    await check.equal("FUNC_BUILD=false", "built", () => replyAfter([], "changed"));
+    await check.equal("--build", "changed again", () => replyAfter(["--build"], "changed again"));
+    const redeployed = async (): Promise<string> => {
       await cluster.delete(knativeServices, "hello");
       await workloads.get().gone();
-      await row("--push=false after a removal", "changed again", () => replyAfter(["--push=false"], "never built"));
-    });
+      return replyAfter(["--push=false"], "never built");
+    };
+    await check.equal("--push=false after a removal", "changed again", redeployed, { after: "--build" });
   },
 );
 
@@ -235,11 +256,12 @@ scenario(
   {
     title: "The image is built on the base that --base-image, or else func.yaml, names",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_build.md: --base-image",
     covers: ["--base-image", "func.yaml build.baseImage"],
   },
-  async ({ cli, registry, runtime }) => {
+  async ({ check, cli, registry, runtime }) => {
     const project = await registry.project();
     await cli.login(project);
     const bases = new Map<string | undefined, string>();
@@ -256,9 +278,7 @@ scenario(
       );
     };
 
-    await table(async (row) => {
-      await row("func.yaml", ["saved"], () => basesAfter());
-      await row("--base-image", ["flag"], () => basesAfter("--base-image", `${project.prefix}/flag:latest`));
-    });
+    await check.equal("func.yaml", ["saved"], () => basesAfter());
+    await check.equal("--base-image", ["flag"], () => basesAfter("--base-image", `${project.prefix}/flag:latest`));
   },
 );

@@ -1,30 +1,20 @@
-// Ordinary mistakes. Each gets an error, and none a crash or a changed cluster.
-import { readFile } from "node:fs/promises";
-import { delimiter, join } from "node:path";
-import {
-  type CliOptions,
-  configMaps,
-  errorLine,
-  expect,
-  type Fixtures,
-  knativeServices,
-  nodeFunction,
-  suite,
-  writeFiles,
-} from "func-conformance";
-import { type Row, table } from "../deploy/table.ts";
-import { funcYamlText, listed, prebuilt, REFUSED, refusal, refused } from "../shared/developer.ts";
-import { deployImage } from "../shared/images.ts";
-import { serve } from "./server.ts";
+import { configMaps, type Feature, type Fixtures, knativeServices, nodeFunction, suite } from "func-conformance";
+import { expectRefusalNaming, funcYamlText, prebuilt, REFUSED, refusal } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 
 type Settings = Record<string, unknown>;
-type Mistake = { args?: string[]; funcYaml?: Settings | string };
 
-/** Deploys a function. With the result, a row makes a mistake in a new copy of its directory. */
-async function running(fixtures: Fixtures): Promise<(row: Row, name: string, mistake: Mistake) => Promise<void>> {
-  const { cli, cluster, namespace } = fixtures;
+interface Mistake {
+  /** DEPLOY stands for the arguments that deploy a ready image, and REGISTRY and NAMESPACE for the scenario's. */
+  args?: string[];
+  funcYaml?: Settings | string;
+  needs?: Feature[];
+}
+
+/** Deploys a function. The result checks that a mistake, made in a new copy of its directory, is refused. */
+async function running(fixtures: Fixtures): Promise<(name: string, mistake: Mistake) => Promise<boolean>> {
+  const { check, cli, cluster, namespace } = fixtures;
   const { project, deploy } = await prebuilt(fixtures);
   const directoryWith = (funcYaml: Settings | string): Promise<string> => {
     const own = typeof funcYaml === "string" ? {} : funcYaml;
@@ -36,29 +26,23 @@ async function running(fixtures: Fixtures): Promise<(row: Row, name: string, mis
   await cli.succeeds(deploy, { cwd: await directoryWith({}) });
   const services = async (): Promise<string> =>
     (await cluster.list(knativeServices)).map(({ metadata }) => `${metadata.uid} ${metadata.generation}`).join();
+  const words: Record<string, string[]> = { DEPLOY: deploy, REGISTRY: [project.prefix], NAMESPACE: [namespace] };
 
-  return (row, name, { args = ["DEPLOY"], funcYaml = {} }) =>
-    row(name, REFUSED, async () => {
-      const cwd = await directoryWith(funcYaml);
-      const words: Record<string, string[]> = { DEPLOY: deploy, REGISTRY: [project.prefix], NAMESPACE: [namespace] };
-      const line = args.flatMap((arg) => words[arg] ?? arg);
-      const before = await services();
+  return (name, { args = ["DEPLOY"], funcYaml = {}, needs }) =>
+    check.equal(
+      name,
+      REFUSED,
+      async () => {
+        const cwd = await directoryWith(funcYaml);
+        const line = args.flatMap((arg) => words[arg] ?? arg);
+        const before = await services();
 
-      const result = await cli.run(line, { cwd });
+        refusal(await cli.run(line, { cwd }), name);
 
-      refusal(result, name);
-      return (await services()) === before ? REFUSED : "refused after the Service was changed";
-    });
-}
-
-/** In a line, DEPLOY stands for the arguments that deploy a ready image. */
-function refusesLines(lines: string[]): (fixtures: Fixtures) => Promise<void> {
-  return async (fixtures) => {
-    const mistake = await running(fixtures);
-    await table(async (row) => {
-      for (const line of lines) await mistake(row, line, { args: line.split(" ") });
-    });
-  };
+        return (await services()) === before ? REFUSED : "refused after the Service was changed";
+      },
+      { needs },
+    );
 }
 
 function refusesFiles(files: Record<string, Settings | string>): (fixtures: Fixtures) => Promise<void> {
@@ -66,10 +50,8 @@ function refusesFiles(files: Record<string, Settings | string>): (fixtures: Fixt
     const { cluster } = fixtures;
     await cluster.putSecret({ key: "value" }, { name: "keys" });
     await cluster.create(configMaps, { metadata: { name: "pages" }, data: { key: "value" } });
-    const mistake = await running(fixtures);
-    await table(async (row) => {
-      for (const [name, funcYaml] of Object.entries(files)) await mistake(row, name, { funcYaml });
-    });
+    const refuses = await running(fixtures);
+    for (const [name, funcYaml] of Object.entries(files)) await refuses(name, { funcYaml });
   };
 }
 
@@ -78,10 +60,16 @@ scenario(
   {
     title: "An unknown output format gets an error",
     level: "should",
+    harm: "cosmetic",
     basis: "expected",
     source: "Fixed in knative/func v1.23, cmd/format.go",
   },
-  refusesLines(["describe -o table", "list -o table", "version -o table"]),
+  async (fixtures) => {
+    const refuses = await running(fixtures);
+
+    for (const command of ["describe", "list", "version"])
+      await refuses(`${command} -o table`, { args: [command, "-o", "table"] });
+  },
 );
 
 scenario(
@@ -89,31 +77,38 @@ scenario(
   {
     title: "A wrong value, or flags that contradict each other, get an error and change nothing",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source:
       "knative/func v1.22.2, the refusals in cmd/deploy_test.go, delete_test.go, describe_test.go and create_test.go",
   },
-  refusesLines([
-    "DEPLOY --build=maybe",
-    "DEPLOY --registry REGISTRY",
-    "DEPLOY --domain Not_A_Domain",
-    "DEPLOY --namespace Not_A_Namespace",
-    "DEPLOY --env TEST_NO_VALUE",
-    "DEPLOY --git-branch main",
-    "DEPLOY --pvc-size big",
-    "DEPLOY --no-such-flag",
-    "DEPLOY --path nowhere",
-    "build --builder nothing",
-    "describe --namespace NAMESPACE",
-    "describe hello --path .",
-    "list --namespace NAMESPACE --all-namespaces",
-    "delete --namespace NAMESPACE",
-    "delete hello --path .",
-    "delete never-deployed",
-    "create --language node Not_A_Name",
-    "create --language cobol other",
-    "create --language node --template nothing other",
-  ]),
+  async (fixtures) => {
+    const refuses = await running(fixtures);
+    const lines = [
+      "DEPLOY --build=maybe",
+      "DEPLOY --registry REGISTRY",
+      "DEPLOY --domain Not_A_Domain",
+      "DEPLOY --namespace Not_A_Namespace",
+      "DEPLOY --env TEST_NO_VALUE",
+
+      "DEPLOY --pvc-size big",
+      "DEPLOY --no-such-flag",
+      "DEPLOY --path nowhere",
+      "build --builder nothing",
+      "describe --namespace NAMESPACE",
+      "describe hello --path .",
+      "list --namespace NAMESPACE --all-namespaces",
+      "delete --namespace NAMESPACE",
+      "delete hello --path .",
+      "delete never-deployed",
+      "create --language node Not_A_Name",
+      "create --language cobol other",
+      "create --language node --template nothing other",
+    ];
+
+    for (const line of lines) await refuses(line, { args: line.split(" ") });
+    await refuses("DEPLOY --git-branch main", { args: ["DEPLOY", ...fixtures.cli.gitFlags({ ref: "main" })] });
+  },
 );
 
 const variable = (value: string): Settings => ({ name: "TEST_TWICE", value });
@@ -123,6 +118,7 @@ scenario(
   {
     title: "Entries in func.yaml that contradict each other are refused before anything is deployed",
     level: "should",
+    harm: "wrong-result",
     basis: "expected",
     source: "Fixed in knative/func v1.23, pkg/functions/function_envs.go and function_volumes.go",
   },
@@ -147,6 +143,7 @@ scenario(
   {
     title: "An incomplete or malformed entry in func.yaml is refused before anything is deployed",
     level: "should",
+    harm: "outage",
     basis: "expected",
     source: "No panic: fixed for a volume with no path in knative/func v1.23, pkg/k8s/deployer.go",
   },
@@ -167,11 +164,12 @@ scenario(
   {
     title: "An update that refers to anything absent is refused, and the Service stays as it was",
     level: "should",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md: envs, volumes and serviceAccountName must exist first",
   },
   async (fixtures) => {
-    const mistake = await running(fixtures);
+    const refuses = await running(fixtures);
     const path = "/mnt/data";
     const runs = {
       "a ConfigMap's key": { envs: [{ name: "TEST_KEY", value: "{{ configMap:absent:key }}" }] },
@@ -180,91 +178,12 @@ scenario(
       "a Secret as a volume": { volumes: [{ secret: "absent", path }] },
       "a ConfigMap as a volume": { volumes: [{ configMap: "absent", path }] },
     };
-    const flags = [
-      "--service-account",
-      ...(fixtures.environment.has("cli:pull-secret") ? ["--image-pull-secret"] : []),
-    ];
 
-    await table(async (row) => {
-      for (const [name, run] of Object.entries(runs)) await mistake(row, name, { funcYaml: { run } });
-      for (const flag of flags) await mistake(row, flag, { args: ["DEPLOY", flag, "absent"] });
-    });
-  },
-);
-
-scenario(
-  "cli-cluster-unreachable",
-  {
-    title: "A cluster that cannot be asked gets an error, and is never taken for one without the function",
-    level: "must",
-    basis: "expected",
-    source: "A command whose work failed exits with an error. An operator that reads `not found` stops managing",
-    covers: ["kubeconfig certificate-authority"],
-  },
-  async (fixtures) => {
-    const { cli, registry, workloads, namespace } = fixtures;
-    const { pinned } = await registry.pushFunction();
-    await workloads.deploy(pinned);
-    const files = nodeFunction({ funcYaml: { deploy: { namespace } } });
-    await cli.succeeds(["describe"], { cwd: await cli.directory(files) });
-    const stranger = await serve(fixtures, (_, response) => response.end());
-    const faults: Record<string, [CliOptions["access"], string[][]]> = {
-      "no API server": [
-        (own) => ({ ...own, server: `https://${stranger}` }),
-        [["list"], ["delete"], deployImage(pinned)],
-      ],
-      "an expired login": [(own) => ({ ...own, user: { token: "expired" } }), [["list"], ["describe"], ["delete"]]],
-      "an untrusted certificate": [(own) => ({ ...own, ca: undefined, insecure: false }), [["describe"]]],
-    };
-
-    await table(async (row) => {
-      for (const [fault, [access, commands]] of Object.entries(faults)) {
-        for (const args of commands) {
-          await row(`${args[0]} with ${fault}`, REFUSED, async () => {
-            const cwd = await cli.directory(files);
-            const result = await cli.run(args, { cwd, access });
-            if (args[0] === "describe" && /not found|no describe function/.test(result.output))
-              return errorLine(result.output);
-            return (await funcYamlText(cwd)).includes(namespace) ? refused(result) : "func.yaml lost its namespace";
-          });
-        }
-      }
-    });
-  },
-);
-
-scenario(
-  "cli-kubeconfig-sources",
-  {
-    title: "The cluster is found as kubectl finds it: in a list of files in KUBECONFIG, or else in ~/.kube/config",
-    level: "must",
-    basis: "expected",
-    source: "Kubernetes' rules for merging kubeconfig files; fixed in knative/func v1.23, pkg/knative/client.go",
-    covers: ["KUBECONFIG", "~/.kube/config"],
-  },
-  async ({ cli, cluster, registry, workloads }) => {
-    const other = await cluster.newNamespace();
-    await cli.grant(other);
-    const { pinned } = await registry.pushFunction();
-    await Promise.all(["here", { namespace: other, name: "there" }].map((name) => workloads.deploy(pinned, { name })));
-    const [own, home] = await Promise.all([cli.kubeconfig(), cli.home()]);
-    const text = await readFile(own, "utf8");
-    // It has a context and nothing else, so it works only together with the other file.
-    const contexts = [{ name: "there", context: { ...JSON.parse(text).contexts[0].context, namespace: other } }];
-    const partial = JSON.stringify({ apiVersion: "v1", kind: "Config", "current-context": "there", contexts });
-    await writeFiles(home, { partial, ".kube/config": text });
-    const lists: [string, string[], string][] = [
-      ["absent:own", [join(home, "absent"), own], "here"],
-      ["partial:own", [join(home, "partial"), own], "there"],
-      ["own:partial", [own, join(home, "partial")], "here"],
-      ["unset", [], "here"],
-    ];
-
-    await table(async (row) => {
-      for (const [name, files, found] of lists) {
-        const env = { KUBECONFIG: files.join(delimiter) || undefined };
-        await row(`KUBECONFIG ${name}`, [found], async () => (await listed(cli, [], { env })).map(({ name }) => name));
-      }
+    for (const [name, run] of Object.entries(runs)) await refuses(name, { funcYaml: { run } });
+    await refuses("--service-account", { args: ["DEPLOY", "--service-account", "absent"] });
+    await refuses("--image-pull-secret", {
+      args: ["DEPLOY", "--image-pull-secret", "absent"],
+      needs: ["cli:pull-secret"],
     });
   },
 );
@@ -274,16 +193,19 @@ scenario(
   {
     title: "A func.yaml with an invalid specVersion gives an error that names the key or its value",
     level: "should",
+    harm: "outage",
     basis: "expected",
     source: "A mistake in a file that users edit gives an error that points to it, and no panic",
   },
-  async ({ cli }) => {
+  async ({ check, cli }) => {
     const files = nodeFunction({ funcYaml: { specVersion: "newest" } });
     const cwd = await cli.directory(files);
 
     const result = await cli.run(["describe"], { cwd });
 
-    expect(refusal(result, "an invalid specVersion")).toMatch(/specVersion|newest/i);
-    expect(await funcYamlText(cwd)).toBe(files["func.yaml"]);
+    await check("the error names it", () =>
+      expectRefusalNaming(result, "an invalid specVersion", /specVersion|newest/i),
+    );
+    await check.equal("func.yaml is kept", files["func.yaml"], () => funcYamlText(cwd), { harm: "data-loss" });
   },
 );

@@ -3,8 +3,15 @@ import { writeFile } from "node:fs/promises";
 import type { IncomingHttpHeaders } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { type CliResult, expect, type Fixtures, nodeFunction, startApiProxy, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
+import {
+  type CheckOptions,
+  type CliResult,
+  expect,
+  type Fixtures,
+  nodeFunction,
+  startApiProxy,
+  suite,
+} from "func-conformance";
 import { REFUSED, refusal, refused } from "../shared/developer.ts";
 import { serve } from "./server.ts";
 
@@ -34,6 +41,7 @@ scenario(
     title:
       "invoke sends what its flags, their variables and func.yaml say, and verifies a certificate unless told not to",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_invoke.md",
     covers: [
@@ -47,7 +55,7 @@ scenario(
     ],
   },
   async (fixtures) => {
-    const { cli, cluster, own } = fixtures;
+    const { check, cli, cluster, own } = fixtures;
     const { url, received } = await target(fixtures);
     const cwd = await cli.directory({
       ...nodeFunction({ funcYaml: { invoke: "cloudevent" } }),
@@ -79,36 +87,38 @@ scenario(
       FUNC_FILE: [{ body: "from a file" }, [], { FUNC_FILE: file, FUNC_CONTENT_TYPE: "text/plain" }],
       GET: [{ method: "GET", "ce-type": undefined }, [], plainGet],
     };
-    // It came with func 1.23.
-    if ((await invoke(["--help"])).output.includes("--extension")) {
-      const variable = { FUNC_EXTENSION: "team=variable" };
-      cases.FUNC_EXTENSION = [{ "ce-team": "variable" }, [], variable];
-      cases["--extension"] = [{ "ce-team": "a=b" }, ["--extension=team=a=b"], variable];
-    }
+    const extension = { FUNC_EXTENSION: "team=variable" };
+    const withExtensions: typeof cases = {
+      FUNC_EXTENSION: [{ "ce-team": "variable" }, [], extension],
+      "--extension": [{ "ce-team": "a=b" }, ["--extension=team=a=b"], extension],
+    };
+    const checkSent = async (those: typeof cases, options?: CheckOptions): Promise<void> => {
+      for (const [name, [wanted, args, env]] of Object.entries(those)) {
+        const sent = async (): Promise<object[]> => {
+          received.length = 0;
+          await invoke(args, env);
+          return received.map((seen) => Object.fromEntries(Object.keys(wanted).map((key) => [key, seen[key]])));
+        };
+        await check.equal(name, [wanted], sent, options);
+      }
+    };
     // Any server with a certificate that nobody trusts will do.
     const untrusted = own(await startApiProxy(cluster.kube));
     const { server } = untrusted.access({ server: "", user: { token: "" } });
-    const reaches = async (args: string[], env?: object): Promise<boolean> => {
+    const outcome = async (args: string[], env?: object): Promise<string> => {
       const before = untrusted.calls.length;
-      await invoke([`--target=${server}/version`, ...args], { ...plainGet, ...env });
-      return untrusted.calls.length > before;
+      const result = await invoke([`--target=${server}/version`, ...args], { ...plainGet, ...env });
+      return untrusted.calls.length > before ? "sent" : refused(result);
     };
+    const extensions: CheckOptions = { needs: ["cli:event-extensions"] };
 
-    await table(async (row) => {
-      for (const [name, [wanted, args, env]] of Object.entries(cases)) {
-        await row(name, [wanted], async () => {
-          await invoke(args, env);
-          return received
-            .splice(0)
-            .map((seen) => Object.fromEntries(Object.keys(wanted).map((key) => [key, seen[key]])));
-        });
-      }
-      await row("--request-type=PATCH", REFUSED, async () => refused(await invoke(["--request-type=PATCH"])));
-      await row("--extension=team", REFUSED, async () => refused(await invoke(["--extension=team"])));
-      await row("untrusted", false, () => reaches([]));
-      await row("--insecure", true, () => reaches(["--insecure"]));
-      await row("FUNC_INSECURE", true, () => reaches([], { FUNC_INSECURE: "true" }));
-    });
+    await checkSent(cases);
+    await checkSent(withExtensions, extensions);
+    await check.equal("--extension=team", REFUSED, async () => refused(await invoke(["--extension=team"])), extensions);
+    await check.equal("--request-type=PATCH", REFUSED, async () => refused(await invoke(["--request-type=PATCH"])));
+    await check.equal("untrusted", REFUSED, () => outcome([]), { harm: "security" });
+    await check.equal("--insecure", "sent", () => outcome(["--insecure"]));
+    await check.equal("FUNC_INSECURE", "sent", () => outcome([], { FUNC_INSECURE: "true" }));
   },
 );
 
@@ -117,6 +127,7 @@ scenario(
   {
     title: "invoke fails when a CloudEvent is answered with an error status, as it does for a request",
     level: "should",
+    harm: "wrong-result",
     basis: "expected",
     source: "A command whose work failed exits with an error",
   },
@@ -157,12 +168,13 @@ scenario(
   {
     title: "invoke sends a request or a CloudEvent, prints the answer, and fails on an error status",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_invoke.md",
     needs: ["env:direct-url"],
     covers: ["func invoke", "invoke --data", "invoke --format", "invoke --type"],
   },
-  async ({ cli, registry, workloads, namespace }) => {
+  async ({ check, cli, registry, workloads, namespace }) => {
     const config = { WorkingDir: "/app", Entrypoint: ["node", "echo.js"] };
     const project = await registry.project();
     const { pinned } = await project.pushImage("hello", { files: { "app/echo.js": ECHO }, config });
@@ -170,12 +182,15 @@ scenario(
     const cwd = await cli.directory(nodeFunction({ funcYaml: { deploy: { namespace } } }));
     const invoke = ["invoke", "--target", "remote", "--content-type", "text/plain", "--data"];
 
-    const request = await cli.succeeds([...invoke, "ping"], { cwd });
-    const event = await cli.succeeds([...invoke, "ping", "--format", "cloudevent", "--type", "test.ping"], { cwd });
-    const failed = await cli.run([...invoke, "fail"], { cwd });
-
-    expect(request.stdout).toContain("POST no-event ping");
-    expect(event.stdout).toContain("POST test.ping ping");
-    refusal(failed, "an answer with status 500");
+    await check("the answer to a request", async () => {
+      expect((await cli.succeeds([...invoke, "ping"], { cwd })).stdout).toContain("POST no-event ping");
+    });
+    await check("the answer to an event", async () => {
+      const event = [...invoke, "ping", "--format", "cloudevent", "--type", "test.ping"];
+      expect((await cli.succeeds(event, { cwd })).stdout).toContain("POST test.ping ping");
+    });
+    await check("an error status fails it", async () =>
+      refusal(await cli.run([...invoke, "fail"], { cwd }), "an answer with status 500"),
+    );
   },
 );

@@ -1,6 +1,5 @@
 import { conditionOf, expect, FUNCTION_NAME_LABEL, knativeServices, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
-import { listed } from "../shared/developer.ts";
+import { descriptionIn, listed, refusal } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 
@@ -9,17 +8,18 @@ scenario(
   {
     title: "list prints JSON when there is nothing to list",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_list.md: --output json",
     covers: ["func list", "list --output"],
   },
-  async ({ cli, registry, workloads }) => {
+  async ({ check, cli, registry, workloads }) => {
     const names = async (): Promise<unknown[]> => (await listed(cli)).map(({ name }) => name);
 
-    expect(await names(), "the functions of an empty namespace").toEqual([]);
+    await check.equal("an empty namespace", [], names);
 
     await workloads.deploy((await registry.pushFunction()).pinned);
-    expect(await names(), "the functions once there is one").toEqual(["hello"]);
+    await check.equal("one function", ["hello"], names);
   },
 );
 
@@ -28,6 +28,7 @@ scenario(
   {
     title: "list gives each function's runtime",
     level: "should",
+    harm: "cosmetic",
     basis: "expected",
     source: "Fixed in knative/func v1.23, pkg/knative/lister.go",
   },
@@ -45,26 +46,34 @@ scenario(
   {
     title: "list and delete need rights in one namespace only, and delete spares the neighbours",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_list.md and func_delete.md",
     covers: ["func list", "func delete"],
   },
-  async ({ cli, registry, workloads, namespace }) => {
+  async ({ check, cli, registry, workloads, namespace }) => {
     const { pinned } = await registry.pushFunction();
-    const [hello] = await Promise.all(["hello", "neighbour"].map((name) => workloads.deploy(pinned, { name })));
+    await Promise.all(["hello", "neighbour"].map((name) => workloads.deploy(pinned, { name })));
     const entries = async (): Promise<object[]> =>
       (await listed(cli, ["-n", namespace])).map((item) => ({
         name: item.name,
-        inNamespace: item.namespace === namespace,
+        namespace: item.namespace,
         ready: String(item.ready).toLowerCase(),
       }));
-    const entry = (name: string): object => ({ name, inNamespace: true, ready: "true" });
-    expect(await entries(), "the list").toEqual([entry("hello"), entry("neighbour")]);
+    const entry = (name: string): object => ({ name, namespace, ready: "true" });
+    await check.equal("list", [entry("hello"), entry("neighbour")], entries);
 
-    await cli.succeeds(["delete", "--namespace", namespace, "hello"]);
+    await check("delete", async () => {
+      await cli.succeeds(["delete", "--namespace", namespace, "hello"]);
+      await workloads.get().gone();
+    });
 
-    await hello?.gone();
-    expect(await entries(), "the list after the delete").toEqual([entry("neighbour")]);
+    await check("delete spares the neighbour", { after: "delete", harm: "data-loss" }, async () => {
+      expect((await workloads.get("neighbour").service()).metadata.deletionTimestamp ? "being deleted" : "kept").toBe(
+        "kept",
+      );
+    });
+    await check.equal("list after the delete", [entry("neighbour")], entries, { after: ["list", "delete"] });
   },
 );
 
@@ -73,11 +82,12 @@ scenario(
   {
     title: "describe and list give the function's URL in each format, and do not call a broken function ready",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_describe.md and func_list.md: --output",
     covers: ["describe --output", "list --output", "FUNC_OUTPUT"],
   },
-  async ({ cli, registry, workloads, cluster }) => {
+  async ({ check, cli, registry, workloads, cluster }) => {
     const project = await registry.project();
     const workload = await workloads.deploy((await project.pushFunction()).pinned);
     const { metadata, status } = await workload.service();
@@ -98,21 +108,21 @@ scenario(
       (await cli.succeeds(line.split(" "), { env })).stdout.replaceAll(url, "URL");
     const shows = (pattern: RegExp, text: string): true | string => pattern.test(text) || text;
 
-    await table(async (row) => {
-      await row("describe", true, async () => shows(/URL/, await printed("describe hello")));
-      await row("describe FUNC_OUTPUT=url", "URL\n", () => printed("describe hello", { FUNC_OUTPUT: "url" }));
-      await row("describe -o yaml", true, async () =>
-        shows(/^name: hello$/m, await printed("describe hello -o yaml", { FUNC_OUTPUT: "url" })),
-      );
-      await row("list", true, async () => shows(/^hello\s.*URL/m, await printed("list")));
-      await row("list -o yaml", true, async () => shows(/^[- ] url: URL$/m, await printed("list -o yaml")));
-      await row("list -o json", ["broken false false", "hello true true"], async () =>
-        (await listed(cli)).map((item) => `${item.name} ${item.ready} ${item.url === url}`.toLowerCase()),
-      );
+    await check.equal("describe", true, async () => shows(/URL/, await printed("describe hello")));
+    await check.equal("describe FUNC_OUTPUT=url", "URL\n", () => printed("describe hello", { FUNC_OUTPUT: "url" }));
+    await check.equal("describe -o yaml", true, async () =>
+      shows(/^name: hello$/m, await printed("describe hello -o yaml", { FUNC_OUTPUT: "url" })),
+    );
+    await check.equal("list", true, async () => shows(/^hello\s.*URL/m, await printed("list")));
+    await check.equal("list -o yaml", true, async () => shows(/^[- ] url: URL$/m, await printed("list -o yaml")));
+    await check.equal("list -o json", ["broken false false", "hello true true"], async () =>
+      (await listed(cli)).map((item) => `${item.name} ${item.ready} ${item.url === url}`.toLowerCase()),
+    );
+    await check("describe broken", async () => {
+      const result = await cli.run(["describe", "broken", "-o", "json"]);
       // Without a revision there may be nothing to describe.
-      await row("describe broken", false, async () =>
-        /"ready": ?"?true/i.test((await cli.run(["describe", "broken", "-o", "json"])).stdout),
-      );
+      if (result.code !== 0) refusal(result, "a function without a revision");
+      else expect(String(descriptionIn(result).ready).toLowerCase(), "ready").not.toBe("true");
     });
   },
 );
@@ -122,6 +132,7 @@ scenario(
   {
     title: "list leaves out Knative Services that are not functions",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_list.md: it lists deployed functions",
     covers: ["func list"],

@@ -1,5 +1,4 @@
 import { nodeFunction, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
 import { during, REFUSED, refused } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:logs"] });
@@ -15,11 +14,12 @@ scenario(
   {
     title: "logs prints what the function has written and goes on writing, and nothing of its neighbours",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.23, docs/reference/func_logs.md",
     covers: ["func logs", "logs --name", "logs --namespace", "FUNC_NAME"],
   },
-  async ({ cli, cluster, registry, workloads, timeline, namespace }) => {
+  async ({ check, cli, cluster, registry, workloads, timeline, namespace }) => {
     const other = await cluster.newNamespace();
     await cli.grant(other);
     const config = { WorkingDir: "/app", Entrypoint: ["node", "server.js"] };
@@ -38,7 +38,8 @@ scenario(
     };
     const followed = async (args: string[], env = {}): Promise<string[]> => {
       const earlier = await allWrite();
-      const started = await cli.start(["logs", ...args], { cwd, env });
+      // After v1.23, func follows only when it is told to.
+      const started = await cli.start(["logs", ...args], { cwd, env: { FUNC_FOLLOW: "true", ...env } });
       const shows = (mark: string, what: string): Promise<void> =>
         during(
           started,
@@ -51,14 +52,12 @@ scenario(
       return Object.keys(places).filter((place) => stdout.includes(` of ${place}`));
     };
 
-    await table(async (row) => {
-      await row("the directory", ["hello"], () => followed([]));
-      await row("FUNC_NAME", ["neighbour"], () => followed([], { FUNC_NAME: "neighbour" }));
-      await row("--name and --namespace", ["elsewhere"], () =>
-        followed(["--name", "hello", "--namespace", other], { FUNC_NAME: "neighbour" }),
-      );
-      for (const mistake of ["--name=never-deployed", "--since=yesterday"])
-        await row(mistake, REFUSED, async () => refused(await cli.run(["logs", mistake], { cwd })));
-    });
+    await check.equal("the directory", ["hello"], () => followed([]));
+    await check.equal("FUNC_NAME", ["neighbour"], () => followed([], { FUNC_NAME: "neighbour" }));
+    await check.equal("--name and --namespace", ["elsewhere"], () =>
+      followed(["--name", "hello", "--namespace", other], { FUNC_NAME: "neighbour" }),
+    );
+    for (const mistake of ["--name=never-deployed", "--since=yesterday"])
+      await check.equal(mistake, REFUSED, async () => refused(await cli.run(["logs", mistake], { cwd })));
   },
 );

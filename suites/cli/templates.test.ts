@@ -2,7 +2,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Files, type Fixtures, suite, writeFiles } from "func-conformance";
-import { table } from "../deploy/table.ts";
 import { fileText, REFUSED, refused } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
@@ -26,26 +25,26 @@ scenario(
   {
     title: "Templates are listed and taken from a git repository, and from the branch that its URL names",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source:
       "knative/func v1.22.2, docs/reference/func_create.md, func_templates.md and func_languages.md: --repository",
     covers: ["create --repository", "templates --repository", "languages --repository", "FUNC_REPOSITORY"],
   },
   async (fixtures) => {
+    const { check } = fixtures;
     const repository = await fixtures.git.repository({ [TEMPLATE]: "// main", "node/http/index.js": "// other" });
     await repository.commit({ [TEMPLATE]: "// next" }, { branch: "next" });
     const variable = { FUNC_REPOSITORY: repository.url };
 
-    await table(async (row) => {
-      await row("FUNC_REPOSITORY", functionWith("// main"), () => created(fixtures, [], variable));
-      await row("--repository URL#next", functionWith("// next"), () =>
-        created(fixtures, ["--repository", `${repository.url}#next`], variable),
-      );
-      const listed = async (...args: string[]): Promise<unknown> =>
-        (await fixtures.cli.succeeds([...args, "--json", "--repository", repository.url])).json();
-      await row("languages", ["node"], () => listed("languages"));
-      await row("templates", ["http", "team"], () => listed("templates", "node"));
-    });
+    await check.equal("FUNC_REPOSITORY", functionWith("// main"), () => created(fixtures, [], variable));
+    await check.equal("--repository URL#next", functionWith("// next"), () =>
+      created(fixtures, ["--repository", `${repository.url}#next`], variable),
+    );
+    const listed = async (...args: string[]): Promise<unknown> =>
+      (await fixtures.cli.succeeds([...args, "--json", "--repository", repository.url])).json();
+    await check.equal("languages", ["node"], () => listed("languages"));
+    await check.equal("templates", ["http", "team"], () => listed("templates", "node"));
   },
 );
 
@@ -54,12 +53,14 @@ scenario(
   {
     title: "A private repository of templates is read with the login in ~/.git-credentials or ~/.netrc",
     level: "should",
+    harm: "wrong-result",
     basis: "expected",
     source: "Fixed in knative/func v1.23, pkg/functions/repository.go: credentialsForURL",
     needs: ["env:git-gateway"],
     covers: ["~/.git-credentials", "~/.netrc"],
   },
   async (fixtures) => {
+    const { check } = fixtures;
     const { url, account } = await fixtures.git.repository({ [TEMPLATE]: "// private" }, { private: true });
     const { protocol, host, hostname } = new URL(url);
     const { username, password } = account;
@@ -69,11 +70,9 @@ scenario(
       ".netrc": `machine ${hostname} login ${username} password ${password}\n`,
     };
 
-    await table(async (row) => {
-      await row("no login", REFUSED, async () => refused(await fixtures.cli.run([...CREATE, ...args, "hello"])));
-      for (const [file, text] of Object.entries(homes))
-        await row(file, functionWith("// private"), () => created(fixtures, args, {}, { [file]: text }));
-    });
+    await check.equal("no login", REFUSED, async () => refused(await fixtures.cli.run([...CREATE, ...args, "hello"])));
+    for (const [file, text] of Object.entries(homes))
+      await check.equal(file, functionWith("// private"), () => created(fixtures, args, {}, { [file]: text }));
   },
 );
 
@@ -82,12 +81,13 @@ scenario(
   {
     title: "A repository of templates is installed, used, renamed and removed, where FUNC_REPOSITORIES_PATH says",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_repository.md",
     covers: ["func repository", "FUNC_REPOSITORIES_PATH"],
   },
   async (fixtures) => {
-    const { cli, git } = fixtures;
+    const { check, cli, git } = fixtures;
     const repository = await git.repository({ [TEMPLATE]: "// main" });
     await repository.commit({ [TEMPLATE]: "// next" }, { branch: "next" });
     const env = { FUNC_REPOSITORIES_PATH: await cli.directory() };
@@ -97,19 +97,27 @@ scenario(
     };
     const use = (name: string): Promise<object> => created(fixtures, ["--template", `${name}/team`], env);
 
-    await table(async (row) => {
-      await row("add", ["default", "first"], () => namesAfter("add", "first", repository.url));
-      await row("add URL#next", ["default", "first", "next"], () =>
-        namesAfter("add", "next", `${repository.url}#next`),
-      );
-      await row("add a taken name", REFUSED, async () =>
-        refused(await cli.run(["repository", "add", "next", repository.url], { env })),
-      );
-      await row("create from URL#next", functionWith("// next"), () => use("next"));
-      await row("rename", ["default", "next", "renamed"], () => namesAfter("rename", "first", "renamed"));
-      await row("remove", ["default", "renamed"], () => namesAfter("remove", "next"));
-      await row("create", functionWith("// main"), () => use("renamed"));
-      await row("the place", true, () => existsSync(join(env.FUNC_REPOSITORIES_PATH, "renamed", TEMPLATE)));
-    });
+    await check.equal("add", ["default", "first"], () => namesAfter("add", "first", repository.url));
+    await check.equal(
+      "add URL#next",
+      ["default", "first", "next"],
+      () => namesAfter("add", "next", `${repository.url}#next`),
+      { after: "add" },
+    );
+    const added = { after: "add URL#next" };
+    const addAgain = async (): Promise<string> =>
+      refused(await cli.run(["repository", "add", "next", repository.url], { env }));
+    await check.equal("add a taken name", REFUSED, addAgain, added);
+    await check.equal("create from URL#next", functionWith("// next"), () => use("next"), added);
+    await check.equal("rename", ["default", "next", "renamed"], () => namesAfter("rename", "first", "renamed"), added);
+    const renamed = { after: "rename" };
+    await check.equal("remove", ["default", "renamed"], () => namesAfter("remove", "next"), renamed);
+    await check.equal("create", functionWith("// main"), () => use("renamed"), renamed);
+    await check.equal(
+      "the place",
+      true,
+      () => existsSync(join(env.FUNC_REPOSITORIES_PATH, "renamed", TEMPLATE)),
+      renamed,
+    );
   },
 );

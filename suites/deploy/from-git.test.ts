@@ -1,4 +1,5 @@
 import { expect, suite } from "func-conformance";
+import { pushers } from "../shared/images.ts";
 
 const scenario = suite("deploy", { judges: ["operator", "operatorCli"] });
 
@@ -7,11 +8,12 @@ scenario(
   {
     title: "A Function that names a private repository and a private registry becomes Ready and serves that commit",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: "func-operator v0.1.0, README.md: a Function with source.authSecretRef and registry.authSecretRef",
     needs: ["operator:first-deploy", "operator:builds"],
   },
-  async ({ functions, environment }) => {
+  async ({ check, functions }) => {
     const hello = await functions.published({ reply: "first", git: { private: true }, registry: { private: true } });
     const { repository, project, workload } = hello;
     await repository.commit(hello.source({ reply: "the newest commit" }));
@@ -20,14 +22,13 @@ scenario(
 
     await resource.reaches("Ready");
     await workload.ready();
-    expect(await workload.invoke()).toMatchObject({ reply: "the newest commit" });
-    if (environment.has("env:git-gateway")) {
-      const clones = await repository.requests({ action: "fetch", username: repository.account.username, status: 200 });
-      expect(clones.length, "clones with the git Secret").toBeGreaterThan(0);
-    }
-    if (environment.has("env:registry-gateway")) {
-      const pushes = await project.requests({ target: "manifest", username: project.account.username, status: 201 });
-      expect(pushes.length, "pushes with the registry Secret").toBeGreaterThan(0);
-    }
+    await check.equal("the newest commit serves", "the newest commit", async () => (await workload.invoke()).reply);
+    await check("the git Secret clones", { needs: ["env:git-gateway"] }, async () => {
+      const clones = await repository.requests({ action: "fetch", status: 200 });
+      expect([...new Set(clones.map(({ username }) => username))], "who cloned").toContain(repository.account.username);
+    });
+    await check("the registry Secret pushes", { needs: ["env:registry-gateway"] }, async () => {
+      expect(await pushers(project), "who pushed").toContain(project.account.username);
+    });
   },
 );

@@ -1,30 +1,109 @@
-// Which of several sources decides a setting. Every source has a value of its own, so the result names the winner.
-import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import {
-  type CliOptions,
-  FUNCTION_NAME_LABEL,
+  type Feature,
+  type Fixtures,
   knativeServices,
   nodeFunction,
-  secrets,
+  type RegistryProject,
   serviceAccounts,
-  startApiProxy,
   suite,
   writeFiles,
 } from "func-conformance";
-import { listed, localBuild } from "../shared/developer.ts";
-import { deployImage, IMAGE_PUSH } from "../shared/images.ts";
-import { table } from "./table.ts";
+import { recorded } from "../shared/developer.ts";
+import { deployImage } from "../shared/images.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 
 type Variables = Record<string, string>;
+type Source = "saved" | "variable" | "flag";
+
+/** There are only two builders, so neighbouring sources differ. */
+const BUILDERS = { saved: "s2i", variable: "pack", flag: "s2i" };
+
+/** What a source sets, by the flag's name. Without `cli:pull-secret` that one is left out, and its checks are skipped. */
+function valuesOf({ environment }: Fixtures, { prefix }: RegistryProject, source: Source): Variables {
+  return {
+    builder: BUILDERS[source],
+    image: `${prefix}/hello:${source}`,
+    domain: `${source}.example.com`,
+    "service-account": source,
+    ...(environment.has("cli:pull-secret") && { "image-pull-secret": source }),
+  };
+}
+
+/** What the function has when every setting comes from this source. */
+function allFrom(source: Source): Record<string, string | undefined> {
+  return {
+    builder: BUILDERS[source],
+    image: source,
+    "the recorded image": source,
+    env: source,
+    domain: source,
+    "service-account": source,
+    "image-pull-secret": source,
+  };
+}
+
+/** The same, as it is deployed now. `digests` are those of each source's image. */
+async function settingsNow(
+  { cli, workloads }: Fixtures,
+  dir: string,
+  digests: Variables,
+): Promise<Record<string, unknown>> {
+  const { metadata, spec } = await workloads.get().service();
+  const { reply, env } = await workloads.get().invoke();
+  const { build, deploy } = await recorded(cli, dir);
+  const image = String(deploy?.image);
+  const isRecorded = ([tag, digest]: [string, string]): boolean =>
+    image.includes(`hello:${tag}`) || image.endsWith(digest);
+  return {
+    // Nothing is built here, so the builder shows only in func.yaml, from where an operator's rebuild takes it.
+    builder: build?.builder,
+    image: reply,
+    "the recorded image": Object.entries(digests).find(isRecorded)?.[0],
+    env: env.TEST_FROM,
+    domain: metadata.labels?.["func.domain"]?.split(".")[0],
+    "service-account": spec.template.spec.serviceAccountName,
+    "image-pull-secret": spec.template.spec.imagePullSecrets?.map(({ name }) => name).join(),
+  };
+}
+
+const asFlags = (values: Variables): string[] => Object.entries(values).map(([flag, value]) => `--${flag}=${value}`);
+const asVariables = (values: Variables): Variables =>
+  Object.fromEntries(
+    Object.entries(values).map(([flag, value]) => [`FUNC_${flag.toUpperCase().replaceAll("-", "_")}`, value]),
+  );
+
+/** Makes a function whose func.yaml has the saved values, and all that each source refers to. */
+async function withEverySource(
+  fixtures: Fixtures,
+): Promise<{ dir: string; digests: Variables; project: RegistryProject }> {
+  const { cli, cluster, registry } = fixtures;
+  const project = await registry.project();
+  await cli.login(project);
+  const digests: Variables = {};
+  for (const name of Object.keys(BUILDERS)) {
+    await cluster.create(serviceAccounts, { metadata: { name } });
+    await project.secret({ name });
+    digests[name] = (await project.pushFunction({ tag: name, reply: name })).digest;
+  }
+  const saved = valuesOf(fixtures, project, "saved");
+  const funcYaml = {
+    image: saved.image,
+    domain: saved.domain,
+    build: { builder: saved.builder },
+    deploy: { serviceAccountName: saved["service-account"], imagePullSecret: saved["image-pull-secret"] },
+    run: { envs: [{ name: "TEST_FROM", value: "saved" }] },
+  };
+  return { dir: await cli.directory(nodeFunction({ funcYaml })), digests, project };
+}
 
 scenario(
   "deploy-setting-precedence",
   {
     title: "A flag wins over its variable and that over func.yaml, and the next deploy remembers the winner",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source:
       "knative/func v1.22.2, docs/reference/func_deploy.md; cmd/deploy_test.go: TestDeploy_ConfigPrecedence and TestDeploy_UnsetFlag",
@@ -36,77 +115,41 @@ scenario(
       ...["--path", "FUNC_PATH", "--push", "FUNC_PUSH", "--env"],
     ],
   },
-  async ({ cli, registry, cluster, workloads, environment }) => {
-    const project = await registry.project();
-    await cli.login(project);
-    const pulls = environment.has("cli:pull-secret");
-    const digests: Variables = {};
-    for (const name of ["saved", "variable", "flag"]) {
-      await cluster.create(serviceAccounts, { metadata: { name } });
-      await project.secret({ name });
-      digests[name] = (await project.pushFunction({ tag: name, reply: name })).digest;
-    }
-    // Nothing is built here, so the builder shows only in func.yaml, from where an operator's rebuild takes it.
-    const builders: Variables = { saved: "s2i", variable: "pack", flag: "s2i" };
-    const values = (source: string): Variables => ({
-      builder: builders[source] ?? "",
-      image: `${project.prefix}/hello:${source}`,
-      domain: `${source}.example.com`,
-      "service-account": source,
-      ...(pulls && { "image-pull-secret": source }),
-    });
-    const { image, domain, builder } = values("saved");
-    const deploy = { serviceAccountName: "saved", ...(pulls && { imagePullSecret: "saved" }) };
-    const run = { envs: [{ name: "TEST_FROM", value: "saved" }] };
-    const dir = await cli.directory(nodeFunction({ funcYaml: { image, domain, build: { builder }, deploy, run } }));
-    const always = { FUNC_PATH: dir, FUNC_BUILD: "false", FUNC_PUSH: "false" };
-    const variables = Object.fromEntries(
-      Object.entries(values("variable")).map(([flag, value]) => [
-        `FUNC_${flag.toUpperCase().replaceAll("-", "_")}`,
-        value,
-      ]),
-    );
-    const flags = Object.entries(values("flag")).map(([flag, value]) => `--${flag}=${value}`);
-    const deployed = async (args: string[], env: Variables = {}): Promise<object> => {
-      await cli.succeeds(["deploy", ...args], { env: { ...always, ...env } });
-      const { metadata, spec } = await workloads.get().service();
-      const answer = await workloads.get().invoke();
-      const saved = await cli.funcYaml<{ build?: Variables; deploy?: Variables }>(dir);
-      const recorded = Object.entries(digests).find(
-        ([tag, digest]) => saved.deploy?.image?.includes(`hello:${tag}`) || saved.deploy?.image?.endsWith(digest),
-      );
-      return {
-        builder: saved.build?.builder,
-        recorded: recorded?.[0],
-        image: answer.reply,
-        env: answer.env.TEST_FROM,
-        domain: metadata.labels?.["func.domain"]?.split(".")[0],
-        account: spec.template.spec.serviceAccountName,
-        pull: spec.template.spec.imagePullSecrets?.map(({ name }) => name).join(),
-      };
+  async (fixtures) => {
+    const { check, cli } = fixtures;
+    const { dir, digests, project } = await withEverySource(fixtures);
+    const variables = asVariables(valuesOf(fixtures, project, "variable"));
+    const flags = valuesOf(fixtures, project, "flag");
+    const { builder: _builder, image: _image, ...optional } = flags;
+    const deploys: Record<string, { args?: string[]; env?: Variables; after?: string; wanted: object }> = {
+      "func.yaml": { wanted: allFrom("saved") },
+      variables: { env: variables, wanted: { ...allFrom("variable"), env: "saved" } },
+      flags: {
+        args: asFlags({ ...flags, env: "TEST_FROM=flag", path: dir, build: "false", push: "false" }),
+        env: { ...variables, FUNC_PATH: join(dir, "nowhere"), FUNC_BUILD: "true", FUNC_PUSH: "true" },
+        wanted: allFrom("flag"),
+      },
+      "the next deploy": { after: "flags", wanted: allFrom("flag") },
+      "empty flags": {
+        after: "flags",
+        args: Object.keys(optional).map((flag) => `--${flag}=`),
+        wanted: { ...allFrom("flag"), domain: undefined, "service-account": undefined, "image-pull-secret": undefined },
+      },
     };
-    const all = (from: string): object => ({
-      ...{ builder: builders[from], recorded: from, image: from, env: from, domain: from, account: from },
-      pull: pulls ? from : undefined,
-    });
 
-    await table(async (row) => {
-      await row("func.yaml", all("saved"), () => deployed([]));
-      await row("variables", { ...all("variable"), env: "saved" }, () => deployed([], variables));
-      await row("flags", all("flag"), () =>
-        deployed([...flags, "--env=TEST_FROM=flag", `--path=${dir}`, "--build=false", "--push=false"], {
-          ...variables,
-          ...{ FUNC_PATH: join(dir, "nowhere"), FUNC_BUILD: "true", FUNC_PUSH: "true" },
-        }),
-      );
-      await row("the next deploy", all("flag"), () => deployed([]));
-      const emptied = Object.keys(values("")).flatMap((flag) =>
-        ["image", "builder"].includes(flag) ? [] : `--${flag}=`,
-      );
-      await row("empty flags", { builder: builders.flag, recorded: "flag", image: "flag", env: "flag" }, () =>
-        deployed(emptied),
-      );
-    });
+    for (const [name, { args = [], env, after, wanted }] of Object.entries(deploys)) {
+      let seen: Record<string, unknown> = {};
+      await check(name, { after }, async () => {
+        await cli.succeeds(["deploy", ...args], {
+          env: { FUNC_PATH: dir, FUNC_BUILD: "false", FUNC_PUSH: "false", ...env },
+        });
+        seen = await settingsNow(fixtures, dir, digests);
+      });
+      for (const [setting, value] of Object.entries(wanted)) {
+        const needs: Feature[] = setting === "image-pull-secret" ? ["cli:pull-secret"] : [];
+        await check.equal(`${name}: ${setting}`, value, () => seen[setting], { after: name, needs });
+      }
+    }
   },
 );
 
@@ -115,6 +158,7 @@ scenario(
   {
     title: "The namespace is that of the flag, its variable, func.yaml, the last deploy or the context, in that order",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: --namespace; cmd/root_test.go: Test_defaultNamespace",
     covers: [
@@ -125,7 +169,7 @@ scenario(
       "func.yaml name",
     ],
   },
-  async ({ cli, registry, cluster, namespace }) => {
+  async ({ check, cli, registry, cluster, namespace }) => {
     const places = {
       context: namespace,
       first: await cluster.newNamespace("a"),
@@ -146,154 +190,15 @@ scenario(
       "flag-over-variable": { wanted: "first", env: { FUNC_NAMESPACE: second }, flag: `--namespace=${first}` },
     };
 
-    await table(async (row) => {
-      for (const [name, { wanted, funcYaml, env, flag = [] }] of Object.entries(cases)) {
-        await row(name, [wanted], async () => {
-          const cwd = await cli.directory(nodeFunction({ name, funcYaml }));
-          await cli.succeeds(deployImage(pinned).concat(flag), { cwd, env });
-          const found = Object.entries(places).map(async ([place, namespace]) =>
-            (await cluster.find(knativeServices, { namespace, name })) ? place : [],
-          );
-          return (await Promise.all(found)).flat();
-        });
-      }
-    });
-  },
-);
-
-scenario(
-  "cli-target-namespace",
-  {
-    title: "describe, list and delete act in the namespace that they are given, or in that of the function's directory",
-    level: "must",
-    basis: "documented",
-    source: "knative/func v1.22.2, docs/reference/func_describe.md, func_list.md and func_delete.md",
-    covers: [
-      "describe --namespace",
-      "list --namespace",
-      "delete --namespace",
-      "list --all-namespaces",
-      "FUNC_NAMESPACE",
-    ],
-  },
-  async ({ cli, registry, cluster, workloads, namespace, own }) => {
-    const other = await cluster.newNamespace();
-    await cli.grant(other);
-    const { pinned } = await registry.pushFunction();
-    const [here, there] = [workloads.get(), workloads.get({ namespace: other, name: "hello" })];
-    await Promise.all([here, there].map(({ ref }) => workloads.deploy(pinned, { name: ref })));
-    const dir = await cli.directory(nodeFunction({ funcYaml: { deploy: { namespace: other } } }));
-    const placeOf = (found: { namespace?: string } | null): string | undefined =>
-      ({ [namespace]: "context", [other]: "other" })[found?.namespace ?? ""];
-    const described = async (args: string[], options?: CliOptions): Promise<unknown> =>
-      placeOf((await cli.succeeds(["describe", "-o", "json", ...args], options)).json());
-    const inVariable = (name: string): CliOptions => ({ env: { FUNC_NAMESPACE: name } });
-
-    await table(async (row) => {
-      await row("describe NAME", "context", () => described(["hello"]));
-      await row("describe FUNC_NAMESPACE", "other", () => described(["hello"], inVariable(other)));
-      await row("describe -n", "other", () => described(["hello", "-n", other], inVariable(namespace)));
-      await row("describe --path", "other", () => described(["--path", dir]));
-      await row("list FUNC_NAMESPACE", ["other"], async () => (await listed(cli, [], inVariable(other))).map(placeOf));
-      await row("list -n", ["other"], async () => (await listed(cli, ["-n", other])).map(placeOf));
-      // The developer may not list the whole cluster, so what counts is that the CLI asks.
-      await row("list -A", true, async () => {
-        const proxy = own(await startApiProxy(cluster.kube));
-        await cli.run(["list", "--all-namespaces"], { access: proxy.access });
-        return proxy.calls.some((call) => call.verb === "list" && !call.namespace);
+    for (const [name, { wanted, funcYaml, env, flag = [] }] of Object.entries(cases)) {
+      await check.equal(name, [wanted], async () => {
+        const cwd = await cli.directory(nodeFunction({ name, funcYaml }));
+        await cli.succeeds(deployImage(pinned).concat(flag), { cwd, env });
+        const found = Object.entries(places).map(async ([place, namespace]) =>
+          (await cluster.find(knativeServices, { namespace, name })) ? place : [],
+        );
+        return (await Promise.all(found)).flat();
       });
-      await row("delete -n", "the context's stays", async () => {
-        await cli.succeeds(["delete", "hello", "-n", other]);
-        await there.gone();
-        return (await here.service()).metadata.deletionTimestamp ?? "the context's stays";
-      });
-    });
-  },
-);
-
-scenario(
-  "cli-delete-options",
-  {
-    title: "delete spares the rest with --all=false, and in a directory keeps its files and records the removal",
-    level: "should",
-    basis: "documented",
-    source: "knative/func v1.23, docs/reference/func_delete.md",
-    covers: ["delete --all", "FUNC_ALL", "func delete"],
-  },
-  async ({ cli, registry, cluster, workloads, namespace }) => {
-    const { pinned } = await registry.pushFunction();
-    const cwd = await cli.directory(nodeFunction({ funcYaml: { deploy: { namespace } } }));
-    const files = await readdir(cwd);
-    await cluster.create(secrets, { metadata: { name: "of-a-build", labels: { [FUNCTION_NAME_LABEL]: "hello" } } });
-    const secretAfter = async (args: string[], env?: Variables): Promise<string> => {
-      // A case that failed has left its Service.
-      const workload = (await cluster.find(knativeServices, "hello"))
-        ? workloads.get()
-        : await workloads.deploy(pinned);
-      await cli.succeeds(["delete", ...args], { cwd, env });
-      await workload.gone();
-      return (await cluster.find(secrets, "of-a-build")) ? "kept" : "removed";
-    };
-
-    await table(async (row) => {
-      await row("FUNC_ALL=false", "kept", () => secretAfter(["hello"], { FUNC_ALL: "false" }));
-      await row("--all=true", "removed", () => secretAfter(["--all=true"], { FUNC_ALL: "false" }));
-      await row("files", files, async () => (await readdir(cwd)).filter((file) => files.includes(file)));
-      await row("deploy.namespace", false, async () =>
-        Boolean((await cli.funcYaml<{ deploy?: { namespace?: string } }>(cwd)).deploy?.namespace),
-      );
-    });
-  },
-);
-
-scenario(
-  "build-registry-precedence",
-  {
-    title: "The registry is that of the flag, its variable, func.yaml or the global config, and an image wins over it",
-    level: "must",
-    basis: "documented",
-    source:
-      "knative/func v1.22.2, cmd/build_test.go: TestBuild_ConfigPrecedence; docs/reference/func_build.md: --image",
-    needs: ["cli:build", "env:registry-gateway"],
-    minutes: 10,
-    covers: [
-      ...["--registry", "FUNC_REGISTRY", "func.yaml registry", "config.yaml registry"],
-      ...["FUNC_CONFIG_FILE", "XDG_CONFIG_HOME", "--image"],
-    ],
-  },
-  async ({ cli, registry, runtime }) => {
-    const project = await registry.project();
-    await cli.login(project);
-    const at = (source: string): string => `${project.prefix}/${source}`;
-    const home = await cli.home();
-    await writeFiles(home, {
-      ".config/func/config.yaml": `registry: ${at("config")}\n`,
-      "xdg/func/config.yaml": `registry: ${at("xdg")}\n`,
-      "named.yaml": `registry: ${at("named")}\n`,
-    });
-    const cwd = await cli.directory(runtime.source());
-    const xdg = { XDG_CONFIG_HOME: join(home, "xdg") };
-    const variable = { FUNC_REGISTRY: at("variable") };
-    const cases: Record<string, { saved?: string; env?: Variables; args?: string[] }> = {
-      config: {},
-      xdg: { env: xdg },
-      named: { env: { ...xdg, FUNC_CONFIG_FILE: join(home, "named.yaml") } },
-      saved: { saved: at("saved") },
-      variable: { saved: at("saved"), env: variable },
-      flag: { saved: at("saved"), env: variable, args: ["--registry", at("flag")] },
-      image: { saved: at("saved"), env: variable, args: ["--image", `${at("image")}/hello:latest`] },
-    };
-
-    await table(async (row) => {
-      for (const [source, { saved, env, args = [] }] of Object.entries(cases)) {
-        await row(source, [source], async () => {
-          await writeFiles(cwd, { ...runtime.source({ registry: saved }), ".func": null });
-          const before = (await project.requests(IMAGE_PUSH)).length;
-          await cli.succeeds(...localBuild({ runtime }, ["build", "--push", ...args], cwd, env));
-          const pushes = (await project.requests(IMAGE_PUSH)).slice(before);
-          return [...new Set(pushes.map(({ repository }) => repository?.split("/").at(-2)))];
-        });
-      }
-    });
+    }
   },
 );

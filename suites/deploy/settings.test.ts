@@ -1,5 +1,16 @@
-import { configMaps, expect, FUNCTION_NAME_LABEL, knativeServices, suite, writeFiles } from "func-conformance";
-import { funcYamlText, prebuilt, refusal } from "../shared/developer.ts";
+import {
+  configMaps,
+  deployments,
+  expect,
+  FUNCTION_NAME_LABEL,
+  knativeServices,
+  nodeFunction,
+  type Resource,
+  suite,
+  writeFiles,
+} from "func-conformance";
+import { needsOf, plainDeployers } from "../shared/deployers.ts";
+import { expectRefusalNaming, funcYamlText, prebuilt, recorded, refusal } from "../shared/developer.ts";
 import { deployImage } from "../shared/images.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
@@ -11,28 +22,35 @@ scenario(
   {
     title: "A ready image is deployed as a labelled Knative Service, and a second deploy replaces it",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: --image, --build=false and --push=false",
     covers: ["func deploy", "--image", "--push", "func.yaml runtime"],
   },
-  async ({ cli, registry, workloads, namespace }) => {
+  async ({ check, cli, registry, workloads, namespace }) => {
     const { cwd, project, workload, deploy } = await prebuilt({ cli, registry, workloads });
 
     const { output } = await cli.succeeds(deploy, { cwd });
 
-    const service = await workload.service();
-    expect(service.metadata.labels).toMatchObject({
-      [FUNCTION_NAME_LABEL]: "hello",
-      "function.knative.dev/runtime": "node",
+    const { metadata, status } = await workload.service();
+    await check.equal("the name label", "hello", () => metadata.labels?.[FUNCTION_NAME_LABEL]);
+    await check.equal("the runtime label", "node", () => metadata.labels?.["function.knative.dev/runtime"], {
+      harm: "wrong-result",
     });
-    expect((await workload.invoke()).reply, "the answer").toBe("v1");
-    expect(output.includes(String(service.status?.url)), "whether the deploy printed the URL").toBe(true);
-    expect(await cli.funcYaml(cwd)).toMatchObject({ deploy: { namespace } });
+    await check.equal("the function answers", "v1", async () => (await workload.invoke()).reply);
+    await check("the URL is printed", { harm: "cosmetic" }, () => expect(output).toContain(String(status?.url)));
+    await check.equal(
+      "the namespace is recorded",
+      namespace,
+      async () => (await recorded(cli, cwd)).deploy?.namespace,
+      { harm: "wrong-result" },
+    );
 
     const { pinned } = await project.pushFunction({ reply: "v2", tag: "v2" });
-    await cli.succeeds(deployImage(pinned), { cwd });
-
-    expect((await workload.invoke()).reply, "the answer after the second deploy").toBe("v2");
+    await check.equal("a second deploy replaces it", "v2", async () => {
+      await cli.succeeds(deployImage(pinned), { cwd });
+      return (await workload.invoke()).reply;
+    });
   },
 );
 
@@ -41,11 +59,12 @@ scenario(
   {
     title: "Variables are added and removed, and come from flags, Secrets, ConfigMaps and the shell",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md: envs; func_deploy.md: --env",
     covers: ["--env", "func.yaml run.envs"],
   },
-  async ({ cli, registry, workloads, cluster }) => {
+  async ({ check, cli, registry, workloads, cluster }) => {
     await cluster.putSecret({ colour: "from a Secret" }, { name: "settings" });
     await cluster.create(configMaps, { metadata: { name: "defaults" }, data: { TEST_MAP: "from a ConfigMap" } });
     const envs = [
@@ -63,10 +82,15 @@ scenario(
     };
 
     await cli.succeeds([...deploy, "--env", "TEST_KEPT=a=b", "--env", "TEST_DROPPED=1"], options);
-    expect((await workload.invoke()).env).toEqual({ ...lasting, TEST_DROPPED: "1" });
+    const { env } = await workload.invoke();
+    const wanted = { ...lasting, TEST_DROPPED: "1" };
+    for (const [name, value] of Object.entries(wanted)) await check.equal(name, value, () => env[name]);
+    await check.equal("no others", [], () => Object.keys(env).filter((name) => !(name in wanted)));
 
-    await cli.succeeds([...deploy, "--env", "TEST_DROPPED-"], options);
-    expect((await workload.invoke()).env, "the variables after one was removed").toEqual(lasting);
+    await check.equal("--env NAME- removes one", lasting, async () => {
+      await cli.succeeds([...deploy, "--env", "TEST_DROPPED-"], options);
+      return (await workload.invoke()).env;
+    });
   },
 );
 
@@ -75,12 +99,13 @@ scenario(
   {
     title: "Labels in func.yaml reach the Service, and leave it when they are removed",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source:
       "knative/func v1.22.2, docs/reference/func_yaml.md: labels; e2e/e2e_metadata_test.go: TestMetadata_Labels_Remove",
     covers: ["func.yaml deploy.labels"],
   },
-  async ({ cli, registry, workloads }) => {
+  async ({ check, cli, registry, workloads }) => {
     const labels = [
       { key: "team", value: "blue" },
       { key: "stage", value: "trial" },
@@ -89,16 +114,17 @@ scenario(
 
     await cli.succeeds(deploy, { cwd });
     const { metadata, spec } = await workload.service();
-    for (const found of [metadata.labels, spec.template.metadata?.labels]) {
-      expect(found).toMatchObject({ team: "blue", stage: "trial" });
-    }
+    const ours = ({ team, stage }: Record<string, string> = {}): object => ({ team, stage });
+    await check.equal("on the Service", { team: "blue", stage: "trial" }, () => ours(metadata.labels));
+    await check.equal("on the revision", { team: "blue", stage: "trial" }, () => ours(spec.template.metadata?.labels));
 
     await writeFiles(cwd, {
       "func.yaml": `specVersion: 0.36.0\n${HEAD}deploy:\n  labels: [{key: team, value: blue}]\n`,
     });
-    await cli.succeeds(deploy, { cwd });
-    const { team, stage } = (await workload.service()).metadata.labels ?? {};
-    expect({ team, stage }, "the labels after one was removed").toEqual({ team: "blue" });
+    await check.equal("after one was removed", { team: "blue" }, async () => {
+      await cli.succeeds(deploy, { cwd });
+      return ours((await workload.service()).metadata.labels);
+    });
   },
 );
 
@@ -107,11 +133,12 @@ scenario(
   {
     title: "Secrets and ConfigMaps in func.yaml are mounted at their paths",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md: volumes",
     covers: ["func.yaml run.volumes.secret", "func.yaml run.volumes.configMap", "func.yaml run.volumes.path"],
   },
-  async ({ cli, registry, workloads, cluster }) => {
+  async ({ check, cli, registry, workloads, cluster }) => {
     await cluster.putSecret({ key: "value" }, { name: "keys" });
     await cluster.create(configMaps, { metadata: { name: "pages" }, data: { key: "value" } });
     const run = {
@@ -129,48 +156,9 @@ scenario(
       const volume = volumes?.find((candidate) => candidate.name === name);
       return { path: mountPath, secret: volume?.secret?.secretName, configMap: volume?.configMap?.name };
     });
-    const asked = run.volumes.map(({ path }) => mounted.find((mount) => mount.path === path));
-    expect(asked, "what is mounted").toEqual(run.volumes);
-  },
-);
-
-scenario(
-  "deploy-scale-options",
-  {
-    title: "Scale and resource options reach the revision",
-    level: "must",
-    basis: "documented",
-    source: "knative/func v1.22.2, docs/reference/func_yaml.md: options",
-    covers: [
-      "func.yaml deploy.options.scale.min",
-      "func.yaml deploy.options.scale.max",
-      "func.yaml deploy.options.scale.target",
-      "func.yaml deploy.options.resources.limits.memory",
-      "func.yaml deploy.options.resources.limits.concurrency",
-    ],
-  },
-  async ({ cli, registry, workloads }) => {
-    const options = {
-      scale: { min: 1, max: 3, target: 7.5 },
-      resources: { limits: { memory: "256Mi", concurrency: 10 } },
-    };
-    const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads }, { deploy: { options } });
-
-    await cli.succeeds(deploy, { cwd });
-
-    const { metadata, spec } = (await workload.service()).spec.template;
-    const setting = (key: string): string | undefined => metadata?.annotations?.[`autoscaling.knative.dev/${key}`];
-    // Knative takes both spellings.
-    const settings = [
-      setting("min-scale") ?? setting("minScale"),
-      setting("max-scale") ?? setting("maxScale"),
-      setting("target"),
-    ];
-    expect(settings.map(Number), "the least and most replicas, and the target").toEqual([1, 3, 7.5]);
-    expect(spec).toMatchObject({
-      containerConcurrency: 10,
-      containers: [{ resources: { limits: { memory: "256Mi" } } }],
-    });
+    const [secret, configMap] = run.volumes;
+    await check.equal("a Secret", secret, () => mounted.find(({ path }) => path === secret?.path));
+    await check.equal("a ConfigMap", configMap, () => mounted.find(({ path }) => path === configMap?.path));
   },
 );
 
@@ -179,18 +167,19 @@ scenario(
   {
     title: "A func.yaml of an older specVersion is deployed with its settings",
     level: "must",
+    harm: "data-loss",
     basis: "documented",
     source: "knative/func v1.22.2, pkg/functions/function_migrations_unit_test.go: TestMigrateToSpecs",
     covers: ["func.yaml specVersion"],
   },
-  async ({ cli, registry, workloads }) => {
+  async ({ check, cli, registry, workloads }) => {
     const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads });
     await writeFiles(cwd, { "func.yaml": `specVersion: 0.25.0\n${HEAD}envs:\n- name: TEST_OLD\n  value: kept\n` });
 
     await cli.succeeds(deploy, { cwd });
 
-    expect((await workload.invoke()).env, "the function's variables").toEqual({ TEST_OLD: "kept" });
-    expect((await funcYamlText(cwd)).includes("TEST_OLD"), "whether func.yaml still has the variable").toBe(true);
+    await check.equal("the function has the variable", { TEST_OLD: "kept" }, async () => (await workload.invoke()).env);
+    await check.equal("func.yaml keeps it", "TEST_OLD", async () => (await funcYamlText(cwd)).match(/TEST_OLD/)?.[0]);
   },
 );
 
@@ -199,6 +188,7 @@ scenario(
   {
     title: "A deploy keeps the comments in func.yaml",
     level: "should",
+    harm: "data-loss",
     basis: "advice",
     source: "People edit func.yaml by hand, and their comments say why a setting is there",
   },
@@ -208,7 +198,7 @@ scenario(
 
     await cli.succeeds(deploy, { cwd });
 
-    expect(await cli.funcYaml(cwd)).toMatchObject({ deploy: { namespace } });
+    expect((await recorded(cli, cwd)).deploy?.namespace, "the recorded namespace").toBe(namespace);
     expect((await funcYamlText(cwd)).match(/# Ask.*/)?.[0], "the comment").toBe(
       "# Ask the blue team before renaming this.",
     );
@@ -218,20 +208,38 @@ scenario(
 scenario(
   "deploy-missing-reference",
   {
-    title: "A deploy that refers to an absent Secret fails by name, and creates no Service",
+    title: "A deploy that refers to an absent Secret fails by name and creates nothing, with any deployer",
     level: "should",
+    harm: "wrong-result",
     basis: "expected",
     source:
       "Fixed in knative/func v1.23, pkg/deployer/testing/integration_test_helper.go: TestInt_ResourceValidationOnFirstDeploy",
+    replaces: ["raw-missing-reference", "keda-missing-reference"],
   },
-  async ({ cli, registry, workloads, cluster }) => {
-    const run = { startTimeout: "5s", envs: [{ name: "TEST_KEY", value: "{{ secret:forgotten:key }}" }] };
-    const { cwd, deploy } = await prebuilt({ cli, registry, workloads }, { run });
+  async (fixtures) => {
+    const { check, cli, cluster } = fixtures;
+    const { deploy } = await prebuilt(fixtures);
+    const run = { envs: [{ name: "TEST_KEY", value: "{{ secret:forgotten:key }}" }] };
+    const ways = [
+      { name: "knative", kind: knativeServices as Resource, flags: [], needs: [] },
+      ...plainDeployers.map((deployer) => {
+        const { name } = deployer;
+        return { name, kind: deployments as Resource, flags: ["--deployer", name], needs: needsOf("cli", deployer) };
+      }),
+    ];
 
-    const output = refusal(await cli.run(deploy, { cwd }), "an absent Secret");
+    for (const { name, kind, flags, needs } of ways) {
+      await check(name, { needs }, async () => {
+        const cwd = await cli.directory(nodeFunction({ name, funcYaml: { run } }));
+        const { finished, kill } = await cli.start([...deploy, ...flags], { cwd });
+        // A CLI that has not checked would wait for minutes.
+        await Promise.race([finished, cluster.until(kind, name, "appear", Boolean)]);
+        kill("SIGKILL");
 
-    expect((await cluster.list(knativeServices)).length, "the number of Services").toBe(0);
-    expect(output.includes("forgotten"), "whether the error names the Secret").toBe(true);
+        expect((await cluster.find(kind, name)) ? kind.kind : "nothing", "what was created").toBe("nothing");
+        expectRefusalNaming(await finished, "an absent Secret", "forgotten");
+      });
+    }
   },
 );
 
@@ -240,17 +248,18 @@ scenario(
   {
     title: "A revision that cannot start fails the deploy, and the old one keeps serving",
     level: "must",
+    harm: "wrong-result",
     basis: "expected",
     source: "A command whose work failed exits with an error, and Knative keeps traffic on the last ready revision",
   },
-  async ({ cli, registry, workloads }) => {
+  async ({ check, cli, registry, workloads }) => {
     const { cwd, project, workload, deploy } = await prebuilt({ cli, registry, workloads });
     await cli.succeeds(deploy, { cwd });
 
     const result = await cli.run(deployImage(`${project.prefix}/hello:never-pushed`), { cwd });
 
-    refusal(result, "an image that does not exist");
-    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+    await check("the deploy fails", () => refusal(result, "an image that does not exist"));
+    await check.equal("the old revision serves", "v1", async () => (await workload.invoke()).reply, { harm: "outage" });
   },
 );
 
@@ -259,20 +268,30 @@ scenario(
   {
     title: "A function moves to another namespace, whether or not its old Service is still there",
     level: "should",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, cmd/deploy_test.go: TestDeploy_NoErrorOnOldFunctionNotFound",
     covers: ["deploy --namespace", "func.yaml deploy.namespace"],
   },
-  async ({ cli, registry, workloads, cluster, namespace }) => {
+  async ({ check, cli, registry, workloads, cluster, namespace }) => {
     const other = await cluster.newNamespace();
     await cli.grant(other);
-    const { cwd, workload, deploy } = await prebuilt({ cli, registry, workloads }, { deploy: { namespace: other } });
+    const { cwd, deploy } = await prebuilt({ cli, registry, workloads }, { deploy: { namespace: other } });
 
-    await cli.succeeds([...deploy, "--namespace", namespace], { cwd });
-    await workload.ready();
+    await check("the old Service has gone", async () => {
+      await cli.succeeds([...deploy, "--namespace", namespace], { cwd });
+      await workloads.get().ready();
+    });
 
-    await cli.succeeds([...deploy, "--namespace", other], { cwd });
-    await workloads.get({ namespace: other, name: "hello" }).ready();
-    await workload.gone();
+    const name = "still-there";
+    const second = { cwd: await cli.directory(nodeFunction({ name })) };
+    await cli.succeeds([...deploy, "--namespace", namespace], second);
+    await check("the old Service is there", async () => {
+      await cli.succeeds([...deploy, "--namespace", other], second);
+      await workloads.get({ namespace: other, name }).ready();
+    });
+    await check("the old Service is removed", { after: "the old Service is there", harm: "wrong-result" }, () =>
+      workloads.get(name).gone(),
+    );
   },
 );

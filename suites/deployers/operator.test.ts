@@ -1,6 +1,6 @@
 import { coreServices, deployments, expect, rawDeployer, suite } from "func-conformance";
+import { deployersOf, needsOf, plainDeployers } from "../shared/deployers.ts";
 import { deployPlain, invokeInside, rolledOut } from "../shared/in-cluster.ts";
-import { deployersOf, needsOf, plainDeployers } from "./deployers.ts";
 
 const scenario = suite("deployers", { judges: ["operator", "operatorCli"] });
 
@@ -12,12 +12,13 @@ for (const deployer of plainDeployers) {
       title: `An outdated function of the ${name} deployer is rebuilt once, with the operator's own rights, and keeps its deployer`,
       // Upstream calls its support for keda experimental.
       level: name === "raw" ? "must" : "should",
+      harm: "outage",
       basis: "documented",
       source: "func-operator v0.3.2, docs/architecture.md: the supported deployers; its end-to-end tests run with each",
       needs: ["operator:builds", ...needsOf("operator", deployer)],
     },
     async (fixtures) => {
-      const { functions, middleware, timeline, environment } = fixtures;
+      const { check, functions, middleware, timeline } = fixtures;
       const hello = await functions.published({ funcYaml: { deploy: { deployer: name } } });
       const outdated = { middleware: middleware.previous, commit: hello.repository.head };
       const url = deployer.urlOf(
@@ -28,13 +29,18 @@ for (const deployer of plainDeployers) {
 
       await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate" });
       const { status } = await resource.reaches("Ready");
-      expect(await deployersOf(fixtures), "the deployers in use").toEqual([name]);
-      await rolledOut(fixtures);
-      expect(await invokeInside(fixtures, url)).toMatchObject({ middleware: expect.toBeOneOf(middleware.rebuilt) });
-      if (environment.has("operator:status-details"))
-        expect(status?.deployment?.deployer, "the deployer in the status").toBe(name);
+      const wrongResult = { harm: "wrong-result" } as const;
+      await check.equal("it keeps its deployer", [name], () => deployersOf(fixtures), wrongResult);
+      await check("it runs the new middleware", async () => {
+        await rolledOut(fixtures);
+        expect((await invokeInside(fixtures, url)).middleware, "the middleware").toBeOneOf(middleware.rebuilt);
+      });
+      await check.equal("the status names the deployer", name, () => status?.deployment?.deployer, {
+        ...wrongResult,
+        needs: ["operator:status-details"],
+      });
       await timeline.settled();
-      expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
+      await check.equal("one build", 1, async () => (await hello.workload.builds()).length, wrongResult);
     },
   );
 }
@@ -44,12 +50,13 @@ scenario(
   {
     title: "A raw function that the operator deployed goes with its Function",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "An operator that removes what it deployed should do so whichever deployer func.yaml names",
     needs: ["operator:builds", "operator:first-deploy", ...needsOf("operator", rawDeployer)],
   },
   async (fixtures) => {
-    const { functions, cluster } = fixtures;
+    const { check, functions, cluster } = fixtures;
     const hello = await functions.published({ funcYaml: { deploy: { deployer: "raw" } } });
     const resource = await functions.manage(hello, { owner: "operator" });
     await resource.reaches("Ready");
@@ -58,7 +65,9 @@ scenario(
     await resource.delete();
 
     await resource.gone();
-    expect(await cluster.find(deployments, "hello").then(Boolean), "whether the Deployment is left").toBe(false);
-    await cluster.gone(coreServices, "hello");
+    await check.equal("the Deployment has gone by then", "gone", async () =>
+      (await cluster.find(deployments, "hello")) ? "left" : "gone",
+    );
+    await check("the Service goes", () => cluster.gone(coreServices, "hello"));
   },
 );

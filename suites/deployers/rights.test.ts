@@ -1,9 +1,8 @@
 import { deployments, expect, rawDeployer, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
-import { listed, prebuilt } from "../shared/developer.ts";
-import { deployersOf, described, needsOf, plainDeployers } from "./deployers.ts";
+import { deployersOf, needsOf, plainDeployers } from "../shared/deployers.ts";
+import { described, listed, prebuilt } from "../shared/developer.ts";
 
-const scenario = suite("deployers", { judges: ["cli"], operator: "none", basis: "expected" });
+const scenario = suite("deployers", { judges: ["cli"], operator: "none", basis: "expected", harm: "outage" });
 
 const EVENTING = { apiGroups: ["eventing.knative.dev"], resources: ["*"], verbs: ["*"] };
 
@@ -19,21 +18,18 @@ for (const deployer of plainDeployers) {
       needs: needsOf("cli", deployer),
     },
     async (fixtures) => {
-      const { cli, cluster } = fixtures;
+      const { check, cli, cluster } = fixtures;
       await cli.limitTo([...deployer.rules, EVENTING]);
       const { cwd, deploy } = await prebuilt(fixtures);
 
       await cli.succeeds([...deploy, "--deployer", name], { cwd });
 
       expect(await deployersOf(fixtures), "the deployers in use").toEqual([name]);
-      await table(async (row) => {
-        await row("list", ["hello"], async () => (await listed(cli)).map((item) => item.name));
-        await row("describe", name, async () => (await described(fixtures, cwd)).deployer);
-        await row("delete", "gone", async () => {
-          await cli.succeeds(["delete"], { cwd });
-          await cluster.gone(deployments, "hello");
-          return "gone";
-        });
+      await check.equal("list", ["hello"], async () => (await listed(cli)).map((item) => item.name));
+      await check.equal("describe", name, async () => (await described(cli, [], { cwd })).deployer);
+      await check("delete", async () => {
+        await cli.succeeds(["delete"], { cwd });
+        await cluster.gone(deployments, "hello");
       });
     },
   );

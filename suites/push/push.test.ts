@@ -1,8 +1,7 @@
 import { chmod } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { type Account, expect, type Fixtures, type RegistryProject, suite, writeFiles } from "func-conformance";
-import { table } from "../deploy/table.ts";
-import { localBuild, refusal } from "../shared/developer.ts";
+import { expectRefusalNaming, localBuild, refusal } from "../shared/developer.ts";
 import { push, whoPushed } from "./pushing.ts";
 
 const scenario = suite("deploy", {
@@ -58,7 +57,7 @@ interface Logins {
 
 /** Builds and pushes once for each case, as a developer who has only that case's logins. */
 function pushesWith(cases: Record<string, Logins>): (fixtures: Fixtures) => Promise<void> {
-  return async ({ cli, registry, runtime }) => {
+  return async ({ check, cli, registry, runtime }) => {
     const cwd = await cli.directory(runtime.source());
     const pusherOf = async (logins: Logins): Promise<string[]> => {
       const { files = {}, helper, args = [], env = {}, userFlags, userVariables } = logins;
@@ -86,9 +85,8 @@ function pushesWith(cases: Record<string, Logins>): (fixtures: Fixtures) => Prom
 
       return whoPushed(project, accounts);
     };
-    await table(async (row) => {
-      for (const [name, logins] of Object.entries(cases)) await row(name, [logins.wanted], () => pusherOf(logins));
-    });
+    for (const [name, logins] of Object.entries(cases))
+      await check.equal(name, [logins.wanted], () => pusherOf(logins));
   };
 }
 
@@ -100,21 +98,22 @@ scenario(
   {
     title: "The login in the docker config is used with Basic and with Bearer registries",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, pkg/creds/credentials_test.go: TestNewCredentialsProvider",
     needs: ["env:registry-hosts"],
     covers: ["~/.docker/config.json"],
   },
-  async ({ cli, registry, runtime }) => {
+  async ({ check, cli, registry, runtime }) => {
     const cwd = await cli.directory(runtime.source());
     for (const challenge of ["basic", "bearer"] as const) {
       const project = await registry.project({ ownHost: { challenge } });
       await cli.login(project);
 
-      await cli.succeeds(...localBuild({ runtime }, push(project), cwd));
-
-      const who = await whoPushed(project, { saved: project.account });
-      expect(who, `who pushed to the ${challenge} registry`).toEqual(["saved"]);
+      await check.equal(challenge, ["saved"], async () => {
+        await cli.succeeds(...localBuild({ runtime }, push(project), cwd));
+        return whoPushed(project, { saved: project.account });
+      });
     }
   },
 );
@@ -124,6 +123,7 @@ scenario(
   {
     title: "FUNC_USERNAME and FUNC_PASSWORD win over a saved login, and their flags win over them",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md; e2e/e2e_credentials_test.go",
     covers: ["--username", "--password", "FUNC_USERNAME", "FUNC_PASSWORD"],
@@ -140,6 +140,7 @@ scenario(
   {
     title: "The login in the file that --registry-authfile names is used",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, pkg/creds/credentials_test.go: TestCredentialsFromAuthfile",
     covers: ["--registry-authfile", "FUNC_REGISTRY_AUTHFILE"],
@@ -164,6 +165,7 @@ scenario(
   {
     title: "The credential helper that the docker config names is used",
     level: "should",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, pkg/creds/credentials_test.go: TestNewCredentialsProvider",
     covers: ["credsStore", "credHelpers"],
@@ -186,10 +188,11 @@ scenario(
   {
     title: "A credential helper that fails is named, and an auth file takes its place",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source: "A locked keychain is then easy to recognise, and does not stop a user who has another login",
   },
-  async ({ cli, registry, runtime }) => {
+  async ({ check, cli, registry, runtime }) => {
     const project = await registry.project();
     const cwd = await cli.directory(runtime.source());
     const env = await keepInVault(cli, project, { home: await cli.home(), account: project.account, config: STORE });
@@ -198,12 +201,18 @@ scenario(
     const flags = await authFile(cli, project, file);
 
     const result = await cli.run(...localBuild({ runtime }, push(project), cwd, env));
-    const error = refusal(result, "a credential helper that fails");
-    await cli.succeeds(...localBuild({ runtime }, [...push(project), ...flags], cwd, env));
 
-    const named = { helper: error.includes("docker-credential-vault"), registry: error.includes(project.host) };
-    expect(named, "what the error names").toEqual({ helper: true, registry: true });
-    expect(await whoPushed(project, { helper: project.account, file }), "who pushed").toEqual(["file"]);
+    const what = "a credential helper that fails";
+    await check("the push fails", () => refusal(result, what));
+    const wording = { after: "the push fails", harm: "cosmetic" } as const;
+    await check("the error names the helper", wording, () =>
+      expectRefusalNaming(result, what, "docker-credential-vault"),
+    );
+    await check("the error names the registry", wording, () => expectRefusalNaming(result, what, project.host));
+    await check.equal("an auth file takes its place", ["file"], async () => {
+      await cli.succeeds(...localBuild({ runtime }, [...push(project), ...flags], cwd, env));
+      return whoPushed(project, { helper: project.account, file });
+    });
   },
 );
 
@@ -212,6 +221,7 @@ scenario(
   {
     title: "A login is found in func's, podman's and docker's files, and one that may not push is passed over",
     level: "should",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, pkg/creds/credentials_test.go: TestNewCredentialsProvider; containers-auth.json(5)",
     covers: [
@@ -237,12 +247,13 @@ scenario(
   {
     title: "A token in FUNC_TOKEN is enough to push, and --token wins over it",
     level: "should",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_build.md: --token",
     needs: ["env:registry-hosts"],
     covers: ["FUNC_TOKEN", "--token"],
   },
-  async ({ cli, registry, runtime, plant, signal }) => {
+  async ({ check, cli, registry, runtime, plant, signal }) => {
     const project = await registry.project({ ownHost: { challenge: "bearer" } });
     const challenge = (await fetch(`http://${project.host}/v2/`, { signal })).headers.get("www-authenticate") ?? "";
     const scope = `repository:${project.prefix.slice(project.host.length + 1)}/hello:pull,push`;
@@ -259,10 +270,13 @@ scenario(
     // Upstream does not say whether it is an identity token, for which a password serves here, or a bearer token.
     const takesIdentity = (await cli.run(...line(accounts.variable.password))).code === 0;
     const tokenOf = async (account: Account): Promise<string> => (takesIdentity ? account.password : bearerOf(account));
-    if (!takesIdentity) await cli.succeeds(...line(await tokenOf(accounts.variable)));
-    expect(await whoPushed(project, accounts), "who pushed").toEqual(["variable"]);
-
-    await cli.succeeds(...line(await tokenOf(accounts.variable), "--token", await tokenOf(accounts.flag)));
-    expect(await whoPushed(project, accounts), "who has pushed by now").toContain("flag");
+    await check.equal("FUNC_TOKEN", ["variable"], async () => {
+      if (!takesIdentity) await cli.succeeds(...line(await tokenOf(accounts.variable)));
+      return whoPushed(project, accounts);
+    });
+    await check("--token", async () => {
+      await cli.succeeds(...line(await tokenOf(accounts.variable), "--token", await tokenOf(accounts.flag)));
+      expect(await whoPushed(project, accounts), "who has pushed by now").toContain("flag");
+    });
   },
 );

@@ -1,7 +1,6 @@
 // The volume that a remote build works on.
 
 import { expect, type Fixtures, type Published, suite, volumeClaims } from "func-conformance";
-import { table } from "../deploy/table.ts";
 import { untilRun } from "./until-run.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });
@@ -19,7 +18,12 @@ async function claimsOf(
   env?: Record<string, string>,
 ): Promise<{ size: string | undefined; storageClass: string | undefined }[]> {
   await fixtures.cli.login(project);
-  const deploy = { name, args: ["--git-url", repository.url, ...args], cwd: await repository.checkout(), env };
+  const deploy = {
+    name,
+    args: [...fixtures.cli.gitFlags({ url: repository.url }), ...args],
+    cwd: await repository.checkout(),
+    env,
+  };
   return untilRun(fixtures, deploy, async ({ spec: { workspaces = [] } }) => {
     const claims = new Map<string, ClaimSpec>();
     for (const workspace of workspaces) {
@@ -41,6 +45,7 @@ scenario(
   {
     title: "A remote build works on a claim of the size and storage class that were asked for",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: --pvc-size and --remote-storage-class",
     covers: [
@@ -49,18 +54,17 @@ scenario(
     ],
   },
   async (fixtures) => {
+    const { check } = fixtures;
     const funcYaml = { build: { pvcSize: "1100Mi", remoteStorageClass: "saved" } };
     const claims = async (name: string, args?: string[], env?: Record<string, string>): Promise<unknown> =>
       claimsOf(fixtures, await fixtures.functions.published({ name, funcYaml }), args, env);
     const variable = { FUNC_PVC_SIZE: "1200Mi" };
 
-    await table(async (row) => {
-      await row("func.yaml", [{ size: "1100Mi", storageClass: "saved" }], () => claims("saved"));
-      await row("variable", [{ size: "1200Mi", storageClass: "saved" }], () => claims("variable", [], variable));
-      await row("flags", [{ size: "1300Mi", storageClass: "flag" }], () =>
-        claims("flag", ["--pvc-size", "1300Mi", "--remote-storage-class", "flag"], variable),
-      );
-    });
+    await check.equal("func.yaml", [{ size: "1100Mi", storageClass: "saved" }], () => claims("saved"));
+    await check.equal("variable", [{ size: "1200Mi", storageClass: "saved" }], () => claims("variable", [], variable));
+    await check.equal("flags", [{ size: "1300Mi", storageClass: "flag" }], () =>
+      claims("flag", ["--pvc-size", "1300Mi", "--remote-storage-class", "flag"], variable),
+    );
   },
 );
 
@@ -74,6 +78,7 @@ scenario(
   {
     title: "Any claim that a remote build gets without being asked has room for a build: 750Mi or more",
     level: "should",
+    harm: "outage",
     basis: "expected",
     source: "Fixed in knative/func v1.23, pkg/pipelines/tekton/pipelines_provider.go: 256Mi filled up",
   },
@@ -90,15 +95,17 @@ scenario(
   {
     title: "A larger --pvc-size also holds for a function that has been built before",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source: "A user passes that flag after a build has run out of space, so by then the smaller claim exists",
   },
   async (fixtures) => {
+    const { check } = fixtures;
     const hello = await fixtures.functions.published();
     const sizes = async (size: string): Promise<unknown> =>
       (await claimsOf(fixtures, hello, ["--pvc-size", size])).map((claim) => claim.size);
 
-    expect(await sizes("1Gi"), "the first build's claims").toEqual(["1Gi"]);
-    expect(await sizes("2Gi"), "the second build's claims").toEqual(["2Gi"]);
+    await check.equal("the first build", ["1Gi"], () => sizes("1Gi"));
+    await check.equal("the second build", ["2Gi"], () => sizes("2Gi"), { after: "the first build" });
   },
 );

@@ -11,9 +11,16 @@ import {
   startApiProxy,
   suite,
 } from "func-conformance";
-import { table } from "../deploy/table.ts";
-import { during, funcYamlText, refusal, type Started } from "../shared/developer.ts";
+import {
+  during,
+  expectRefusalNaming,
+  expectSuccess,
+  funcYamlText,
+  refusal,
+  type Started,
+} from "../shared/developer.ts";
 import { IMAGE_PUSH } from "../shared/images.ts";
+import { REPEATABLE } from "./repeatable.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
 const withFaults = suite("deploy", {
@@ -34,7 +41,7 @@ async function fromGit(
 ): Promise<FromGit> {
   const hello = await functions.published(options);
   await cli.login(hello.project);
-  const deploy = ["deploy", "--remote", "--git-url", hello.repository.url];
+  const deploy = ["deploy", "--remote", ...cli.gitFlags({ url: hello.repository.url })];
   return { ...hello, deploy, cwd: await hello.repository.checkout() };
 }
 
@@ -55,25 +62,27 @@ withFaults(
   {
     title: "A build that the registry refuses fails the deploy with the cause, and the old revision keeps serving",
     level: "should",
+    harm: "wrong-result",
     basis: "expected",
     source: "A command whose work failed exits with an error, and passes on the cause",
   },
-  async ({ cli, functions }) => {
+  async ({ check, cli, functions }) => {
     const { project, workload, deploy, cwd } = await fromGit({ cli, functions });
-    await cli.succeeds(deploy, { cwd });
+    await cli.succeeds([...deploy, ...REPEATABLE], { cwd });
     await project.setFaults([{ match: IMAGE_PUSH, effect: { kind: "status", status: 403 } }]);
 
-    const output = refusal(await cli.run(deploy, { cwd }), "a second build, which the registry refused");
+    const result = await cli.run([...deploy, ...REPEATABLE], { cwd });
 
-    if ((await project.requests({ ...IMAGE_PUSH, status: 403 })).length === 0) {
+    const what = "a second build, which the registry refused";
+    await check("the deploy fails at the push", async () => {
+      const output = refusal(result, what);
+      if ((await project.requests({ ...IMAGE_PUSH, status: 403 })).length > 0) return;
       throw new Failure(`The second func deploy failed before its push.\n\n${output}`, { seen: errorLine(output) });
-    }
-    if (!/\b403\b|authori[sz]ed|denied|forbidden/i.test(output)) {
-      throw new Failure(`func deploy did not pass on the registry's refusal.\n\n${output}`, {
-        seen: errorLine(output),
-      });
-    }
-    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+    });
+    await check("the error gives the cause", { after: "the deploy fails at the push", harm: "cosmetic" }, () =>
+      expectRefusalNaming(result, what, /\b403\b|authori[sz]ed|denied|forbidden/i),
+    );
+    await check.equal("the old revision serves", "v1", async () => (await workload.invoke()).reply, { harm: "outage" });
   },
 );
 
@@ -82,6 +91,7 @@ withFaults(
   {
     title: "A remote deploy that fails leaves func.yaml as it was",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "func.yaml then never records settings that did not reach the cluster",
   },
@@ -102,13 +112,14 @@ withFaults(
   {
     title: "--registry-insecure also holds for the build on the cluster, with either builder",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source:
       "knative/func v1.22.2, pkg/functions/client_registry_insecure_test.go: TestClient_RunPipeline_RegistryInsecureFromClient",
     needs: ["env:registry-hosts"],
     covers: ["--registry-insecure"],
   },
-  async ({ cli, functions, registry }) => {
+  async ({ check, cli, functions, registry }) => {
     const pushesWithLogin = async (builder: string): Promise<boolean> => {
       const project = await registry.project({ ownHost: { tls: true } });
       const { deploy, cwd } = await fromGit({ cli, functions }, { name: `with-${builder}`, registry: project });
@@ -118,9 +129,7 @@ withFaults(
       return username === project.account.username;
     };
 
-    await table(async (row) => {
-      for (const builder of ["pack", "s2i"]) await row(builder, true, () => pushesWithLogin(builder));
-    });
+    for (const builder of ["pack", "s2i"]) await check.equal(builder, true, () => pushesWithLogin(builder));
   },
 );
 
@@ -129,6 +138,7 @@ withFaults(
   {
     title: "The deploy fails, and does not hang, when its PipelineRun is deleted",
     level: "should",
+    harm: "outage",
     basis: "expected",
     source: "No hang: a command that waits for ever also holds one of the operator's workers for ever",
   },
@@ -146,17 +156,19 @@ withFaults(
   {
     title: "Interrupting the deploy stops its build",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "A build that is left running deploys what the user has just called off",
   },
-  async ({ cli, functions, cluster }) => {
+  async ({ check, cli, functions, cluster }) => {
     const { started } = await heldBuild(cli, await fromGit({ cli, functions }));
 
     started.kill("SIGINT");
 
-    expect((await started.finished).code, "the exit code").toBe(130);
+    const { code } = await started.finished;
+    await check.equal("the exit code", 130, () => code, { harm: "cosmetic" });
     const ended = (run: PipelineRun): boolean => conditionOf(run, "Succeeded")?.status === "False";
-    await cluster.untilList(pipelineRuns, "the build end", (runs) => runs.every(ended));
+    await check("the build ends", () => cluster.untilList(pipelineRuns, "the build end", (runs) => runs.every(ended)));
   },
 );
 
@@ -165,10 +177,11 @@ withFaults(
   {
     title: "A deploy that is killed and run again follows the same build",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "Two builds of one function share a volume, and race to deploy",
   },
-  async ({ cli, functions, cluster, timeline, own }) => {
+  async ({ check, cli, functions, cluster, timeline, own }) => {
     const hello = await fromGit({ cli, functions });
     const { started } = await heldBuild(cli, hello);
     started.kill("SIGKILL");
@@ -181,10 +194,17 @@ withFaults(
     await during(again, timeline.waitFor("a request about PipelineRuns", looks));
     await hello.project.setFaults([]);
 
-    const { code, output } = await again.finished;
-    expect(code === 0 ? "none" : `${code}: ${errorLine(output)}`, "the second deploy's error").toBe("none");
-    expect((await hello.workload.builds()).length, "the number of builds").toBe(1);
-    expect(await hello.workload.invoke()).toMatchObject({ reply: "v1" });
+    const result = await again.finished;
+    await check.equal("one build", 1, async () => (await hello.workload.builds()).length);
+    await check.equal(
+      "the second deploy serves",
+      "v1",
+      async () => {
+        expectSuccess(result);
+        return (await hello.workload.invoke()).reply;
+      },
+      { harm: "outage" },
+    );
   },
 );
 
@@ -193,6 +213,7 @@ scenario(
   {
     title: "The deploy sees its build finish although it cannot watch it",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source: "Proxies cut watches, and a build that succeeds should not be lost to that",
     needs: ["cli:remote-build"],
@@ -205,7 +226,7 @@ scenario(
 
     await cli.succeeds(deploy, { cwd, access: proxy.access });
 
-    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+    expect((await workload.invoke()).reply, "the answer").toBe("v1");
   },
 );
 
@@ -214,6 +235,7 @@ scenario(
   {
     title: "The pipeline names no resolver that downloads its steps",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source: "A cluster with no way out to the internet can then build too",
   },

@@ -1,8 +1,17 @@
 // Builds on the cluster from a git repository.
 import { join } from "node:path";
-import { configMaps, errorLine, expect, type Fixtures, nodeFunction, serviceAccounts, suite } from "func-conformance";
-import { table } from "../deploy/table.ts";
-import { COMMIT_LABEL, commitNamed, labelsOf, refusal, unmanaged } from "../shared/developer.ts";
+import {
+  configMaps,
+  errorLine,
+  expect,
+  type Fixtures,
+  intentOf,
+  nodeFunction,
+  serviceAccounts,
+  suite,
+} from "func-conformance";
+import { COMMIT_LABEL, commitNamed, funcYamlText, labelsOf, refusal, unmanaged } from "../shared/developer.ts";
+import { REPEATABLE } from "./repeatable.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });
 
@@ -13,7 +22,7 @@ function buildsBranch(branch: string, dir?: string): (fixtures: Fixtures) => Pro
     await repository.commit(source({ reply: "the branch" }), { branch });
     await cli.login(project);
     const cwd = join(await repository.checkout(branch), dir ?? ".");
-    const from = ["--git-url", repository.url, "--git-branch", branch, ...(dir ? ["--git-dir", dir] : [])];
+    const from = cli.gitFlags({ url: repository.url, ref: branch, dir });
 
     await cli.succeeds(["deploy", "--remote", ...from, ...unmanaged({ environment })], { cwd });
 
@@ -26,6 +35,7 @@ scenario(
   {
     title: "A branch and a subdirectory of a repository are built on the cluster",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: --git-url, --git-branch and --git-dir",
     covers: ["--git-branch", "--git-dir"],
@@ -38,6 +48,7 @@ scenario(
   {
     title: "A branch whose name looks like a number is built on the cluster",
     level: "should",
+    harm: "outage",
     basis: "expected",
     source: "A branch's name is text, and release branches are often named like 1.10",
   },
@@ -50,13 +61,14 @@ scenario(
   {
     title: "A second build from git serves the repository's new commit",
     level: "must",
+    harm: "outage",
     basis: "expected",
     source: "A function can be deployed again in the way that it was deployed first",
   },
   async ({ cli, functions, environment }) => {
     const { project, repository, workload, source } = await functions.published();
     await cli.login(project);
-    const deploy = ["deploy", "--remote", "--git-url", repository.url, ...unmanaged({ environment })];
+    const deploy = ["deploy", "--remote", ...cli.gitFlags({ url: repository.url }), ...unmanaged({ environment })];
     await cli.succeeds(deploy, { cwd: await repository.checkout() });
     await repository.commit(source({ reply: "v2" }));
 
@@ -72,6 +84,7 @@ scenario(
     title:
       "The repository, revision and directory come from variables or func.yaml, and the next deploy remembers them",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source:
       "knative/func v1.22.2, cmd/deploy_test.go: TestDeploy_GitArgsPersist, TestDeploy_GitArgsUsed and TestDeploy_RemotePersists",
@@ -80,7 +93,7 @@ scenario(
       ...["FUNC_GIT_URL", "FUNC_GIT_BRANCH", "FUNC_GIT_DIR", "FUNC_REMOTE"],
     ],
   },
-  async ({ cli, functions, environment }) => {
+  async ({ check, cli, functions, environment }) => {
     const saved = await functions.published({ dir: "first" });
     const { project, workload } = saved;
     await saved.repository.commit(saved.source({ reply: "func.yaml" }), { branch: "release", tag: "v1" });
@@ -90,26 +103,28 @@ scenario(
     const build = { git: { url: saved.repository.url, revision: "v1", contextDir: "first" } };
     const cwd = await cli.directory(nodeFunction({ reply: "local", registry: project.prefix, funcYaml: { build } }));
     const replyWith = async (env: Record<string, string>): Promise<string> => {
-      await cli.succeeds(["deploy", ...unmanaged({ environment })], { cwd, env });
+      await cli.succeeds(["deploy", ...REPEATABLE, ...unmanaged({ environment })], { cwd, env });
       return (await workload.invoke()).reply;
     };
 
-    await table(async (row) => {
-      await row("func.yaml", "func.yaml", () => replyWith({ FUNC_REMOTE: "true" }));
-      await row("variables", "variables", () =>
-        replyWith({ FUNC_GIT_URL: other.repository.url, FUNC_GIT_BRANCH: "next", FUNC_GIT_DIR: "second" }),
-      );
-      await other.repository.commit(other.source({ reply: "a later commit" }), { branch: "next" });
-      await row("the next deploy", "a later commit", () => replyWith({}));
-    });
+    await check.equal("func.yaml", "func.yaml", () => replyWith({ FUNC_REMOTE: "true" }));
+    await check.equal(
+      "variables",
+      "variables",
+      () => replyWith(cli.gitVariables({ url: other.repository.url, ref: "next", dir: "second" })),
+      { after: "func.yaml" },
+    );
+    await other.repository.commit(other.source({ reply: "a later commit" }), { branch: "next" });
+    await check.equal("the next deploy", "a later commit", () => replyWith({}), { after: "variables" });
   },
 );
 
 scenario(
   "remote-git-other-repository",
   {
-    title: "A new --git-url does not inherit the revision and directory that were saved for another repository",
+    title: "A new repository URL does not inherit the revision and directory that were saved for another repository",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source: "A branch and a directory have a meaning only in the repository that they were named for",
   },
@@ -119,9 +134,12 @@ scenario(
     const build = { git: { url: (await git.repository({})).url, revision: "release", contextDir: "first" } };
     const cwd = await cli.directory(nodeFunction({ reply: "local", registry: project.prefix, funcYaml: { build } }));
 
-    await cli.succeeds(["deploy", "--remote", "--git-url", repository.url, ...unmanaged({ environment })], { cwd });
+    await cli.succeeds(
+      ["deploy", "--remote", ...cli.gitFlags({ url: repository.url }), ...unmanaged({ environment })],
+      { cwd },
+    );
 
-    expect(await workload.invoke()).toMatchObject({ reply: "v1" });
+    expect((await workload.invoke()).reply, "the answer").toBe("v1");
   },
 );
 
@@ -130,11 +148,12 @@ scenario(
   {
     title: "Code, settings and commit label all come from the requested revision, and not the checkout",
     level: "should",
+    harm: "wrong-result",
     basis: "advice",
     source: "What runs can then be traced to one commit, whatever the developer has checked out",
     covers: ["--git-url"],
   },
-  async ({ cli, functions }) => {
+  async ({ check, cli, functions }) => {
     const from = (branch: string): Record<string, unknown> => ({
       run: { envs: [{ name: "TEST_FROM", value: branch }] },
     });
@@ -143,17 +162,16 @@ scenario(
     const commit = await repository.commit(source({ reply: "release", funcYaml: from("release") }), { branch: "next" });
     await cli.login(project);
 
-    await cli.succeeds(["deploy", "--remote", "--git-url", `${repository.url}#next`], {
+    await cli.succeeds(["deploy", "--remote", ...cli.gitFlags({ url: `${repository.url}#next` })], {
       cwd: await repository.checkout(),
     });
 
     const { reply, env } = await workload.invoke();
-    const labels = await labelsOf(project, await workload.image());
-    const label = commitNamed(labels[COMMIT_LABEL], { main, release: commit });
-    expect({ settings: env.TEST_FROM, reply, label }).toEqual({
-      settings: "release",
-      reply: "release",
-      label: "release",
+    await check.equal("the code", "release", () => reply);
+    await check.equal("the settings", "release", () => env.TEST_FROM);
+    await check.equal("the commit label", "release", async () => {
+      const labels = await labelsOf(project, await workload.image());
+      return commitNamed(labels[COMMIT_LABEL], { main, release: commit });
     });
   },
 );
@@ -163,6 +181,7 @@ scenario(
   {
     title: "With a build from git, --env reaches the function or is refused by name",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: --env",
     covers: ["--env"],
@@ -171,12 +190,15 @@ scenario(
     const { project, repository, workload } = await functions.published();
     await cli.login(project);
 
-    const result = await cli.run(["deploy", "--remote", "--git-url", repository.url, "--env", "TEST_FLAG=1"], {
-      cwd: await repository.checkout(),
-    });
+    const result = await cli.run(
+      ["deploy", "--remote", ...cli.gitFlags({ url: repository.url }), "--env", "TEST_FLAG=1"],
+      {
+        cwd: await repository.checkout(),
+      },
+    );
 
     if (result.code === 0) expect((await workload.invoke()).env, "the variables").toEqual({ TEST_FLAG: "1" });
-    else expect(errorLine(refusal(result, "--env with --git-url")), "the error").toContain("--env");
+    else expect(errorLine(refusal(result, "--env with a build from git")), "the error").toContain("--env");
   },
 );
 
@@ -185,11 +207,12 @@ scenario(
   {
     title: "A build from git needs no checkout, and its flags win over the committed func.yaml",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source: "A job can then deploy a repository to any namespace without cloning or changing it",
     covers: ["--git-url"],
   },
-  async ({ cli, functions, cluster, namespace, environment }) => {
+  async ({ check, cli, functions, cluster, namespace, environment }) => {
     const elsewhere = await cluster.newNamespace();
     const run = { envs: [{ value: "{{ configMap:defaults }}" }] };
     const funcYaml = { namespace: elsewhere, deploy: { namespace: elsewhere }, run };
@@ -201,13 +224,53 @@ scenario(
     const pullFlags = (pull ?? []).flatMap(({ name }) => ["--image-pull-secret", name]);
     const flags = ["--env", "TEST_FLAG=1", "--service-account", "runner", ...pullFlags];
 
-    await cli.succeeds(["deploy", "--remote", "--git-url", repository.url, "--namespace", namespace, ...flags], {
-      cwd: await cli.directory(),
-    });
+    await cli.succeeds(
+      ["deploy", "--remote", ...cli.gitFlags({ url: repository.url }), "--namespace", namespace, ...flags],
+      {
+        cwd: await cli.directory(),
+      },
+    );
 
     const { serviceAccountName, imagePullSecrets } = (await workload.service()).spec.template.spec;
-    expect(serviceAccountName, "the ServiceAccount").toBe("runner");
-    expect(imagePullSecrets).toEqual(pull);
-    expect((await workload.invoke()).env).toEqual({ TEST_FLAG: "1", TEST_MAP: "1" });
+    const { env } = await workload.invoke();
+    await check.equal("--service-account", "runner", () => serviceAccountName);
+    await check.equal("--image-pull-secret", pull, () => imagePullSecrets, { needs: ["cli:pull-secret"] });
+    await check.equal("--env", { TEST_FLAG: "1", TEST_MAP: "1" }, () => env);
+  },
+);
+
+scenario(
+  "remote-git-secret",
+  {
+    title: "A private repository is built with the Secret that --git-secret names, which is handed over and not saved",
+    level: "must",
+    harm: "outage",
+    basis: "advice",
+    source: "An operator can then have a private repository built by its URL, and the login stays in the cluster",
+    needs: ["cli:git-secret", "env:git-gateway"],
+  },
+  async ({ check, cli, functions }) => {
+    const { project, repository, workload } = await functions.published({ git: { private: true } });
+    const secret = await repository.secret();
+    await cli.login(project);
+    const cwd = await repository.checkout();
+
+    await cli.succeeds(["deploy", "--remote", ...cli.gitFlags({ url: repository.url }), "--git-secret", secret], {
+      cwd,
+    });
+
+    await check.equal("the function serves", "v1", async () => (await workload.invoke()).reply);
+    await check.equal(
+      "the Function names the Secret",
+      secret,
+      async () => intentOf(await functions.get().read()).gitSecret,
+      { needs: ["cli:sync", "operator:repository"] },
+    );
+    await check.equal(
+      "func.yaml does not",
+      [],
+      async () => (await funcYamlText(cwd)).split("\n").filter((line) => line.includes(secret)),
+      { harm: "wrong-result" },
+    );
   },
 );

@@ -25,11 +25,12 @@ scenario(
   {
     title: "Local source is built on the cluster, and a second deploy has only the files that are left",
     level: "must",
+    harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: Remote",
     covers: ["--remote"],
   },
-  async ({ cli, registry, workloads, middleware }) => {
+  async ({ check, cli, registry, workloads, middleware }) => {
     const project = await registry.project();
     await cli.login(project);
     const code =
@@ -42,13 +43,15 @@ scenario(
     const workload = workloads.get();
 
     await cli.succeeds(["deploy", "--remote"], { cwd });
-    expect((await workload.request()).body).toBe("first.txt");
-    const labels = await labelsOf(project, await workload.image());
-    expect(labels[MIDDLEWARE_LABEL], "the middleware label").toBe(middleware.cliLatest);
+    await check.equal("the files", "first.txt", async () => (await workload.request()).body);
+    const label = async (): Promise<unknown> => (await labelsOf(project, await workload.image()))[MIDDLEWARE_LABEL];
+    await check.equal("the middleware label", middleware.cliLatest, label, { harm: "wrong-result" });
 
     await writeFiles(cwd, { "first.txt": null, "second.txt": "" });
-    await cli.succeeds(["deploy", "--remote"], { cwd });
-    expect((await workload.request()).body, "the files after the second deploy").toBe("second.txt");
+    await check.equal("the files after a second deploy", "second.txt", async () => {
+      await cli.succeeds(["deploy", "--remote"], { cwd });
+      return (await workload.request()).body;
+    });
   },
 );
 
@@ -57,6 +60,7 @@ scenario(
   {
     title: "An operator's command line builds a func.yaml that records a host build and an image digest",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source: "A function that was first built on a laptop can then be rebuilt without an edit of func.yaml",
   },
@@ -86,6 +90,7 @@ scenario(
   {
     title: "A remote deploy creates the Function too",
     level: "should",
+    harm: "outage",
     basis: "advice",
     source: "A function is then kept up to date wherever it was built",
     needs: ["cli:sync", "operator:repository"],
@@ -96,7 +101,7 @@ scenario(
 
     await cli.succeeds(["deploy", "--remote"], { cwd: await repository.checkout() });
 
-    expect(intentOf(await functions.get().read()).url).toBe(repository.url);
+    expect(intentOf(await functions.get().read()).url, "the Function's repository").toBe(repository.url);
   },
 );
 
@@ -115,10 +120,11 @@ scenario(
   {
     title: "delete removes what a remote deploy made, its credentials included, and nothing else",
     level: "must",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_delete.md: --all, which is the default",
   },
-  async ({ cli, registry, cluster, workloads }) => {
+  async ({ check, cli, registry, cluster, workloads }) => {
     const project = await registry.project();
     await cli.login(project);
     await cluster.create(secrets, { metadata: { name: "neighbour", labels: { [FUNCTION_NAME_LABEL]: "hello-2" } } });
@@ -132,10 +138,15 @@ scenario(
     await cli.succeeds(["delete"], { cwd });
 
     // A CLI may leave some of it to the garbage collector.
+    const onlyOld = (objects: KubeObject[]): boolean => namesOf(objects).every((name) => before.includes(name));
     for (const kind of KINDS) {
-      const onlyOld = (objects: KubeObject[]): boolean => namesOf(objects).every((name) => before.includes(name));
-      await cluster.untilList(kind, `every ${kind.kind} of the function go`, onlyOld);
+      await check(`no ${kind.kind} is left`, { harm: kind === secrets ? "security" : undefined }, () =>
+        cluster.untilList(kind, `every ${kind.kind} of the function go`, onlyOld),
+      );
     }
-    expect(await inventory(cluster), "what the namespace holds").toEqual(before);
+    const left = await inventory(cluster);
+    await check.equal("nothing else is removed", [], () => before.filter((name) => !left.includes(name)), {
+      harm: "data-loss",
+    });
   },
 );

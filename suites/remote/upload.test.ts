@@ -13,7 +13,6 @@ import {
   startApiProxy,
   suite,
 } from "func-conformance";
-import { table } from "../deploy/table.ts";
 import { during, enforceRestricted, pullAccess, refusal, unmanaged } from "../shared/developer.ts";
 import { untilRun } from "./until-run.ts";
 
@@ -47,9 +46,9 @@ function uploads(rules: Files, arrives: Record<string, boolean>): (fixtures: Fix
     await fixtures.cli.succeeds(["deploy", "--remote"], { cwd });
 
     const found = (await fixtures.workloads.get().invoke()).reply.split(",");
-    await table(async (row) => {
-      for (const [file, isThere] of Object.entries(wanted)) await row(file, isThere, () => found.includes(file));
-    });
+    for (const [file, isThere] of Object.entries(wanted)) {
+      await fixtures.check.equal(file, isThere, () => found.includes(file), { harm: isThere ? "outage" : "security" });
+    }
   };
 }
 
@@ -58,6 +57,7 @@ scenario(
   {
     title: "An upload leaves out .func, .git and what .gitignore and .funcignore name, and nothing else",
     level: "must",
+    harm: "security",
     basis: "expected",
     source: "Fixed in knative/func v1.23, pkg/pipelines/tekton/pipelines_provider.go: sourcesAsTarStream",
     covers: [".funcignore", ".gitignore"],
@@ -82,6 +82,7 @@ scenario(
   {
     title: "An upload leaves out what a .gitignore in a subdirectory names",
     level: "should",
+    harm: "security",
     basis: "advice",
     source: "What git keeps out of the repository, such as a key, then stays out of the image too",
   },
@@ -93,12 +94,13 @@ scenario(
   {
     title: "The flags of a deploy that uploads its source reach the Service",
     level: "must",
+    harm: "wrong-result",
     basis: "expected",
     source: "Fixed in knative/func v1.23, cmd/deploy.go; cmd/deploy_test.go: TestDeploy_ImagePullSecretRemote",
     covers: ["--env", "--service-account", "--domain"],
   },
   async (fixtures) => {
-    const { cli, cluster, registry, workloads, environment } = fixtures;
+    const { check, cli, cluster, registry, workloads, environment } = fixtures;
     // The names of a pipeline's objects must not outgrow their limit with it.
     const name = "a-function-with-a-name-that-is-fairly-long";
     const cwd = await localFunction(fixtures, {}, { name });
@@ -110,11 +112,11 @@ scenario(
 
     const { metadata, spec } = await workloads.get(name).service();
     const { serviceAccountName, imagePullSecrets } = spec.template.spec;
-    await table(async (row) => {
-      await row("--env", { TEST_FLAG: "1" }, async () => (await workloads.get(name).invoke()).env);
-      await row("--service-account", "runner", () => serviceAccountName);
-      await row("--domain", "example.com", () => metadata.labels?.["func.domain"]);
-      await row("--image-pull-secret", pull[1], () => imagePullSecrets?.[0]?.name);
+    await check.equal("--env", { TEST_FLAG: "1" }, async () => (await workloads.get(name).invoke()).env);
+    await check.equal("--service-account", "runner", () => serviceAccountName);
+    await check.equal("--domain", "example.com", () => metadata.labels?.["func.domain"]);
+    await check.equal("--image-pull-secret", pull[1], () => imagePullSecrets?.[0]?.name, {
+      needs: ["cli:pull-secret"],
     });
   },
 );
@@ -124,11 +126,13 @@ scenario(
   {
     title: "buildEnvs reach the build on the cluster, from func.yaml and from the shell, and not the running function",
     level: "should",
+    harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md: buildEnvs",
     covers: ["func.yaml build.buildEnvs"],
   },
   async (fixtures) => {
+    const { check } = fixtures;
     const buildEnvs = [
       { name: "TEST_PLAIN", value: "a b" },
       { name: "TEST_SHELL", value: "{{ env:GREETING }}" },
@@ -148,11 +152,9 @@ require("node:fs").writeFileSync("noted.json", JSON.stringify({ TEST_PLAIN, TEST
     await fixtures.cli.succeeds(["deploy", "--remote"], { cwd, env: { GREETING: "from the shell" } });
 
     const { env, reply } = await fixtures.workloads.get().invoke();
-    await table(async (row) => {
-      await row("a value", "a b", () => env.TEST_PLAIN);
-      await row("env:GREETING", "from the shell", () => env.TEST_SHELL);
-      await row("at run time", "unset", () => reply);
-    });
+    await check.equal("a value", "a b", () => env.TEST_PLAIN);
+    await check.equal("env:GREETING", "from the shell", () => env.TEST_SHELL);
+    await check.equal("at run time", "unset", () => reply, { harm: "security" });
   },
 );
 
@@ -161,6 +163,7 @@ scenario(
   {
     title: "A build from git has the files of a submodule, or is refused with the submodule's name",
     level: "should",
+    harm: "outage",
     basis: "expected",
     source: "A function that is built without part of its source starts, and fails only when it is called",
   },
@@ -172,9 +175,12 @@ scenario(
     await repository.commit({ "index.js": reporting(["common-code/shared.txt"]) });
     await cli.login(project);
 
-    const result = await cli.run(["deploy", "--remote", "--git-url", repository.url, ...unmanaged(fixtures)], {
-      cwd: await repository.checkout(),
-    });
+    const result = await cli.run(
+      ["deploy", "--remote", ...cli.gitFlags({ url: repository.url }), ...unmanaged(fixtures)],
+      {
+        cwd: await repository.checkout(),
+      },
+    );
 
     if (result.code === 0) expect((await workload.invoke()).reply, "the files").toBe("common-code/shared.txt");
     else expect(errorLine(refusal(result, "a submodule")), "the error").toContain("common-code");
@@ -186,6 +192,7 @@ scenario(
   {
     title: "The source is uploaded and the build is ordered in a namespace that enforces the restricted profile",
     level: "should",
+    harm: "outage",
     basis: "expected",
     source: "Fixed in knative/func v1.22, pkg/k8s/security_context.go: the upload's Pod was refused there",
   },
@@ -202,6 +209,7 @@ scenario(
   {
     title: "A deploy ends, and does not hang, when its watches are cut during the upload or the build",
     level: "should",
+    harm: "outage",
     basis: "expected",
     source: "No hang: fixed in knative/func v1.23, pkg/k8s/persistent_volumes.go",
   },

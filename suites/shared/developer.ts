@@ -1,10 +1,11 @@
-// What the scenarios of this suite do again and again as a developer.
+// What scenarios do again and again as a developer.
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import {
   type CliOptions,
   type CliResult,
   errorLine,
+  expect,
   Failure,
   type Fixtures,
   namespaces,
@@ -12,6 +13,7 @@ import {
   type RegistryProject,
   serviceAccounts,
   type Workload,
+  z,
 } from "func-conformance";
 import { deployImage } from "../shared/images.ts";
 
@@ -87,7 +89,7 @@ export function refusal({ code, output }: CliResult, what: string): string {
 
 export const REFUSED = "refused";
 
-/** The same as a table's value. */
+/** The same as a value for `check.equal`. */
 export function refused(result: CliResult): string {
   refusal(result, "this case");
   return REFUSED;
@@ -105,21 +107,67 @@ export function during<T>(started: Started, waiting: Promise<T>): Promise<T> {
   return Promise.race([waiting, failed]);
 }
 
-interface Listed {
-  name?: string;
-  namespace?: string;
-  runtime?: string;
-  ready?: string;
-  url?: string;
-}
+/** For a field that is itself under test, so that a wrong one fails only the checks that look at it. */
+export const ANY = z.unknown().optional();
+
+const Listed = z.looseObject({ name: z.string(), namespace: ANY, runtime: ANY, deployer: ANY, ready: ANY, url: ANY });
 
 /** What `list` prints, in the order of the names. */
-export async function listed(cli: Fixtures["cli"], flags: string[] = [], options?: CliOptions): Promise<Listed[]> {
+export async function listed(
+  cli: Fixtures["cli"],
+  flags: string[] = [],
+  options?: CliOptions,
+): Promise<z.infer<typeof Listed>[]> {
   const result = await cli.succeeds(["list", ...flags, "-o", "json"], options);
   // Go writes a list that was never filled as null.
-  const items = result.json<Listed[] | null>() ?? [];
-  if (!Array.isArray(items)) throw new Failure("func list printed no list.", { wanted: "a list", seen: result.stdout });
-  return items.map((item) => ({ ...item })).sort((a, b) => String(a.name).localeCompare(String(b.name)));
+  return (result.json(z.array(Listed).nullable()) ?? []).sort((a, b) => a.name.localeCompare(b.name));
+}
+
+const Description = z.looseObject({
+  name: ANY,
+  namespace: ANY,
+  image: ANY,
+  deployer: ANY,
+  ready: ANY,
+  revision: ANY,
+  Route: ANY,
+  routes: z.array(z.string()).nullish(),
+  middleware: z.looseObject({ version: ANY }).nullish(),
+});
+export type Description = z.infer<typeof Description>;
+
+/** What `describe -o json` printed. */
+export function descriptionIn(result: CliResult): Description {
+  return result.json(Description);
+}
+
+export async function described(cli: Fixtures["cli"], args: string[], options?: CliOptions): Promise<Description> {
+  return descriptionIn(await cli.succeeds(["describe", "-o", "json", ...args], options));
+}
+
+const Recorded = z.looseObject({
+  build: z.looseObject({ builder: ANY }).nullish(),
+  deploy: z.looseObject({ namespace: ANY, image: ANY, deployer: ANY }).nullish(),
+});
+
+/** What the CLI has noted in func.yaml of its builds and deploys. */
+export function recorded(cli: Fixtures["cli"], cwd: string): Promise<z.infer<typeof Recorded>> {
+  return cli.funcYaml(cwd, Recorded);
+}
+
+/** Requires exit code 0 of a command that was started. */
+export function expectSuccess({ code, output }: CliResult): void {
+  expect(code === 0 ? "none" : `${code}: ${errorLine(output)}`, "the command's error").toBe("none");
+}
+
+/** Requires a refusal that names something. `what` is as for `refusal`. */
+export function expectRefusalNaming(result: CliResult, what: string, name: string | RegExp): void {
+  const output = refusal(result, what);
+  if (typeof name === "string" ? output.includes(name) : name.test(output)) return;
+  throw new Failure(`The error for ${what} does not say ${name}.\n\n${output}`, {
+    wanted: `${name}`,
+    seen: errorLine(output),
+  });
 }
 
 /** From now on, the scenario's namespace admits only Pods that meet the restricted Pod Security profile. */

@@ -1,4 +1,4 @@
-// What the scenarios of this suite share.
+// The ways in which a function can run: as a Knative Service, or as a Deployment with or without KEDA.
 import {
   deployments,
   type Feature,
@@ -26,17 +26,4 @@ export async function deployersOf({ cluster, environment }: Fixtures, name = "he
   ]);
   const marked = deployment && (deployment.metadata.annotations?.["function.knative.dev/deployer"] ?? "unmarked");
   return [...new Set([service && "knative", marked, scaled && "keda"])].filter((deployer) => deployer !== undefined);
-}
-
-export interface Described {
-  name?: string;
-  image?: string;
-  deployer?: string;
-  ready?: string;
-  routes?: string[];
-  middleware?: { version?: string };
-}
-
-export async function described({ cli }: Fixtures, cwd: string): Promise<Described> {
-  return (await cli.succeeds(["describe", "-o", "json"], { cwd })).json<Described>();
 }
