@@ -9,6 +9,7 @@ import {
   type Published,
   startApiProxy,
 } from "func-conformance";
+import { refusal } from "../shared/developer.ts";
 import { deployImage } from "../shared/images.ts";
 
 /** The source that a Function names, in any schema. */
@@ -43,7 +44,10 @@ export async function handOver(
   const proxy = own(await startApiProxy(cluster.kube));
   proxy.inject(...faults);
 
-  await cli.succeeds([...deployImage(image), ...flags], { ...options, access: proxy.access });
+  const deploy: [string[], CliOptions] = [[...deployImage(image), ...flags], { ...options, access: proxy.access }];
+  // Whether a refused hand-over is a warning or an error is the CLI's choice.
+  const result = await (faults.length > 0 ? cli.run(...deploy) : cli.succeeds(...deploy));
+  if (result.code !== 0) refusal(result, "a refused hand-over");
 
   // The API server tells the writer alone which fields the CRD has no place for.
   const warnings = proxy.writes.flatMap(({ resource, warnings = [] }) => (resource === "functions" ? warnings : []));
