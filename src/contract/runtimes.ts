@@ -10,7 +10,11 @@ export interface Runtime {
   /** What a CLI needs on this machine to build it. */
   toolchain?: {
     program: string;
-    /** The user's variables that it needs, to reach its modules. */
+    /** Given these and the names of settings, it prints each one's value on a line. */
+    printsSettings: string[];
+    /** The setting that names its own directory. */
+    rootVariable: string;
+    /** The user's settings that it needs, to reach its modules. */
     variables: string[];
     /** Variables that name its caches. These are kept between runs, apart from the user's own. */
     caches: string[];
@@ -27,6 +31,8 @@ export const runtimes = {
     buildSeconds: 300,
     toolchain: {
       program: "go",
+      printsSettings: ["env"],
+      rootVariable: "GOROOT",
       variables: ["GOROOT", "GOPROXY", "GOSUMDB", "GONOSUMDB", "SSL_CERT_FILE"],
       caches: ["GOCACHE", "GOMODCACHE"],
       // Go would make its module cache read-only, so that nobody could simply delete ours.

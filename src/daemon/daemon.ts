@@ -2,6 +2,7 @@ import { mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
+import { workDirFor } from "../environments/directories.ts";
 import type { Environment, Progress } from "../environments/environment.ts";
 import { startEnvironment } from "../environments/index.ts";
 import { defaultCacheDir } from "../environments/tools/index.ts";
@@ -52,7 +53,7 @@ export class Daemon {
   /** Takes the name and begins to start the environment. `leave` ends this process. */
   async open(leave: () => void): Promise<DaemonAddress> {
     const { name, kind, keep } = this.#launch;
-    const dir = await realpath(await mkdtemp(join(tmpdir(), DIR_PREFIX)));
+    const dir = await realpath(await mkdtemp(join(await workDirFor(tmpdir()), DIR_PREFIX)));
     let address: DaemonAddress | undefined;
     try {
       address = await addressIn(dir);

@@ -5,6 +5,22 @@ import type { GitService, Observation, Project, RegistryService } from "./servic
 export const environmentKinds = ["embedded", "kind", "existing"] as const;
 export type EnvironmentKind = (typeof environmentKinds)[number];
 
+interface Traits {
+  /** Its nodes run any image. Otherwise an image's program is taken out of it, and runs on this machine. */
+  runsImages: boolean;
+  /** The cluster, the registry and the git server may be the user's own, and outlast the run. */
+  isUsers: boolean;
+  /** Nothing that a subject is asked to reach is beyond this machine. */
+  isOffline: boolean;
+}
+
+/** What is known of an environment before it has started. */
+export const environmentTraits: Record<EnvironmentKind, Traits> = {
+  embedded: { runsImages: false, isUsers: false, isOffline: true },
+  kind: { runsImages: true, isUsers: false, isOffline: false },
+  existing: { runsImages: true, isUsers: true, isOffline: false },
+};
+
 /** On what a run creates in a cluster, with the environment's name as its value. */
 export const OWNER_LABEL = "func-conformance.dev/environment";
 
@@ -22,7 +38,7 @@ export const environmentFeatures = {
   "env:registry-gateway": "a registry whose accounts, log and faults the run controls",
   "env:registry-hosts": "extra registry hosts that the whole cluster can reach",
   "env:git-gateway": "a git server whose accounts, log and faults the run controls",
-  "env:git-ssh": "a git server that speaks SSH",
+  "env:git-ssh": "a git server that speaks SSH, and ssh on this machine",
 } as const;
 export type EnvironmentFeature = keyof typeof environmentFeatures;
 

@@ -1,8 +1,9 @@
 import { tmpdir } from "node:os";
-import { type Env, runOrThrow } from "../process/group.ts";
+import type { Env } from "../process/group.ts";
 import { messageOf, UsageError } from "../util/errors.ts";
 import type { Environment, EnvironmentKind, Finding, StartOptions } from "./environment.ts";
 import { diagnoseMachine, requireFitMachine } from "./machine.ts";
+import { askSsh } from "./programs.ts";
 
 export { defaultCacheDir } from "./tools/cache.ts";
 
@@ -20,8 +21,14 @@ const providers: Record<EnvironmentKind, () => Promise<Provider>> = {
 
 /** Throws a `UsageError` for a missing or bad setting. A start that fails has removed what it made. */
 export async function startEnvironment(kind: EnvironmentKind, options: StartOptions): Promise<Environment> {
-  await requireFitMachine(tmpdir());
-  return (await providers[kind]()).start(options);
+  const [ssh] = await Promise.all([askSsh(options.env), requireFitMachine(options.env, tmpdir())]);
+  const environment = await (await providers[kind]()).start(options);
+  if (ssh.fault) {
+    const { info } = environment;
+    info.features = info.features.filter((feature) => feature !== "env:git-ssh");
+    info.whyMissing["env:git-ssh"] ??= ssh.fault;
+  }
+  return environment;
 }
 
 /** What an environment needs of this machine, and whether it is there. Fetches nothing and leaves nothing. */
@@ -30,13 +37,5 @@ export async function diagnose(kind: EnvironmentKind, env: Env, cacheDir: string
     if (!(error instanceof UsageError)) throw error;
     return [{ subject: "settings", ok: false, detail: messageOf(error) }];
   });
-  return (await Promise.all([diagnoseGit(env), own, diagnoseMachine(tmpdir())])).flat();
-}
-
-async function diagnoseGit({ PATH }: Env): Promise<Finding> {
-  try {
-    return { subject: "git", ok: true, detail: (await runOrThrow("git", ["--version"], { env: { PATH } })).trim() };
-  } catch {
-    return { subject: "git", ok: false, detail: "not on PATH; install it with your system's package manager" };
-  }
+  return (await Promise.all([own, diagnoseMachine(env, tmpdir(), cacheDir)])).flat();
 }

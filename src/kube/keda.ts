@@ -8,7 +8,7 @@ export interface HttpScaledObject extends KubeObject {
     replicas?: { min?: number; max?: number };
     /** In seconds. */
     scaledownPeriod?: number;
-    scalingMetric?: object;
+    scalingMetric?: { concurrency?: object; requestRate?: object };
   };
   status?: { targetWorkload?: string; targetService?: string; conditions?: Condition[] };
 }

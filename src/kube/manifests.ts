@@ -87,7 +87,7 @@ async function served(kube: KubeClient, name: string, signal: AbortSignal): Prom
 }
 
 /** Asks the API server where a kind lives. */
-export async function discover(kube: KubeClient, { apiVersion, kind }: ObjectType): Promise<Resource> {
+async function discover(kube: KubeClient, { apiVersion, kind }: ObjectType): Promise<Resource> {
   const found = await lookUp(kube, { apiVersion, kind }).catch((cause) => {
     throw new Error(`cannot look up ${kind} in ${apiVersion}`, { cause });
   });
@@ -95,11 +95,16 @@ export async function discover(kube: KubeClient, { apiVersion, kind }: ObjectTyp
   return found;
 }
 
-export async function lookUp(kube: KubeClient, { apiVersion, kind }: ObjectType): Promise<Resource | undefined> {
+export async function lookUp(
+  kube: KubeClient,
+  { apiVersion, kind }: ObjectType,
+): Promise<(Resource & { namespaced: boolean }) | undefined> {
   const path = `${apiVersion.includes("/") ? "/apis" : "/api"}/${apiVersion}`;
-  const { resources } = await kube.request<{ resources: { name: string; kind: string }[] }>({ path });
-  const plural = resources.find((entry) => entry.kind === kind && !entry.name.includes("/"))?.name;
-  return plural ? { apiVersion, kind, plural } : undefined;
+  const { resources } = await kube.request<{ resources: { name: string; kind: string; namespaced: boolean }[] }>({
+    path,
+  });
+  const found = resources.find((entry) => entry.kind === kind && !entry.name.includes("/"));
+  return found && { apiVersion, kind, plural: found.name, namespaced: found.namespaced };
 }
 
 function notServed({ apiVersion, kind }: ObjectType): Error {

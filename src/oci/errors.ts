@@ -37,6 +37,13 @@ export class UntrustedRegistry extends RegistryError {
   }
 }
 
+/** An index has images, but none for the platform that was asked for. */
+export class NoImageForPlatform extends RegistryError {
+  constructor(host: string, image: string, platform: string) {
+    super("content", host, `${image} has no image for ${platform}`);
+  }
+}
+
 /** Says at which stage a connection failed. */
 export function connectionError(host: string, error: unknown, proxy?: URL): RegistryError {
   if (error instanceof RegistryError) return error;

@@ -1,6 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import type { RegistryClient } from "./client.ts";
-import { RegistryError } from "./errors.ts";
+import { NoImageForPlatform, RegistryError } from "./errors.ts";
 import {
   type Blob,
   blobOf,
@@ -69,7 +69,10 @@ export async function readImage(
   const { manifests } = parseObject<{ manifests: Descriptor[] }>(top.bytes);
   if (areDescriptors(manifests)) {
     const chosen = manifests.find((entry) => runsOn(entry.platform, platform));
-    if (!chosen) throw invalid(`has no image for ${platform.os}/${platform.architecture}`);
+    if (!chosen) {
+      const wanted = `${platform.os}/${platform.architecture}`;
+      throw new NoImageForPlatform(reference.host, formatImageReference(reference), wanted);
+    }
     raw = await client.getManifest({ ...reference, digest: chosen.digest });
   }
 

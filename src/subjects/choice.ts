@@ -1,7 +1,7 @@
 import { access, constants, stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import type { EnvironmentKind } from "../environments/environment.ts";
-import { which } from "../environments/tools/index.ts";
+import { type EnvironmentKind, environmentTraits } from "../environments/environment.ts";
+import { findOnPath } from "../environments/tools/index.ts";
 import { parseImageReference } from "../oci/reference.ts";
 import type { Env } from "../process/group.ts";
 import { UsageError } from "../util/errors.ts";
@@ -14,31 +14,32 @@ import { namedRoles, type SubjectChoice } from "./subjects.ts";
 /** Makes the user's paths absolute, and refuses a choice that cannot work before anything is fetched or started. */
 export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, env: Env): Promise<SubjectChoice> {
   const { operator, operatorImage, operatorInstalled, operatorCli, mutant } = given;
+  const { runsImages } = environmentTraits[kind];
   // An unset shell variable must not quietly test the reference instead.
   const [empty] = Object.entries(given).find(([, value]) => value === "") ?? [];
   if (empty) throw new UsageError(`--${empty.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} is empty`);
   if ([operator, operatorImage, operatorInstalled].filter(Boolean).length > 1) {
     throw new UsageError("give only one of --operator, --operator-image and --operator-installed");
   }
-  if (operatorInstalled && kind === "embedded") {
+  if (operatorInstalled && !runsImages) {
     throw new UsageError(
       "--operator-installed needs --env kind or --env existing. On embedded, name one with --operator",
     );
   }
   const pod = operatorInstalled ? "--operator-installed" : (operatorImage ?? (isRelease(operator) && operator));
-  if (pod && operatorCli && kind !== "embedded")
+  if (pod && operatorCli && runsImages)
     throw new UsageError(`--operator-cli cannot be used with ${pod} on ${kind}: a pod brings its own CLI`);
   if (isRelease(operator) && given.operatorManifest) {
     throw new UsageError(`${operator} brings its own manifest. For another, name the image with --operator-image`);
   }
-  if (operatorImage && kind === "embedded") parseImageReference(operatorImage);
+  if (operatorImage && !runsImages) parseImageReference(operatorImage);
   if (operatorInstalled && given.operatorManifest) {
     throw new UsageError("--operator-manifest cannot be used with --operator-installed, which installs nothing");
   }
   if (operatorImage && !given.operatorManifest) {
     throw new UsageError("--operator-image needs --operator-manifest, whose Deployment says how that image is run");
   }
-  if (given.funcUtil && kind !== "embedded") {
+  if (given.funcUtil && runsImages) {
     throw new UsageError(
       `--func-util is for embedded. On ${kind}, the cluster pulls the image that the pipeline names`,
     );
@@ -81,7 +82,7 @@ async function executable(flag: string, given: string | undefined, env: Env): Pr
       (stats) => stats.isFile(),
       () => false,
     );
-  const path = (await isFile(given)) ? resolve(given) : !given.includes("/") && which(given, env);
+  const path = (await isFile(given)) ? resolve(given) : !given.includes("/") && findOnPath(given, env);
   if (!path) throw new UsageError(`${flag}: there is no file "${given}"`);
   await access(path, constants.X_OK).catch(() => {
     throw new UsageError(`${flag}: ${given} is not executable; run chmod +x on it`);

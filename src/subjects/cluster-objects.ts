@@ -1,20 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
-import { type EnvironmentInfo, OWNER_LABEL } from "../environments/environment.ts";
+import { type EnvironmentInfo, environmentTraits, OWNER_LABEL } from "../environments/environment.ts";
 import { type KubeClient, unlessAbsent } from "../kube/client.ts";
-import { applyManifests, discover, lookUp, type Manifest } from "../kube/manifests.ts";
+import { applyManifests, lookUp, type Manifest } from "../kube/manifests.ts";
 import { keyOf } from "../kube/objects.ts";
 import { UsageError } from "../util/errors.ts";
 import { ownerLabels } from "./ownership.ts";
 
 const idOf = ({ kind, metadata }: Manifest): string => `${kind} ${keyOf(metadata)}`;
-
-/** The objects whose API group neither the cluster nor their own CRDs provide, such as a ServiceMonitor. */
-export async function unservedAmong(kube: KubeClient, objects: Manifest[]): Promise<Manifest[]> {
-  const { groups } = await kube.request<{ groups: { name: string }[] }>({ path: "/apis" });
-  const defined = objects.map(({ spec }) => (spec as { group?: string } | undefined)?.group);
-  const known = new Set(["v1", ...groups.map(({ name }) => name), ...defined]);
-  return objects.filter(({ apiVersion }) => !known.has(apiVersion.split("/")[0]));
-}
 
 /** The objects that the run has installed for an operator. */
 export class ClusterObjects implements AsyncDisposable {
@@ -49,12 +41,13 @@ export class ClusterObjects implements AsyncDisposable {
   }
 
   get #isUsers(): boolean {
-    return this.#environment.kind === "existing";
+    return environmentTraits[this.#environment.kind].isUsers;
   }
 
   async #refuseForeign(object: Manifest): Promise<void> {
-    if (object.metadata.namespace) return;
-    const found = await this.#kube.find(await discover(this.#kube, object), object.metadata);
+    // A kind that only the manifest's own CRD brings has no objects yet.
+    const resource = await unlessAbsent(lookUp(this.#kube, object));
+    const found = resource && (await this.#kube.find(resource, object.metadata));
     if (!found || found.metadata.labels?.[OWNER_LABEL] === this.#environment.name) return;
     const state = found.metadata.deletionTimestamp ? "is still being deleted" : "already exists";
     throw new UsageError(

@@ -1,5 +1,6 @@
 import { allSubjectFeatures, type SubjectFeature, subjectFeatures } from "../contract/features.ts";
 import { type EnvironmentFeature, type EnvironmentInfo, environmentFeatures } from "../environments/environment.ts";
+import { whyNoLocalBuild } from "./local-build.ts";
 import type { Prepared, PreparedCli } from "./prepare.ts";
 import type { FeatureRecord, Subjects } from "./subjects.ts";
 
@@ -124,7 +125,7 @@ function obstacles(prepared: Prepared, { features }: EnvironmentInfo): ByFeature
     return runs ? undefined : (choice.whyNoFuncUtil ?? GET_FUNC_UTIL);
   };
   const all: ByFeature<string | false | undefined> = {
-    "cli:build": localBuild.obstacle,
+    "cli:build": whyNoLocalBuild(localBuild, features),
     "cli:remote-build": pipeline(cli),
     "operator:builds": pipeline(operatorCli),
     "operator:manifest": choice.operator && !choice.operatorManifest && "it was given those of the reference",

@@ -3,7 +3,7 @@ import { delimiter, join } from "node:path";
 import PQueue from "p-queue";
 import type { Failure } from "../contract/failure.ts";
 import { FUNCTION_CRD, fieldsOf } from "../contract/function-api.ts";
-import type { Environment, Progress } from "../environments/environment.ts";
+import { type Environment, environmentTraits, type Progress } from "../environments/environment.ts";
 import type { OperatorOutput } from "../environments/services.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { customResourceDefinitions } from "../kube/core.ts";
@@ -12,16 +12,17 @@ import { proxyVariables } from "../net/proxy.ts";
 import type { Env } from "../process/group.ts";
 import { UsageError } from "../util/errors.ts";
 import { removeTree } from "../util/remove.ts";
-import { ClusterObjects, unservedAmong } from "./cluster-objects.ts";
+import { ClusterObjects } from "./cluster-objects.ts";
 import { describeSubjects, needsReferenceImage } from "./describe.ts";
 import { provideFuncUtil } from "./func-util.ts";
-import type { OperatorManifest } from "./operator-manifest.ts";
+import { fitManifest } from "./manifest-fitting.ts";
+import { bindingsOf, type OperatorManifest, rulesOf } from "./operator-manifest.ts";
 import { startOperatorPod } from "./operator-pod.ts";
 import { startOperatorProcess } from "./operator-process.ts";
 import { patienceFactor } from "./patience.ts";
 import type { Prepared } from "./prepare.ts";
 import { pushReferenceImage } from "./reference-image.ts";
-import { awaitRight, bindingsOf, rulesOf } from "./rights.ts";
+import { awaitRight } from "./rights.ts";
 import type { FetchedChoice, Subjects } from "./subjects.ts";
 
 export interface InstallationOptions {
@@ -125,18 +126,19 @@ export class Installation implements AsyncDisposable {
       prepared.manifest?.fields ?? installedFields(kube),
       provideFuncUtil(environment, prepared),
     ]);
-    if (prepared.manifest) await this.#leaveOutUnserved(prepared.manifest);
     const subjects = describeSubjects(prepared, {
       info,
       referenceImage,
       fields,
       hasPods: Boolean(environment.provideImage),
     });
+    const { manifest, image } = subjects.operator;
+    if (manifest) subjects.operator.manifest = await this.#fit(manifest, image !== undefined);
     subjects.baseEnv.PATH = [...info.toolDirs, subjects.baseEnv.PATH].join(delimiter);
     // Only the user's own servers can need the user's certificates, and loading them slows every Node process.
-    if (info.kind === "existing") Object.assign(subjects.baseEnv, trustSettings(this.#options.env));
-    // On embedded, nothing that a subject is asked to reach is beyond this machine.
-    if (info.kind !== "embedded") Object.assign(subjects.baseEnv, proxyVariables(this.#options.env, info.ownHosts));
+    if (environmentTraits[info.kind].isUsers) Object.assign(subjects.baseEnv, trustSettings(this.#options.env));
+    if (!environmentTraits[info.kind].isOffline)
+      Object.assign(subjects.baseEnv, proxyVariables(this.#options.env, info.ownHosts));
 
     // The reference operator's settings name its image, whose tag shows any change. Nothing shows that of the user's.
     const { operator, operatorCli, operatorImage, operatorInstalled } = prepared.choice;
@@ -155,13 +157,11 @@ export class Installation implements AsyncDisposable {
     return subjects;
   }
 
-  async #leaveOutUnserved(manifest: OperatorManifest): Promise<void> {
-    const unserved = await unservedAmong(this.#options.kube, manifest.objects);
-    if (unserved.length === 0) return;
-    const kinds = [...new Set(unserved.map(({ kind }) => kind))].join(", ");
-    await this.#options.progress(`Leaving out what the cluster does not serve: ${kinds}`, async () => {
-      manifest.objects = manifest.objects.filter((object) => !unserved.includes(object));
-    });
+  async #fit(manifest: OperatorManifest, isPod: boolean): Promise<OperatorManifest> {
+    const { kube, environment, progress } = this.#options;
+    const { objects, omissions } = await fitManifest(manifest, { kube, info: environment.info, isPod });
+    for (const omission of omissions) await progress(omission, async () => {});
+    return { ...manifest, objects };
   }
 
   async #start(): Promise<void> {

@@ -7,7 +7,7 @@ import { type KubeClient, pathOf } from "../kube/client.ts";
 import { deployments, type Pod, pods } from "../kube/core.ts";
 import { Informer, watchUntil } from "../kube/informer.ts";
 import { messageOf } from "../util/errors.ts";
-import type { OperatorManifest } from "./operator-manifest.ts";
+import { containerOf, type OperatorManifest } from "./operator-manifest.ts";
 import { OperatorLines } from "./operator-output.ts";
 import { ownerLabels } from "./ownership.ts";
 import { PodLogs, type ReadLog } from "./pod-logs.ts";
@@ -33,9 +33,9 @@ const LIMIT_MS = 300_000;
 /** Runs the operator from its own Deployment, with the image and a pull policy that uses a loaded image. */
 export async function startOperatorPod(options: OperatorPodOptions): Promise<OperatorPod> {
   const { kube, environment, manifest, image, signal } = options;
-  const { metadata, spec } = structuredClone(manifest.deployment);
-  const container = spec.template.spec.containers[0];
-  if (!container) throw new Error("the operator's Deployment has no container");
+  const deployment = structuredClone(manifest.deployment);
+  const { metadata, spec } = deployment;
+  const container = containerOf({ deployment });
   const added = Object.entries(options.env).map(([name, value]) => ({ name, value }));
   container.env = [...(container.env ?? []).filter(({ name }) => !(name in options.env)), ...added];
   Object.assign(container, { image, imagePullPolicy: "IfNotPresent" });

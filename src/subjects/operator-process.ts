@@ -13,6 +13,7 @@ import { poll } from "../util/poll.ts";
 import { type CloneDirectoryState, prefixFailure, provideCloneDirectory } from "./clone-directory.ts";
 import { type HomeState, homeFailure, provideHome } from "./home.ts";
 import { type Launcher, writeLauncher } from "./launcher.ts";
+import { type ContainerSettings, containerSettings } from "./operator-container.ts";
 import { OperatorLines } from "./operator-output.ts";
 import type { Subjects } from "./subjects.ts";
 
@@ -93,8 +94,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     () => running.kill("SIGKILL"),
   );
   const lines = { stdout: output.stream("log"), stderr: output.stream("log") };
-  const args = [
-    ...firstArgs,
+  const flags = [
     `--func-cli-path=${paths.cli}`,
     ...(options.downloadsCli ? [] : ["--disable-func-cli-update"]),
     `--health-probe-bind-address=${health}`,
@@ -102,9 +102,11 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     "--metrics-secure=false",
     ...(options.args ?? []),
   ];
-  const running: RunningProcess = startProcess(file, args, {
+  const own = ownSettings(options, [...command, ...flags]);
+  const running: RunningProcess = startProcess(file, [...firstArgs, ...flags, ...own.args], {
     cwd: options.home === "absent" ? dir : home.path,
     env: {
+      ...own.env,
       ...subjects.baseEnv,
       HOME: home.path,
       TMPDIR: paths.temp,
@@ -147,6 +149,13 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   const metricsUrl = `http://${metrics}/metrics`;
   const dirs = { tempDir: paths.temp, cloneDir: clones?.outside ?? (named && join(dir, "clones")) };
   return { ...running, exited, healthUrl, metricsUrl, ...dirs, changeCli, flush, portClash, downfall };
+}
+
+/** A binary that has borrowed the reference's manifest has no Deployment of its own. */
+function ownSettings({ subjects, env }: OperatorProcessOptions, given: string[]): ContainerSettings {
+  const { manifest } = subjects.operator;
+  if (!manifest || !subjects.features.present.includes("operator:manifest")) return { args: [], env: {} };
+  return containerSettings(manifest, env.SYSTEM_NAMESPACE ?? manifest.namespace, given);
 }
 
 async function awaitAlive(

@@ -87,7 +87,7 @@ export async function prepareSubjects(
     manifestOf(choice, context),
   ]);
   const operator = await prepareOperator(choice, config.operator, manifest, context);
-  const localBuild = planLocalBuild(cli.descriptor, env);
+  const localBuild = await planLocalBuild(cli.descriptor, env, join(dir, "bin"));
   return {
     choice,
     config,

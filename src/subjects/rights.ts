@@ -1,25 +1,9 @@
 import type { V1PolicyRule } from "@kubernetes/client-node";
 import type { ApiRequest } from "../environments/services.ts";
 import type { KubeClient } from "../kube/client.ts";
-import type { RoleBinding } from "../kube/core.ts";
-import type { Manifest } from "../kube/manifests.ts";
 import type { ObjectRef } from "../kube/objects.ts";
 import { poll } from "../util/poll.ts";
-import type { OperatorManifest } from "./operator-manifest.ts";
-
-export type Binding = Manifest & Pick<RoleBinding, "roleRef" | "subjects">;
-
-/** The RoleBindings and ClusterRoleBindings that give the operator its rights. */
-export function bindingsOf({ objects, serviceAccount }: OperatorManifest): Binding[] {
-  return (objects.filter(({ kind }) => kind.endsWith("RoleBinding")) as Binding[]).filter(({ subjects }) =>
-    subjects?.some(({ kind, name }) => kind === "ServiceAccount" && name === serviceAccount),
-  );
-}
-
-export function rulesOf({ objects }: OperatorManifest, { roleRef }: Binding): V1PolicyRule[] {
-  const role = objects.find(({ kind, metadata }) => kind === roleRef.kind && metadata.name === roleRef.name);
-  return (role?.rules as V1PolicyRule[] | undefined) ?? [];
-}
+import { bindingsOf, type OperatorManifest, rulesOf } from "./operator-manifest.ts";
 
 /** The rights that the manifest grants and none of these requests needed, such as `delete secrets`. */
 export function unusedRights(manifest: OperatorManifest, requests: ApiRequest[]): string[] {

@@ -29,7 +29,7 @@ export class Sandbox implements AsyncDisposable {
   }
 
   static async create(env: Env): Promise<Sandbox> {
-    const dir = await mkdtemp(join(tmpdir(), "harness test "));
+    const dir = await mkdtemp(join(tmpdir(), "harness-test-"));
     return new Sandbox(dir, { ...env, TMPDIR: dir });
   }
 

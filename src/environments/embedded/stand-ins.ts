@@ -17,6 +17,7 @@ import { Cluster } from "./controllers/cluster.ts";
 import { openCrd } from "./controllers/crd.ts";
 import { interceptor } from "./keda/interceptor.ts";
 import { controlScaledObjects } from "./keda/scaler.ts";
+import { scaledObjectSpec } from "./keda/schema.ts";
 import { knativeAdmissions } from "./knative/admission.ts";
 import { controlConfigurations } from "./knative/configuration.ts";
 import { controlDeployments } from "./knative/deployment.ts";
@@ -56,7 +57,7 @@ export const standInCrds: Manifest[] = [
   openCrd(configurations, { shortNames: ["config", "cfg"], condition: "Ready" }),
   openCrd(routes, { shortNames: ["rt"], condition: "Ready", columns: { URL: ".status.url" } }),
   openCrd(revisions, { shortNames: ["rev"], condition: "Ready" }),
-  openCrd(httpScaledObjects, { shortNames: ["httpso"], condition: "Ready" }),
+  openCrd(httpScaledObjects, { shortNames: ["httpso"], condition: "Ready", spec: scaledObjectSpec }),
 ];
 
 export interface StandInOptions {

@@ -5,7 +5,7 @@ import { retrying } from "../../util/retry.ts";
 import { soundsPassing } from "../registry-retry.ts";
 import { inMirror } from "../settings.ts";
 import { withDeadline } from "../steps.ts";
-import { which } from "../tools/executables.ts";
+import { findOnPath } from "../tools/executables.ts";
 
 /** Docker or Podman, through its command. */
 export interface Engine {
@@ -29,7 +29,7 @@ const ANSWER_SECONDS = 10;
 export async function findEngine(env: Env, wanted: string | undefined, signal: AbortSignal): Promise<Engine> {
   const problems: string[] = [];
   for (const name of wanted ? [wanted] : ["docker", "podman"]) {
-    const file = which(name, env);
+    const file = findOnPath(name, env);
     try {
       if (!file) throw new Error("it is not on PATH");
       const info = await withDeadline(

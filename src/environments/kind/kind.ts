@@ -9,6 +9,7 @@ import { messageOf, UsageError } from "../../util/errors.ts";
 import { followAuditLog } from "../audit-log.ts";
 import { copyBaseImages } from "../base-images.ts";
 import { nodes as clusterNodes, kubernetesVersion, platformVersions } from "../cluster-facts.ts";
+import { workDirFor } from "../directories.ts";
 import type { Environment, EnvironmentInfo, Finding, StartOptions } from "../environment.ts";
 import { preflight } from "../preflight/preflight.ts";
 import { inMirror } from "../settings.ts";
@@ -178,7 +179,9 @@ async function diagnoseHost(
   const image = names.find((_name, at) => pulled[at]);
   const trial = image ? { engine, image, signal } : undefined;
   // A TMPDIR that cannot be written to has a finding of its own.
-  const dir = await mkdtemp(join(tmpdir(), "probe-")).catch(() => undefined);
+  const dir = await workDirFor(tmpdir())
+    .then((parent) => mkdtemp(join(parent, "probe-")))
+    .catch(() => undefined);
   try {
     return [
       ...(await diagnoseInotify(engine, settings.workers)),

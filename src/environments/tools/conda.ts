@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { type Env, runOrThrow, runProcess } from "../../process/group.ts";
-import { which } from "./executables.ts";
+import { findOnPath } from "./executables.ts";
 
 export function findConda(env: Env): string | undefined {
-  return ["micromamba", "mamba", "conda"].map((name) => which(name, env)).find(Boolean);
+  return ["micromamba", "mamba", "conda"].map((name) => findOnPath(name, env)).find(Boolean);
 }
 
 /** Installs packages from conda-forge alone into a new prefix, and returns the directory of their programs. */

@@ -1,18 +1,11 @@
-import { accessSync, constants, statSync } from "node:fs";
-import { delimiter, resolve } from "node:path";
+import { devNull } from "node:os";
+import { resolve } from "node:path";
+import which from "which";
 import type { Env } from "../../process/group.ts";
 
-export function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
-
-/** The first program of that name on PATH. */
-export function which(name: string, env: Env): string | undefined {
-  const dirs = (env.PATH ?? "").split(delimiter).filter(Boolean);
-  return dirs.map((dir) => resolve(dir, name)).find(isExecutable);
+/** The first program of that name on this PATH, or the file itself if the name has a slash and may be run. */
+export function findOnPath(name: string, { PATH }: Env): string | undefined {
+  // Given no PATH, it would search this process's own, or the working directory.
+  const found = which.sync(name, { path: PATH || devNull, nothrow: true });
+  return found ? resolve(found) : undefined;
 }

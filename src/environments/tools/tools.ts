@@ -8,7 +8,7 @@ import { commit, defaultCacheDir, inspect, stagingDir, unwritableCache } from ".
 import { type Catalogue, catalogue, machinePlatform, type Platform, type ToolName } from "./catalogue.ts";
 import { findConda, forgetPrefix, installWithConda } from "./conda.ts";
 import { downloadRelease, mirrored } from "./download.ts";
-import { isExecutable } from "./executables.ts";
+import { findOnPath } from "./executables.ts";
 
 export interface ToolOptions {
   env: Env;
@@ -114,7 +114,7 @@ function supplied(name: ToolName, env: Env): string | undefined {
       throw new UsageError(`${setting} is set to ${dir}, which is not a directory`);
     }
     const path = resolve(dir, name);
-    if (isExecutable(path)) return path;
+    if (findOnPath(path, env)) return path;
     if (statSync(path, { throwIfNoEntry: false })) throw new UsageError(`${path}, in ${setting}, is not executable`);
   }
   return undefined;

@@ -33,6 +33,7 @@ spec:
       serviceAccountName: manager
       containers:
         - command: [/manager]
+          name: manager
           image: controller:latest
 `;
 // A published func has no "knative-" before its version.
@@ -114,10 +115,10 @@ describe("a release", () => {
 
     const choice = await fetch(latest);
     expect(pinnedReleases(choice)).toEqual({ cli: "func@1.30.0", operator: "func-operator@0.9.0" });
-    // A release that no descriptor knows still needs its clone directory.
+    // A release that no descriptor knows takes the nearest before it.
     expect((await prepare(choice)).operator).toMatchObject({
       version: "v0.9.0",
-      descriptor: { cloneDirectory: "/git-repos", lacks: [] },
+      descriptor: { cloneDirectory: "/git-repos", descriptor: "func-operator@0.3" },
     });
   });
 

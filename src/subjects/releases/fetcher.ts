@@ -1,5 +1,5 @@
 import type { SubjectRole } from "../../contract/requirement.ts";
-import type { EnvironmentKind } from "../../environments/environment.ts";
+import { type EnvironmentKind, environmentTraits } from "../../environments/environment.ts";
 import { machinePlatform } from "../../environments/tools/catalogue.ts";
 import { defaultCacheDir } from "../../environments/tools/index.ts";
 import type { Env } from "../../process/group.ts";
@@ -25,13 +25,13 @@ const FUNC_UTIL: Wanted = { image: `${FUNC_UTILS}:v2`, command: ["/func-util"] }
 /** Turns the names of releases and images into what an environment can run. Each name is resolved once. */
 export class SubjectFetcher {
   readonly #source: Source;
-  readonly #isEmbedded: boolean;
+  readonly #needsPrograms: boolean;
   readonly #display: FetcherOptions["display"];
   readonly #known = new Map<string, Promise<unknown>>();
 
   constructor({ kind, env, display, platform, signal = new AbortController().signal }: FetcherOptions) {
     this.#source = { env, signal, cacheDir: defaultCacheDir(env), platform: platform ?? machinePlatform() };
-    this.#isEmbedded = kind === "embedded";
+    this.#needsPrograms = !environmentTraits[kind].runsImages;
     this.#display = display;
   }
 
@@ -44,7 +44,7 @@ export class SubjectFetcher {
       if (!isRelease(name)) continue;
       const release = parseRelease("--cli", "func", name);
       const { file, version } = await this.#once(formatRelease(release), () => fetchFunc(this.#source, release));
-      const util = this.#isEmbedded && !given.funcUtil ? await this.#funcUtil(choice) : undefined;
+      const util = this.#needsPrograms && !given.funcUtil ? await this.#funcUtil(choice) : undefined;
       choice[role] = file;
       origins[role] = {
         name: release.project,
@@ -77,8 +77,8 @@ export class SubjectFetcher {
     const release = parseRelease("--operator", "func-operator", name);
     const { version, image, manifestFile, file } = await this.#once(formatRelease(release), async () => {
       const found = await fetchOperator(this.#source, release);
-      const wanted = { image: found.image, command: containerOf(found.manifest)?.command };
-      return { ...found, file: this.#isEmbedded ? (await fetchProgram(this.#source, wanted)).file : undefined };
+      const wanted = { image: found.image, command: containerOf(found.manifest).command };
+      return { ...found, file: this.#needsPrograms ? (await fetchProgram(this.#source, wanted)).file : undefined };
     });
     choice.operator = file;
     choice.operatorImage = file ? undefined : pulledFrom(image, this.#source.env);
@@ -94,9 +94,9 @@ export class SubjectFetcher {
 
   async #operatorImage(choice: FetchedChoice): Promise<Origin | undefined> {
     const { operatorImage: image, operatorManifest } = choice;
-    if (!image || !operatorManifest || !this.#isEmbedded) return undefined;
+    if (!image || !operatorManifest || !this.#needsPrograms) return undefined;
     const manifest = await readOperatorManifest(operatorManifest);
-    const wanted = { image, command: containerOf(manifest)?.command, isUsers: true };
+    const wanted = { image, command: containerOf(manifest).command, isUsers: true };
     const key = JSON.stringify(wanted);
     const { file, digest } = await this.#once(image, () => fetchProgram(this.#source, wanted), key);
     choice.operator = file;

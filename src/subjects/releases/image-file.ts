@@ -2,6 +2,8 @@ import { posix } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { extract, type ReadEntry } from "tar";
 import type { Layer } from "../../oci/model.ts";
+import { hiddenBy } from "../../oci/whiteouts.ts";
+import { withoutZstd } from "../../oci/zstd.ts";
 
 const MAX_LINKS = 16;
 const MAX_BYTES = 1024 ** 3;
@@ -30,9 +32,8 @@ async function askLayer(layer: Layer, path: string, target: string): Promise<Ans
   const isWanted = ({ path: name, type, linkpath = "", size }: ReadEntry): boolean => {
     const own = posix.resolve("/", name);
     const { dir, base } = posix.parse(own);
-    // A whiteout hides its namesake in the layers below, and an opaque one all of its directory.
-    if (base.startsWith(".wh."))
-      isHidden ||= leadsThere(base === ".wh..wh..opq" ? dir : posix.join(dir, base.slice(4)));
+    const hidden = hiddenBy(base);
+    if (hidden) isHidden ||= leadsThere(posix.join(dir, hidden));
     if (!leadsThere(own) || (type === "Directory" && own !== path)) return false;
     if (type === "SymbolicLink") answer = { link: posix.resolve(dir, linkpath, posix.relative(own, path)) };
     else if (type === "Link") answer = { link: posix.resolve("/", linkpath) };
@@ -50,8 +51,7 @@ async function askLayer(layer: Layer, path: string, target: string): Promise<Ans
     },
     onwarn: (code, message) => problems.push(`${code}: ${message}`),
   });
-  if (/zstd$/.test(layer.mediaType)) throw new Error(`the layer ${layer.digest} is compressed with zstd, not gzip`);
-  await pipeline(await layer.open(), unpack).catch((error: Error) => {
+  await pipeline(await withoutZstd(layer), unpack).catch((error: Error) => {
     // An archive with no entries is a valid layer. One with invalid entries has also left warnings.
     if (!error.message.includes("Unrecognized archive format")) throw error;
   });

@@ -8,7 +8,7 @@ import { despiteRegistry } from "../../environments/registry-retry.ts";
 import { imageMirror, inMirror, PUBLIC_REGISTRIES } from "../../environments/settings.ts";
 import { commit, inspect, stagingDir } from "../../environments/tools/cache.ts";
 import { ensureTools } from "../../environments/tools/index.ts";
-import { RegistryError } from "../../oci/errors.ts";
+import { NoImageForPlatform, RegistryError } from "../../oci/errors.ts";
 import type { Image } from "../../oci/images.ts";
 import { parseImageReference } from "../../oci/reference.ts";
 import type { Env } from "../../process/group.ts";
@@ -58,7 +58,7 @@ export async function fetchProgram(source: Source, wanted: Wanted): Promise<Imag
   } catch (cause) {
     if (!(cause instanceof RegistryError)) throw cause;
     const image = pulledFrom(wanted.image, source.env);
-    if (/ has no image for /.test(cause.message)) throw new CannotRunHere(image, cause.message);
+    if (cause instanceof NoImageForPlatform) throw new CannotRunHere(image, cause.message);
     const advice = {
       "not-found":
         "Check the tag. On embedded it has to be in a registry; --env kind also takes one from Docker or Podman",

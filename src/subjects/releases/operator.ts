@@ -37,7 +37,7 @@ export async function fetchOperator(source: Source, release: ReleaseName): Promi
 }
 
 function describe(manifest: OperatorManifest, release: ReleaseName): Omit<OperatorRelease, "manifestFile"> {
-  const image = containerOf(manifest)?.image ?? "";
+  const image = containerOf(manifest).image ?? "";
   if (!parseImageReference(image).digest) throw new Error(`its image ${image} has no digest to be checked against`);
   const [, version] = /^v?(\d+\.\d+\.\d+)$/.exec(versionLabelOf(manifest) ?? "") ?? [];
   if (!version) throw new Error("its Deployment has no version among its labels");

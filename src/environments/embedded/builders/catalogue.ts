@@ -6,7 +6,7 @@ import { pinnedReference, type Repository } from "../../../oci/reference.ts";
 import { packagePath } from "../../../util/package-root.ts";
 import type { ProgramImage } from "../../environment.ts";
 import type { Image } from "../kubelet/layers.ts";
-import { CHOWN, quoted } from "./scripts.ts";
+import { CHOWN, quoted, SED } from "./scripts.ts";
 
 /** What the report calls them. */
 export const builderStandIns = ["buildah", "the Node.js s2i builder image", "the buildpacks builder image"];
@@ -25,7 +25,7 @@ function programsOf(name: string): Record<string, string> | undefined {
     case "quay.io/buildah/stable":
       return { ...program("buildah", "/usr/bin/buildah"), "/bin/sh": BASH_AS_SH };
     case "docker.io/library/bash":
-      return { "/usr/bin/chown": CHOWN };
+      return { "/usr/bin/chown": CHOWN, "/usr/bin/sed": SED };
     case "ghcr.io/knative/builder-jammy-base":
       return program("creator", "/cnb/lifecycle/creator");
     case "ghcr.io/knative/builder-jammy-tiny":
@@ -68,7 +68,7 @@ export class StandInImages {
       return {
         id: pinnedReference(repository, digestOf(dir)),
         config,
-        layers: [{ selfContained: true, dir }],
+        layers: [{ dir, selfContained: true }],
         isStandIn: true,
       };
     }
@@ -85,6 +85,6 @@ export class StandInImages {
       await writeFile(join(dir, path), script, { mode: 0o755 });
     }
     const config = { Env: ["PATH=/usr/bin:/bin"], Cmd: ["bash"] };
-    return { id: pinnedReference(repository, digest), config, layers: [{ selfContained: true, dir }], isStandIn: true };
+    return { id: pinnedReference(repository, digest), config, layers: [{ dir, selfContained: true }], isStandIn: true };
   }
 }

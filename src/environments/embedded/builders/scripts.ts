@@ -25,3 +25,19 @@ for word; do
 done
 exit $status
 `;
+
+/** The sed of macOS takes the word after a lone `-i` for a backup's suffix. Every sed takes one that is joined to it. */
+export const SED = `#!/bin/sh
+suffix=.stand-in-backup
+for word; do
+  shift
+  if [ "$word" = -i ]; then word=-i$suffix; fi
+  set -- "$@" "$word"
+done
+PATH=\${PATH#*"\${0%/*}":} sed "$@"
+status=$?
+for word; do
+  if [ -f "$word$suffix" ]; then rm -f -- "$word$suffix"; fi
+done
+exit $status
+`;

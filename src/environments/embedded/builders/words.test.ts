@@ -26,9 +26,22 @@ test("a Dockerfile's lines are joined across comments and CRLF", () => {
   ]);
 });
 
+test("any label that s2i quotes survives the Dockerfile's parser", () => {
+  fc.assert(
+    fc.property(fc.array(fc.string(), { minLength: 1 }), (values) => {
+      const pairs = values.map((value) => `"A"="${value.replace(/["$\\]/g, "\\$&")}"`);
+      const [, label] = parseDockerfile(`FROM a\nLABEL ${pairs.join(" \\\n  ")}\nUSER 1\n`);
+      expect(splitWords(label?.text ?? "", new Map())).toEqual(values.map((value) => `A=${value}`));
+    }),
+    { seed: 1 },
+  );
+});
+
 test.each([
   ["FROM a\nADD x y", "the instruction ADD"],
   ["FROM a\nCOPY --chown=1 x y", "COPY --chown"],
+  ["FROM a\nRUN cat <<END\nx\nEND", "RUN with a here-document"],
+  ["# escape=`\nFROM a", "the escape directive"],
   ["FROM a\nFROM b", "build stages"],
 ])("%j is refused by name", (text, what) => {
   expect(() => parseDockerfile(text)).toThrow(`does not support ${what}; use --env kind`);

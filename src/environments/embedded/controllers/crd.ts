@@ -7,19 +7,23 @@ export interface CrdOptions {
   condition?: string;
   /** More columns, each with its JSON path. */
   columns?: Record<string, string>;
+  /** The schema of the spec, where no webhook checks it. */
+  spec?: object;
 }
 
 /** A CRD that keeps any field. The admission webhooks do the checking, as in the real projects. */
 export function openCrd({ apiVersion, kind, plural }: Resource, options: CrdOptions = {}): Manifest {
   const [group, version] = apiVersion.split("/");
-  const { shortNames, condition } = options;
+  const { shortNames, condition, spec } = options;
   const field = (name: string): string => `.status.conditions[?(@.type=="${condition}")].${name}`;
   const columns = { ...options.columns, ...(condition && { [condition]: field("status"), Reason: field("reason") }) };
   const served = {
     name: version,
     served: true,
     storage: true,
-    schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
+    schema: {
+      openAPIV3Schema: { type: "object", properties: spec && { spec }, "x-kubernetes-preserve-unknown-fields": true },
+    },
     subresources: condition ? { status: {} } : undefined,
     additionalPrinterColumns: Object.entries(columns).map(([name, jsonPath]) => ({ name, jsonPath, type: "string" })),
   };

@@ -19,6 +19,7 @@ export interface Retry<T> {
 
 /** Tries until it succeeds: after a back-off, or at once when something that it may need changes in the namespace. */
 export async function keepTrying<T>(cluster: Cluster, { namespace, attempt, onFailure, signal }: Retry<T>): Promise<T> {
+  let refused: string | undefined;
   for (let failures = 1; ; failures++) {
     signal.throwIfAborted();
     // Listening starts before the attempt, so that a change during it is not missed.
@@ -30,7 +31,9 @@ export async function keepTrying<T>(cluster: Cluster, { namespace, attempt, onFa
       return await attempt();
     } catch (error) {
       signal.throwIfAborted();
-      cluster.refused({ namespace }, limitIn(error));
+      const limit = limitIn(error);
+      if (limit?.what !== refused) cluster.refused({ namespace }, limit);
+      refused = limit?.what;
       onFailure(error, failures);
       await pause(Math.min(FIRST_DELAY_MS * 2 ** (failures - 1), MAX_DELAY_MS), signal, changed.signal);
     } finally {

@@ -9,6 +9,7 @@ const POLL_MS = 15_000;
 const SCALE_DOWN_SECONDS = 300;
 const MAX_REPLICAS = 100;
 
+const FINALIZER = "httpscaledobject.http.keda.sh";
 const KNOWN_FIELDS = ["hosts", "scaleTargetRef", "replicas", "scaledownPeriod", "scalingMetric"];
 
 /** Keeps each HTTPScaledObject's Deployment within its bounds, and at zero while it may be. Returns what notes a request. */
@@ -16,8 +17,21 @@ export function controlScaledObjects(cluster: Cluster): (object: HttpScaledObjec
   const lastRequests = new Map<string, number>();
   cluster.on(httpScaledObjects, ({ type, object }) => type === "deleted" && lastRequests.delete(object.metadata.uid));
   const controller = cluster.control(httpScaledObjects, {
+    whileDeleting: true,
     reconcile: async (object) => {
       const { metadata, spec, status } = object;
+      const others = (metadata.finalizers ?? []).filter((name) => name !== FINALIZER);
+      const finalizers = cluster.isDeleting(object) ? others : [...others, FINALIZER];
+      if (finalizers.length !== (metadata.finalizers?.length ?? 0)) {
+        // The change brings the next call.
+        return void (await cluster.kube.replace(httpScaledObjects, {
+          ...object,
+          metadata: { ...metadata, finalizers },
+        }));
+      }
+      // The add-on only logs that these two exclude each other.
+      if (cluster.isDeleting(object) || (spec.scalingMetric?.concurrency && spec.scalingMetric.requestRate)) return;
+
       const { apiVersion = "", kind = "", name = "", service, port } = spec.scaleTargetRef;
       const what = unsupportedIn(object);
       const unsupported = what ? new Unsupported("KEDA", what) : undefined;

@@ -4,6 +4,7 @@ import { goDuration } from "../../../util/go-formats.ts";
 import { type Admission, admission, refuse } from "../controllers/admission.ts";
 import { sameJson } from "../controllers/cluster.ts";
 import { Unsupported } from "../refusal.ts";
+import { checkAutoscaling } from "./autoscaling.ts";
 import { serving } from "./names.ts";
 
 const RESERVED_VARIABLES = ["PORT", "K_SERVICE", "K_CONFIGURATION", "K_REVISION"];
@@ -56,6 +57,7 @@ function setDefaults(spec: RevisionSpec, creating: boolean): void {
 
 function checkTemplate({ metadata, spec: { template } }: KnativeService, old: KnativeService | undefined): void {
   const { name, annotations } = template.metadata ?? {};
+  checkAutoscaling(annotations);
   const deadline = annotations?.[serving.progressDeadline];
   if (deadline !== undefined && !goDuration(deadline)) {
     refuse(`invalid value: ${deadline}`, `spec.template.metadata.annotations.${serving.progressDeadline}`);
@@ -88,6 +90,8 @@ function checkPod(spec: RevisionSpec): void {
   for (const [index, { name, persistentVolumeClaim }] of (spec.volumes ?? []).entries()) {
     const path = `${POD}.volumes[${index}]`;
     if (!/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(name)) refuse(`invalid value: ${name}`, `${path}.name`);
+    if (spec.volumes?.findIndex((other) => other.name === name) !== index)
+      refuse(`duplicate volume name "${name}"`, `${path}.name`);
     if (persistentVolumeClaim) refuse("Persistent volume claim support is disabled", `${path}.persistentVolumeClaim`);
     if (!volumeMounts.some((mount) => mount.name === name))
       refuse(`volume with name "${name}" not mounted`, `${path}.name`);

@@ -8,11 +8,11 @@ import { kubeletCredentials } from "../../../credentials/consumers/kubelet.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import type { Pod } from "../../../kube/core.ts";
 import { readImage } from "../../../oci/images.ts";
-import type { Layer as RemoteLayer } from "../../../oci/model.ts";
+import type { Blob } from "../../../oci/model.ts";
 import { formatImageReference, parseImageReference, pinnedReference } from "../../../oci/reference.ts";
+import { withoutZstd } from "../../../oci/zstd.ts";
 import { StandInImages } from "../builders/catalogue.ts";
 import { type Image, type Layer, unpackLayer } from "./layers.ts";
-import { kubeletLacks } from "./refusals.ts";
 import { findPullSecrets, withRegistry } from "./registry.ts";
 
 /** The images on the node. Each layer is unpacked once, whichever images share it. */
@@ -56,15 +56,14 @@ export class ImageStore {
     return pulled;
   }
 
-  async #layer(blob: RemoteLayer): Promise<Layer> {
+  async #layer(blob: Blob): Promise<Layer> {
     const known = this.#layers.get(blob.digest);
     if (known) return known;
-    if (/zstd$/.test(blob.mediaType)) throw kubeletLacks("a layer that is compressed with zstd");
     // Downloads are not shared, so one scenario's slow registry cannot hold up another's. The client checks the digest.
     const archive = join(this.#dir, `download-${randomUUID()}`);
     await mkdir(this.#dir, { recursive: true });
     try {
-      await pipeline(await blob.open(), createWriteStream(archive));
+      await pipeline(await withoutZstd(blob), createWriteStream(archive));
       const unpacked = this.#layers.get(blob.digest) ?? this.#unpack(blob.digest, archive);
       this.#layers.set(blob.digest, unpacked);
       return await unpacked;

@@ -1,8 +1,9 @@
-import { constants, existsSync } from "node:fs";
-import { access, mkdir, rm, stat, symlink } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { mkdir, rm, symlink } from "node:fs/promises";
 import { basename, delimiter, dirname, join, posix, resolve } from "node:path";
 import type { V1Container } from "@kubernetes/client-node";
 import type { Env } from "../../../process/group.ts";
+import { findOnPath } from "../../tools/executables.ts";
 import type { Image } from "./layers.ts";
 import { ADDRESS_VARIABLE, moveAddress, PORTS_VARIABLE } from "./loopback.ts";
 import { isWithheld } from "./machine-programs.ts";
@@ -94,7 +95,7 @@ export async function findProgram(launch: Launch, machine = ownPlatform): Promis
   const elsewhere = /\/s?bin$/.test(dirname(name)) ? onPath : [];
   const shown = name.replace(paths.root, "");
   for (const file of name.includes("/") ? [...named, ...elsewhere] : onPath) {
-    if (!(await isExecutable(file))) continue;
+    if (!findOnPath(file, env)) continue;
     const platform = file.startsWith(paths.root) ? await platformOf(file) : undefined;
     if (platform && platform !== machine) {
       const mismatch = `the program is built for ${platform}, and this machine is ${machine}`;
@@ -134,13 +135,4 @@ async function mountVolumes(
     links.push(place);
   }
   return { paths: new PathMap(root, mounts), links };
-}
-
-async function isExecutable(file: string): Promise<boolean> {
-  try {
-    await access(file, constants.X_OK);
-    return (await stat(file)).isFile();
-  } catch {
-    return false;
-  }
 }

@@ -1,10 +1,9 @@
 import { constants, type Dirent } from "node:fs";
 import { copyFile, link, mkdir, readdir, readlink, stat, symlink } from "node:fs/promises";
 import { join } from "node:path";
+import { hiddenBy } from "../../../oci/whiteouts.ts";
 import type { Layer } from "./layers.ts";
 
-const WHITEOUT = ".wh.";
-const OPAQUE = ".wh..wh..opq";
 const LARGE_PROGRAM_BYTES = 1024 ** 2;
 
 /**
@@ -16,9 +15,11 @@ export async function assembleRoot(layers: Layer[], root: string): Promise<void>
   const visible = new Map<string, { entry: Dirent; from: Layer[] }>();
   for (const layer of layers) {
     const entries = await readdir(layer.dir, { withFileTypes: true });
-    if (entries.some(({ name }) => name === OPAQUE)) visible.clear();
-    for (const { name } of entries) if (name.startsWith(WHITEOUT)) visible.delete(name.slice(WHITEOUT.length));
-    for (const entry of entries.filter(({ name }) => !name.startsWith(WHITEOUT))) {
+    for (const hidden of entries.map(({ name }) => hiddenBy(name))) {
+      if (hidden === ".") visible.clear();
+      else if (hidden) visible.delete(hidden);
+    }
+    for (const entry of entries.filter(({ name }) => hiddenBy(name) === undefined)) {
       const below = visible.get(entry.name);
       const merged = entry.isDirectory() && below?.entry.isDirectory() ? below.from : [];
       visible.set(entry.name, { entry, from: [...merged, { ...layer, dir: join(layer.dir, entry.name) }] });

@@ -5,11 +5,11 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { runOrThrow, runProcess } from "../../../process/group.ts";
 import type { Account, GitRequest, RepositoryOptions } from "../../services.ts";
-import { which } from "../../tools/index.ts";
+import { findOnPath } from "../../tools/index.ts";
 import { type RunningGitService, startGitService } from "./service.ts";
 
 const log: GitRequest[] = [];
-const hasSsh = which("ssh", process.env) !== undefined;
+const hasSsh = findOnPath("ssh", process.env) !== undefined;
 let dir: string;
 let source: string;
 let commits: string[];

@@ -1,3 +1,4 @@
+import { Copy, DockerfileParser, From, ModifiableInstruction, Run } from "dockerfile-ast";
 import { builderLacks } from "../failures.ts";
 
 const KEYWORDS = ["FROM", "LABEL", "ENV", "USER", "WORKDIR", "EXPOSE", "COPY", "RUN", "CMD", "ENTRYPOINT"] as const;
@@ -9,20 +10,23 @@ export interface Instruction {
 
 /** The instructions of a Dockerfile with one stage. What the stand-in cannot build is refused before anything runs. */
 export function parseDockerfile(source: string): Instruction[] {
-  const lines = source
-    .split(/\r?\n/)
-    .filter((line) => !/^\s*(#|$)/.test(line))
-    .map((line) => (line.trimEnd().endsWith("\\") ? line.trimEnd().slice(0, -1) : `${line}\n`))
-    .join("")
-    .split("\n")
-    .filter((line) => line.trim());
-  const instructions = lines.map((line, index): Instruction => {
-    const [, word = "", text = ""] = /^(\S+)\s*(.*)$/s.exec(line.trim()) ?? [];
-    const keyword = KEYWORDS.find((known) => known === word.toUpperCase());
-    if (!keyword) throw builderLacks(`the instruction ${word}`);
-    if (keyword === "FROM" && (index > 0 || /\sAS\s/i.test(text))) throw builderLacks("build stages");
-    if (/^(--|<<)/.test(text)) throw builderLacks(`${keyword} ${text.split(/[\s=]/)[0]}`);
-    return { keyword, text };
+  const parsed = DockerfileParser.parse(source);
+  if (parsed.getEscapeCharacter() !== "\\") throw builderLacks("the escape directive");
+  const lines = source.split(/\r\n?|\n/);
+  const instructions = parsed.getInstructions().map((found, index): Instruction => {
+    const keyword = KEYWORDS.find((known) => known === found.getKeyword());
+    if (!keyword) throw builderLacks(`the instruction ${found.getInstruction()}`);
+    const [flag] = found instanceof ModifiableInstruction ? found.getFlags() : [];
+    if (flag) throw builderLacks(`${keyword} --${flag.getName()}`);
+    if ((found instanceof Run || found instanceof Copy) && found.getHeredocs().length > 0) {
+      throw builderLacks(`${keyword} with a here-document`);
+    }
+    if (found instanceof From && (index > 0 || found.getBuildStage())) throw builderLacks("build stages");
+    // One range for each line, without the backslashes and comments between them.
+    const parts = found
+      .getArgumentsRanges()
+      .map(({ start, end }) => lines[start.line]?.slice(start.character, end.character));
+    return { keyword, text: parts.join("") };
   });
   if (instructions[0]?.keyword !== "FROM") throw new Error("no FROM statement found");
   return instructions;

@@ -2,6 +2,8 @@ import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, st
 import { basename, delimiter, dirname, join, posix } from "node:path";
 import { layerFromArchive, layerFromDirectory } from "../../../../oci/layers.ts";
 import type { Layer } from "../../../../oci/model.ts";
+import { whiteoutOf } from "../../../../oci/whiteouts.ts";
+import { withoutZstd } from "../../../../oci/zstd.ts";
 import type { Env } from "../../../../process/group.ts";
 import { packagePath } from "../../../../util/package-root.ts";
 import { unpackLayer } from "../../kubelet/layers.ts";
@@ -23,7 +25,7 @@ export class Workbench {
   static async open(dir: string, base: Layer[], volumes: Mount[]): Promise<Workbench> {
     const layers = [];
     for (const [index, layer] of base.entries()) {
-      const unpacked = await unpackLayer(await layer.open(), join(dir, `base-${index}`));
+      const unpacked = await unpackLayer(await withoutZstd(layer), join(dir, `base-${index}`));
       // Nothing is linked, so that every change is seen.
       layers.push({ ...unpacked, selfContained: false });
     }
@@ -75,7 +77,7 @@ export class Workbench {
     const after = survey(root);
     for (const path of this.#before.keys()) {
       if (after.has(path) || after.get(posix.dirname(path)) !== DIRECTORY) continue;
-      writeFileSync(join(root, dirname(path), `.wh.${basename(path)}`), "");
+      writeFileSync(join(root, dirname(path), whiteoutOf(basename(path))), "");
     }
     const include = (path: string, isDirectory: boolean): boolean =>
       isDirectory || !after.has(path) || after.get(path) !== this.#before.get(path);
