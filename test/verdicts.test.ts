@@ -37,7 +37,8 @@ describe("with a baseline that lists one leak into the log", () => {
   });
 
   test("another credential in the log fails the run", async () => {
-    await exitsWith(1, "run --scenario git-token --operator @token-logging-operator.js --baseline log.yaml");
+    const subject = "--operator @token-logging-operator.js --config @reference-config.yaml";
+    await exitsWith(1, `run --scenario git-token ${subject} --baseline log.yaml`);
     const { invariants } = await report();
     expect(invariants.filter(({ status }) => status === "failed")).toMatchObject([{ id: "no-credential-leaks" }]);
   });
