@@ -4,7 +4,7 @@ import { currentCondition, functions } from "../../src/contract/function-api.ts"
 import type { Observation } from "../../src/environments/services.ts";
 import { Informer } from "../../src/kube/informer.ts";
 import { startProcess } from "../../src/process/group.ts";
-import { isWork } from "../../src/scenario/engine/entries.ts";
+import { isWork } from "../../src/scenario/engine/activity.ts";
 import { type Bench, binary } from "./bench.ts";
 import { type Figure, seconds } from "./figures.ts";
 import { startFleet } from "./fleet.ts";

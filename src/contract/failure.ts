@@ -74,10 +74,3 @@ export function subjectDown(owner: SubjectRole, kind: "not-started" | "down", ho
   const cause = [how, crash].filter(Boolean).join(": ");
   return new Failure(`${headline}\n\n${indent(output.trim() || "(no output)")}`, { owner, kind, cause });
 }
-
-// GOING: these read our own wording. Use `failure.kind` and `failure.owner`.
-const DOWN = /^The (?<who>operator|operator's CLI|CLI) (?<how>did not start|exited|was cut off)/;
-export const isSubjectDown = (reason: string): boolean => DOWN.test(reason);
-export const isCliDown = (reason: string): boolean => DOWN.exec(reason)?.groups?.who?.endsWith("CLI") ?? false;
-export const didNotStart = ({ reason = "" }: { reason?: string }): boolean =>
-  DOWN.exec(reason)?.groups?.how === "did not start";

@@ -1,10 +1,8 @@
 import { functions } from "../contract/function-api.ts";
+import { followedKinds } from "../contract/kinds.ts";
 import type { EnvironmentInfo } from "../environments/environment.ts";
 import { type KubeClient, unlessAbsent } from "../kube/client.ts";
 import { namespaces, serviceAccounts } from "../kube/core.ts";
-import { knativeServices } from "../kube/knative.ts";
-import type { Resource } from "../kube/objects.ts";
-import { pipelineRuns } from "../kube/tekton.ts";
 import { hasStatus } from "../kube/transport.ts";
 import { ownerLabels } from "../subjects/ownership.ts";
 
@@ -36,9 +34,11 @@ export async function removeNamespace(kube: KubeClient, namespace: string, { swe
     await unlessAbsent(kube.patch(functions, metadata, { metadata: { finalizers: null } }));
   }
   await Promise.all(
-    [knativeServices, pipelineRuns].map(async (resource: Resource) => {
-      for (const { metadata } of await kube.list(resource, { namespace })) await kube.delete(resource, metadata);
-    }),
+    followedKinds
+      .filter(({ runs }) => runs)
+      .map(async ({ resource }) => {
+        for (const { metadata } of await kube.list(resource, { namespace })) await kube.delete(resource, metadata);
+      }),
   );
   if (!sweep) await keepTerminating(kube, namespace);
   await kube.delete(namespaces, { name: namespace }).catch((error) => {

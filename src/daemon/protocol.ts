@@ -1,5 +1,6 @@
 import type { EnvironmentInfo, EnvironmentKind } from "../environments/environment.ts";
-import type { GitService, Observation, RegistryService } from "../environments/services.ts";
+import type { GitService, Observation, OperatorOutput, RegistryService } from "../environments/services.ts";
+import type { OperatorDirs } from "../subjects/operator-process.ts";
 import type { FetchedChoice, Subjects } from "../subjects/subjects.ts";
 import type { WireError } from "./rpc.ts";
 import type { Mode, Size } from "./scheduler.ts";
@@ -31,6 +32,8 @@ export interface DaemonStatus {
 export type Notice =
   | { type: "progress"; title: string; state: "started" | "done" | "failed" }
   | { type: "happened"; scenario: string; observation: Observation }
+  /** What the shared operator says or runs without naming a namespace may concern any scenario, or none. */
+  | { type: "overheard"; scenario: string; output: OperatorOutput }
   /** The shared operator ended while this scenario depended on it. */
   | { type: "operator-down"; scenario: string; failure: WireError }
   /** No scenario can go on: the environment failed or the run was interrupted. */
@@ -51,8 +54,8 @@ export interface DaemonApi extends Prefixed<"registry", RegistryService>, Prefix
   useSubjects(choice: FetchedChoice): Promise<Subjects>;
   /** The daemon may notice a closed connection only after the next run has asked. */
   releaseSubjects(): Promise<void>;
-  /** Waits for the scenario's turn, and creates its namespace. */
-  begin(scenario: string, mode: Mode, size?: Size): Promise<void>;
+  /** Waits for the scenario's turn, and creates its namespace. Resolves with the shared operator's directories. */
+  begin(scenario: string, mode: Mode, size?: Size): Promise<Partial<OperatorDirs>>;
   addNamespace(scenario: string, namespace: string): Promise<void>;
   /** The scenario only watches from now on, so another may start beside it. */
   relax(scenario: string): Promise<void>;

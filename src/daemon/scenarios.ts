@@ -1,9 +1,10 @@
 import type { Failure } from "../contract/failure.ts";
 import type { EnvironmentInfo } from "../environments/environment.ts";
-import type { ApiRequest, Observation } from "../environments/services.ts";
+import type { ApiRequest, Observation, OperatorOutput } from "../environments/services.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { whileIdle } from "../process/cpu.ts";
 import type { Installation } from "../subjects/installation.ts";
+import type { OperatorDirs } from "../subjects/operator-process.ts";
 import { unusedRights } from "../subjects/rights.ts";
 import { createNamespace, type Removal, removeNamespace } from "./namespaces.ts";
 import { toWire } from "./rpc.ts";
@@ -53,18 +54,22 @@ export class Scenarios implements AsyncDisposable {
     this.#scheduler.refuseWaiting(this.#aborted);
   }
 
-  async begin(peer: Peer, scenario: string, mode: Mode, size?: Size): Promise<void> {
+  async begin(peer: Peer, scenario: string, mode: Mode, size?: Size): Promise<Partial<OperatorDirs>> {
     if (this.#aborted) throw this.#aborted;
     let gone = false;
     const closed = peer.closed.then(() => (gone = true));
     const turn = await this.#scheduler.acquire(mode, size);
-    if (gone) return turn.release();
+    if (gone) {
+      turn.release();
+      return {};
+    }
     this.#active.set(scenario, { peer, mode, turn, namespaces: [] });
     this.#stretching ??= this.#stretchWhileIdle();
     // If this fails, the environment's own removal still takes what is left.
     closed.then(() => this.end(scenario)).catch(() => {});
     if (mode !== "none") await this.#installation.setOperator(mode === "shared");
     await this.addNamespace(scenario, scenario);
+    return mode === "shared" ? this.#installation.operatorDirs : {};
   }
 
   async addNamespace(scenario: string, namespace: string): Promise<void> {
@@ -99,6 +104,10 @@ export class Scenarios implements AsyncDisposable {
   }
 
   route(observation: Observation): void {
+    if (observation.source === "operator" || observation.source === "call" || observation.source === "exit") {
+      this.#routeOutput(observation);
+      return;
+    }
     if (observation.source === "api" && observation.resource === "functions/status")
       this.#statusWriters.add(observation.user);
     if (observation.source === "api" && this.#isOperator(observation.user)) {
@@ -141,24 +150,26 @@ export class Scenarios implements AsyncDisposable {
     });
   }
 
-  #concerned(observation: Observation): string[] {
-    if (observation.source === "operator") {
-      const named = [...this.#active].filter(([, { namespaces }]) =>
-        namespaces.some((n) => observation.text.includes(n)),
-      );
-      if (named.length > 0) return named.map(([scenario]) => scenario);
-      // A line that names no scenario may still hold the credentials of any.
-      return [...this.#owners.keys()].some((name) => observation.text.includes(name)) ? [] : this.#sharing();
-    }
+  #routeOutput(output: OperatorOutput): void {
+    const text = output.source === "operator" ? output.text : output.args.join(" ");
+    const named = [...this.#active].filter(([, { namespaces }]) => namespaces.some((name) => text.includes(name)));
+    for (const [scenario, { peer }] of named) peer.notify({ type: "happened", scenario, observation: output });
+    if (named.length > 0 || [...this.#owners.keys()].some((name) => text.includes(name))) return;
+    for (const scenario of this.#sharing())
+      this.#active.get(scenario)?.peer.notify({ type: "overheard", scenario, output });
+  }
+
+  #concerned(observation: Exclude<Observation, OperatorOutput>): string[] {
     // A scenario answers for its own accounts, wherever they act.
     const actor = observation.source === "api" ? this.#owners.get(observation.user.split(":")[2] ?? "") : undefined;
     const owner = actor ?? this.#owners.get(observation.scope);
     if (owner) return [owner];
     // What the shared operator does outside any scenario cannot be pinned on one, so all of them see it.
-    const stray = observation.source === "api" && this.#isOperator(observation.user);
-    return stray && (observation.status === 403 || !["get", "list", "watch"].includes(observation.verb))
-      ? this.#sharing()
-      : [];
+    if (observation.source !== "api" || !this.#isOperator(observation.user)) return [];
+    const isAtHome = observation.scope === observation.user.split(":")[2];
+    const isIdle =
+      ["get", "list", "watch"].includes(observation.verb) || (isAtHome && observation.resource === "leases");
+    return observation.status === 403 || !isIdle ? this.#sharing() : [];
   }
 
   #sharing(): string[] {

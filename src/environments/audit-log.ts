@@ -1,7 +1,6 @@
-import { open, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { promisify } from "node:util";
-import split from "split2";
+import { type FollowedFile, followFile } from "../util/follow-file.ts";
 import type { ApiRequest } from "./services.ts";
 
 /** Holds what an environment itself runs in a cluster. */
@@ -17,24 +16,26 @@ const PLATFORM_NAMESPACES = [
   HELPER_NAMESPACE,
 ];
 
-// Metadata only: bodies would put Secrets in the log.
+const SUBJECTS = ["system:serviceaccounts"];
+/** Their bodies hold credentials, or say nothing. */
+const WITHOUT_BODY = [
+  { group: "", resources: ["secrets", "serviceaccounts/token"] },
+  { group: "authentication.k8s.io" },
+  { group: "coordination.k8s.io" },
+];
+
 const POLICY = {
   apiVersion: "audit.k8s.io/v1",
   kind: "Policy",
+  omitManagedFields: true,
   omitStages: ["RequestReceived"],
   rules: [
     { level: "None", userGroups: PLATFORM_NAMESPACES.map((name) => `system:serviceaccounts:${name}`) },
-    { level: "Metadata", userGroups: ["system:serviceaccounts"] },
+    { level: "Metadata", userGroups: SUBJECTS, resources: WITHOUT_BODY },
+    { level: "Request", userGroups: SUBJECTS, verbs: ["create", "update", "patch", "delete"] },
+    { level: "Metadata", userGroups: SUBJECTS },
   ],
 };
-
-const POLL_MS = 100;
-const LINE_LIMIT = 4 * 1024 * 1024;
-
-export interface AuditLog extends AsyncDisposable {
-  /** Resolves once all that the API server has logged so far has been passed on. */
-  flush(): Promise<void>;
-}
 
 /** The API server's flags, for the directory as it sees it. */
 export function auditFlags(dir: string): Record<string, string> {
@@ -48,40 +49,10 @@ export function auditFlags(dir: string): Record<string, string> {
 }
 
 /** Prepares the policy and the log in a directory, and follows the log. Call it before the API server starts. */
-export async function followAuditLog(dir: string, observe: (request: ApiRequest) => void): Promise<AuditLog> {
+export async function followAuditLog(dir: string, observe: (request: ApiRequest) => void): Promise<FollowedFile> {
   await writeFile(join(dir, "audit-policy.json"), JSON.stringify(POLICY));
   // Created here so that it stays ours when the API server runs as root.
-  const file = await open(join(dir, "audit.log"), "a+", 0o600);
-  const buffer = Buffer.alloc(256 * 1024);
-  let position = 0;
-  const lines = split((line) => parseAuditLine(line).forEach(observe), { maxLength: LINE_LIMIT });
-  // A write reports its own failure.
-  const write = promisify<Buffer, void>(lines.on("error", () => {}).write.bind(lines));
-
-  const drain = async (): Promise<void> => {
-    for (;;) {
-      const { bytesRead } = await file.read(buffer, 0, buffer.length, position);
-      if (bytesRead === 0) return;
-      position += bytesRead;
-      await write(buffer.subarray(0, bytesRead));
-    }
-  };
-  // A failure stays in the chain, so that every later flush reports it.
-  let reading = Promise.resolve();
-  const flush = (): Promise<void> => {
-    reading = reading.then(drain);
-    return reading;
-  };
-  const timer = setInterval(() => flush().catch(() => {}), POLL_MS).unref();
-
-  return {
-    flush,
-    [Symbol.asyncDispose]: async () => {
-      clearInterval(timer);
-      await flush().finally(() => file.close());
-      await promisify(lines.end.bind(lines))().catch(() => {}); // The last line may be half an event.
-    },
-  };
+  return followFile(join(dir, "audit.log"), (line) => parseAuditLine(line).forEach(observe));
 }
 
 interface AuditEvent {
@@ -90,12 +61,13 @@ interface AuditEvent {
   requestReceivedTimestamp: string;
   user: { username: string };
   objectRef?: { apiGroup?: string; resource?: string; subresource?: string; namespace?: string; name?: string };
+  requestObject?: unknown;
   responseStatus?: { code?: number };
 }
 
 function parseAuditLine(line: string): ApiRequest[] {
   // An API server that was killed in mid-write leaves half an event in front of its successor's first.
-  const start = line.lastIndexOf('{"kind":"Event"');
+  const start = line.lastIndexOf('{"kind":"Event","apiVersion":"audit.k8s.io/');
   if (start < 0) return [];
   const event = JSON.parse(line.slice(start)) as AuditEvent;
   const { apiGroup = "", resource = "", subresource, namespace = "", name } = event.objectRef ?? {};
@@ -113,6 +85,7 @@ function parseAuditLine(line: string): ApiRequest[] {
       resource: subresource ? `${resource}/${subresource}` : resource,
       ...(name ? { name } : {}),
       status: event.responseStatus?.code ?? 0,
+      ...(event.requestObject ? { body: event.requestObject } : {}),
     },
   ];
 }

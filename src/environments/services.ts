@@ -143,6 +143,10 @@ export interface ApiRequest extends Observed {
   resource: string;
   name?: string;
   status: number;
+  /** What a write sent, unless that is a Secret or a token. */
+  body?: unknown;
+  /** Set where the scenario's proxy made up the answer. */
+  fault?: string;
 }
 
 /** Output of a container, where the environment sees it. */
@@ -153,15 +157,40 @@ export interface ContainerLog extends Observed {
   text: string;
 }
 
-/** A line that the operator logged, or the arguments of a CLI call that it made. */
-export interface OperatorOutput {
+/** A line that the operator logged. */
+export interface OperatorLog {
   source: "operator";
   time: number;
-  kind: "log" | "cli";
   text: string;
-  /** The process of a CLI call. */
-  pid?: number;
 }
+
+interface Call {
+  time: number;
+  by: "cli" | "operatorCli";
+  /** Pairs a call with its exit. */
+  pid: number;
+  args: string[];
+}
+
+/** The start of a CLI, by the scenario or by an operator. */
+export interface CliCall extends Call {
+  source: "call";
+  cwd?: string | undefined;
+  /** The variables that the scenario added. */
+  env?: Record<string, string | undefined> | undefined;
+}
+
+export interface CliExit extends Call {
+  source: "exit";
+  code: number;
+  /** Holds both streams where an operator reads them as one. */
+  stdout: string;
+  stderr: string;
+  /** The names of the credentials in the output of a call by the scenario, also in what was too long to keep. */
+  credentials?: string[] | undefined;
+}
+
+export type OperatorOutput = OperatorLog | CliCall | CliExit;
 
 /** The real program could do what a subject asked, and its stand-in cannot. No subject is blamed for what follows. */
 export interface Refusal extends Observed {

@@ -14,40 +14,18 @@ export interface Step {
   command?: string | undefined;
 }
 
-interface Call {
-  time: number;
-  by: "cli" | "operatorCli";
-  /** Pairs a call with its exit. */
-  pid: number;
-  args: string[];
-}
-
-/** The start of a CLI, by the scenario or by an operator. */
-export interface CliCall extends Call {
-  source: "call";
-  cwd?: string | undefined;
-  /** The variables that the scenario added. */
-  env?: Record<string, string | undefined> | undefined;
-}
-
-export interface CliExit extends Call {
-  source: "exit";
-  code: number;
-  /** Holds both streams where an operator reads them as one. */
-  stdout: string;
-  stderr: string;
-}
-
 /** A version of an object of a kind that is followed. */
 export interface ObjectChange<T = KubeObject> extends Change<T> {
   source: "object";
   time: number;
 }
 
-/** A request that the scenario sent to a function. */
+/** A request that the scenario sent to a function, or that one of its servers answered. */
 export interface FunctionCall {
   source: "http";
   time: number;
+  /** The same for a shell. */
+  command?: string | undefined;
   method: string;
   url: string;
   status: number;
@@ -78,6 +56,10 @@ export interface PushedImage {
   config: unknown;
   annotations?: Record<string, string> | undefined;
   files: FileList;
+  /** The names of the scenario's credentials that its layers hold. */
+  credentials: string[];
+  /** Why a layer cannot be decompressed. */
+  corrupt?: string | undefined;
 }
 
 /** What a directory held when the scenario ended. */
@@ -125,16 +107,6 @@ export interface Prose {
 }
 
 export type Entry =
-  | Observation
-  | Step
-  | CliCall
-  | CliExit
-  | ObjectChange
-  | FunctionCall
-  | PushedImage
-  | LeftFiles
-  | CheckMark
-  | Gap
-  | Prose;
+  Observation | Step | ObjectChange | FunctionCall | PushedImage | LeftFiles | CheckMark | Gap | Prose;
 
 export type EntryOf<Source extends Entry["source"]> = Extract<Entry, { source: Source }>;

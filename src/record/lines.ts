@@ -25,9 +25,9 @@ export function describeCondition({ type, status, reason, message }: Condition):
   return `${type}=${status}${reason ? `, ${reason}` : ""}${message ? `: ${message}` : ""}`;
 }
 
-export function describeRequest({ user, verb, resource, group, name, status }: ApiRequest): string {
+export function describeRequest({ user, verb, resource, group, name, status, fault }: ApiRequest): string {
   const target = [[resource || "discovery", group].filter(Boolean).join("."), name].filter(Boolean).join(" ");
-  return `${user.split(":").at(-1)}: ${verb} ${target} -> ${status}`;
+  return `${user.split(":").at(-1)}: ${verb} ${target} -> ${status}${fault ? " (injected)" : ""}`;
 }
 
 function wordsFor(entry: Exclude<Entry, ObjectChange>): Words {

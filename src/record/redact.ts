@@ -2,7 +2,6 @@ import { TOKEN_MARKS } from "../credentials/tokens.ts";
 import { ownVariables, proxyLogins } from "../net/proxy.ts";
 import { type Escaping, escapingsToUndo, SHORTEST_PLAIN, spellingsOf, toBytes } from "./encodings.ts";
 
-const REDACTED = "[redacted]";
 /** How many escapings may be wrapped around one another, as in a URL in JSON in a JSON log line. */
 const DEEPEST_ESCAPING = 3;
 
@@ -14,51 +13,113 @@ interface Match {
 }
 
 /** Returns a function that replaces each credential, proxy login and token, however it is encoded, with `[redacted]`. */
-export function createRedactor(credentials: readonly string[]): (text: string) => string {
-  const index = new CredentialIndex([...credentials, ...proxyLogins(ownVariables()), ...TOKEN_MARKS]);
-  return (text) => {
-    const bytes = toBytes(text);
-    const matches = [...search(index, bytes)].sort((a, b) => a.start - b.start);
-    return matches.length === 0 ? text : Buffer.from(blankOut(bytes, matches), "latin1").toString();
-  };
+export function createRedactor(values: readonly string[]): (text: string) => string {
+  const credentials = new Credentials();
+  for (const value of values) credentials.add(value);
+  return (text) => credentials.redact(text);
 }
 
-const indexes = new WeakMap<readonly string[], CredentialIndex>();
+/** Values to look for in any encoding. Those under four bytes are not looked for. Proxy logins and tokens always are. */
+export class Credentials {
+  /** Only those with a name count as leaked where they turn up. The others are only hidden. */
+  readonly #names = new Map<string, string | undefined>();
+  readonly #index = new CredentialIndex();
 
-/**
- * Returns one of the credentials that `text` holds, however it is encoded. Those under four bytes are not looked for.
- * Passing the same array again, changed or not, is allowed; unchanged, it saves indexing it again.
- */
-export function findCredential(text: string | Buffer, credentials: readonly string[]): string | undefined {
-  const cached = indexes.get(credentials);
-  const index = cached?.holdsExactly(credentials) ? cached : new CredentialIndex(credentials);
-  indexes.set(credentials, index);
-  for (const match of search(index, toBytes(text))) return match.credential;
-  return undefined;
+  constructor() {
+    for (const value of [...proxyLogins(ownVariables()), ...TOKEN_MARKS]) this.add(value);
+  }
+
+  add(value: string, name?: string): void {
+    if (!this.#names.has(value)) this.#index.add(value);
+    this.#names.set(value, this.#names.get(value) ?? name);
+  }
+
+  has(value: string): boolean {
+    return this.#names.get(value) !== undefined;
+  }
+
+  /** Those that have a name. */
+  values(): string[] {
+    return [...this.#names.keys()].filter((value) => this.has(value));
+  }
+
+  copy(): Credentials {
+    const copy = new Credentials();
+    for (const [value, name] of this.#names) copy.add(value, name);
+    return copy;
+  }
+
+  /** Whether redaction would change the text. */
+  isIn(text: string): boolean {
+    return !search(this.#index, toBytes(text)).next().done;
+  }
+
+  /** The names of those that the text holds, sorted. */
+  namesIn(text: string | Buffer): string[] {
+    const found = [...search(this.#index, toBytes(text))].flatMap(
+      ({ credential }) => this.#names.get(credential) ?? [],
+    );
+    return [...new Set(found)].sort();
+  }
+
+  redact(text: string): string {
+    const bytes = toBytes(text);
+    const matches = [...search(this.#index, bytes)].sort((a, b) => a.start - b.start);
+    if (matches.length === 0) return text;
+    const label = ({ credential }: Match): string => {
+      const name = this.#names.get(credential);
+      return name ? `[redacted:${name}]` : "[redacted]";
+    };
+    return Buffer.from(blankOut(bytes, matches, label), "latin1").toString();
+  }
+}
+
+/** Longer than any spelling of a credential, so that one which two pieces share is found. */
+const OVERLAP = 16 * 1024;
+const BATCH = 1024 * 1024;
+
+/** Searches a stream of any length, in bounded memory. */
+export class CredentialScan {
+  readonly #credentials: Credentials;
+  readonly #found = new Set<string>();
+  #pieces: Buffer[] = [];
+  #size = 0;
+
+  constructor(credentials: Credentials) {
+    this.#credentials = credentials;
+  }
+
+  add(piece: Buffer): void {
+    this.#pieces.push(piece);
+    this.#size += piece.length;
+    if (this.#size >= BATCH) this.names();
+  }
+
+  /** Of the credentials so far, sorted. */
+  names(): string[] {
+    const bytes = Buffer.concat(this.#pieces);
+    for (const name of this.#credentials.namesIn(bytes)) this.#found.add(name);
+    this.#pieces = [bytes.subarray(-OVERLAP)];
+    this.#size = 0;
+    return [...this.#found].sort();
+  }
 }
 
 /** Finds any number of spellings in one pass, by their first four bytes. */
 class CredentialIndex {
-  readonly #credentials: string[];
   readonly #spellings = new Map<string, { credential: string; base64: boolean }>();
   readonly #lengthsByPrefix = new Map<number, Set<number>>();
   /** Rules out most positions more cheaply than the map can. */
   readonly #mayStart = new Uint8Array(1 << 20);
 
-  constructor(credentials: readonly string[]) {
-    this.#credentials = [...credentials];
-    for (const credential of new Set(credentials)) {
-      for (const { bytes, base64 } of spellingsOf(credential)) {
-        const prefix = Buffer.from(bytes.slice(0, SHORTEST_PLAIN), "latin1").readInt32BE();
-        this.#spellings.set(bytes, { credential, base64 });
-        this.#lengthsByPrefix.set(prefix, (this.#lengthsByPrefix.get(prefix) ?? new Set<number>()).add(bytes.length));
-        this.#mayStart[slotOf(prefix)] = 1;
-      }
+  add(credential: string): void {
+    for (const { bytes, base64 } of spellingsOf(credential)) {
+      if (this.#spellings.has(bytes)) continue;
+      const prefix = Buffer.from(bytes.slice(0, SHORTEST_PLAIN), "latin1").readInt32BE();
+      this.#spellings.set(bytes, { credential, base64 });
+      this.#lengthsByPrefix.set(prefix, (this.#lengthsByPrefix.get(prefix) ?? new Set<number>()).add(bytes.length));
+      this.#mayStart[slotOf(prefix)] = 1;
     }
-  }
-
-  holdsExactly(credentials: readonly string[]): boolean {
-    return credentials.length === this.#credentials.length && credentials.every((c, i) => c === this.#credentials[i]);
   }
 
   matches(bytes: string): Match[] {
@@ -125,14 +186,15 @@ function originsOf(region: string, { sequence, decode }: Escaping): number[] {
   return origins;
 }
 
-function blankOut(bytes: string, sorted: Match[]): string {
+function blankOut(bytes: string, sorted: Match[], label: (match: Match) => string): string {
   let result = "";
   let done = 0;
-  for (let { start, end, base64 } of sorted) {
+  for (const match of sorted) {
+    let { start, end, base64 } = match;
     // The characters beside a base64 match hold some of the credential's bits, so the whole word goes.
     while (base64 && start > done && /[\w+/-]/.test(bytes.charAt(start - 1))) start--;
     while (base64 && end >= done && /[\w+/=-]/.test(bytes.charAt(end))) end++;
-    if (start > done || result === "") result += bytes.slice(done, start) + REDACTED;
+    if (start > done || result === "") result += bytes.slice(done, start) + label(match);
     done = Math.max(done, end);
   }
   return result + bytes.slice(done);

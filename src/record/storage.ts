@@ -12,7 +12,7 @@ type StoredChange = Omit<ObjectChange, "object" | "previous"> &
 type Stored = Exclude<Entry, ObjectChange> | StoredChange;
 
 /** `clean` gets each stored entry, and returns its line. */
-export function encodeRecord(entries: Entry[], clean: (entry: object) => string = JSON.stringify): string {
+export function encodeRecord(entries: Entry[], clean: (entry: Stored) => string = JSON.stringify): string {
   const known = new Map<string, KubeObject>();
   const stored = (entry: Entry): Stored => {
     if (entry.source !== "object") return entry;

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { DaemonClient } from "../daemon/client.ts";
 import type { DaemonStatus } from "../daemon/protocol.ts";
 import type { Env } from "../process/group.ts";
-import type { RunContext } from "../scenario/engine/session.ts";
+import type { RunContext } from "../scenario/engine/connection.ts";
 import { patienceFactor } from "../subjects/patience.ts";
 import type { Subjects } from "../subjects/subjects.ts";
 

@@ -1,10 +1,7 @@
 import type { DaemonClient } from "../daemon/client.ts";
-import { KubeClient } from "../kube/client.ts";
-import { readKubeconfig } from "../kube/kubeconfig-file.ts";
-import { libraryConfig } from "../kube/library-config.ts";
 import { attempt, type Body } from "../scenario/engine/attempt.ts";
+import { connect, type RunContext } from "../scenario/engine/connection.ts";
 import { define } from "../scenario/engine/definition.ts";
-import type { RunContext } from "../scenario/engine/session.ts";
 
 const PROBE = define("probe", "probe-latest-middleware", {
   title: "The operator says which middleware it would move an outdated function to",
@@ -21,7 +18,7 @@ export async function askLatestMiddleware(run: RunContext, daemon: DaemonClient)
     const { status } = await resource.until("name a middleware", (seen) => seen.status?.middleware?.available);
     latest = status?.middleware?.available;
   };
-  using kube = new KubeClient(libraryConfig(readKubeconfig(run.environment.kubeconfig)));
-  await attempt(PROBE, body, { run, daemon, kube });
+  using connection = connect(run, daemon);
+  await attempt(PROBE, body, connection);
   return latest;
 }

@@ -2,6 +2,7 @@
 import { relative } from "node:path";
 import type { SerializedError, TestCase, TestModule } from "vitest/node";
 import type { Outcome } from "../scenario/engine/attempt.ts";
+import { type Frame, ownFrame } from "../scenario/engine/frames.ts";
 import type {} from "../scenario/engine/suite.ts";
 
 /** One that a filter left out is skipped and has no outcome. */
@@ -14,8 +15,14 @@ export function testsRunIn(modules: readonly TestModule[]): TestCase[] {
 export function outcomesOf(tests: TestCase[]): Outcome[] {
   return tests.flatMap((test) => {
     const { outcome, at } = test.meta();
-    const location = at && `${relative(test.project.config.root, at.file)}:${at.line}`;
-    return outcome ? [{ ...outcome, attempt: { ...outcome.attempt, location } }] : [];
+    if (!outcome) return [];
+    const placeOf = (frame: Frame | undefined): string | undefined =>
+      frame && `${relative(test.project.config.root, frame.file)}:${frame.line}`;
+    const checks = outcome.attempt.checks.map((check) => ({
+      ...check,
+      location: placeOf(ownFrame(outcome.frames[check.name] ?? [])),
+    }));
+    return [{ ...outcome, attempt: { ...outcome.attempt, checks, location: placeOf(at) } }];
   });
 }
 

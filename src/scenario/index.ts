@@ -19,7 +19,7 @@ export * from "../kube/objects.ts";
 export * from "../kube/tekton.ts";
 export { ApiError, hasStatus } from "../kube/transport.ts";
 export type { Feature } from "../subjects/features.ts";
-export { type ApiFault, type ApiProxy, type ProxiedCall, startApiProxy } from "./api/api-proxy/api-proxy.ts";
+export type { ApiFault, ApiProxy, ProxiedCall } from "./api/api-proxy/api-proxy.ts";
 export { serverCertificate } from "./api/certificate.ts";
 export type { Check } from "./api/check.ts";
 export type { CliOptions, CliResult } from "./api/cli.ts";

@@ -18,7 +18,7 @@ import { provideFuncUtil } from "./func-util.ts";
 import { fitManifest } from "./manifest-fitting.ts";
 import { bindingsOf, type OperatorManifest, rulesOf } from "./operator-manifest.ts";
 import { startOperatorPod } from "./operator-pod.ts";
-import { startOperatorProcess } from "./operator-process.ts";
+import { type OperatorDirs, startOperatorProcess } from "./operator-process.ts";
 import { patienceFactor } from "./patience.ts";
 import type { Prepared } from "./prepare.ts";
 import { pushReferenceImage } from "./reference-image.ts";
@@ -41,7 +41,7 @@ export interface InstallationOptions {
   signal: AbortSignal;
 }
 
-interface SharedOperator extends AsyncDisposable {
+interface SharedOperator extends AsyncDisposable, Partial<OperatorDirs> {
   flush(): void | Promise<void>;
 }
 
@@ -85,6 +85,12 @@ export class Installation implements AsyncDisposable {
 
   setOperator(running: boolean): Promise<void> {
     return this.#steps.add(() => (running ? this.#start() : this.#stop()));
+  }
+
+  /** Those of the shared operator, where it is a process. */
+  get operatorDirs(): Partial<OperatorDirs> {
+    const { homeDir, tempDir, cloneDir } = this.#operator ?? {};
+    return { homeDir, tempDir, cloneDir };
   }
 
   async flush(): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Writable } from "node:stream";
 import split from "split2";
-import type { OperatorOutput } from "../environments/services.ts";
+import type { OperatorLog } from "../environments/services.ts";
 import { OutputBudget } from "../process/output-budget.ts";
 
 const LINE_LIMIT = 1024 * 1024;
@@ -10,23 +10,23 @@ export class OperatorLines {
   /** Why it was cut off, if it was. */
   flood: string | undefined;
   readonly #budget = new OutputBudget();
-  readonly #onOutput: (output: OperatorOutput) => void;
+  readonly #onOutput: (output: OperatorLog) => void;
   readonly #onFlood: (flood: string) => void;
 
-  constructor(onOutput: (output: OperatorOutput) => void, onFlood: (flood: string) => void) {
+  constructor(onOutput: (output: OperatorLog) => void, onFlood: (flood: string) => void) {
     this.#onOutput = onOutput;
     this.#onFlood = onFlood;
   }
 
-  add(kind: OperatorOutput["kind"], text: string, time = Date.now()): void {
+  add(text: string, time = Date.now()): void {
     if (this.flood) return;
     if (!this.#budget.spend(text)) this.#cutOff(OutputBudget.excess);
-    else if (text) this.#onOutput({ source: "operator", time, kind, text });
+    else if (text) this.#onOutput({ source: "operator", time, text });
   }
 
   /** Takes text in any pieces. Ending it passes on a last line that has no newline. */
-  stream(kind: OperatorOutput["kind"]): Writable {
-    return split((line) => this.add(kind, line), { maxLength: LINE_LIMIT }).on("error", () =>
+  stream(): Writable {
+    return split((line) => this.add(line), { maxLength: LINE_LIMIT }).on("error", () =>
       this.#cutOff("a line of more than 1 MiB"),
     );
   }

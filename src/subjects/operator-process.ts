@@ -1,7 +1,5 @@
-import { closeSync, openSync, readSync, watch } from "node:fs";
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { DisposableStack } from "@whatwg-node/disposablestack";
 import { type Failure, subjectDown } from "../contract/failure.ts";
@@ -13,6 +11,7 @@ import { poll } from "../util/poll.ts";
 import { type CloneDirectoryState, prefixFailure, provideCloneDirectory } from "./clone-directory.ts";
 import { type HomeState, homeFailure, provideHome } from "./home.ts";
 import { type Launcher, writeLauncher } from "./launcher.ts";
+import { followCalls } from "./operator-calls.ts";
 import { type ContainerSettings, containerSettings } from "./operator-container.ts";
 import { OperatorLines } from "./operator-output.ts";
 import type { Subjects } from "./subjects.ts";
@@ -38,13 +37,18 @@ export interface OperatorProcessOptions {
 /** How the `func` that an operator finds differs from the plain one. */
 export type CliChange = Pick<Launcher, "env" | "before">;
 
-export interface OperatorProcess extends RunningProcess {
-  healthUrl: string;
-  metricsUrl: string;
+/** Where an operator keeps files, as they are seen from outside. */
+export interface OperatorDirs {
+  homeDir: string;
   /** Its TMPDIR. */
   tempDir: string;
-  /** Where its clone directory is seen from outside, if its descriptor names one. */
+  /** Its clone directory, if its descriptor names one. */
   cloneDir: string | undefined;
+}
+
+export interface OperatorProcess extends RunningProcess, OperatorDirs {
+  healthUrl: string;
+  metricsUrl: string;
   /** Replaces the `func` that it runs, as an upgrade would. */
   changeCli(change: CliChange): Promise<void>;
   /** Reports the CLI calls that it has made so far. */
@@ -63,7 +67,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   const { command, cloneDirectory, cloneVariable } = subjects.operator;
   if (!command) throw new Error("this operator cannot be run as a process");
   const paths = { temp: join(dir, "tmp"), cli: join(dir, "cli"), calls: join(dir, "calls") };
-  await Promise.all([paths.temp, paths.cli].map((path) => mkdir(path, { recursive: true })));
+  await Promise.all(Object.values(paths).map((path) => mkdir(path, { recursive: true })));
   // What an operator leaves in a private one goes with the run.
   const usual = cloneDirectory && subjects.features.present.includes("operator:clone-directory") ? "empty" : undefined;
   const state = options.cloneDirectory ?? usual;
@@ -77,7 +81,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
       command: subjects.operatorCli.command,
       env: { ...subjects.operatorCli.env, ...env },
       before,
-      log: paths.calls,
+      callsDir: paths.calls,
     });
   const kubeconfig = join(dir, "kubeconfig");
   using ports = new DisposableStack();
@@ -86,14 +90,10 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   await Promise.all([
     options.downloadsCli || changeCli(options.cli ?? {}),
     writeKubeconfig(kubeconfig, options.access),
-    writeFile(paths.calls, ""),
   ]);
 
-  const output = new OperatorLines(
-    (line) => onOutput(withPid(line)),
-    () => running.kill("SIGKILL"),
-  );
-  const lines = { stdout: output.stream("log"), stderr: output.stream("log") };
+  const output = new OperatorLines(onOutput, () => running.kill("SIGKILL"));
+  const lines = { stdout: output.stream(), stderr: output.stream() };
   const flags = [
     `--func-cli-path=${paths.cli}`,
     ...(options.downloadsCli ? [] : ["--disable-func-cli-update"]),
@@ -131,7 +131,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   // An operator may bind its metrics port long after it has come alive.
   const held = ports.move();
   void running.exited.then(() => held.dispose());
-  const flush = followCalls(paths.calls, running.exited, output.stream("cli"));
+  const { flush } = held.use(followCalls(paths.calls, onOutput));
   const healthUrl = `http://${health}`;
   const portClash = (): Error | undefined => {
     const complaints = running.tail().match(/^.*address already in use.*$/gim) ?? [];
@@ -147,7 +147,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     throw clash ?? prefixFailure(running.tail()) ?? homeFailure(running.tail()) ?? error;
   }
   const metricsUrl = `http://${metrics}/metrics`;
-  const dirs = { tempDir: paths.temp, cloneDir: clones?.outside ?? (named && join(dir, "clones")) };
+  const dirs = { homeDir: home.path, tempDir: paths.temp, cloneDir: clones?.outside ?? (named && join(dir, "clones")) };
   return { ...running, exited, healthUrl, metricsUrl, ...dirs, changeCli, flush, portClash, downfall };
 }
 
@@ -175,33 +175,4 @@ async function awaitAlive(
   };
   if (await poll(alive, START_LIMIT_MS * patience, signal)) return;
   throw subjectDown("operator", "not-started", "/healthz never answered", running.tail());
-}
-
-function followCalls(file: string, until: Promise<unknown>, lines: Writable): () => void {
-  const descriptor = openSync(file, "r");
-  const buffer = Buffer.alloc(65_536);
-  let ended = false;
-  // Synchronous, so that a scenario that asks for the calls gets all that have been made.
-  const flush = (): void => {
-    while (!ended && lines.writable) {
-      const size = readSync(descriptor, buffer);
-      if (size === 0) return;
-      lines.write(Buffer.from(buffer.subarray(0, size)));
-    }
-  };
-  const watcher = watch(file, flush);
-  void until.then(() => {
-    flush();
-    ended = true;
-    watcher.close();
-    closeSync(descriptor);
-    lines.end();
-  });
-  return flush;
-}
-
-/** The launcher writes each call's process id before its arguments. */
-function withPid(line: OperatorOutput): OperatorOutput {
-  const [, pid, text] = (line.kind === "cli" && /^(\d+) (.*)$/s.exec(line.text)) || [];
-  return text === undefined ? line : { ...line, text, pid: Number(pid) };
 }

@@ -40,8 +40,8 @@ test("a flood is reported once, and no more of it is passed on", async () => {
 
 test("a stream passes on a last line that has no newline, and refuses an endless one", async () => {
   const { lines, seen, floods } = follow(undefined);
-  await new Promise((ended) => lines.stream("log").end("one\r\ntwo", ended));
+  await new Promise((ended) => lines.stream().end("one\r\ntwo", ended));
   expect(seen).toEqual(["one", "two"]);
-  lines.stream("log").write("x".repeat(2 ** 20 + 1));
+  lines.stream().write("x".repeat(2 ** 20 + 1));
   await expect.poll(() => floods).toEqual([expect.stringContaining("a line of more than 1 MiB")]);
 });

@@ -42,7 +42,7 @@ export class PodLogs {
     for (const [, time = "", line = ""] of text.matchAll(/^(\S+) (.*)$/gm)) {
       if (time < known.time || (time === known.time && ++repeated <= known.count)) continue;
       if (time >= mark.time) mark = { time, count: time === mark.time ? mark.count + 1 : 1 };
-      this.#lines.add("log", line, Date.parse(time));
+      this.#lines.add(line, Date.parse(time));
     }
     if (mark.time) this.#marks.set(uid, mark);
   }

@@ -51,3 +51,9 @@ export function formatDuration(ms: number): string {
 export function indent(text: string, prefix = "  "): string {
   return text.replace(/^(?=.)/gm, prefix);
 }
+
+/** The lines that the cut went through are left out, since half a credential would escape redaction. */
+export function joinedAtLines(start: string, end: string): string {
+  const rest = end.includes("\n") ? end.slice(end.indexOf("\n") + 1) : "";
+  return `${start.slice(0, start.lastIndexOf("\n") + 1)}[… cut …]\n${rest}`;
+}

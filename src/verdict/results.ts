@@ -2,7 +2,6 @@
 
 import type { FailureData } from "../contract/failure.ts";
 import type { CheckStatus, Grounds, Harm, Level, SubjectRole } from "../contract/requirement.ts";
-import type { Line } from "../record/entries.ts";
 import type { FeatureRecord, SubjectInfo } from "../subjects/subjects.ts";
 
 export type { Level };
@@ -19,9 +18,6 @@ export interface ScenarioInfo extends Grounds {
 export function infoOf({ id, suite, title, level, basis, source, judges, harm, replaces }: ScenarioInfo): ScenarioInfo {
   return { id, suite, title, level, basis, source, judges, harm, replaces };
 }
-
-/** GOING: use `Line`. */
-export type TimelineEntry = Line;
 
 /** One claim about a scenario's record. */
 export interface CheckOutcome {
@@ -49,9 +45,6 @@ export interface InvariantOutcome {
   violations: Violation[];
   /** Why some of its evidence could not be read, which is no pass. */
   unread?: string | undefined;
-  /** GOING: these two. */
-  violation?: string;
-  cause?: string;
 }
 
 /** One execution of one scenario. Its texts have stable names, and none of its own credentials. */
@@ -80,12 +73,6 @@ export interface Attempt extends ScenarioInfo {
   steps?: string[];
   /** As it is stored: JSON lines, which `decodeRecord` reads. Empty if the scenario never began. */
   record: string;
-  /** GOING: these five. */
-  wanted?: string;
-  seen?: string;
-  cause?: string;
-  timeline: TimelineEntry[];
-  volatile: string[];
 }
 
 export interface InvariantInfo extends Grounds {

@@ -3,15 +3,7 @@ import { writeFile } from "node:fs/promises";
 import type { IncomingHttpHeaders } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import {
-  type CheckOptions,
-  type CliResult,
-  expect,
-  type Fixtures,
-  nodeFunction,
-  startApiProxy,
-  suite,
-} from "func-conformance";
+import { type CheckOptions, type CliResult, expect, type Fixtures, nodeFunction, suite } from "func-conformance";
 import { REFUSED, refusal, refused } from "../shared/developer.ts";
 import { serve } from "./server.ts";
 
@@ -55,7 +47,7 @@ scenario(
     ],
   },
   async (fixtures) => {
-    const { check, cli, cluster, own } = fixtures;
+    const { check, cli, cluster } = fixtures;
     const { url, received } = await target(fixtures);
     const cwd = await cli.directory({
       ...nodeFunction({ funcYaml: { invoke: "cloudevent" } }),
@@ -103,7 +95,7 @@ scenario(
       }
     };
     // Any server with a certificate that nobody trusts will do.
-    const untrusted = own(await startApiProxy(cluster.kube));
+    const untrusted = await cluster.proxy();
     const { server } = untrusted.access({ server: "", user: { token: "" } });
     const outcome = async (args: string[], env?: object): Promise<string> => {
       const before = untrusted.calls.length;

@@ -1,14 +1,6 @@
 // Which function a command acts on, and how much of it.
 import { readdir } from "node:fs/promises";
-import {
-  type CliOptions,
-  FUNCTION_NAME_LABEL,
-  knativeServices,
-  nodeFunction,
-  secrets,
-  startApiProxy,
-  suite,
-} from "func-conformance";
+import { type CliOptions, FUNCTION_NAME_LABEL, knativeServices, nodeFunction, secrets, suite } from "func-conformance";
 import { described, listed, recorded } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
@@ -31,7 +23,7 @@ scenario(
       "FUNC_NAMESPACE",
     ],
   },
-  async ({ check, cli, registry, cluster, workloads, namespace, own }) => {
+  async ({ check, cli, registry, cluster, workloads, namespace }) => {
     const other = await cluster.newNamespace();
     await cli.grant(other);
     const { pinned } = await registry.pushFunction();
@@ -54,7 +46,7 @@ scenario(
     await check.equal("list -n", ["other"], async () => (await listed(cli, ["-n", other])).map(placeOf));
     // The developer may not list the whole cluster, so what counts is that the CLI asks.
     await check.equal("list -A", true, async () => {
-      const proxy = own(await startApiProxy(cluster.kube));
+      const proxy = await cluster.proxy();
       await cli.run(["list", "--all-namespaces"], { access: proxy.access });
       return proxy.calls.some((call) => call.verb === "list" && !call.namespace);
     });

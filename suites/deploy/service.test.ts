@@ -8,7 +8,6 @@ import {
   type ProxiedCall,
   pathOf,
   pods,
-  startApiProxy,
   suite,
 } from "func-conformance";
 import { enforceRestricted, prebuilt, REFUSED, refused } from "../shared/developer.ts";
@@ -27,7 +26,7 @@ scenario(
       "No lost data: a client that updates a Kubernetes object keeps what others set, and reads again after a 409",
   },
   async (fixtures) => {
-    const { check, cli, cluster, own } = fixtures;
+    const { check, cli, cluster } = fixtures;
     const { cwd, project, workload, deploy } = await prebuilt(fixtures);
     await cli.succeeds(deploy, { cwd });
     const first = await workload.ready();
@@ -40,7 +39,7 @@ scenario(
     const spec = { traffic, template: { spec: { timeoutSeconds: 77 } } };
     await cluster.patch(knativeServices, "hello", { metadata: { ownerReferences }, spec });
     await workload.replaced(first);
-    const proxy = own(await startApiProxy(cluster.kube));
+    const proxy = await cluster.proxy();
     const isUpdate = ({ verb, resource }: ProxiedCall): boolean => verb === "update" && resource === "services";
     proxy.inject({ when: (call) => call === proxy.calls.find(isUpdate), status: 409 });
     const { pinned, digest } = await project.pushFunction({ reply: "v2", tag: "v2" });

@@ -8,7 +8,6 @@ import {
   type Published,
   pipelineRuns,
   pipelines,
-  startApiProxy,
   suite,
 } from "func-conformance";
 import {
@@ -181,14 +180,14 @@ withFaults(
     basis: "advice",
     source: "Two builds of one function share a volume, and race to deploy",
   },
-  async ({ check, cli, functions, cluster, timeline, own }) => {
+  async ({ check, cli, functions, cluster, timeline }) => {
     const hello = await fromGit({ cli, functions });
     const { started } = await heldBuild(cli, hello);
     started.kill("SIGKILL");
     await started.finished;
 
     // The build is held until the CLI has looked, so that it always finds one that is running.
-    const proxy = own(await startApiProxy(cluster.kube));
+    const proxy = await cluster.proxy();
     const again = await cli.start(hello.deploy, { cwd: hello.cwd, access: proxy.access });
     const looks = (): Promise<unknown> => proxy.sees(({ resource }) => resource === "pipelineruns");
     await during(again, timeline.waitFor("a request about PipelineRuns", looks));
@@ -218,10 +217,10 @@ scenario(
     source: "Proxies cut watches, and a build that succeeds should not be lost to that",
     needs: ["cli:remote-build"],
   },
-  async ({ cli, functions, cluster, own }) => {
+  async ({ cli, functions, cluster }) => {
     const { workload, deploy, cwd } = await fromGit({ cli, functions });
 
-    const proxy = own(await startApiProxy(cluster.kube));
+    const proxy = await cluster.proxy();
     proxy.inject({ when: ({ verb, resource }) => verb === "watch" && resource === "pipelineruns", status: 500 });
 
     await cli.succeeds(deploy, { cwd, access: proxy.access });

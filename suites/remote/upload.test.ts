@@ -10,7 +10,6 @@ import {
   nodeFunction,
   type ProxiedCall,
   serviceAccounts,
-  startApiProxy,
   suite,
 } from "func-conformance";
 import { during, enforceRestricted, pullAccess, refusal, unmanaged } from "../shared/developer.ts";
@@ -214,8 +213,8 @@ scenario(
     source: "No hang: fixed in knative/func v1.23, pkg/k8s/persistent_volumes.go",
   },
   async (fixtures) => {
-    const { cli, cluster, timeline, workloads, own } = fixtures;
-    const proxy = own(await startApiProxy(cluster.kube));
+    const { cli, cluster, timeline, workloads } = fixtures;
+    const proxy = await cluster.proxy();
     const started = await cli.start(["deploy", "--remote"], {
       cwd: await localFunction(fixtures),
       access: proxy.access,

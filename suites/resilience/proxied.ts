@@ -1,10 +1,10 @@
-import { type ApiProxy, type Fixtures, type OwnOperator, type ProxiedCall, startApiProxy } from "func-conformance";
+import type { ApiProxy, Fixtures, OwnOperator, ProxiedCall } from "func-conformance";
 
 type OperatorOptions = NonNullable<Parameters<Fixtures["operators"]["start"]>[0]>;
 
 /** A proxy in front of the API server, for the rest of the scenario. */
-export async function apiProxy({ cluster, own }: Fixtures): Promise<ApiProxy> {
-  return own(await startApiProxy(cluster.kube));
+export async function apiProxy({ cluster }: Fixtures): Promise<ApiProxy> {
+  return await cluster.proxy();
 }
 
 /** Starts an operator that reaches the API server only through a proxy of its own. */

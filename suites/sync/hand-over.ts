@@ -7,7 +7,6 @@ import {
   functionResources,
   intentOf,
   type Published,
-  startApiProxy,
 } from "func-conformance";
 import { refusal } from "../shared/developer.ts";
 import { deployImage } from "../shared/images.ts";
@@ -35,13 +34,13 @@ export interface HandOverOptions extends CliOptions {
 
 /** Logs in, and deploys a ready image of the function. */
 export async function handOver(
-  { cli, cluster, own }: Fixtures,
+  { cli, cluster }: Fixtures,
   hello: Published,
   { flags = [], faults = [], ...options }: HandOverOptions,
 ): Promise<HandOver> {
   await cli.login(hello.project);
   const { image } = await hello.project.pushFunction({ name: hello.name });
-  const proxy = own(await startApiProxy(cluster.kube));
+  const proxy = await cluster.proxy();
   proxy.inject(...faults);
 
   const deploy: [string[], CliOptions] = [[...deployImage(image), ...flags], { ...options, access: proxy.access }];

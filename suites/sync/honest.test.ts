@@ -1,5 +1,5 @@
 // A deploy that reports success has handed the function over.
-import { expect, functionResources, intentOf, startApiProxy, suite } from "func-conformance";
+import { expect, functionResources, intentOf, suite } from "func-conformance";
 import { refusal } from "../shared/developer.ts";
 import { deployImage } from "../shared/images.ts";
 
@@ -15,11 +15,11 @@ const scenario = suite("deploy", {
 scenario(
   "sync-failure-is-an-error",
   { title: "A deploy whose Function cannot be written fails, and leaves the function running", level: "should" },
-  async ({ cli, functions, cluster, own, check }) => {
+  async ({ cli, functions, cluster, check }) => {
     const hello = await functions.published();
     await cli.login(hello.project);
     const deploy = deployImage((await hello.project.pushFunction()).image);
-    const proxy = own(await startApiProxy(cluster.kube));
+    const proxy = await cluster.proxy();
     proxy.inject({ when: ({ resource }) => resource === "functions", status: 403 });
 
     const result = await cli.run(deploy, { cwd: await hello.repository.checkout(), access: proxy.access });

@@ -63,9 +63,7 @@ export function attempt(id: string, fields: Partial<Attempt> = {}): Attempt {
     harm: "wrong-result",
     replaces: [],
     record: "",
-    timeline: [],
     invariants: [],
-    volatile: [],
     ...fields,
     checks: checks.some(({ name }) => name === "main") ? checks : [...checks, main],
   };

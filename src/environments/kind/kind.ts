@@ -147,7 +147,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     system,
     git,
     failure: Promise.race([containers.failure, tunnel.failure]),
-    flush: audit.flush,
+    flush: async () => audit.flush(),
     provideImage: (image, signal) => provideImage(engine, nodes, image, signal),
     [Symbol.asyncDispose]: async () => running.disposeAsync(),
   };

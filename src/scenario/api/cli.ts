@@ -2,6 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { V1PolicyRule } from "@kubernetes/client-node";
+import { mapValues } from "es-toolkit";
 import { parse } from "yaml";
 import * as z from "zod";
 import { type GitSource, gitFlags, gitVariables } from "../../contract/cli-spellings.ts";
@@ -11,11 +12,13 @@ import type { Account } from "../../environments/services.ts";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
 import { type Env, type Finished, startProcess } from "../../process/group.ts";
 import { shellCommand } from "../../process/shell.ts";
+import { LongText } from "../../record/long-text.ts";
 import { decodeText } from "../../util/decode.ts";
 import { messageOf } from "../../util/errors.ts";
 import { indent } from "../../util/text.ts";
 import { writeCommands } from "../engine/commands.ts";
 import { errorLine } from "../engine/error-line.ts";
+import { watchForCredentials } from "../engine/leavings.ts";
 import type { Session } from "../engine/session.ts";
 import { type WaitOptions, wait } from "../engine/wait.ts";
 import { createDeveloper, grantDeveloper, grantPipeline } from "./developer.ts";
@@ -45,29 +48,12 @@ export interface CliProcess {
   prints(text: string): Promise<void>;
 }
 
-const OUTPUT_LIMIT = 1024 * 1024;
-
-/** Commands that need no cluster and no registry. */
-const LOCAL_COMMANDS = [
-  "version",
-  "create",
-  "build",
-  "config",
-  "languages",
-  "templates",
-  "repository",
-  "subscribe",
-  "help",
-];
-
 /** The CLI under test, run by a developer who may edit the scenario's namespace and nothing else. */
 export class Cli {
   /** The arguments of each call so far. */
   readonly calls: string[][] = [];
   readonly #session: Session;
   readonly #auths: Record<string, unknown> = {};
-  /** Whether a call has done something that the gateways and the audit log cannot show. */
-  answeredLocally = false;
   #cwd: string | undefined;
   #home: Promise<string> | undefined;
   #pipelineRights: Promise<void> | undefined;
@@ -81,6 +67,8 @@ export class Cli {
   home(): Promise<string> {
     this.#home ??= this.#session.newDirectory("home").then(async (home) => {
       await Promise.all([".docker", "tmp"].map((name) => mkdir(join(home, name))));
+      this.#session.workplaces.add({ owner: "cli", place: "HOME", dir: home, leaveOut: ["tmp"] });
+      this.#session.workplaces.add({ owner: "cli", place: "TMPDIR", dir: join(home, "tmp") });
       return home;
     });
     return this.#home;
@@ -89,7 +77,7 @@ export class Cli {
   /** Adds a login to the docker config, as `docker login` does. */
   async login(project: RegistryProject, account: Account = project.account): Promise<void> {
     this.#auths[project.host] = { auth: basicAuth(account) };
-    this.#session.timeline.step(`Log in to ${project.host}`, `docker login ${project.host}`);
+    this.#session.record.step(`Log in to ${project.host}`, `docker login ${project.host}`);
     await writeFile(join(await this.home(), ".docker", "config.json"), JSON.stringify({ auths: this.#auths }));
   }
 
@@ -102,7 +90,7 @@ export class Cli {
   async limitTo(rules: V1PolicyRule[]): Promise<void> {
     if (this.#access) throw new Error("limitTo() must come before the first command");
     const rights = rules.map(({ verbs, resources }) => `${verbs.join(", ")} on ${resources?.join(", ")}`);
-    this.#session.timeline.step("Limit the developer's rights", `# As a user who has only: ${rights.join("; ")}`);
+    this.#session.record.step("Limit the developer's rights", `# As a user who has only: ${rights.join("; ")}`);
     this.#access = createDeveloper(this.#session, rules);
     await this.#access;
   }
@@ -128,7 +116,8 @@ export class Cli {
   async directory(files: Files = {}): Promise<string> {
     const dir = await this.#session.newDirectory("work");
     await writeFiles(dir, files);
-    this.#session.timeline.step(
+    this.#session.workplaces.add({ owner: "cli", place: "project", dir });
+    this.#session.record.step(
       `Make the directory ${basename(dir)}`,
       `mkdir ${shellCommand([dir])}\n${writeCommands(files, dir)}`.trim(),
     );
@@ -169,7 +158,7 @@ export class Cli {
 
   /** Starts a command that the scenario will interrupt or work beside. A hanging one is ended, and fails it. */
   async start(args: string[], options: CliOptions = {}): Promise<CliProcess> {
-    const { timeline, run, owned } = this.#session;
+    const { record, names, activity, run, owned } = this.#session;
     const [file = "", ...first] = run.subjects.cli.command;
     const env = { ...(await this.#env(options)), ...options.env };
     const cwd = options.cwd ?? (await this.home());
@@ -180,59 +169,52 @@ export class Cli {
     this.#session.signal.throwIfAborted();
     this.calls.push(args);
     this.#cwd = cwd;
-    const settings = Object.entries(options.env ?? {}).map(
-      ([name, value]) => `${name}=${shellCommand([value ?? ""])} `,
-    );
-    timeline.step(commandLine(args), `(cd ${shellCommand([cwd])} && ${settings.join("")}${commandLine(args)})`, "cli");
+    const leftCredentials = await watchForCredentials(this.#session);
 
-    const text = { stdout: "", stderr: "", output: "" };
+    const { credentials } = names;
+    const texts = { stdout: new LongText(credentials), stderr: new LongText(credentials), output: new LongText() };
     const growth = new EventEmitter();
     const prints = async (wanted: string): Promise<void> => {
-      while (!text.output.includes(wanted)) await once(growth, "output");
+      while (!`${texts.output}`.includes(wanted)) await once(growth, "output");
     };
     const onOutput = (chunk: string, stream: "stdout" | "stderr"): void => {
-      if (text.output.length > OUTPUT_LIMIT) {
-        timeline.textsCut ??= `func ${args[0]} printed more than 1 MiB`;
-        return;
-      }
-      text[stream] += chunk;
-      text.output += chunk;
-      timeline.progressed();
+      texts[stream].add(chunk);
+      texts.output.add(chunk);
+      activity.progressed();
       growth.emit("output");
     };
     const running = owned.use(startProcess(file, [...first, ...args], { env, cwd, input: options.input, onOutput }));
-    timeline.cliStarted(running.pid);
+    const call = { by: "cli", pid: running.pid ?? 0, args } as const;
+    record.add({ source: "call", time: Date.now(), ...call, cwd, env: options.env });
     const description = {
       headline: () => `func ${args[0]} did not finish.`,
-      cause: () => `${args[0]}: ${errorLine(text.output)}`,
+      owner: "cli" as const,
+      step: `${args[0]} ends`,
+      cause: () => `${args[0]}: ${errorLine(`${texts.output}`)}`,
       outlastsRest: true,
       wanted: `${commandLine(args)} ends`,
-      seen: () => text.output.trim().split("\n").slice(-10).join("\n") || "no output",
+      seen: () => `${texts.output}`.trim().split("\n").slice(-10).join("\n") || "no output",
       silenceSeconds: options.silenceSeconds,
     };
     const finished = wait(this.#session, description, async (signal) => {
       signal.addEventListener("abort", () => running.stop());
       const exit = await running.exited;
-      timeline.note("cli", `func ${args[0]} exited with ${exit.code}`, {
-        detail: text.output,
-        problem: exit.code !== 0,
-      });
-      timeline.keepText(`the output of func ${args[0]}`, text.output);
-      this.answeredLocally ||=
-        exit.code === 0 ? LOCAL_COMMANDS.includes(args[0] ?? "") || args.includes("--help") : text.output !== "";
+      const { stdout, stderr, output } = mapValues(texts, String);
+      const held = [...new Set([...texts.stdout.credentials, ...texts.stderr.credentials])];
+      record.add({ source: "exit", time: Date.now(), ...call, code: exit.code, stdout, stderr, credentials: held });
       signal.throwIfAborted();
+      // A process that is killed cannot tidy up.
+      if (exit.signal !== "SIGKILL") await leftCredentials();
       if (exit.outputHeld) {
         const consequence = "Whatever reads its output to the end, as an operator does, would hang.";
         throw new Failure(`func ${args[0]} exited, but left a process that keeps its output open.\n\n${consequence}`, {
+          owner: "cli",
           cause: `${args[0]}: output held`,
         });
       }
-      return {
-        ...exit,
-        ...text,
-        json: <T>(shape?: z.ZodType<T>): T =>
-          shaped(`What func ${args[0]} printed`, parseJson(args, text.stdout), shape),
-      };
+      const json = <T>(shape?: z.ZodType<T>): T =>
+        shaped(`What func ${args[0]} printed`, parseJson(args, stdout), shape);
+      return { ...exit, stdout, stderr, output, json };
     });
     // The scenario may fail for another reason before it looks.
     finished.catch(() => {});
@@ -242,7 +224,7 @@ export class Cli {
   /** Writes a kubeconfig of the developer's, as JSON, and resolves with its path. Every call gets one by itself. */
   async kubeconfig(access: CliOptions["access"] = (same) => same): Promise<string> {
     this.#access ??= createDeveloper(this.#session);
-    const file = join(this.#session.dir, this.#session.nextName("kubeconfig"));
+    const file = join(this.#session.dir, this.#session.names.next("kubeconfig"));
     await writeKubeconfig(file, await access(await this.#access));
     return file;
   }
@@ -269,6 +251,7 @@ export function exitFailure(args: string[], { code, output }: Pick<CliResult, "c
   const error = errorLine(output);
   const details = indent(`$ ${commandLine(args)}\n${lines.slice(-40).join("\n")}`);
   return new Failure(`func ${args[0]} exited with ${code}: ${error}\n\n${details}`, {
+    owner: "cli",
     wanted: "exit code 0",
     seen: `exit code ${code}`,
     cause: `${args[0]} ${code}: ${error}`,
@@ -293,6 +276,6 @@ function parseJson(args: string[], stdout: string): unknown {
     return JSON.parse(stdout);
   } catch {
     const message = `func ${args[0]} did not print JSON: ${stdout.trim().split("\n")[0] || "it printed nothing"}`;
-    throw new Failure(message, { wanted: "JSON", seen: stdout });
+    throw new Failure(message, { owner: "cli", wanted: "JSON", seen: stdout });
   }
 }

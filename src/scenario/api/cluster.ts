@@ -10,6 +10,7 @@ import { kubectl, kubectlWrite } from "../engine/commands.ts";
 import { causeOf, conditionsOf, stateOf } from "../engine/object-state.ts";
 import type { Session } from "../engine/session.ts";
 import { type WaitOptions, wait } from "../engine/wait.ts";
+import { type ApiProxy, startApiProxy } from "./api-proxy/api-proxy.ts";
 
 /** A bare name is in the scenario's namespace. */
 export type Name = string | ObjectRef;
@@ -69,7 +70,7 @@ export class Cluster {
   create<T extends KubeObject>(resource: Resource<T>, draft: NoInfer<Draft<T>>): Promise<T> {
     const { name, generateName, namespace = this.#session.namespace } = draft.metadata;
     const placed = { ...draft, metadata: { ...draft.metadata, namespace } };
-    this.#session.timeline.step(
+    this.#session.record.step(
       `Create ${resource.kind} ${name ?? generateName}`,
       kubectlWrite("create", resource, placed),
     );
@@ -79,13 +80,13 @@ export class Cluster {
   /** A JSON merge patch. */
   patch<T extends KubeObject>(resource: Resource<T>, name: Name, patch: object): Promise<T> {
     const command = kubectl("patch", resource, this.ref(name), "--type=merge", "--patch", JSON.stringify(patch));
-    this.#session.timeline.step(`Change ${resource.kind} ${this.ref(name).name}`, command);
+    this.#session.record.step(`Change ${resource.kind} ${this.ref(name).name}`, command);
     return this.kube.patch(resource, this.ref(name), patch);
   }
 
   /** Asks for the deletion. `gone` waits for it. */
   async delete(resource: Resource, name: Name): Promise<void> {
-    this.#session.timeline.step(
+    this.#session.record.step(
       `Delete ${resource.kind} ${this.ref(name).name}`,
       kubectl("delete", resource, this.ref(name)),
     );
@@ -97,7 +98,7 @@ export class Cluster {
     stringData: Record<string, string>,
     options: SecretOptions & { type?: string } = {},
   ): Promise<string> {
-    const { name = this.#session.nextName("secret"), namespace = this.#session.namespace, type = "Opaque" } = options;
+    const { name = this.#session.names.next("secret"), namespace = this.#session.namespace, type = "Opaque" } = options;
     const existing = await this.kube.find(secrets, { namespace, name });
     const draft: Draft<Secret> = {
       metadata: { ...existing?.metadata, namespace, name, resourceVersion: undefined },
@@ -105,7 +106,7 @@ export class Cluster {
       stringData,
     };
     const command = kubectlWrite(existing ? "replace" : "create", secrets, { ...draft, metadata: { namespace, name } });
-    this.#session.timeline.step(`${existing ? "Change" : "Create"} Secret ${name}`, command);
+    this.#session.record.step(`${existing ? "Change" : "Create"} Secret ${name}`, command);
     await (existing ? this.kube.replace(secrets, draft) : this.kube.create(secrets, draft));
     return name;
   }
@@ -156,23 +157,34 @@ export class Cluster {
     });
   }
 
-  /** Every change so far to the scenario's Functions, Knative Services, PipelineRuns or Events. */
+  /** Every change so far to the scenario's objects of a kind that its record follows. */
   history<T extends KubeObject>(resource: Resource<T>): Change<T>[] {
-    return this.#session.timeline.changes(resource);
+    return this.#session.record.changes(resource);
   }
 
   /** Runs kubectl in the scenario's namespace, whatever its exit code. */
   kubectl(args: string[], { env, input }: Partial<Pick<ProcessOptions, "env" | "input">> = {}): Promise<Finished> {
-    const { run, dir, namespace, signal, timeline } = this.#session;
+    const { run, dir, namespace, signal, record } = this.#session;
     const command = shellCommand(["kubectl", ...args]);
-    timeline.step(command, command);
+    record.step(command, command);
     const whole = { ...run.subjects.baseEnv, HOME: dir, KUBECONFIG: run.environment.kubeconfig, ...env };
     return runProcess("kubectl", ["--namespace", namespace, ...args], { env: whole, input, signal });
   }
 
+  /** A proxy in front of the API server, for the rest of the scenario. The answers that it makes up enter the record. */
+  async proxy(): Promise<ApiProxy> {
+    const { owned, record, names } = this.#session;
+    const proxy = await startApiProxy(this.kube, ({ verb, resource, namespace = "", name, status }) => {
+      const request = { scope: namespace, user: "proxy", verb, group: "", resource, name, status, fault: "status" };
+      record.add({ source: "api", time: Date.now(), ...request });
+    });
+    names.name(proxy.host, "api-proxy");
+    return owned.use(proxy);
+  }
+
   /** Needs `env:api-restart` and `operator: "alone"`. */
   async restartApiServer(): Promise<void> {
-    this.#session.timeline.step("Restart the API server");
+    this.#session.record.step("Restart the API server");
     await this.#session.daemon.call("restartApiServer");
   }
 
@@ -188,6 +200,7 @@ export class Cluster {
     const description = {
       headline: () => `${resource.kind} ${ref.name} did not ${wanted}${causeOf(last)}`,
       cause: () => `${resource.kind} ${conditionsOf(last)}`,
+      step: `${ref.name} ${wanted}`,
       wanted,
       seen: () => stateOf(last),
       outlastsRest: wanted === GO_AWAY || !WRITTEN_IN_A_PASS.includes(resource.kind),

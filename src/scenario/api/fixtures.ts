@@ -100,7 +100,7 @@ export function createFixtures(session: Session, mode: Mode, checks: Checks): Fi
     signal: session.signal,
     own: (resource) => session.owned.use(resource),
     plant: (credential) => {
-      session.credentials.push(credential);
+      session.names.credential(credential, "planted");
       return credential;
     },
   };

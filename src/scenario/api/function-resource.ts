@@ -1,10 +1,8 @@
-import { FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
 import { currentCondition, type FunctionObject, functions } from "../../contract/function-api.ts";
 import { watchUntil } from "../../kube/informer.ts";
-import { type Condition, conditionOf, type ObjectRef } from "../../kube/objects.ts";
-import { type PipelineRun, pipelineRuns } from "../../kube/tekton.ts";
-import { hasBuilds } from "../engine/activity.ts";
+import type { Condition, ObjectRef } from "../../kube/objects.ts";
 import { briefly, causeOf, conditionsOf, stateOf, unmetCondition } from "../engine/object-state.ts";
+import { FINAL_SECONDS } from "../engine/rest.ts";
 import type { Session } from "../engine/session.ts";
 import { type Wait, type WaitOptions, wait } from "../engine/wait.ts";
 import type { Cluster } from "./cluster.ts";
@@ -22,8 +20,6 @@ export interface ConditionWanted extends FunctionWaitOptions {
 }
 
 const FAILURE_REASON = /Failed|NotFound|Invalid/;
-/** Time for an operator to get over a passing failure, such as a conflict. A pass that is under way is waited for. */
-const FINAL_AFTER_MS = 4_000;
 const REPEATS = 3;
 
 /** One Function in the cluster. */
@@ -97,18 +93,14 @@ export class FunctionResource {
     options: FunctionWaitOptions,
     telling: (object: FunctionObject) => Condition | undefined,
   ): Promise<FunctionObject> {
-    const { kube, run, timeline } = this.#session;
+    const { kube, run, record, activity } = this.#session;
     let last: FunctionObject | undefined;
     let failure: { since: number; times: number; object: FunctionObject } | undefined;
     // An operator that starts each pass afresh may show nothing of its failure at the moment of giving up.
     const shown = (): FunctionObject | undefined => (last && failure ? failure.object : last);
     const condition = (): Condition | undefined => last && telling(shown() ?? last);
-    // A failure in the status may come before its build has ended, and says enough.
-    const build = (): string | undefined =>
-      last && !failure && !failureOf(last) ? failedBuild(last, timeline.changes(pipelineRuns)) : undefined;
     const description: Wait = {
       headline: () => `Function ${this.ref.name} did not ${wanted}${causeOf(shown(), condition())}`,
-      detail: build,
       cause: () => {
         const found = condition();
         return found ? briefly(found) : conditionsOf(last);
@@ -116,42 +108,33 @@ export class FunctionResource {
       wanted,
       seen: () => stateOf(shown()),
       silenceSeconds: options.silenceSeconds,
+      // An operator has time to get over a passing failure, such as a conflict. A pass that is under way is waited for.
       hopeless: () => {
-        if (!failure || Date.now() - failure.since < FINAL_AFTER_MS * run.patience) return undefined;
-        if (!last || !failureOf(last) || hasBuilds(timeline)) return undefined;
+        if (!failure || Date.now() - failure.since < FINAL_SECONDS * 1000 * run.patience) return undefined;
+        if (!last || !failureOf(last) || activity.hasBuilds()) return undefined;
         if (failure.times >= REPEATS) return "the failure came again and again";
-        return timeline.isCliRunning() ? undefined : "the failure stayed";
+        return activity.isCliRunning() ? undefined : "the failure stayed";
       },
     };
     const check = (object: FunctionObject | undefined): FunctionObject | undefined => {
       if (object?.metadata.generation !== last?.metadata.generation) failure = undefined;
       last = object;
-      if (object && test(object)) {
-        timeline.accepted.add(object.metadata.resourceVersion);
-        return object;
-      }
+      if (object && test(object)) return object;
       if (!object || currentCondition(object, "Ready")?.status === "True") failure = undefined;
       else if (!options.recovering && failureOf(object)) {
         failure = { since: failure?.since ?? Date.now(), times: (failure?.times ?? 0) + 1, object };
       }
       return undefined;
     };
-    return wait(this.#session, description, (signal) => watchUntil(kube, functions, this.ref, check, signal));
+    return wait(this.#session, description, async (signal) => {
+      const found = await watchUntil(kube, functions, this.ref, check, signal);
+      // The record has a watch of its own. What is accepted here must not reach it after the next step, as if it were news.
+      const isRecorded = ({ object }: { object: FunctionObject }): boolean =>
+        Number(object.metadata.resourceVersion) >= Number(found.metadata.resourceVersion);
+      await record.until(() => record.changes(functions).find(isRecorded), signal);
+      return found;
+    });
   }
-}
-
-/** How the first of the Function's builds to fail ended. An operator that builds again at once may never say. */
-export function failedBuild(
-  { metadata, status }: FunctionObject,
-  builds: { object: PipelineRun }[],
-): string | undefined {
-  const failure = builds
-    .map(({ object }) => object)
-    .filter((run) => run.metadata.namespace === metadata.namespace)
-    .filter((run) => run.metadata.labels?.[FUNCTION_NAME_LABEL] === (status?.name || metadata.name))
-    .map((run) => conditionOf(run, "Succeeded"))
-    .find((condition) => condition?.status === "False");
-  return failure && `its build ended with the reason ${failure.reason}`;
 }
 
 function failureOf(object: FunctionObject): Condition | undefined {

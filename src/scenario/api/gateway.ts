@@ -1,5 +1,5 @@
 import type { GitRequest, RegistryRequest } from "../../environments/services.ts";
-import { summaries } from "../engine/entries.ts";
+import { summaries } from "../../record/lines.ts";
 import type { Session } from "../engine/session.ts";
 import { type WaitOptions, wait } from "../engine/wait.ts";
 
@@ -30,12 +30,13 @@ export class GatewayView<Request extends GitRequest | RegistryRequest> {
     const description = {
       headline: () => `The ${this.#server} did not see ${wanted}.`,
       cause: () => `${JSON.stringify({ ...filter, username: undefined })} absent`,
+      step: wanted,
       wanted: JSON.stringify(filter),
       seen: () => summaries(this.#all().slice(-8)).join("\n") || "no request",
       silenceSeconds: options.silenceSeconds,
     };
     const find = (): Request | undefined =>
       this.#all().filter((request) => matches(request, filter))[(options.times ?? 1) - 1];
-    return wait(this.#session, description, (signal) => this.#session.timeline.until(find, signal));
+    return wait(this.#session, description, (signal) => this.#session.record.until(find, signal));
   }
 }

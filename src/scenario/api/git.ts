@@ -30,7 +30,7 @@ export class Git {
   async repository(files: Files, options: RepositoryOptions = {}): Promise<GitRepository> {
     const { daemon, namespace, owned } = this.#session;
     const { ssh, defaultBranch = "main" } = options;
-    const name = this.#session.nextName(`${namespace}-source`);
+    const name = this.#session.names.next(`${namespace}-source`);
     const settings = { name, scope: namespace, public: !options.private, ssh, defaultBranch };
     const [created, work] = await Promise.all([
       daemon.call("git.createRepository", settings),
@@ -70,7 +70,7 @@ export class GitRepository extends GatewayView<GitRequest> {
 
   constructor(session: Session, cluster: Cluster, details: Details) {
     super(session, "git server", () =>
-      session.timeline.from("git").filter(({ repository }) => repository === details.name),
+      session.record.from("git").filter(({ repository }) => repository === details.name),
     );
     this.name = details.name;
     this.url = details.url;
@@ -81,9 +81,22 @@ export class GitRepository extends GatewayView<GitRequest> {
     this.#cluster = cluster;
     this.#details = details;
     this.#current = details.defaultBranch;
-    session.placeholders.set(details.url, session.nextName("GIT_URL"));
-    session.credentials.push(details.account.password, details.token);
-    if (details.ssh) session.credentials.push(details.ssh.privateKey, ...Object.values(details.ssh.locked));
+    const { names } = session;
+    names.standIn(details.url, names.next("GIT_URL"));
+    names.name(new URL(details.url).host, "git");
+    names.credential(details.token, "git-token");
+    this.#name(details.account);
+    if (!details.ssh) return;
+    names.name(URL.parse(details.ssh.url)?.host, "git-ssh");
+    names.credential(details.ssh.privateKey, "ssh-key");
+    names.credential(details.ssh.locked.privateKey, "locked-ssh-key");
+    names.credential(details.ssh.locked.passphrase, "ssh-passphrase");
+  }
+
+  #name(account: Account): Account {
+    this.#session.names.name(account.username, "git-user");
+    this.#session.names.credential(account.password, "git-password");
+    return account;
   }
 
   get ssh(): NonNullable<Repository["ssh"]> {
@@ -103,27 +116,30 @@ export class GitRepository extends GatewayView<GitRequest> {
       await this.git("checkout", "--quiet", "-B", branch, this.#heads.get(branch) ?? this.head);
     this.#current = branch;
     await writeFiles(this.#details.work, files);
-    const message = this.#session.nextName("commit");
+    const message = this.#session.names.next("commit");
     await this.git("add", "--all", "--force");
     await this.git("commit", "--quiet", "--allow-empty", "--message", message);
     if (tag) await this.git("tag", "--annotate", "--message", tag, tag);
     await this.git("push", "--quiet", "--tags", this.#details.push.url, `refs/heads/${branch}`);
     const commit = await this.git("rev-parse", "HEAD");
+    this.#session.names.name(commit, message);
+    this.#session.names.name(commit.slice(0, 7), `short-${message}`);
     const isFirst = this.#heads.size === 0;
     this.#heads.set(branch, commit);
     this.files = { ...this.files, ...files };
     const commands = pushCommands(this.#details.work, this.url, files, { branch, tag, isFirst });
-    this.#session.timeline.step(`Push ${commit.slice(0, 7)} to ${branch}${tag ? `, tagged ${tag}` : ""}`, commands);
+    this.#session.record.step(`Push ${commit.slice(0, 7)} to ${branch}${tag ? `, tagged ${tag}` : ""}`, commands);
     return commit;
   }
 
   /** A developer's clone, with this repository as `origin`. `ref` may be a branch, a tag or a commit. */
   async checkout(ref = this.#details.defaultBranch): Promise<string> {
     const dir = await this.#session.newDirectory("checkout");
+    this.#session.workplaces.add({ owner: "cli", place: "project", dir });
     await this.git("clone", "--quiet", "--no-checkout", ".", dir);
     await this.git("-C", dir, "checkout", "--quiet", ref, "--");
     await this.git("-C", dir, "remote", "set-url", "origin", this.url);
-    this.#session.timeline.step(
+    this.#session.record.step(
       `Check out ${ref}`,
       `${shellCommand(["git", "clone", this.url, dir])}\n${shellCommand(["git", "-C", dir, "checkout", ref])}`,
     );
@@ -142,26 +158,24 @@ export class GitRepository extends GatewayView<GitRequest> {
   }
 
   async addAccount(): Promise<Account> {
-    const account = await this.#session.daemon.call("git.addAccount", this.name);
-    this.#session.credentials.push(account.password);
-    return account;
+    return this.#name(await this.#session.daemon.call("git.addAccount", this.name));
   }
 
   revoke({ username }: Account): Promise<void> {
-    this.#session.timeline.step(`Revoke git account ${username}`);
+    this.#session.record.step(`Revoke git account ${username}`);
     return this.#session.daemon.call("git.revokeAccount", this.name, username);
   }
 
   /** Replaces the faults. An empty list ends them, and lets held requests go on. */
   setFaults(faults: Fault<GitRequest>[]): Promise<void> {
-    this.#session.timeline.step(`Git faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`);
+    this.#session.record.step(`Git faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`);
     return this.#session.daemon.call("git.setFaults", this.name, faults);
   }
 
   async remove(): Promise<void> {
     if (this.#removed) return;
     this.#removed = true;
-    if (!this.#session.signal.aborted) this.#session.timeline.step("Remove the repository");
+    if (!this.#session.signal.aborted) this.#session.record.step("Remove the repository");
     await this.#session.daemon.call("git.removeRepository", this.name);
   }
 

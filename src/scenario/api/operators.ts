@@ -107,7 +107,7 @@ export class Operators {
     );
 
     const output = { log: [] as string[], cli: [] as string[] };
-    session.timeline.step("Start an operator", startCommand(options, watch));
+    session.record.step("Start an operator", startCommand(options, watch));
     const running = await startOperatorProcess({
       subjects: session.run.subjects,
       dir: await session.newDirectory("operator"),
@@ -125,8 +125,9 @@ export class Operators {
       cli: this.#cliChange(options.cli ?? {}),
       patience: session.run.patience,
       onOutput: (line) => {
-        output[line.kind].push(line.text);
-        session.timeline.record(line);
+        if (line.source === "operator") output.log.push(line.text);
+        if (line.source === "call") output.cli.push(line.args.join(" "));
+        session.record.add(line);
       },
       signal: session.signal,
     });
@@ -147,16 +148,21 @@ export class Operators {
     let gone = false;
     session.owned.defer(async () => void (await running.stop(0)));
     session.onFlush(running.flush);
+    session.names.name(new URL(running.healthUrl).host, "health-address");
+    session.names.name(new URL(running.metricsUrl).host, "metrics-address");
+    const workplaces = session.addOperatorDirs(running, { isShared: false });
     void running.exited.then((exit) => {
       gone = true;
+      // One that was ended may have been in the middle of anything.
+      for (const workplace of workplaces) session.workplaces.delete(workplace);
       if (session.signal.aborted) return;
-      session.timeline.step(`The operator exited with ${exit.code}`);
+      session.record.step(`The operator exited with ${exit.code}`);
       if (!expected) session.abort(running.portClash() ?? running.downfall(exit));
     });
     return {
       ...running,
       changeCli: (change) => {
-        session.timeline.step("Replace the operator's CLI");
+        session.record.step("Replace the operator's CLI");
         return running.changeCli(this.#cliChange(change));
       },
       stop: () => {

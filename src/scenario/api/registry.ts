@@ -55,7 +55,7 @@ export class Registry {
     options: { private?: boolean | undefined } & Pick<ProjectOptions, "ownHost"> = {},
   ): Promise<RegistryProject> {
     const { daemon, namespace, owned } = this.#session;
-    const name = this.#session.nextName(`${namespace}-images`);
+    const name = this.#session.names.next(`${namespace}-images`);
     const settings = { name, scope: namespace, anonymousPull: !options.private, ownHost: options.ownHost };
     const created = await daemon.call("registry.createProject", settings);
     owned.defer(() => daemon.call("registry.removeProject", name));
@@ -92,7 +92,7 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
   ) {
     const isOurs = (request: RegistryRequest): boolean =>
       request.project === name || (options.ownHost !== undefined && request.host === project.host);
-    super(session, "registry", () => session.timeline.from("registry").filter(isOurs));
+    super(session, "registry", () => session.record.from("registry").filter(isOurs));
     this.name = name;
     this.host = project.host;
     this.prefix = project.prefix;
@@ -102,8 +102,17 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
     this.client = session.owned.use(projectClient(project, session.signal));
     this.#session = session;
     this.#cluster = cluster;
-    session.credentials.push(project.account.password);
-    session.placeholders.set(project.prefix, session.nextName("REGISTRY")).set(project.host, "REGISTRY_HOST");
+    const { names } = session;
+    names.name(project.host, "registry");
+    names.standIn(project.prefix, names.next("REGISTRY"));
+    names.standIn(project.host, "REGISTRY_HOST");
+    this.#name(project.account);
+  }
+
+  #name(account: Account): Account {
+    this.#session.names.name(account.username, "registry-user");
+    this.#session.names.credential(account.password, "registry-password");
+    return account;
   }
 
   dockerConfig(account = this.account): string {
@@ -117,19 +126,17 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
   }
 
   async addAccount(access: "push" | "pull" = "push"): Promise<Account> {
-    const account = await this.#session.daemon.call("registry.addAccount", this.name, access);
-    this.#session.credentials.push(account.password);
-    return account;
+    return this.#name(await this.#session.daemon.call("registry.addAccount", this.name, access));
   }
 
   revoke({ username }: Account): Promise<void> {
-    this.#session.timeline.step(`Revoke registry account ${username}`);
+    this.#session.record.step(`Revoke registry account ${username}`);
     return this.#session.daemon.call("registry.revokeAccount", this.name, username);
   }
 
   /** Replaces the faults. An empty list ends them, and lets held requests go on. */
   setFaults(faults: Fault<RegistryRequest>[]): Promise<void> {
-    this.#session.timeline.step(`Registry faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`);
+    this.#session.record.step(`Registry faults: ${faults.map(({ effect }) => effect.kind).join(", ") || "none"}`);
     return this.#session.daemon.call("registry.setFaults", this.name, faults);
   }
 
@@ -148,7 +155,8 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
     const Labels = { ...config?.Labels, "dev.func-conformance.project": this.name };
     const recipe = { base, layers: [...layers, layer], config: { User: "1000:1000", ...config, Labels } };
     const pushed = await pushImage(this.client, image, recipe);
-    this.#session.timeline.step(`Push ${image}`, imageCommands(image, config?.Labels ?? {}));
+    this.#session.names.name(pushed.digest, "given-image");
+    this.#session.record.step(`Push ${image}`, imageCommands(image, config?.Labels ?? {}));
     return { image, ...pushed };
   }
 

@@ -83,6 +83,7 @@ export class ReleaseMirror {
       secure.emit("connection", socket);
     });
     const origin = `http://127.0.0.1:${session.owned.use(await listen(plain)).port}`;
+    session.names.name(new URL(origin).host, "mirror");
     const trusted = join(mirror.#dir, "ca.crt");
     await writeFile(trusted, ca);
     const direct = [...(environment.ownHosts ?? []), new URL(session.kube.current.cluster?.server ?? origin).hostname];
@@ -95,7 +96,7 @@ export class ReleaseMirror {
 
   /** Makes a new release the latest. */
   publish({ latestMiddleware, fault }: ReleaseOptions): Release {
-    const { timeline, run } = this.#session;
+    const { record, run } = this.#session;
     const name = `knative-v9.${++this.#releases}.0`;
     const mark = join(this.#dir, name);
     const { before } = this.#change({ latestMiddleware });
@@ -109,7 +110,7 @@ export class ReleaseMirror {
     ];
     this.#files.set(`/${name}/checksums.txt`, sums.join(""));
     if (fault !== "no program") this.#files.set(`/${name}/${ASSET}`, program);
-    timeline.step(`Publish func ${name}, with middleware ${latestMiddleware}${fault ? ` and ${fault}` : ""}`);
+    record.step(`Publish func ${name}, with middleware ${latestMiddleware}${fault ? ` and ${fault}` : ""}`);
 
     const since = this.requests.length;
     const looks = (): number => this.requests.slice(since).filter((path) => path === LATEST).length;
@@ -136,7 +137,14 @@ export class ReleaseMirror {
     }));
     const body = url === LATEST ? JSON.stringify({ name, tag_name: name, assets }) : this.#files.get(url);
     const status = body === undefined ? 404 : 200;
-    this.#session.timeline.note("http", `mirror: GET ${url} -> ${status}`, { problem: status !== 200 });
+    this.#session.record.add({
+      source: "http",
+      time: Date.now(),
+      method: "GET",
+      url: `mirror${url}`,
+      status,
+      body: "",
+    });
     this.requests.push(url);
     this.#events.emit("request");
     response.writeHead(status).end(body);

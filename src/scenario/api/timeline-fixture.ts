@@ -1,17 +1,19 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Failure } from "../../contract/failure.ts";
-import type { ApiRequest, Observation } from "../../environments/services.ts";
-import { readCpu, slowdown } from "../../process/cpu.ts";
-import { isWork, summaries } from "../engine/entries.ts";
+import { functions } from "../../contract/function-api.ts";
+import type { ApiRequest } from "../../environments/services.ts";
+import type { Entry } from "../../record/entries.ts";
+import { summaries } from "../../record/lines.ts";
+import { isWork } from "../engine/activity.ts";
+import { REACTION_SECONDS, REQUEUE_SECONDS, RestWatch } from "../engine/rest.ts";
 import type { Session } from "../engine/session.ts";
 import { explain, unlessAborted, type WaitOptions, wait } from "../engine/wait.ts";
 import { matches } from "./gateway.ts";
 
-/** How long a subject on an idle machine takes to show that it has something to do. */
-const REACTION_SECONDS = 1.5;
 const SETTLE_SECONDS = 30;
+const LOOK_MS = 250;
 
-/** A scenario's view of its timeline: what the subjects did, and waits for what the other fixtures do not cover. */
+/** A scenario's view of its record: what the subjects did, and waits for what the other fixtures do not cover. */
 export class TimelineFixture {
   readonly #session: Session;
 
@@ -21,13 +23,13 @@ export class TimelineFixture {
 
   /** Adds a line of the scenario's own to the report. */
   step(summary: string): void {
-    this.#session.timeline.step(summary);
+    this.#session.record.step(summary);
   }
 
   /** The subjects' API requests so far that have these fields. Needs `env:audit-log`. */
   async apiRequests(filter: Partial<ApiRequest> = {}): Promise<ApiRequest[]> {
     await this.#session.flush();
-    return this.#session.timeline.from("api").filter((request) => matches(request, filter));
+    return this.#session.record.from("api").filter((request) => !request.fault && matches(request, filter));
   }
 
   /** The subjects' writes, clones and pushes since a time from `Date.now()`, a line each. */
@@ -36,10 +38,10 @@ export class TimelineFixture {
     return summaries(this.#work(time));
   }
 
-  /** Waits for a observation, past or future. `wanted` completes "Did not see ...". */
-  sees(wanted: string, test: (observation: Observation) => unknown, options: WaitOptions = {}): Promise<Observation> {
-    const { timeline } = this.#session;
-    return this.waitFor(wanted, (signal) => timeline.until(() => timeline.observations.find(test), signal), options);
+  /** Waits for an entry of the record, past or future. `wanted` completes "Did not see ...". */
+  sees(wanted: string, test: (entry: Entry) => unknown, options: WaitOptions = {}): Promise<Entry> {
+    const { record } = this.#session;
+    return this.waitFor(wanted, (signal) => record.until(() => record.entries.find(test), signal), options);
   }
 
   /** Gives any promise the deadline and the explanation of a wait. `wanted` completes "Did not see ...". */
@@ -56,47 +58,53 @@ export class TimelineFixture {
   }
 
   /**
-   * Waits until the subjects have done no work for a while, and fails if they never rest. That something does not
-   * happen can only be seen by watching for some time, so call this before asserting an absence. On a starved machine
-   * it watches for longer.
+   * Waits until the subjects are at rest, and fails if they never are. Call it before asserting that something did not
+   * happen. Where an operator has a Function, it also waits out a second pass. With `seconds`, it asks for a rest of
+   * just that length instead. On a starved machine it watches for longer.
    */
-  async settled(seconds = REACTION_SECONDS): Promise<void> {
-    const { signal, run } = this.#session;
-    const isLocal = run.environment.kind !== "existing";
-    const start = readCpu(isLocal);
-    const limit = (seconds + SETTLE_SECONDS) * run.patience;
-    for (;;) {
-      await this.#session.flush();
-      const work = this.#work(start.time);
-      const last = Math.max(start.time, ...work.map(({ time }) => time));
-      if (last - start.time > limit * 1000) throw this.#restless(work, seconds, limit);
-
-      let remaining = last + seconds * 1000 - Date.now();
-      if (remaining <= 0) {
-        // Time beyond a reaction is for the subject's own timers, which a starved machine does not slow.
-        const reactionMs = Math.min(seconds, REACTION_SECONDS) * 1000;
-        remaining += Math.floor(reactionMs * (slowdown(start, readCpu(isLocal), run.patience) - 1));
-      }
-      if (remaining <= 0) break;
-      await delay(remaining, undefined, { signal }).catch(() => signal.throwIfAborted());
-    }
-    if (seconds >= REACTION_SECONDS) this.#session.timeline.restedAt = Date.now();
+  async settled(seconds?: number): Promise<void> {
+    const { record, signal } = this.#session;
+    await this.#rest(seconds ?? REACTION_SECONDS);
+    if (seconds !== undefined || !record.changes(functions).some(({ object }) => object.status)) return;
+    await delay(REQUEUE_SECONDS * 1000 - REACTION_SECONDS * 1000, undefined, { signal }).catch(() =>
+      signal.throwIfAborted(),
+    );
+    await this.#rest(REACTION_SECONDS);
   }
 
-  #restless(work: Observation[], seconds: number, limit: number): Failure {
+  async #rest(seconds: number): Promise<void> {
+    const { signal, run, activity } = this.#session;
+    const watch = new RestWatch(this.#session);
+    const start = Date.now();
+    const limit = (seconds + SETTLE_SECONDS) * run.patience;
+    let since = start;
+    for (;;) {
+      await this.#session.flush();
+      const remaining = watch.remainingMs(seconds);
+      if (remaining === 0) return;
+      const isUnderWay = watch.isUnderWay();
+      // One build may take as long as the scenario's own deadline allows. One after another is no way to rest.
+      if (activity.isBuilding() && activity.buildsSince(start) <= 1) since = Date.now();
+      // The time that it takes to be sure does not count against a subject.
+      const busyUntil = isUnderWay ? Date.now() : Math.max(activity.last.work, activity.last.cliExit);
+      if (busyUntil - since > limit * 1000) throw this.#restless(this.#work(start), seconds, limit);
+      await delay(isUnderWay ? LOOK_MS : remaining, undefined, { signal }).catch(() => signal.throwIfAborted());
+    }
+  }
+
+  #restless(work: Entry[], seconds: number, limit: number): Failure {
     const description = {
       headline: () => "The subjects did not come to rest.",
       // Which requests come last depends on timing.
       cause: () => "restless",
-      wanted: `no write, clone or push for ${seconds}s`,
-      seen: () => summaries(work.slice(-5)).join("\n"),
+      step: "rest",
+      wanted: `no running CLI or build, and no write, clone or push for ${seconds}s`,
+      seen: () => summaries(work.slice(-5)).join("\n") || "a CLI or a build that does not end",
     };
     return explain(this.#session, description, `${work.length} in ${limit}s`);
   }
 
-  #work(since: number): Observation[] {
-    return this.#session.timeline.observations.filter(
-      (observation) => observation.time >= since && isWork(observation),
-    );
+  #work(since: number): Entry[] {
+    return this.#session.record.entries.filter((entry) => entry.time >= since && isWork(entry));
   }
 }

@@ -1,6 +1,7 @@
 import { request as httpRequest } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
+import * as z from "zod";
 import { knativeDeployer as deployer, FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
 import { Failure } from "../../contract/failure.ts";
 import { functionAgent } from "../../environments/function-agent.ts";
@@ -14,6 +15,8 @@ import { type WaitOptions, wait } from "../engine/wait.ts";
 import type { Cluster, Name } from "./cluster.ts";
 import type { Reply } from "./sources.ts";
 
+/** Its fields are what scenarios judge, so only its outline is demanded here. */
+const REPLY = z.looseObject({ env: z.looseObject({}).default({}) });
 const BODY_LIMIT = 8 * 1024 * 1024;
 
 export interface HttpCall {
@@ -117,7 +120,7 @@ export class Workload {
   async invoke(call: HttpCall = {}): Promise<Reply> {
     const { status, body } = await this.request(call);
     try {
-      if (status === 200) return JSON.parse(body);
+      if (status === 200) return REPLY.parse(JSON.parse(body)) as unknown as Reply;
     } catch {
       // Reported below, with the body.
     }
@@ -137,6 +140,7 @@ export class Workload {
       headline: () => `Service ${this.ref.name} did not answer.`,
       cause: () => problem,
       outlastsRest: true,
+      step: `${this.ref.name} answers`,
       wanted: `an answer from ${url}`,
       seen: () => problem,
     };
@@ -147,11 +151,10 @@ export class Workload {
         throw error;
       }),
     );
-    const summary = `${call.method ?? "GET"} ${url} -> ${answer.status}`;
-    this.#session.timeline.commands.push(
-      `curl -X ${call.method ?? "GET"} "$(${kubectl("get", deployer.resource, this.ref, "-o", "jsonpath={.status.url}")})${call.path ?? ""}"`,
-    );
-    this.#session.timeline.note("http", summary, { detail: answer.body, problem: answer.status >= 400 });
+    const { method = "GET", path = "" } = call;
+    const command = `curl -X ${method} "$(${kubectl("get", deployer.resource, this.ref, "-o", "jsonpath={.status.url}")})${path}"`;
+    const { status, body } = answer;
+    this.#session.record.add({ source: "http", time: Date.now(), command, method, url: url.href, status, body });
     return answer;
   }
 }

@@ -1,48 +1,111 @@
-// Whether the subjects have given their answer, or are still at work.
-import { knativeDeployer } from "../../contract/deployers.ts";
-import { currentCondition, functions } from "../../contract/function-api.ts";
+// What the subjects are doing, as far as the record shows.
+
+import type { ApiRequest, CliCall, CliExit } from "../../environments/services.ts";
 import { type Pod, pods } from "../../kube/core.ts";
 import { conditionOf } from "../../kube/objects.ts";
 import { pipelineRuns } from "../../kube/tekton.ts";
-import type { Session } from "./session.ts";
-import type { Timeline } from "./timeline.ts";
+import type { Entry } from "../../record/entries.ts";
+import { linesOf } from "../../record/lines.ts";
+import type { ScenarioRecord } from "../../record/record.ts";
 
-/**
- * Whether the operator has concluded on every Function since the scenario's last step, with nothing still under way.
- * A failure is no conclusion, because it is tried again.
- */
-export function hasAnswered(timeline: Timeline): boolean {
-  const { live } = timeline.latest(functions);
-  const hasConcluded = live.every((object) => {
-    const ready = currentCondition(object, "Ready");
-    return !object.metadata.deletionTimestamp && (ready?.status === "True" || ready?.reason === "NotDeployed");
-  });
-  const isFresh = live.every(({ metadata }) =>
-    timeline.changes(functions).some(({ object, previous, time }) => {
-      const isWritten = JSON.stringify(object.status) !== JSON.stringify(previous?.status);
-      // A wait has a watch of its own, so what it accepted before a step may reach the timeline after it.
-      const isNew = time > timeline.last.step && !timeline.accepted.has(object.metadata.resourceVersion);
-      return isNew && object.metadata.uid === metadata.uid && isWritten;
-    }),
-  );
-  const isUnderWay =
-    hasBuilds(timeline) || !timeline.latest(knativeDeployer.resource).live.every(knativeDeployer.isServing);
-  return live.length > 0 && hasConcluded && isFresh && !isUnderWay && !timeline.isCliRunning();
+const READS = ["get", "list", "watch"];
+/** How many injected faults after a step count as progress. A subject that meets more is getting nowhere. */
+const RETRIES = 6;
+
+export const BUILD_LABEL = "tekton.dev/pipelineRun";
+
+export const isWrite = ({ verb, resource }: ApiRequest): boolean =>
+  // A review is a question, although it is posted.
+  !READS.includes(verb) && !resource.endsWith("reviews");
+
+/** A write, a clone or a push by a subject. Renewing a Lease is the one write that an idle operator makes. */
+export function isWork(entry: Entry): boolean {
+  if (entry.source === "api") return isWrite(entry) && entry.resource !== "leases";
+  if (entry.source === "git") return entry.action === "fetch";
+  return entry.source === "registry" && entry.action === "push";
 }
 
-/** Whether a build's Pod is pulling an image or running a step, either of which can be silent for minutes. */
-export async function isBuilding({ timeline, kube, namespaces }: Session): Promise<boolean> {
-  const isHeld = timeline.from("registry").at(-1)?.status === 0 || timeline.from("git").at(-1)?.status === 0;
-  if (!hasBuilds(timeline) || isHeld) return false;
-  const found = await Promise.all(
-    namespaces.map((namespace) => kube.list(pods, { namespace, labelSelector: "tekton.dev/pipelineRun" })),
-  );
-  return found.flat().some(isAtWork);
-}
+export class Activity {
+  /** When the scenario last did something, when a subject last worked, and when something new last happened. */
+  readonly last = { step: 0, work: 0, cliExit: 0, progress: Date.now() };
+  /** When a subject met each of the faults that the scenario has injected since its last step. */
+  faultsMet: number[] = [];
+  readonly #record: ScenarioRecord;
+  /** The summaries since the last step. A subject that only repeats itself is getting nowhere. */
+  readonly #known = new Set<string>();
+  readonly #running = new Set<number>();
 
-export function hasBuilds(timeline: Timeline): boolean {
-  const isRunning = (status = "Unknown"): boolean => status === "Unknown";
-  return timeline.latest(pipelineRuns).live.some((run) => isRunning(conditionOf(run, "Succeeded")?.status));
+  constructor(record: ScenarioRecord) {
+    this.#record = record;
+    record.listen((entry) => this.#notice(entry));
+  }
+
+  progressed(): void {
+    this.last.progress = Date.now();
+  }
+
+  /** A call of the shared operator's that names no namespace may be this scenario's. */
+  overhear(call: CliCall | CliExit): void {
+    if (call.args[0] !== "version") this.#track(call);
+  }
+
+  /** Whether a CLI that the scenario or its operator called is still running. */
+  isCliRunning(): boolean {
+    return this.#running.size > 0;
+  }
+
+  /** Whether a PipelineRun has not ended. */
+  hasBuilds(): boolean {
+    const isRunning = (status = "Unknown"): boolean => status === "Unknown";
+    return this.#record.latest(pipelineRuns).live.some((run) => isRunning(conditionOf(run, "Succeeded")?.status));
+  }
+
+  buildsSince(time: number): number {
+    return this.#record.changes(pipelineRuns).filter((change) => change.type === "added" && change.time >= time).length;
+  }
+
+  /** Whether a build's Pod is pulling an image or running a step, either of which can be silent for minutes. */
+  isBuilding(): boolean {
+    if (!this.hasBuilds() || this.isHeld()) return false;
+    return this.#record.latest(pods).live.some((pod) => pod.metadata.labels?.[BUILD_LABEL] && isAtWork(pod));
+  }
+
+  /** Whether the scenario keeps a request waiting. One is recorded with status 0 when it arrives, and again when it ends. */
+  isHeld(): boolean {
+    const held = [...this.#record.from("registry"), ...this.#record.from("git")].filter(
+      ({ fault }) => fault === "hold",
+    );
+    return held.filter(({ status }) => status === 0).length * 2 > held.length;
+  }
+
+  #notice(entry: Entry): void {
+    const now = Date.now();
+    if (entry.source === "call" || entry.source === "exit") this.#track(entry);
+    if (entry.source === "exit") this.last.cliExit = now;
+    if (entry.source === "step" || (entry.source === "call" && entry.by === "cli")) {
+      this.last.step = now;
+      this.#known.clear();
+      this.faultsMet = [];
+    }
+    // Without an audit log, a Function that changes is all there is to see of an operator's writes.
+    if (isWork(entry) || (entry.source === "object" && entry.object.kind === "Function")) this.last.work = now;
+    if ("fault" in entry && entry.fault !== undefined && this.faultsMet.length < RETRIES) {
+      this.faultsMet.push(now);
+      this.progressed();
+    }
+    if (["container", "operator", "check"].includes(entry.source) || (entry.source === "api" && !isWork(entry))) return;
+    for (const { summary } of linesOf(entry)) {
+      // A temporary file has a new number at each attempt.
+      const gist = summary.replace(/\d{6,}/g, "");
+      if (!this.#known.has(gist)) this.progressed();
+      this.#known.add(gist);
+    }
+  }
+
+  #track({ source, pid }: CliCall | CliExit): void {
+    if (source === "call") this.#running.add(pid);
+    else this.#running.delete(pid);
+  }
 }
 
 function isAtWork(pod: Pod): boolean {

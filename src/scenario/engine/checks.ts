@@ -1,6 +1,7 @@
 import { blamesSubject, type FailureData } from "../../contract/failure.ts";
 import { type Harm, MAIN_CHECK } from "../../contract/requirement.ts";
 import type { Feature } from "../../subjects/features.ts";
+import { firstError } from "../../util/errors.ts";
 import type { CheckOutcome } from "../../verdict/results.ts";
 
 export interface CheckOptions {
@@ -19,7 +20,7 @@ export interface Surroundings {
   signal: AbortSignal;
   whySkipped(needs: Feature[]): string | undefined;
   /** Says whose fault a thrown error is and what led to it, given when the check began. */
-  explain(thrown: unknown, since: number): Promise<Pick<CheckOutcome, "location"> & { failure: FailureData }>;
+  explain(name: string, thrown: unknown, since: number): Promise<FailureData>;
   onOutcome(outcome: CheckOutcome): void;
 }
 
@@ -73,9 +74,29 @@ export class Checks {
     return this.#add({ name: MAIN_CHECK, harm, status: "passed" });
   }
 
+  hasFailed(): boolean {
+    return this.outcomes.some(({ status }) => status === "failed");
+  }
+
+  allHeld(): boolean {
+    return this.outcomes.every(({ failure }) => !failure);
+  }
+
+  /** For what goes wrong around the body. It takes the place of the main check's pass, and never that of a miss. */
+  overrule(failure: FailureData): void {
+    const at = this.outcomes.findIndex(({ name }) => name === MAIN_CHECK);
+    if (this.outcomes[at]?.failure) return;
+    if (at >= 0) this.outcomes.splice(at, 1);
+    this.#add(missed(MAIN_CHECK, this.#surroundings.harm, failure));
+  }
+
+  /** For passes that turn out to show nothing. */
+  withdrawPasses(status: "blocked" | "skipped", reason: string): void {
+    for (const outcome of this.outcomes) if (outcome.status === "passed") Object.assign(outcome, { status, reason });
+  }
+
   async #miss(name: string, harm: Harm, thrown: unknown, since: number): Promise<boolean> {
-    const { failure, location } = await this.#surroundings.explain(thrown, since);
-    return this.#add({ name, harm, status: blamesSubject(failure.owner) ? "failed" : "error", failure, location });
+    return this.#add(missed(name, harm, await this.#surroundings.explain(name, firstError(thrown), since)));
   }
 
   #add(outcome: CheckOutcome): boolean {
@@ -89,4 +110,8 @@ export class Checks {
     if (!found) throw new Error(`no check named "${name}" has ended before the one that comes after it`);
     return found;
   }
+}
+
+function missed(name: string, harm: Harm, failure: FailureData): CheckOutcome {
+  return { name, harm, status: blamesSubject(failure.owner) ? "failed" : "error", failure };
 }

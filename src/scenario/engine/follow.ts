@@ -1,38 +1,52 @@
-import { functions } from "../../contract/function-api.ts";
+import { followedKinds } from "../../contract/kinds.ts";
+import type { EnvironmentInfo } from "../../environments/environment.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { events, type KubeEvent } from "../../kube/core.ts";
 import { type Change, Informer } from "../../kube/informer.ts";
-import { knativeServices } from "../../kube/knative.ts";
-import type { Condition, KubeObject, Resource } from "../../kube/objects.ts";
-import { pipelineRuns } from "../../kube/tekton.ts";
-import { describeCondition } from "./entries.ts";
-import type { Timeline } from "./timeline.ts";
+import type { KubeObject } from "../../kube/objects.ts";
+import type { ScenarioRecord } from "../../record/record.ts";
 
-export type WithConditions = KubeObject & { status?: { conditions?: Condition[] } };
+/** Puts every version of the objects in a scenario's namespaces into its record. One serves all scenarios of a process. */
+export class Follower implements Disposable {
+  readonly #kube: KubeClient;
+  readonly #environment: EnvironmentInfo;
+  readonly #records = new Map<string, ScenarioRecord>();
+  #everywhere: Informer<KubeObject>[] | undefined;
 
-/** Puts every version of a namespace's Functions, Services, PipelineRuns and Events on the timeline. */
-export function followObjects(kube: KubeClient, namespace: string, timeline: Timeline): Informer<KubeObject>[] {
-  const onChange = (change: Change<WithConditions>): void => record(change, timeline);
-  return [functions, knativeServices, pipelineRuns, events].map(
-    (resource: Resource) => new Informer(kube, resource, { namespace, watchSeconds: 600, onChange }),
-  );
+  constructor(kube: KubeClient, environment: EnvironmentInfo) {
+    this.#kube = kube;
+    this.#environment = environment;
+  }
+
+  /** A namespace is followed from when this resolves, until the result is disposed of. */
+  async follow(namespace: string, record: ScenarioRecord): Promise<Disposable> {
+    // One watch of each kind is far cheaper, but a cluster of the user's holds much that is not ours to read.
+    const own = this.#environment.kind === "existing" ? this.#watch(namespace) : undefined;
+    if (!own) this.#everywhere ??= this.#watch(undefined);
+    const end = (): void => {
+      this.#records.delete(namespace);
+      stop(own);
+    };
+    this.#records.set(namespace, record);
+    await Promise.all((own ?? this.#everywhere ?? []).map(({ synced }) => synced)).catch((error) => {
+      end();
+      throw error;
+    });
+    return { [Symbol.dispose]: end };
+  }
+
+  [Symbol.dispose](): void {
+    stop(this.#everywhere);
+  }
+
+  #watch(namespace: string | undefined): Informer<KubeObject>[] {
+    const onChange = (change: Change<KubeObject>): void =>
+      this.#records.get(change.object.metadata.namespace ?? "")?.add({ source: "object", time: Date.now(), ...change });
+    return followedKinds
+      .filter(({ needs }) => !needs || this.#environment.features.includes(needs))
+      .map(({ resource }) => new Informer(this.#kube, resource, { namespace, watchSeconds: 600, onChange }));
+  }
 }
 
-function record(change: Change<WithConditions>, timeline: Timeline): void {
-  timeline.recordChange(change);
-  const { type, object, previous } = change;
-  if (object.kind === events.kind) {
-    const { involvedObject: about, reason, message = "", type: severity } = object as KubeEvent;
-    const summary = `${about.kind} ${about.name}: ${reason}: ${message}`;
-    if (type !== "deleted") timeline.note("event", summary, { problem: severity === "Warning" });
-    return;
-  }
-  const name = `${object.kind} ${object.metadata.name}`;
-  if (type !== "modified") timeline.note("condition", `${name} ${type === "added" ? "created" : "deleted"}`);
-  if (type === "deleted") return;
-  const before = new Set(previous?.status?.conditions?.map(describeCondition));
-  for (const condition of object.status?.conditions ?? []) {
-    const text = describeCondition(condition);
-    if (!before.has(text)) timeline.note("condition", `${name}: ${text}`, { problem: condition.status === "False" });
-  }
+function stop(informers: Informer<KubeObject>[] = []): void {
+  for (const informer of informers) void informer[Symbol.asyncDispose]();
 }

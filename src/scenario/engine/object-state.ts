@@ -1,8 +1,7 @@
 // An object's state in words, for the reason of a failed wait.
 import type { Condition } from "../../kube/objects.ts";
-import { describeCondition } from "./entries.ts";
+import { describeCondition, type WithConditions } from "../../record/lines.ts";
 import { gistOf } from "./error-line.ts";
-import type { WithConditions } from "./follow.ts";
 
 /** The false condition nearest to the cause. */
 export function unmetCondition(object: WithConditions | undefined): Condition | undefined {

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import { functions } from "../../contract/function-api.ts";
 import { type Secret, secrets } from "../../kube/core.ts";
+import { shellCommand } from "../../process/shell.ts";
+import type { Entry } from "../../record/entries.ts";
 import type { Attempt } from "../../verdict/results.ts";
 import type { Fixtures } from "../api/fixtures.ts";
 import type { Session } from "./session.ts";
@@ -18,27 +20,26 @@ const MEANINGS: Record<string, string> = {
 
 /** What a maintainer needs beside a failure's reason: how things stood, and how to get there without the harness. */
 export async function snapshot(session: Session, fixtures: Fixtures): Promise<Pick<Attempt, "state" | "steps">> {
-  const { timeline, namespace, dir, placeholders } = session;
-  const names = [...placeholders, [`${dir}/`, "./"], [namespace, "demo"]] as [string, string][];
-  const portable = (text: string): string =>
-    names
-      .toSorted(([a], [b]) => b.length - a.length)
-      .reduce((done, [name, stand]) => done.replaceAll(name, stand), text);
-
-  const state = [...functionsOf(session), ...(await funcYamlOf(fixtures)), ...(await secretShapes(session))];
-  const commands = timeline.commands.map(portable);
+  const state = [...functionsOf(session), ...(await funcYamlOf(fixtures)), ...secretShapes(session)];
+  const commands = session.record.entries.flatMap(commandOf);
   const legend = Object.entries(MEANINGS)
-    .filter(([name]) => commands.some((command) => new RegExp(`\\b${name}\\b`).test(command)))
+    .filter(([name]) => commands.some((command) => new RegExp(`\\b${name}\\b`).test(session.names.portable(command))))
     .map(([name, meaning]) => `# ${name} stands for ${meaning}.`);
   const start = "kubectl create namespace demo && kubectl config set-context --current --namespace demo";
-  return {
-    state: state.map(({ title, text }) => ({ title, text: portable(text) })),
-    steps: [...legend, start, ...commands],
-  };
+  return { state, steps: [...legend, start, ...commands] };
 }
 
-function functionsOf({ timeline }: Session): Shown {
-  return timeline.latest(functions).live.map(({ apiVersion, kind, metadata, spec, status }) => {
+/** What the scenario itself did. */
+function commandOf(entry: Entry): string[] {
+  if (entry.source === "step") return [entry.command ?? `# ${entry.summary.replaceAll("\n", " ")}`];
+  if (entry.source === "http") return entry.command ? [entry.command] : [];
+  if (entry.source !== "call" || entry.by !== "cli") return [];
+  const settings = Object.entries(entry.env ?? {}).map(([name, value]) => `${name}=${shellCommand([value ?? ""])} `);
+  return [`(cd ${shellCommand([entry.cwd ?? "."])} && ${settings.join("")}${shellCommand(["func", ...entry.args])})`];
+}
+
+function functionsOf({ record }: Session): Shown {
+  return record.latest(functions).live.map(({ apiVersion, kind, metadata, spec, status }) => {
     const { name, namespace, generation, annotations, finalizers, deletionTimestamp } = metadata;
     const shown = { name, namespace, generation, annotations, finalizers, deletionTimestamp };
     return { title: `Function ${name}`, text: stringify({ apiVersion, kind, metadata: shown, spec, status }) };
@@ -53,10 +54,9 @@ async function funcYamlOf({ cli, git }: Fixtures): Promise<Shown> {
   return [...(local ? [{ title: "func.yaml where the CLI ran", text: local }] : []), ...committed];
 }
 
-async function secretShapes({ kube, namespaces }: Session): Promise<Shown> {
-  // The verdict stands whether or not this can be added to it.
-  const found = await Promise.all(namespaces.map((namespace) => kube.list(secrets, { namespace }).catch(() => [])));
+function secretShapes({ record }: Session): Shown {
+  const found = record.latest(secrets).live;
   const shape = ({ metadata, type = "Opaque", data = {} }: Secret): string =>
     `${metadata.name}: type ${type}, with ${Object.keys(data).join(", ") || "no keys"}`;
-  return found.flat().length === 0 ? [] : [{ title: "Secrets", text: found.flat().map(shape).join("\n") }];
+  return found.length === 0 ? [] : [{ title: "Secrets", text: found.map(shape).join("\n") }];
 }

@@ -1,17 +1,15 @@
 import { inject, test as plainTest, type TestContext } from "vitest";
-import { inProfile, type Profile } from "../../contract/requirement.ts";
+import { inProfile, MAIN_CHECK, type Profile } from "../../contract/requirement.ts";
 import { DaemonClient } from "../../daemon/client.ts";
-import type { WireError } from "../../daemon/rpc.ts";
-import { KubeClient } from "../../kube/client.ts";
-import { readKubeconfig } from "../../kube/kubeconfig-file.ts";
-import { libraryConfig } from "../../kube/library-config.ts";
-import { firstError } from "../../util/errors.ts";
+import { fromWire, type WireError } from "../../daemon/rpc.ts";
 import { defused } from "../../util/text.ts";
-import { infoOf, type Level } from "../../verdict/results.ts";
-import { attempt, type Body, type Connection, type Outcome } from "./attempt.ts";
+import type { Level } from "../../verdict/results.ts";
+import { attempt, type Body, type Outcome } from "./attempt.ts";
+import { failureOf } from "./blame.ts";
+import { type Connection, connect, type RunContext } from "./connection.ts";
 import { type Definition, define, type ScenarioOptions } from "./definition.ts";
 import { errorAt, type Frame, framesOf, ownFrame } from "./frames.ts";
-import type { RunContext } from "./session.ts";
+import { notStarted } from "./outcome.ts";
 import { unlessAborted } from "./wait.ts";
 
 /** Which scenarios run, beside vitest's own filters, and how often. */
@@ -48,8 +46,8 @@ const test = plainTest.extend<{ connection: Connection | { down: WireError } }>(
       const run = inject("funcConformance");
       if (!run) throw new Error('scenarios need an environment: add "func-conformance/setup" to globalSetup');
       using daemon = await DaemonClient.connect(run.daemon);
-      using kube = new KubeClient(libraryConfig(readKubeconfig(run.environment.kubeconfig)));
-      await use({ run, daemon, kube });
+      using connection = connect(run, daemon);
+      await use(connection);
     },
     { scope: "worker" },
   ],
@@ -71,47 +69,27 @@ export function suite(name: string, defaults: Omit<ScenarioOptions, "title" | "l
     const settings = { concurrent: true, timeout: 0, skip: !isWanted, meta: { scenario } };
     for (let count = 0; count < (isWanted ? repeat : 1); count++) {
       test(`${id}: ${scenario.title}`, settings, async ({ connection, task, skip, signal }) => {
-        let thrown: unknown;
-        const watched: Body = (fixtures) =>
-          unlessAborted(signal, () => body(fixtures)).catch((error) => {
-            thrown = firstError(error);
-            throw error;
-          });
+        const watched: Body = (fixtures) => unlessAborted(signal, () => body(fixtures));
         const outcome =
           "down" in connection
-            ? notStarted(scenario, connection.down.message)
+            ? { attempt: notStarted(scenario, failureOf(fromWire(connection.down), [])), credentials: [], frames: {} }
             : await attempt(scenario, watched, connection);
-        const failedAt = outcome.attempt.status === "passed" ? [] : framesOf(thrown);
-        await tellVitest({ task, skip }, outcome, failedAt.length > 0 ? failedAt : declared);
+        tellVitest({ task, skip }, outcome, declared);
       });
     }
   };
 }
 
 /** The reporter gets the whole outcome, and vitest a pass, a skip or an error that points into the scenario. */
-async function tellVitest(
-  { task, skip }: Pick<TestContext, "task" | "skip">,
-  outcome: Outcome,
-  frames: Frame[],
-): Promise<void> {
+function tellVitest({ task, skip }: Pick<TestContext, "task" | "skip">, outcome: Outcome, declared: Frame[]): void {
+  const { status, reason, checks, invariants } = outcome.attempt;
+  const misses = checks.flatMap(({ name, failure }) => (failure ? { name, reason: failure.reason } : []));
+  const frames = misses.map(({ name }) => outcome.frames[name] ?? []).find(({ length }) => length > 0) ?? declared;
   Object.assign(task.meta, { outcome, at: ownFrame(frames) });
-  const { status, reason, invariants } = outcome.attempt;
   if (status === "skipped") skip(reason);
-  const violations = invariants.flatMap(({ id, violation }) => (violation ? [`${id}: ${violation}`] : []));
-  if (status === "passed" && violations.length === 0) return;
-  const { createRedactor } = await import("../../record/redact.ts");
-  throw errorAt(defused(createRedactor(outcome.credentials)(reason ?? violations.join("\n"))), frames);
-}
-
-function notStarted(scenario: Definition, reason: string): Outcome {
-  const blank = {
-    startedAt: Date.now(),
-    durationMs: 0,
-    timeline: [],
-    checks: [],
-    record: "",
-    invariants: [],
-    volatile: [],
-  };
-  return { attempt: { ...infoOf(scenario), ...blank, status: "failed", reason }, credentials: [] };
+  const lines = [
+    ...misses.map(({ name, reason }) => (name === MAIN_CHECK ? reason : `${name}: ${reason}`)),
+    ...invariants.flatMap(({ id, violations }) => violations.map(({ failure }) => `${id}: ${failure.reason}`)),
+  ];
+  if (lines.length > 0) throw errorAt(defused(lines.join("\n\n")), frames);
 }

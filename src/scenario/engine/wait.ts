@@ -1,11 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { Failure } from "../../contract/failure.ts";
-import { pipelineRuns } from "../../kube/tekton.ts";
-import { readCpu, slowdown } from "../../process/cpu.ts";
+import { Failure, type Owner } from "../../contract/failure.ts";
+import type { Line } from "../../record/entries.ts";
+import { linesOf } from "../../record/lines.ts";
 import { isDebugged } from "../../subjects/patience.ts";
 import { indent } from "../../util/text.ts";
-import type { TimelineEntry } from "../../verdict/results.ts";
-import { hasAnswered, isBuilding } from "./activity.ts";
+import { FINAL_SECONDS, hasAnswered, RestWatch } from "./rest.ts";
 import type { Session } from "./session.ts";
 
 export interface WaitOptions {
@@ -16,11 +15,13 @@ export interface WaitOptions {
 export interface Wait extends WaitOptions {
   /** The first line of the failure. It names the cause and holds no times. */
   headline(): string;
-  /** What the headline cannot say. */
-  detail?(): string | undefined;
   /** For baselines: what was seen, with none of our words. */
   cause?(): string;
   wanted: string;
+  /** For baselines: what was asked. It is `wanted` by default. */
+  step?: string;
+  /** Whose failure it is, where the wait knows. */
+  owner?: Owner;
   seen(): string;
   /** Says why there is no use in waiting, once that is so. */
   hopeless?(): string | undefined;
@@ -30,7 +31,6 @@ export interface Wait extends WaitOptions {
 
 const SILENCE_SECONDS = 25;
 const BUSY_SECONDS = 120;
-const REST_SECONDS = 3;
 const HISTORY_LINES = 12;
 
 /**
@@ -60,32 +60,31 @@ export async function wait<T>(
 }
 
 async function whyToGiveUp(session: Session, description: Wait, signal: AbortSignal): Promise<string> {
-  const { timeline, run } = session;
+  const { activity, run } = session;
   const silence = (description.silenceSeconds ?? SILENCE_SECONDS) * run.patience;
   const limit = silence + BUSY_SECONDS * run.patience;
   // A subject that is meant to be silent for a while is not at rest.
   const endsAtRest = !description.outlastsRest && description.silenceSeconds === undefined;
-  const isLocal = run.environment.kind !== "existing";
-  const start = readCpu(isLocal);
-  let since = start.time;
-  const builds = (): number => timeline.changes(pipelineRuns).filter(({ type }) => type === "added").length;
-  const buildsBefore = builds();
+  const watch = new RestWatch(session);
+  const start = Date.now();
+  let since = start;
   const secondsSince = (time: number): number => (Date.now() - Math.max(since, time)) / 1000;
   for (;;) {
     await delay(250, undefined, { signal });
     if (isDebugged()) continue;
     const why = description.hopeless?.();
     if (why) return why;
-    const quiet = secondsSince(timeline.last.activity);
-    if (endsAtRest && quiet > REST_SECONDS && hasAnswered(timeline)) {
-      const stretched = REST_SECONDS * Math.max(run.patience, slowdown(start, readCpu(isLocal), run.patience));
-      if (quiet > stretched) return "the operator came to rest on another answer";
+    if (endsAtRest && watch.remainingMs(FINAL_SECONDS * run.patience) === 0 && hasAnswered(session)) {
+      return "the operator came to rest on another answer";
     }
-    const isSilent = secondsSince(timeline.last.progress) > silence;
-    if (!isSilent && secondsSince(0) <= limit) continue;
+    // After faults that the scenario injected, a back-off that doubles is waited out.
+    const [before = 0, lastFault = before] = activity.faultsMet.slice(-2);
+    const allowed = Math.max(silence, (2 * (lastFault - before)) / 1000 + FINAL_SECONDS);
+    const isSilent = secondsSince(activity.last.progress) > allowed;
+    if (!isSilent && secondsSince(lastFault) <= limit) continue;
     // One build may take as long as the scenario's own deadline allows. One after another is no progress.
-    if (builds() > buildsBefore + 1 || !(await isBuilding(session))) {
-      return isSilent ? `nothing new happened for ${silence}s` : `it was not reached within ${limit}s`;
+    if (activity.buildsSince(start) > 1 || !activity.isBuilding()) {
+      return isSilent ? `nothing new happened for ${Math.round(allowed)}s` : `it was not reached within ${limit}s`;
     }
     since = Date.now();
   }
@@ -100,25 +99,24 @@ export function unlessAborted<T>(signal: AbortSignal, work: () => Promise<T>): P
   });
 }
 
-export function explain({ timeline }: Session, description: Wait, why: string): Failure {
-  const { wanted } = description;
+export function explain({ record, startedAt }: Session, description: Wait, why: string): Failure {
+  const { wanted, step = wanted, owner } = description;
   const seen = description.seen();
   const rows = {
     Wanted: wanted,
     "Last seen": seen,
     "Gave up": why,
-    History: recent(timeline.entries(), timeline.startedAt),
+    History: recent(record.entries.flatMap(linesOf), startedAt),
   };
   const table = Object.entries(rows).map(
     ([label, text]) => `  ${label.padEnd(12)}${indent(text, " ".repeat(14)).trimStart()}`,
   );
-  const detail = description.detail?.();
-  const reason = `${description.headline()}${detail ? `\nCause: ${detail}` : ""}\n\n${table.join("\n")}`;
-  return new Failure(reason, { wanted, seen, cause: description.cause?.() });
+  const reason = `${description.headline()}\n\n${table.join("\n")}`;
+  return new Failure(reason, { owner, step, wanted, seen, cause: description.cause?.() });
 }
 
 /** The last changes and problems, with repeats counted instead of listed. */
-function recent(entries: TimelineEntry[], start: number): string {
+function recent(entries: Line[], start: number): string {
   const at = (time: number): string => `+${((time - start) / 1000).toFixed(1)}s`;
   const times = new Map<string, number[]>();
   for (const { source, summary, problem, time } of entries) {

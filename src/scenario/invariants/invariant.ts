@@ -1,4 +1,5 @@
-import type { InvariantInfo } from "../../verdict/results.ts";
+import type { FailureDetails, Owner } from "../../contract/failure.ts";
+import type { InvariantInfo, Violation } from "../../verdict/results.ts";
 import type { Fixtures } from "../api/fixtures.ts";
 import type { Definition } from "../engine/definition.ts";
 import type { Session } from "../engine/session.ts";
@@ -8,16 +9,18 @@ export interface Evidence {
   session: Session;
   fixtures: Fixtures;
   definition: Definition;
-  passed: boolean;
+  /** Whether the body ran to its end. */
+  completed: boolean;
 }
 
 /** A rule that holds in every scenario. */
-export interface Invariant extends Required<InvariantInfo> {
+export interface Invariant extends InvariantInfo {
   /** Whether the scenario gave anything to check. A rule that was not checked is not reported as kept. */
   applies(evidence: Evidence): boolean;
-  /** Throws a `Failure` for a violation, and `Unread` if its evidence cannot be had. */
-  check(evidence: Evidence): void | Promise<void>;
+  /** Every violation. The same place and cause may be there several times. */
+  check(evidence: Evidence): Violation[] | Promise<Violation[]>;
 }
 
-/** Evidence that cannot be read shows nothing, so the rule has neither been kept nor broken. */
-export class Unread extends Error {}
+export function violation(place: string, owner: Owner, reason: string, details: FailureDetails): Violation {
+  return { place, failure: { ...details, owner, kind: "miss", reason } };
+}

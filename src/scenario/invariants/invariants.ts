@@ -1,45 +1,45 @@
-import { Failure } from "../../contract/failure.ts";
-import type { Attempt, InvariantInfo } from "../../verdict/results.ts";
-import { type Evidence, type Invariant, Unread } from "./invariant.ts";
-import { noCredentialLeaks } from "./leaks.ts";
+import { uniqBy } from "es-toolkit";
+import type { InvariantInfo, InvariantOutcome } from "../../verdict/results.ts";
+import { recordFiles, recordImages } from "../engine/leavings.ts";
+import { noCrash } from "./crashes.ts";
+import type { Evidence, Invariant } from "./invariant.ts";
+import { noCredentialLeaks, noCredentialLeftOnDisk } from "./leaks.ts";
 import { restInvariants } from "./rest.ts";
 import { rightsInvariants } from "./rights.ts";
 import { statusInvariants } from "./status.ts";
 
-/** Those that wait come first, so that the others also see what happens meanwhile. */
-export const invariants: Invariant[] = [...restInvariants, ...statusInvariants, noCredentialLeaks, ...rightsInvariants];
+/** These watch the subjects for a while. */
+const watching: Invariant[] = [...restInvariants, noCredentialLeftOnDisk];
+/** These read the finished record. */
+const reading: Invariant[] = [...statusInvariants, noCredentialLeaks, noCrash, ...rightsInvariants];
+
+export const invariants: Invariant[] = [...watching, ...reading];
 
 export const invariantInfos: InvariantInfo[] = invariants.map(({ applies: _applies, check: _check, ...info }) => info);
 
-export async function checkInvariants(evidence: Evidence): Promise<Attempt["invariants"]> {
-  const { session, definition } = evidence;
+/** Finishes the record, and checks every invariant that applies. */
+export async function checkInvariants(evidence: Evidence): Promise<InvariantOutcome[]> {
+  const { session, definition, fixtures } = evidence;
   const unknown = Object.keys(definition.waives).find((id) => !invariants.some((invariant) => invariant.id === id));
   if (unknown) throw new Error(`the scenario waives "${unknown}", which is no invariant`);
 
-  await session.daemon.call("relax", session.namespace);
-  const results: Attempt["invariants"] = [];
-  for (const invariant of invariants) {
-    if (invariant.id in definition.waives || !invariant.applies(evidence)) continue;
-    try {
-      await invariant.check(evidence);
-      results.push({ id: invariant.id, violations: [] });
-    } catch (error) {
-      if (error instanceof Unread) results.push({ id: invariant.id, violations: [], unread: error.message });
-      else if (error instanceof Failure)
-        results.push({
-          id: invariant.id,
-          violation: error.message,
-          cause: error.cause,
-          violations: [
-            {
-              place: error.cause ?? "",
-              failure: { ...error.details, owner: "pair", kind: "miss", reason: error.message },
-            },
-          ],
-        });
-      else throw error;
+  const outcomes: InvariantOutcome[] = [];
+  const checkAll = async (some: Invariant[]): Promise<void> => {
+    for (const invariant of some) {
+      if (invariant.id in definition.waives || !invariant.applies(evidence)) continue;
+      const violations = uniqBy(await invariant.check(evidence), ({ place, failure }) => `${place}\n${failure.cause}`);
+      outcomes.push({ id: invariant.id, violations });
     }
-    session.signal.throwIfAborted();
+  };
+  // A subject that fell, or ran out of time, can no longer be watched. What it did until then still counts.
+  let unread: string | undefined;
+  if (!session.signal.aborted) {
+    await session.daemon.call("relax", session.namespace);
+    await checkAll(watching);
+    unread = await recordImages(session, fixtures.registry.projects);
   }
-  return results;
+  await recordFiles(session);
+  await session.flush();
+  await checkAll(reading);
+  return outcomes.map((outcome) => (outcome.id === noCredentialLeaks.id ? { ...outcome, unread } : outcome));
 }

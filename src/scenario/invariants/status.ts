@@ -1,38 +1,47 @@
-import { Failure } from "../../contract/failure.ts";
 import { type FunctionObject, functions } from "../../contract/function-api.ts";
 import type { Change } from "../../kube/informer.ts";
 import { type Condition, conditionOf } from "../../kube/objects.ts";
-import { describeCondition } from "../engine/entries.ts";
-import type { Evidence, Invariant } from "./invariant.ts";
+import { describeCondition } from "../../record/lines.ts";
+import { type Evidence, type Invariant, violation } from "./invariant.ts";
 
-type StatusRule = (now: FunctionObject, before: FunctionObject | undefined) => string | undefined;
+/** What is wrong with one write of a status, by the condition or field in which it shows. */
+type StatusRule = (now: FunctionObject, before: FunctionObject | undefined) => { place: string; reason: string }[];
 
 export const readyBesideFalse: StatusRule = (now) => {
-  const unmet = now.status?.conditions?.find(({ status }) => status === "False");
-  if (!unmet || conditionOf(now, "Ready")?.status !== "True") return undefined;
-  return `Function ${now.metadata.name} was Ready beside ${describeCondition(unmet)}`;
+  if (conditionOf(now, "Ready")?.status !== "True") return [];
+  return (now.status?.conditions ?? [])
+    .filter(({ status }) => status === "False")
+    .map((unmet) => ({
+      place: unmet.type,
+      reason: `Function ${now.metadata.name} was Ready beside ${describeCondition(unmet)}`,
+    }));
 };
 
-export const generationFell: StatusRule = (now, before) => {
-  const pairs: [number | undefined, number | undefined][] = [
-    [now.status?.observedGeneration, before?.status?.observedGeneration],
-    ...conditionPairs(now, before).map(([a, b]): [number | undefined, number | undefined] => [
-      a.observedGeneration,
-      b.observedGeneration,
-    ]),
-  ];
-  const fall = pairs.find(([after, earlier]) => after !== undefined && earlier !== undefined && after < earlier);
-  return fall && `A Function's observedGeneration fell.\n${now.metadata.name}: from ${fall[1]} to ${fall[0]}`;
-};
+export const generationFell: StatusRule = (now, before) =>
+  [
+    { place: "status", after: now.status?.observedGeneration, earlier: before?.status?.observedGeneration },
+    ...conditionPairs(now, before).map(([a, b]) => ({
+      place: a.type,
+      after: a.observedGeneration,
+      earlier: b.observedGeneration,
+    })),
+  ]
+    .filter(({ after, earlier }) => after !== undefined && earlier !== undefined && after < earlier)
+    .map(({ place, after, earlier }) => ({
+      place,
+      reason: `The observedGeneration of ${place} fell from ${earlier} to ${after}.`,
+    }));
 
 export const timeMovedAlone: StatusRule = (now, before) => {
-  const [after, earlier] =
-    conditionPairs(now, before).find(
-      ([a, b]) => a.status === b.status && a.lastTransitionTime !== b.lastTransitionTime,
-    ) ?? [];
-  if (!after || !earlier) return undefined;
-  const detail = `${after.type} stayed ${after.status}, from ${earlier.lastTransitionTime} to ${after.lastTransitionTime}`;
-  return `A condition's lastTransitionTime moved although its status did not.\n${now.metadata.name}: ${detail}`;
+  const moved = conditionPairs(now, before).filter(
+    ([a, b]) => a.status === b.status && a.lastTransitionTime !== b.lastTransitionTime,
+  );
+  const details = moved.map(
+    ([a, b]) => `${a.type} stayed ${a.status}, from ${b.lastTransitionTime} to ${a.lastTransitionTime}`,
+  );
+  // It takes a pass in another second to show, so which conditions do is chance. They are one place.
+  const reason = ["A condition's lastTransitionTime moved although its status did not.", ...details].join("\n");
+  return moved.length > 0 ? [{ place: "status.conditions", reason }] : [];
 };
 
 function conditionPairs(now: FunctionObject, before: FunctionObject | undefined): [Condition, Condition][] {
@@ -43,7 +52,7 @@ function conditionPairs(now: FunctionObject, before: FunctionObject | undefined)
 }
 
 const statusWrites = ({ session }: Evidence): Change<FunctionObject>[] =>
-  session.timeline.changes(functions).filter(({ type, object }) => type !== "deleted" && object.status?.conditions);
+  session.record.changes(functions).filter(({ type, object }) => type !== "deleted" && object.status?.conditions);
 
 function onEveryWrite(id: string, title: string, source: string, rule: StatusRule): Invariant {
   return {
@@ -51,18 +60,15 @@ function onEveryWrite(id: string, title: string, source: string, rule: StatusRul
     title,
     level: "should",
     harm: "wrong-result",
-    reach: "run",
+    reach: "chance",
     basis: "expected",
     source,
     judges: ["operator"],
     applies: (evidence) => statusWrites(evidence).length > 0,
-    check: (evidence) => {
-      const violation = statusWrites(evidence)
-        .map(({ object, previous }) => rule(object, previous))
-        .find(Boolean);
-      // Which condition shows it first depends on timing, so the rule itself is the cause.
-      if (violation) throw new Failure(violation, { cause: id });
-    },
+    check: (evidence) =>
+      statusWrites(evidence)
+        .flatMap(({ object, previous }) => rule(object, previous))
+        .map(({ place, reason }) => violation(place, "operator", reason, { cause: id })),
   };
 }
 

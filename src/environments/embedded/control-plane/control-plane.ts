@@ -121,7 +121,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       tls: credentials.tls,
       withoutControllerManager: garbageCollection ? undefined : messageOf(manager),
       failure,
-      flush: audit.flush,
+      flush: async () => audit.flush(),
       restartApiServer: server.restart,
       runWorkloads,
       [Symbol.asyncDispose]: () => running.disposeAsync(),

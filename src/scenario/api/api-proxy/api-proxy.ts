@@ -31,6 +31,8 @@ interface Trap {
 
 /** Stands between one operator, with the CLI that it runs, and the API server. */
 export interface ApiProxy extends AsyncDisposable {
+  /** With its port. */
+  readonly host: string;
   /** The same identity, by way of the proxy. */
   access(direct: Access): Access;
   /** Every request so far, in order of arrival. */
@@ -57,7 +59,10 @@ export interface ApiProxy extends AsyncDisposable {
 const HOP_BY_HOP = /^(:|(host|connection|keep-alive|transfer-encoding|te|upgrade)$)/;
 
 /** It has no rights of its own: clients bring their tokens. It speaks HTTP/2 too, whose pings Go relies on. */
-export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
+export async function startApiProxy(
+  kube: KubeClient,
+  onInjected: (call: ProxiedCall) => void = () => {},
+): Promise<ApiProxy> {
   const target = serverOf(kube);
   await using owned = new AsyncDisposableStack();
   const agent = await agentFor(new URL(target.server), kube.proxy, {
@@ -92,7 +97,7 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
     response.once("close", () => (call.write && request.complete) || response.writableEnded || gone.abort());
 
     const fault = faults.find(({ when }) => when(call));
-    if (fault && !fault.applied) return refuse(call, fault.status, response);
+    if (fault && !fault.applied) return onInjected(refuse(call, fault.status, response));
     if ((call.verb === "list" || call.verb === "watch") && !(await watches.admit(call, url, response))) return;
 
     const answer = await forward(target.server, agent, request, gone.signal);
@@ -113,7 +118,7 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
     }
     if (fault) {
       answer.resume();
-      return refuse(call, fault.status, response);
+      return onInjected(refuse(call, fault.status, response));
     }
     response.writeHead(call.status, endToEnd(answer.headers));
     // A watch may have nothing to say for a long time, and its client waits for the headers.
@@ -141,9 +146,11 @@ export async function startApiProxy(kube: KubeClient): Promise<ApiProxy> {
   const wire = owned.use(await startWire(owned.use(await listen(server)).port));
 
   const running = owned.move();
+  const host = `127.0.0.1:${wire.port}`;
   return {
+    host,
     access: ({ user, namespace }) => ({
-      server: `https://127.0.0.1:${wire.port}`,
+      server: `https://${host}`,
       ca: authority.cert,
       user,
       namespace,
@@ -186,10 +193,11 @@ function forward(
   });
 }
 
-function refuse(call: ProxiedCall, status: number, response: Http2ServerResponse): void {
+function refuse(call: ProxiedCall, status: number, response: Http2ServerResponse): ProxiedCall {
   Object.assign(call, { status, injected: true });
   response.writeHead(status, { "content-type": "application/json", ...(status === 429 ? { "retry-after": "1" } : {}) });
   response.end(JSON.stringify(statusObject(status)));
+  return call;
 }
 
 function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {

@@ -1,0 +1,122 @@
+// What a directory or an image's layer holds.
+
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { lstat, readdir, readFile, readlink } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
+import { Decompress } from "fzstd";
+import { Parser } from "tar/parse";
+import type { Layer } from "../oci/model.ts";
+import { codeOf } from "../util/errors.ts";
+import type { FileFacts, FileList } from "./entries.ts";
+import { CredentialScan, type Credentials } from "./redact.ts";
+
+const DIGEST_LENGTH = 12;
+const LONGEST_SHOWN = 64 * 1024;
+
+export interface ListOptions {
+  /** What to search each file for. func.yaml is always searched. */
+  credentials: Credentials;
+  searchAll?: boolean | undefined;
+  /** Paths that are not listed, nor entered. */
+  leaveOut?: string[] | undefined;
+  /** Files that were last written before this time are not listed. */
+  since?: number | undefined;
+}
+
+const modeOf = (mode: number): string => (mode & 0o7777).toString(8);
+
+export async function listDirectory(root: string, options: ListOptions): Promise<FileList> {
+  const { credentials, searchAll, leaveOut = [], since = 0 } = options;
+  const files: FileList = {};
+  const visit = async (path: string): Promise<void> => {
+    const full = join(root, path);
+    const stats = await lstat(full);
+    const mode = modeOf(stats.mode);
+    if (stats.isDirectory()) {
+      if (path) files[`${path}/`] = { mode };
+      // Git's own files differ in every clone. Only its settings can hold a login.
+      const children = basename(path) === ".git" ? ["config"] : (await readdir(full)).sort();
+      for (const child of children.map((name) => join(path, name))) {
+        if (!leaveOut.includes(child)) await visit(child).catch(unlessGone);
+      }
+    } else if (stats.isSymbolicLink()) {
+      files[path] = { mode, target: await readlink(full) };
+    } else if (stats.isFile() && stats.ctimeMs >= since) {
+      const isShown = basename(path) === "func.yaml";
+      const facts = await readFacts(full, searchAll || isShown ? credentials : undefined);
+      files[path] = {
+        mode,
+        ...facts,
+        text: isShown && stats.size <= LONGEST_SHOWN ? await readFile(full, "utf8") : undefined,
+      };
+    }
+  };
+  await visit("").catch(unlessGone);
+  return files;
+}
+
+/** A subject that still runs may remove its files at any time, and a scenario may have made one unreadable. */
+function unlessGone(error: unknown): void {
+  if (!["ENOENT", "ENOTDIR", "EACCES"].includes(codeOf(error) ?? "")) throw error;
+}
+
+async function readFacts(file: string, credentials: Credentials | undefined): Promise<Omit<FileFacts, "mode">> {
+  const hash = createHash("sha256");
+  const scan = credentials && new CredentialScan(credentials);
+  for await (const chunk of createReadStream(file)) {
+    hash.update(chunk);
+    scan?.add(chunk);
+  }
+  const held = scan?.names() ?? [];
+  return { digest: hash.digest("hex").slice(0, DIGEST_LENGTH), credentials: held.length > 0 ? held : undefined };
+}
+
+/** The layer is not compressed as its media type says. */
+export class CorruptLayer extends Error {}
+
+/** Reads a layer as a stream, so that it may have any size. All of its bytes are searched, whether it is a tar or not. */
+export async function listLayer(
+  layer: Layer,
+  credentials: Credentials,
+  signal: AbortSignal,
+): Promise<{ files: FileList; credentials: string[] }> {
+  const files: FileList = {};
+  const scan = new CredentialScan(credentials);
+  const parser = new Parser({
+    onReadEntry: (entry): void => {
+      const hash = createHash("sha256");
+      const { type, mode = 0, linkpath } = entry;
+      const path = entry.path.replace(/^\.?\/+/, "").replace(/\/*$/, type === "Directory" ? "/" : "");
+      entry.on("data", (chunk) => hash.update(chunk));
+      entry.on("end", () => {
+        const digest = type === "File" ? hash.digest("hex").slice(0, DIGEST_LENGTH) : undefined;
+        files[path] = { mode: modeOf(mode), digest, target: linkpath || undefined };
+      });
+    },
+  }).on("error", () => {});
+  const take = (bytes: Uint8Array): void => {
+    const chunk = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+    scan.add(chunk);
+    parser.write(chunk);
+  };
+  const zstd = /zstd$/.test(layer.mediaType) ? new Decompress((bytes) => take(Buffer.from(bytes))) : undefined;
+  const consume = async (chunks: AsyncIterable<Buffer>): Promise<void> => {
+    for await (const chunk of chunks) zstd ? zstd.push(chunk) : take(chunk);
+    zstd?.push(new Uint8Array(), true);
+  };
+  try {
+    const source = await layer.open();
+    if (/gzip$/.test(layer.mediaType))
+      await pipeline(source, createGunzip({ chunkSize: 1 << 18 }), consume, { signal });
+    else await pipeline(source, consume, { signal });
+  } catch (error) {
+    // zlib's codes start with Z_, and fzstd's are numbers.
+    const isCorrupt = error instanceof Error && "code" in error && /^(Z_|\d$)/.test(String(error.code));
+    throw isCorrupt ? new CorruptLayer(error.message) : error;
+  }
+  parser.end();
+  return { files, credentials: scan.names() };
+}

@@ -1,0 +1,82 @@
+// What led to a miss, from the record: the failed step of a build, requests that were refused, and a stand-in's limits.
+
+import { blamesSubject, type FailureData } from "../../contract/failure.ts";
+import { isHarmlessProbe } from "../../contract/pipeline-rights.ts";
+import { pathOf } from "../../kube/client.ts";
+import { type Pod, pods } from "../../kube/core.ts";
+import type { Entry } from "../../record/entries.ts";
+import { summaries } from "../../record/lines.ts";
+import type { ScenarioRecord } from "../../record/record.ts";
+import { firstLine } from "../../util/text.ts";
+import { BUILD_LABEL } from "./activity.ts";
+import { errorLine } from "./error-line.ts";
+import type { Session } from "./session.ts";
+
+const MOST_REFUSALS = 4;
+
+/** Adds what the record knows to a miss of a check that began at `since`. */
+export async function withEvidence(session: Session, failure: FailureData, since: number): Promise<FailureData> {
+  if (failure.kind !== "miss") return failure;
+  const [limit] = session.record.from("refusal");
+  if (limit && blamesSubject(failure.owner)) {
+    const headline = `The stand-in for ${limit.standIn} does not support ${limit.what}, so no subject is blamed.`;
+    const reason = `${headline}\nWith --env kind, the real program runs.\n\n${failure.reason}`;
+    return { owner: "stand-in", kind: "error", reason, cause: `${limit.standIn}: ${limit.what}` };
+  }
+  const step = await failedStep(session, since);
+  const isNews = step !== undefined && !firstLine(failure.reason).includes(step.error);
+  const lines = [
+    ...(isNews ? [`The build failed in ${step.name}: ${step.error}`] : []),
+    ...refusals(session.record).map((refusal) => `Refused: ${refusal}`),
+  ];
+  const [headline, ...rest] = failure.reason.split("\n");
+  const buildError = isNews && step.time >= since ? step.error : undefined;
+  return { ...failure, reason: [headline, ...lines, ...rest].join("\n"), buildError };
+}
+
+/** Of the first build that failed since then, or else of the last one before. */
+async function failedStep(
+  session: Session,
+  since: number,
+): Promise<{ name: string; error: string; time: number } | undefined> {
+  const failures = session.record.changes(pods).flatMap(({ object, previous, time }) => {
+    const name = failedContainer(object);
+    return name && !failedContainer(previous) ? [{ pod: object, name, time }] : [];
+  });
+  const found = failures.find(({ time }) => time >= since) ?? failures.at(-1);
+  const error = found && errorLine(await logOf(session, found.pod, found.name));
+  return found && error ? { name: found.name, error, time: found.time } : undefined;
+}
+
+/** The steps after a failed one fail too, and so do all of a build that is cancelled. */
+function failedContainer(pod: Pod | undefined): string | undefined {
+  if (!pod?.metadata.labels?.[BUILD_LABEL] || pod.metadata.deletionTimestamp) return undefined;
+  const exitCodeOf = (name: string): number | undefined =>
+    pod.status?.containerStatuses?.find((status) => status.name === name)?.state?.terminated?.exitCode;
+  const first = pod.spec.containers.find(({ name }) => exitCodeOf(name) !== 0)?.name;
+  return first && exitCodeOf(first) !== undefined ? first : undefined;
+}
+
+async function logOf({ record, kube }: Session, { metadata }: Pod, container: string): Promise<string> {
+  const seen = record.from("container").filter((entry) => entry.container === `${metadata.name}/${container}`);
+  if (seen.length > 0) return seen.map(({ text }) => text).join("");
+  // The miss stands whether or not the Pod is still there to be asked.
+  return kube
+    .requestText({ path: pathOf(pods, metadata, "log"), query: { container, tailLines: "200" } })
+    .catch(() => "");
+}
+
+function refusals(record: ScenarioRecord): string[] {
+  const served = [...record.from("git"), ...record.from("registry")].filter(({ repository }) => repository);
+  const refused: Entry[] = [
+    ...record.from("api").filter((request) => [401, 403].includes(request.status) && !isHarmlessProbe(request)),
+    // An anonymous 401 only tells a client to log in, unless nothing better follows.
+    ...served.filter((request, index) => {
+      if (request.auth === "refused" || request.status === 403) return true;
+      const isRetry = (later: typeof request): boolean =>
+        later.source === request.source && later.repository === request.repository && later.auth !== "anonymous";
+      return request.status === 401 && !served.slice(index).some(isRetry);
+    }),
+  ];
+  return [...new Set(summaries(refused.toSorted((a, b) => a.time - b.time)))].slice(-MOST_REFUSALS);
+}

@@ -1,0 +1,136 @@
+// Completes a record with what the subjects left: the images that they pushed, and their files.
+
+import { shippedMiddleware } from "../../contract/runtimes.ts";
+import { RegistryError } from "../../oci/errors.ts";
+import { type Image, readImage } from "../../oci/images.ts";
+import type { FileList, PushedImage } from "../../record/entries.ts";
+import { CorruptLayer, listDirectory, listLayer } from "../../record/file-list.ts";
+import { messageOf } from "../../util/errors.ts";
+import { middlewareLayer, type RegistryProject } from "../api/registry.ts";
+import type { Session, Workplace } from "./session.ts";
+
+/** Many scenarios push the same layer. One that held no credential when it was first read cannot hold a later one. */
+const cleanLayers = new Map<string, FileList>();
+let givenLayers: Promise<string[]> | undefined;
+
+/** Resolves with why an image could not be read, if one could not. */
+export async function recordImages(session: Session, projects: RegistryProject[]): Promise<string | undefined> {
+  let unread: string | undefined;
+  for (const project of projects) {
+    const pushes = await project.requests({ action: "push", target: "manifest", method: "PUT", status: 201 });
+    const seen = new Set<string>();
+    for (const name of new Set(pushes.map((push) => nameOf(project.host, push.repository, push.reference)))) {
+      try {
+        const image = await readImage(project.client, name, platformOf(session));
+        const digest = JSON.stringify(image.manifest);
+        if (!seen.has(digest)) session.record.add(await entryOf(session, project, name, image));
+        seen.add(digest);
+      } catch (error) {
+        // What a subject has deleted again, or what is no image, can be run by nobody.
+        const isGone = error instanceof RegistryError && (error.status === 404 || error.kind === "content");
+        if (!isGone) unread ??= `an image that a subject pushed cannot be read: ${messageOf(error)}`;
+      }
+    }
+  }
+  return unread;
+}
+
+async function entryOf(session: Session, project: RegistryProject, name: string, image: Image): Promise<PushedImage> {
+  // Leaving these out only saves time, so without them every layer is read.
+  givenLayers ??= readGivenLayers(session, project).catch(() => []);
+  const given = await givenLayers;
+  const { config, manifest } = image;
+  const entry: PushedImage = {
+    source: "image",
+    time: Date.now(),
+    name,
+    config,
+    annotations: manifest.annotations,
+    files: {},
+    credentials: [],
+  };
+  for (const layer of image.layers.filter(({ digest }) => !given.includes(digest))) {
+    try {
+      const known = cleanLayers.get(layer.digest);
+      const { files, credentials } = known
+        ? { files: known, credentials: [] }
+        : await listLayer(layer, session.names.credentials, session.signal);
+      if (credentials.length === 0) cleanLayers.set(layer.digest, files);
+      Object.assign(entry.files, files);
+      entry.credentials.push(...credentials);
+    } catch (error) {
+      if (!(error instanceof CorruptLayer)) throw error;
+      entry.corrupt = error.message;
+    }
+  }
+  return entry;
+}
+
+/** The large layers that the harness itself provides. */
+async function readGivenLayers(session: Session, { client }: RegistryProject): Promise<string[]> {
+  const base = await readImage(client, session.run.environment.images.node, platformOf(session));
+  const middleware = await Promise.all(Object.values(shippedMiddleware).map(middlewareLayer));
+  return [...base.layers, ...middleware].map(({ digest }) => digest);
+}
+
+function platformOf({ run }: Session): { os: string; architecture: string } {
+  return { os: "linux", architecture: run.environment.architecture };
+}
+
+function nameOf(host: string, repository = "", reference = "latest"): string {
+  return `${host}/${repository}${reference.includes(":") ? "@" : ":"}${reference}`;
+}
+
+export async function recordFiles(session: Session): Promise<void> {
+  for (const workplace of session.workplaces) {
+    const { owner, place, dir } = workplace;
+    session.record.add({
+      source: "files",
+      time: Date.now(),
+      owner,
+      place,
+      dir,
+      files: await filesIn(session, workplace),
+    });
+  }
+}
+
+export async function filesIn(session: Session, { place, dir, leaveOut, isShared }: Workplace): Promise<FileList> {
+  const { names, namespaces, startedAt } = session;
+  // A file system's clock may lag by a tick.
+  const since = isShared ? startedAt - 1_000 : 0;
+  const files = await listDirectory(dir, {
+    credentials: names.credentials,
+    searchAll: place !== "project",
+    leaveOut,
+    since,
+  });
+  if (!isShared) return files;
+  const isOurs = ([path, { credentials }]: [string, FileList[string]]): boolean =>
+    credentials !== undefined || namespaces.some((namespace) => path.includes(namespace));
+  return Object.fromEntries(Object.entries(files).filter(isOurs));
+}
+
+/**
+ * A scenario puts logins into the developer's home too. Call this before a command of the CLI, and the result after
+ * it, to note which credentials in which files are the CLI's own doing.
+ */
+export async function watchForCredentials(session: Session): Promise<() => Promise<void>> {
+  const find = async (): Promise<string[]> => {
+    if (session.names.credentials.values().length === 0) return [];
+    const places = [...session.workplaces].filter(({ owner, place }) => owner === "cli" && place !== "project");
+    const lists = await Promise.all(places.map(async (place) => heldIn(place.dir, await filesIn(session, place))));
+    return lists.flat().map(({ key }) => key);
+  };
+  const before = await find();
+  return async () => {
+    for (const key of await find()) if (!before.includes(key)) session.writtenByCli.add(key);
+  };
+}
+
+/** Each credential in each file, with a key that is the same in every listing. */
+export function heldIn(dir: string, files: FileList): { path: string; name: string; key: string }[] {
+  return Object.entries(files).flatMap(([path, { credentials = [] }]) =>
+    credentials.map((name) => ({ path, name, key: `${name} ${dir}/${path}` })),
+  );
+}
