@@ -3,7 +3,7 @@ BIN := node_modules/.bin
 ENV ?= embedded
 ARGS ?=
 
-.PHONY: help build lint format test test-e2e mutants bench docs clean
+.PHONY: help build lint format test test-e2e mutants bench checks docs clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-22s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,6 +39,9 @@ mutants: build ## Check that the scenarios catch every planted defect (ARGS="--m
 
 bench: build ## Measure speed and memory against their targets (ARGS="catalogue watch"; docs/performance.md lists the parts)
 	@$(BIN)/tsx hack/bench/main.ts $(ARGS)
+
+checks: build ## Rewrite fixtures/checks.json from the last run (ARGS="--report DIR")
+	$(BIN)/tsx hack/checks.ts $(ARGS)
 
 docs: build ## Rewrite docs/scenarios.md, docs/surface.md and schemas/
 	$(BIN)/tsx hack/docs.ts

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { zip } from "es-toolkit";
+import { environmentTraits } from "../environments/environment.ts";
 import { claimReportDir } from "../report/claim.ts";
 import { writeMatrix } from "../report/matrix/store.ts";
 import type { Cell, Matrix } from "../report/matrix/summary.ts";
@@ -29,7 +30,7 @@ export async function runMatrix(options: MatrixOptions, surroundings: Omit<Surro
   refuseFlagsOfOneRun(options);
   const scope = await findScope(options, env);
   await using target = hold(await findTarget(options, env));
-  const pairings = pairingsOf(options, target.kind !== "embedded");
+  const pairings = pairingsOf(options, environmentTraits[target.kind].runsImages);
   await refuseOneNameForSeveral(options.config, pairings);
   const plans = await planRuns(
     pairings.map(({ choice, reportDir }) => ({ ...common, ...choice, reportDir: join(options.reportDir, reportDir) })),

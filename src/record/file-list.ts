@@ -6,9 +6,9 @@ import { lstat, readdir, readFile, readlink } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
-import { Decompress } from "fzstd";
 import { Parser } from "tar/parse";
 import type { Layer } from "../oci/model.ts";
+import { withoutZstd } from "../oci/zstd.ts";
 import { codeOf } from "../util/errors.ts";
 import type { FileFacts, FileList } from "./entries.ts";
 import { CredentialScan, type Credentials } from "./redact.ts";
@@ -97,18 +97,14 @@ export async function listLayer(
       });
     },
   }).on("error", () => {});
-  const take = (bytes: Uint8Array): void => {
-    const chunk = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-    scan.add(chunk);
-    parser.write(chunk);
-  };
-  const zstd = /zstd$/.test(layer.mediaType) ? new Decompress((bytes) => take(Buffer.from(bytes))) : undefined;
   const consume = async (chunks: AsyncIterable<Buffer>): Promise<void> => {
-    for await (const chunk of chunks) zstd ? zstd.push(chunk) : take(chunk);
-    zstd?.push(new Uint8Array(), true);
+    for await (const chunk of chunks) {
+      scan.add(chunk);
+      parser.write(chunk);
+    }
   };
   try {
-    const source = await layer.open();
+    const source = await withoutZstd(layer);
     if (/gzip$/.test(layer.mediaType))
       await pipeline(source, createGunzip({ chunkSize: 1 << 18 }), consume, { signal });
     else await pipeline(source, consume, { signal });

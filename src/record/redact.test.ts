@@ -2,7 +2,14 @@ import { createHash, generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { newToken } from "../credentials/tokens.ts";
-import { createRedactor, findCredential } from "./redact.ts";
+import { CredentialScan, Credentials, createRedactor } from "./redact.ts";
+
+function named(values: string[]): Credentials {
+  const credentials = new Credentials();
+  for (const value of values) credentials.add(value, value);
+  return credentials;
+}
+const findCredential = (text: string | Buffer, values: string[]) => named(values).namesIn(text)[0];
 
 const base64 = (text: string) => Buffer.from(text).toString("base64");
 const hex = (char: string, width: number) => char.charCodeAt(0).toString(16).padStart(width, "0");
@@ -113,4 +120,13 @@ test.each([jwt, newToken()])("token %# is redacted although nobody named it", (t
 
 test("so is a Kubernetes token whose start was cut off", () => {
   expect(createRedactor([])(`${jwt.slice(5)} refused`)).toBe("[redacted] refused");
+});
+
+test("a scan finds a credential wherever the pieces of a long stream divide it", () => {
+  for (const at of [1, 7, 12]) {
+    const scan = new CredentialScan(named(["the-credential"]));
+    scan.add(Buffer.from("x".repeat(2 ** 20) + "the-credential".slice(0, at)));
+    scan.add(Buffer.from("the-credential".slice(at) + "y".repeat(2 ** 21)));
+    expect(scan.names()).toEqual(["the-credential"]);
+  }
 });

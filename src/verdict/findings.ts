@@ -4,9 +4,8 @@ import { groupBy, mapKeys, uniq, uniqBy } from "es-toolkit";
 import { blamesSubject, type FailureData } from "../contract/failure.ts";
 import { MAIN_CHECK } from "../contract/requirement.ts";
 import { shellCommand } from "../process/shell.ts";
-import type { Entry } from "../record/entries.ts";
-import { summaries } from "../record/lines.ts";
 import { createRedactor } from "../record/redact.ts";
+import { refusalsIn } from "../record/refusals.ts";
 import { decodeRecord } from "../record/storage.ts";
 import type { SubjectInfo } from "../subjects/subjects.ts";
 import { cut, printable } from "../util/text.ts";
@@ -126,7 +125,7 @@ function attemptResult(attempt: Attempt, clean: Clean): AttemptResult {
       text: cut(clean(text), LIMITS.text),
     })),
     steps: attempt.steps && fewSteps(attempt.steps).map((step) => cut(clean(step), LIMITS.text)),
-    refusals: wentWrong ? refusalsIn(attempt.record, clean) : undefined,
+    refusals: wentWrong ? lastRefusals(attempt.record, clean) : undefined,
     checks,
   };
 }
@@ -178,16 +177,9 @@ function fewSteps(steps: string[]): string[] {
 }
 
 /** The last ones, which are the nearest to a failure. */
-function refusalsIn(record: string, clean: Clean): string[] | undefined {
-  const lines = uniq(summaries(decodeRecord(record).filter(isRefusal))).slice(-LIMITS.refusals);
+function lastRefusals(record: string, clean: Clean): string[] | undefined {
+  const lines = refusalsIn(decodeRecord(record)).slice(-LIMITS.refusals);
   return lines.length > 0 ? lines.map((line) => lineOf(line, clean)) : undefined;
-}
-
-function isRefusal(entry: Entry): boolean {
-  if (entry.source === "api") return entry.status === 401 || entry.status === 403;
-  // An anonymous request that gets 401 is how a client learns which credentials to send.
-  if (entry.source === "git" || entry.source === "registry") return entry.auth === "refused" || entry.status === 403;
-  return entry.source === "refusal";
 }
 
 function invariantResults(record: RunRecord, clean: Clean): InvariantResult[] {

@@ -1,6 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import type { Session } from "../engine/session.ts";
-import { Timeline } from "../engine/timeline.ts";
+import { fakeSession } from "../../../test/support/session.ts";
 import { TimelineFixture } from "./timeline-fixture.ts";
 
 const machine = vi.hoisted(() => ({ idleCores: 0, load: 0, usableCores: 2 }));
@@ -24,26 +23,26 @@ interface Case extends Partial<typeof machine> {
   seconds?: number;
   /** When a subject writes, in seconds. */
   writes?: number[];
+  entries?: [number, object][];
 }
 
 const write = { source: "api", scope: "ns", user: "operator", verb: "update", group: "", status: 200 } as const;
 
-function fixtureOf(timeline: Timeline, run: object = { patience: 1, environment: { kind: "embedded" } }) {
-  const session = { timeline, run, signal: new AbortController().signal, flush: async () => {} };
-  return new TimelineFixture(session as unknown as Session);
-}
-
 /** Resolves with the seconds that `settled` took on the fake clock. */
-async function settle({ patience = 1, kind = "embedded", seconds, writes = [], ...state }: Case): Promise<number> {
+async function settle({
+  patience = 1,
+  kind = "embedded",
+  seconds,
+  writes = [],
+  entries = [],
+  ...state
+}: Case): Promise<number> {
   Object.assign(machine, { idleCores: 0, load: 0, usableCores: 2 }, state);
-  const timeline = new Timeline();
-  for (const at of writes) {
-    setTimeout(() => timeline.record({ ...write, resource: "secrets", time: Date.now() }), at * 1000);
+  const session = fakeSession({ patience, kind });
+  for (const [at, entry] of [...writes.map((at) => [at, { ...write, resource: "secrets" }]), ...entries]) {
+    setTimeout(() => session.record.add({ ...entry, time: Date.now() }), at * 1000);
   }
-  const run = { patience, environment: { kind } };
-  const settled = fixtureOf(timeline, run)
-    .settled(seconds)
-    .then(() => Date.now() / 1000);
+  const settled = new TimelineFixture(session).settled(seconds).then(() => Date.now() / 1000);
   return (await Promise.all([settled, vi.runAllTimersAsync()]))[0];
 }
 
@@ -74,25 +73,57 @@ test("does not blame subjects that have come to rest for the time that it takes 
   expect(await settle({ load: 8, writes })).toBeCloseTo(35, 1);
 });
 
-test.each<[string, number, (timeline: Timeline) => void, boolean]>([
-  ["nothing follows it", 1.5, () => {}, true],
-  ["it was shorter than usual", 0.5, () => {}, false],
-  ["the scenario does something", 1.5, (timeline) => timeline.step("Push"), false],
-  ["a subject reads", 1.5, (timeline) => timeline.record({ ...write, verb: "get", resource: "pods", time: 0 }), false],
-])("whether a rest that was seen still holds when %s", async (_, seconds, then, holds) => {
-  const timeline = new Timeline();
-  await Promise.all([fixtureOf(timeline).settled(seconds), vi.runAllTimersAsync()]);
-  then(timeline);
-  expect(timeline.isStillAtRest()).toBe(holds);
+const call = { source: "call", by: "operatorCli", pid: 1, args: ["deploy"] };
+const exit = { ...call, source: "exit", code: 0, stdout: "", stderr: "" };
+const answer = {
+  source: "object",
+  type: "added",
+  object: { apiVersion: "functions.dev/v1alpha1", kind: "Function", metadata: {}, status: {} },
+};
+const held = { source: "registry", action: "pull", fault: "hold", status: 0 };
+
+test.each<[string, Case["entries"], number]>([
+  [
+    "a CLI that runs in silence is work",
+    [
+      [1, call],
+      [9, exit],
+    ],
+    10.5,
+  ],
+  [
+    "a CLI that waits for a held request is not",
+    [
+      [1, call],
+      [1, held],
+    ],
+    1.5,
+  ],
+  ["an operator's second pass is waited out", [[0, answer]], 6.5],
+  [
+    "and so is what that pass starts",
+    [
+      [0, answer],
+      [5, call],
+      [9, exit],
+    ],
+    10.5,
+  ],
+])("%s", async (_, entries, seconds) => {
+  expect(await settle({ idleCores: 2, entries })).toBeCloseTo(seconds, 1);
+});
+
+test("fails a CLI that never ends", async () => {
+  await expect(settle({ idleCores: 2, entries: [[0, call]] })).rejects.toThrow("The subjects did not come to rest.");
 });
 
 test("gives the subjects' requests by their fields, and only their work since a time", async () => {
-  const timeline = new Timeline();
-  timeline.record({ ...write, resource: "secrets", time: 1 });
-  timeline.record({ ...write, resource: "configmaps", time: 2 });
-  timeline.record({ ...write, resource: "leases", time: 3 });
-  timeline.record({ ...write, verb: "get", resource: "secrets", time: 4 });
-  const fixture = fixtureOf(timeline);
+  const session = fakeSession();
+  session.record.add({ ...write, resource: "secrets", time: 1 });
+  session.record.add({ ...write, resource: "configmaps", time: 2 });
+  session.record.add({ ...write, resource: "leases", time: 3 });
+  session.record.add({ ...write, verb: "get", resource: "secrets", time: 4 });
+  const fixture = new TimelineFixture(session);
   expect((await fixture.apiRequests({ resource: "secrets" })).map(({ verb }) => verb)).toEqual(["update", "get"]);
   expect(await fixture.workSince(2)).toEqual(["operator: update configmaps -> 200"]);
 });

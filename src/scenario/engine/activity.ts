@@ -1,7 +1,9 @@
 // What the subjects are doing, as far as the record shows.
 
+import { functions } from "../../contract/function-api.ts";
 import type { ApiRequest, CliCall, CliExit } from "../../environments/services.ts";
 import { type Pod, pods } from "../../kube/core.ts";
+import { knativeServices } from "../../kube/knative.ts";
 import { conditionOf } from "../../kube/objects.ts";
 import { pipelineRuns } from "../../kube/tekton.ts";
 import type { Entry } from "../../record/entries.ts";
@@ -11,6 +13,8 @@ import type { ScenarioRecord } from "../../record/record.ts";
 const READS = ["get", "list", "watch"];
 /** How many injected faults after a step count as progress. A subject that meets more is getting nowhere. */
 const RETRIES = 6;
+
+const OUTCOMES = [functions, knativeServices, pipelineRuns].map(({ apiVersion }) => apiVersion);
 
 export const BUILD_LABEL = "tekton.dev/pipelineRun";
 
@@ -87,8 +91,9 @@ export class Activity {
       this.#known.clear();
       this.faultsMet = [];
     }
-    // Without an audit log, a Function that changes is all there is to see of an operator's writes.
-    if (isWork(entry) || (entry.source === "object" && entry.object.kind === "Function")) this.last.work = now;
+    // An operator reacts to these, and without an audit log they are all there is to see of its writes.
+    const isOutcome = entry.source === "object" && OUTCOMES.includes(entry.object.apiVersion ?? "");
+    if (isWork(entry) || isOutcome) this.last.work = now;
     if ("fault" in entry && entry.fault !== undefined && this.faultsMet.length < RETRIES) {
       this.faultsMet.push(now);
       this.progressed();

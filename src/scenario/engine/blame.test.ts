@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { verdictOf } from "./verdict.ts";
+import { failureOf } from "./blame.ts";
 
-function verdictAfter(body: () => unknown) {
+function failureAfter(body: () => unknown) {
   try {
     body();
   } catch (error) {
-    return verdictOf(error, { judges: ["cli"] });
+    return failureOf(error, ["cli"]);
   }
 }
 
@@ -15,11 +15,11 @@ test.each([
   ["toSatisfy", () => expect(200).toSatisfy((status: number) => status > 400)],
   ["toMatchObject", () => expect({ status: 200 }).toMatchObject({ status: expect.toBeOneOf([401]) })],
 ])("a failed %s fails the subject", (_matcher, body) => {
-  expect(verdictAfter(body)).toMatchObject({ status: "failed" });
+  expect(failureAfter(body)).toMatchObject({ owner: "cli", kind: "miss" });
 });
 
 test("any other error blames the harness", () => {
-  expect(verdictAfter(() => JSON.parse("{"))).toMatchObject({ status: "error" });
+  expect(failureAfter(() => JSON.parse("{"))).toMatchObject({ owner: "harness", kind: "error" });
 });
 
 test("a matcher is shown by its name and its sample", () => {
@@ -29,7 +29,19 @@ test("a matcher is shown by its name and its sample", () => {
   } catch (error) {
     thrown = error;
   }
-  expect(verdictOf(thrown, { judges: ["cli"] }).wanted?.replace(/\s+/g, " ")).toBe(
+  expect(failureOf(thrown, ["cli"]).wanted?.replace(/\s+/g, " ")).toBe(
     "[ { log: StringMatching(/b/), code: Any([Function: Number]) } ]",
   );
+});
+
+test.each([
+  ["toBe", () => expect(true, "the status: no password").toBe(false), "true != false"],
+  ["toBeOneOf", () => expect(200, "the status: no password").toBeOneOf([401]), "200"],
+  ["not.toBe", () => expect(1, "the status: no password").not.toBe(1), "1 != 1"],
+])("the label of a failed %s is its step, apart from its cause", (_matcher, body, cause) => {
+  expect(failureAfter(body)).toMatchObject({ step: "the status: no password", cause });
+});
+
+test("an expect without a label has no step, whatever its values say", () => {
+  expect(failureAfter(() => expect("a: expected b").toBe("c"))?.step).toBeUndefined();
 });

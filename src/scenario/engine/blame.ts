@@ -29,7 +29,8 @@ function assertionOf(error: Error): Omit<FailureData, "owner" | "kind"> {
   // Vitest keeps the label of an `expect` nowhere but in front of its own message.
   const [, step, said = reason] = /^(?!expect)([^\n]*?): ((?:expect|promise).*)/s.exec(reason) ?? [];
   const { expected, actual } = error as { expected?: unknown; actual?: unknown };
-  if (expected === undefined && actual === undefined) return { reason, step, cause: said };
+  // Some matchers keep no values, and end their message with the one that they got.
+  if (expected === undefined && actual === undefined) return { reason, step, cause: said.split("Received:\n").at(-1) };
   const brief = (value: unknown): string => inspect(value, { depth: 6, breakLength: Infinity, sorted: true });
   // How a matcher such as `expect.any` prints is up to vitest, and may change.
   const isMatcher = brief(expected).includes("asymmetricMatcher");

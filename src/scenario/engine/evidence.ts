@@ -5,8 +5,7 @@ import { isHarmlessProbe } from "../../contract/pipeline-rights.ts";
 import { pathOf } from "../../kube/client.ts";
 import { type Pod, pods } from "../../kube/core.ts";
 import type { Entry } from "../../record/entries.ts";
-import { summaries } from "../../record/lines.ts";
-import type { ScenarioRecord } from "../../record/record.ts";
+import { refusalsIn } from "../../record/refusals.ts";
 import { firstLine } from "../../util/text.ts";
 import { BUILD_LABEL } from "./activity.ts";
 import { errorLine } from "./error-line.ts";
@@ -25,9 +24,11 @@ export async function withEvidence(session: Session, failure: FailureData, since
   }
   const step = await failedStep(session, since);
   const isNews = step !== undefined && !firstLine(failure.reason).includes(step.error);
+  const isTelling = (entry: Entry): boolean => entry.source !== "api" || !isHarmlessProbe(entry);
+  const refusals = refusalsIn(session.record.entries.filter(isTelling));
   const lines = [
     ...(isNews ? [`The build failed in ${step.name}: ${step.error}`] : []),
-    ...refusals(session.record).map((refusal) => `Refused: ${refusal}`),
+    ...refusals.slice(-MOST_REFUSALS).map((refusal) => `Refused: ${refusal}`),
   ];
   const [headline, ...rest] = failure.reason.split("\n");
   const buildError = isNews && step.time >= since ? step.error : undefined;
@@ -64,19 +65,4 @@ async function logOf({ record, kube }: Session, { metadata }: Pod, container: st
   return kube
     .requestText({ path: pathOf(pods, metadata, "log"), query: { container, tailLines: "200" } })
     .catch(() => "");
-}
-
-function refusals(record: ScenarioRecord): string[] {
-  const served = [...record.from("git"), ...record.from("registry")].filter(({ repository }) => repository);
-  const refused: Entry[] = [
-    ...record.from("api").filter((request) => [401, 403].includes(request.status) && !isHarmlessProbe(request)),
-    // An anonymous 401 only tells a client to log in, unless nothing better follows.
-    ...served.filter((request, index) => {
-      if (request.auth === "refused" || request.status === 403) return true;
-      const isRetry = (later: typeof request): boolean =>
-        later.source === request.source && later.repository === request.repository && later.auth !== "anonymous";
-      return request.status === 401 && !served.slice(index).some(isRetry);
-    }),
-  ];
-  return [...new Set(summaries(refused.toSorted((a, b) => a.time - b.time)))].slice(-MOST_REFUSALS);
 }

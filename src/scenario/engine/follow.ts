@@ -1,5 +1,5 @@
 import { followedKinds } from "../../contract/kinds.ts";
-import type { EnvironmentInfo } from "../../environments/environment.ts";
+import { type EnvironmentInfo, environmentTraits } from "../../environments/environment.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { type Change, Informer } from "../../kube/informer.ts";
 import type { KubeObject } from "../../kube/objects.ts";
@@ -20,7 +20,7 @@ export class Follower implements Disposable {
   /** A namespace is followed from when this resolves, until the result is disposed of. */
   async follow(namespace: string, record: ScenarioRecord): Promise<Disposable> {
     // One watch of each kind is far cheaper, but a cluster of the user's holds much that is not ours to read.
-    const own = this.#environment.kind === "existing" ? this.#watch(namespace) : undefined;
+    const own = environmentTraits[this.#environment.kind].isUsers ? this.#watch(namespace) : undefined;
     if (!own) this.#everywhere ??= this.#watch(undefined);
     const end = (): void => {
       this.#records.delete(namespace);

@@ -2,6 +2,7 @@
 
 import { knativeDeployer } from "../../contract/deployers.ts";
 import { currentCondition, type FunctionObject, functions } from "../../contract/function-api.ts";
+import { environmentTraits } from "../../environments/environment.ts";
 import { type CpuReading, readCpu, slowdown } from "../../process/cpu.ts";
 import type { Session } from "./session.ts";
 
@@ -43,7 +44,7 @@ export class RestWatch {
   }
 
   #readCpu(): CpuReading {
-    return readCpu(this.#session.run.environment.kind !== "existing");
+    return readCpu(!environmentTraits[this.#session.run.environment.kind].isUsers);
   }
 }
 

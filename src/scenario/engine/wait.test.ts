@@ -1,6 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import type { Session } from "./session.ts";
-import { Timeline } from "./timeline.ts";
+import { fakeSession } from "../../../test/support/session.ts";
 import { wait } from "./wait.ts";
 
 vi.mock("../../process/cpu.ts", () => ({ readCpu: () => ({ time: Date.now() }), slowdown: () => 1 }));
@@ -12,36 +11,30 @@ vi.mock("node:timers/promises", () => ({
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
 
-const change = (apiVersion, kind, type, status) => ({
-  type: "modified",
-  object: {
-    ...{ apiVersion, kind, metadata: { uid: kind, generation: 1 } },
-    status: { conditions: [{ type, status, observedGeneration: 1 }] },
-  },
-});
-const answer = (status) => (timeline) =>
-  timeline.recordChange(change("functions.dev/v1alpha1", "Function", "Ready", status));
-const build = (status) => (timeline) =>
-  timeline.recordChange(change("tekton.dev/v1", "PipelineRun", "Succeeded", status));
+const change =
+  (apiVersion, kind, status, labels = {}) =>
+  (session) =>
+    session.record.add({
+      ...{ source: "object", time: Date.now(), type: "modified" },
+      object: { apiVersion, kind, metadata: { uid: kind, generation: 1, labels }, status },
+    });
+const condition = (type, status) => ({ type, status, observedGeneration: 1 });
+const answer = (status, ...more) =>
+  change("functions.dev/v1alpha1", "Function", { conditions: [condition("Ready", status), ...more] });
+const build = (status) => change("tekton.dev/v1", "PipelineRun", { conditions: [condition("Succeeded", status)] });
+const pod = (status) => change("v1", "Pod", status, { "tekton.dev/pipelineRun": "build" });
 const every = (seconds, act) =>
-  Array.from({ length: 400 / seconds }, (_, n) => [n * seconds, (timeline) => act(timeline, n)]);
-const RUNNING = { status: { containerStatuses: [{ state: { running: {} } }] } };
+  Array.from({ length: 400 / seconds }, (_, n) => [n * seconds, (session) => act(session, n)]);
+const FETCH = { source: "git", time: 0, action: "fetch", repository: "source", auth: "anonymous", status: 200 };
+const CALL = { source: "call", time: 0, by: "operatorCli", pid: 1, args: ["deploy"] };
 
 /** Resolves with the second at which a wait for something that never comes gave up, and why. */
-async function givesUp(events, description = {}, pods = []) {
-  const timeline = new Timeline();
-  for (const [second, act] of events) setTimeout(() => act(timeline), second * 1000 + 1);
-  const run = { patience: 1, environment: { kind: "embedded" } };
-  const session = {
-    timeline,
-    run,
-    namespaces: ["ns"],
-    kube: { list: async () => pods },
-    signal: new AbortController().signal,
-  };
+async function givesUp(events, description = {}) {
+  const session = fakeSession();
+  for (const [second, act] of events) setTimeout(() => act(session), second * 1000 + 1);
   const never = (signal) => new Promise((_, reject) => signal.addEventListener("abort", reject));
   const told = { headline: () => "No.", wanted: "", seen: () => "", ...description };
-  const ended = wait(session as unknown as Session, told, never).catch(({ message }) => [
+  const ended = wait(session, told, never).catch(({ message }) => [
     Math.floor(Date.now() / 1000),
     /Gave up +(.*)/.exec(message)?.[1],
   ]);
@@ -50,16 +43,29 @@ async function givesUp(events, description = {}, pods = []) {
 
 const REST = "the operator came to rest on another answer";
 const SILENT = "nothing new happened for 25s";
-const overheard = (timeline, n) => timeline.overhear({ kind: "cli", text: `describe -n other-${n}` });
+const overheard = (session, n) => session.activity.overhear({ ...CALL, args: ["version"], pid: n });
 
 test.each([
-  ["an operator that has answered", [[1, answer("True")]], [4, REST]],
-  ["an operator that is slow to answer", [[20, answer("True")]], [23, REST]],
+  ["an operator that has answered", [[1, answer("True")]], [9, REST]],
+  [
+    "an answer with a question still open",
+    [[1, answer("True", condition("MiddlewareUpToDate", "Unknown"))]],
+    [26, SILENT],
+  ],
+  [
+    "a second pass after 5 s",
+    [
+      [0, answer("True")],
+      [5, (session) => session.record.add(FETCH)],
+    ],
+    [13, REST],
+  ],
+  ["an operator that is slow to answer", [[20, answer("True")]], [28, REST]],
   [
     "an answer from before the last step",
     [
       [0, answer("True")],
-      [1, (timeline) => timeline.step("Edit")],
+      [1, (session) => session.record.step("Edit")],
     ],
     [26, SILENT],
   ],
@@ -68,7 +74,7 @@ test.each([
     "an answer while a CLI still runs",
     [
       [0, answer("True")],
-      [0, (t) => t.cliStarted(process.pid)],
+      [0, (session) => session.record.add(CALL)],
     ],
     [25, SILENT],
   ],
@@ -79,13 +85,13 @@ test.each([
       [0, build("Unknown")],
       [9, build("True")],
     ],
-    [12, REST],
+    [17, REST],
   ],
-  ["a subject that repeats itself", every(1, (timeline) => timeline.note("git", "fetch")), [25, SILENT]],
+  ["a subject that repeats itself", every(1, (session) => session.record.add(FETCH)), [25, SILENT]],
   ["a neighbour's calls", every(1, overheard), [25, SILENT]],
   [
     "news without end",
-    every(5, (timeline, n) => timeline.note("git", `${n}`)),
+    every(5, (session, n) => session.record.add({ ...FETCH, repository: `${n}` })),
     [145, "it was not reached within 145s"],
   ],
 ])("gives up in time on %s", async (_, events, expected) => {
@@ -101,23 +107,23 @@ test("a build whose step runs is progress for as long as it takes, and one whose
     [0, build("Unknown")],
     [300, build("False")],
   ];
-  const stuck = { status: { conditions: [{ type: "PodReadyToStartContainers", status: "False" }] } };
+  const stuck = pod({ conditions: [{ type: "PodReadyToStartContainers", status: "False" }] });
+  const running = pod({ containerStatuses: [{ state: { running: {} } }] });
 
-  expect((await givesUp(events, {}, [RUNNING]))[0]).toBeGreaterThanOrEqual(300);
+  expect((await givesUp([...events, [0, running]]))[0]).toBeGreaterThanOrEqual(300);
   vi.setSystemTime(0);
-  expect(await givesUp(events, {}, [stuck])).toEqual([25, SILENT]);
+  expect(await givesUp([...events, [0, stuck]])).toEqual([25, SILENT]);
 });
 
-test("a timeline that overflows keeps its end, and says what it left out", () => {
-  const timeline = new Timeline();
-  for (let n = 0; n < 3_500; n++) timeline.note("api", `request ${n}`);
-  timeline.note("condition", "Ready=False");
+test("a back-off that doubles from 5 s is waited out after injected faults", async () => {
+  const refused = (session) => session.record.add({ ...FETCH, status: 503, fault: "status" });
+  const events = [0, 5, 15, 35, 75].map((second) => [second, refused]);
 
-  const summaries = timeline.entries().map(({ summary }) => summary);
+  expect(await givesUp(events)).toEqual([163, "nothing new happened for 88s"]);
+});
 
-  expect([summaries[0], summaries[1_000], summaries.at(-1)]).toEqual([
-    "request 0",
-    "501 entries are left out here",
-    "Ready=False",
-  ]);
+test("faults without end are no progress", async () => {
+  const refused = (session) => session.record.add({ ...FETCH, status: 503, fault: "status" });
+
+  expect(await givesUp(every(1, refused))).toEqual([30, SILENT]);
 });

@@ -1,0 +1,36 @@
+import { Readable } from "node:stream";
+import { expect, test } from "vitest";
+import { layerFromFiles } from "../oci/layers.ts";
+import { CorruptLayer, listLayer } from "./file-list.ts";
+import { Credentials } from "./redact.ts";
+
+const credentials = new Credentials();
+credentials.add("s3cr3t-pass", "npm-token");
+const { signal } = new AbortController();
+
+test("a layer's files are listed with their modes, and searched", async () => {
+  const layer = await layerFromFiles({
+    "app/.npmrc": "token=s3cr3t-pass",
+    "app/start": { content: "", executable: true },
+    "app/link": { symlink: "start" },
+  });
+
+  expect(await listLayer(layer, credentials, signal)).toEqual({
+    credentials: ["npm-token"],
+    files: {
+      "app/": { mode: "755" },
+      "app/.npmrc": { mode: "644", digest: expect.stringMatching(/^\w{12}$/) },
+      "app/start": { mode: "755", digest: "e3b0c44298fc" },
+      "app/link": { mode: "755", target: "start" },
+    },
+  });
+});
+
+test.each(["gzip", "zstd"])("a layer that only claims to be %s is corrupt", async (compression) => {
+  const layer = {
+    mediaType: `tar+${compression}`,
+    open: async () => Readable.from([Buffer.from("plain text ".repeat(9))]),
+  };
+
+  await expect(listLayer(layer, credentials, signal)).rejects.toBeInstanceOf(CorruptLayer);
+});
