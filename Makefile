@@ -37,7 +37,7 @@ test-e2e: build ## Run the scenarios (ENV=embedded|kind|existing, ARGS="--suite 
 mutants: build ## Check that the scenarios catch every planted defect (ARGS="--mutant NAME")
 	@node bin/func-conformance.js mutants $(ARGS)
 
-bench: build ## Measure speed and memory against their targets (ARGS="catalogue watch"; docs/performance.md lists the parts)
+bench: build ## Measure speed and memory against their targets (ARGS="catalogue watch"; hack/bench/README.md lists the parts)
 	@$(BIN)/tsx hack/bench/main.ts $(ARGS)
 
 checks: build ## Rewrite fixtures/checks.json from the last run (ARGS="--report DIR")

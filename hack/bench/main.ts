@@ -1,4 +1,4 @@
-// `make bench ARGS="start catalogue"`. docs/performance.md has the method.
+// `make bench ARGS="start catalogue"`. hack/bench/README.md has the method.
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
