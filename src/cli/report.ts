@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { allSubjectFeatures } from "../contract/features.ts";
 import { type Profile, profiles } from "../contract/requirement.ts";
 import type { Env } from "../process/group.ts";
+import { UsageError } from "../util/errors.ts";
 import type { Level } from "../verdict/results.ts";
 import type { StoredRecord } from "../verdict/schema.ts";
 
@@ -32,16 +33,28 @@ export function addReportCommands(program: Command, env: Env): void {
     .action((dirs: string[], options: MergeOptions) => merge(dirs, options, env));
 
   report
-    .command("issue")
-    .description("print a failure as a bug report in Markdown")
+    .command("defects")
+    .description("list the defects that a run showed: new ones first, then by harm")
     .argument("<dir>", "the --report-dir of a run or a merge")
-    .requiredOption("--scenario <id>", "the scenario that failed, or the invariant that was violated (required)")
-    .action(async (dir: string, { scenario }: { scenario: string }) => {
-      const [{ readResults }, { issueOf }] = await Promise.all([
+    .option("--json", "print them as JSON")
+    .action((dir: string, { json }: { json?: boolean }) => listDefects(dir, json === true, env));
+
+  report
+    .command("issue")
+    .description("print a defect, or one scenario's failure, as a bug report in Markdown")
+    .argument("<dir>", "the --report-dir of a run or a merge")
+    .argument("[defect]", "a defect's id, as `report defects` gives it")
+    .option("--scenario <id>", "instead, the scenario that failed or the invariant that was violated")
+    .action(async (dir: string, defect: string | undefined, { scenario }: { scenario?: string }) => {
+      const id = defect ?? scenario;
+      if (id === undefined || (defect !== undefined && scenario !== undefined)) {
+        throw new UsageError("name either a defect, as `report defects` lists them, or a scenario with --scenario");
+      }
+      const [{ readResults }, { issueOf, issueOfDefect }] = await Promise.all([
         import("../report/store.ts"),
         import("../report/issue.ts"),
       ]);
-      process.stdout.write(issueOf(await readResults(dir), scenario));
+      process.stdout.write((defect === undefined ? issueOf : issueOfDefect)(await readResults(dir), id));
     });
 
   report
@@ -83,6 +96,19 @@ export function addReportCommands(program: Command, env: Env): void {
 function addFeature(feature: string, earlier: string[] = []): string[] {
   if (allSubjectFeatures.some((known) => known === feature)) return [...earlier, feature];
   throw new InvalidArgumentError(`The features are ${allSubjectFeatures.join(", ")}.`);
+}
+
+async function listDefects(reportDir: string, json: boolean, env: Env): Promise<void> {
+  const [{ readResults }, { defectsIn }, { defectsAsData }, { formatDefects }, { usesColour }] = await Promise.all([
+    import("../report/store.ts"),
+    import("../report/defect-list.ts"),
+    import("../report/defects.ts"),
+    import("../report/terminal.ts"),
+    import("../report/display.ts"),
+  ]);
+  const report = await readResults(reportDir);
+  if (json) console.log(JSON.stringify(defectsAsData(defectsIn(report)), null, 2));
+  else console.log(formatDefects(report, { colour: usesColour(process.stdout, env), reportDir }));
 }
 
 async function merge(dirs: string[], options: MergeOptions, env: Env): Promise<void> {

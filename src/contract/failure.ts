@@ -22,6 +22,8 @@ export interface FailureDetails {
   step?: string | undefined;
   /** What went wrong, as data or in the subject's own words. Part of the signature. It is `seen` by default. */
   cause?: string | undefined;
+  /** The subject's own error, if it gave one. Failures that quote the same one are one defect. */
+  quote?: string | undefined;
   wanted?: string | undefined;
   seen?: string | undefined;
 }

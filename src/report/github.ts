@@ -2,15 +2,19 @@ import { appendFile } from "node:fs/promises";
 import type { Env } from "../process/group.ts";
 import { cut, defused, printable } from "../util/text.ts";
 import { compare } from "../verdict/compare.ts";
+import type { Defect } from "../verdict/defects.ts";
 import type { Results } from "../verdict/schema.ts";
 import { describeComparison, formatComparison } from "./comparison.ts";
+import { defectsIn } from "./defect-list.ts";
+import { marksOf, ownerOf, tallyOf } from "./defects.ts";
 import { someOf } from "./faults.ts";
-import { code, fenced } from "./markdown.ts";
+import { code, escaped, fenced } from "./markdown.ts";
 import { type Cause, groupsOf } from "./problems.ts";
 import * as say from "./wording.ts";
 
 /** GitHub drops a summary over 1 MiB. These keep it under that even in three-byte characters. */
 const MOST_PROBLEMS = 20;
+const MOST_DEFECTS = 100;
 const MOST_LINES = 50;
 const LONGEST_TEXT = 1500;
 const LONGEST_CAUSE = 5000;
@@ -84,6 +88,7 @@ export function summaryOf(report: Results, dir?: string): string {
     report.error === undefined
       ? say.groundsOf(report)
       : `The run did not finish:\n\n${fenced(report.error, LONGEST_TEXT)}`,
+    ...defectBlocks(defectsIn(report)),
     `**${say.countsOf(report)}**`,
     say.checkCountsOf(report),
     list(say.factsOf(report).map(([label, value]) => `${label}: ${code(value)}`)),
@@ -98,6 +103,20 @@ export function summaryOf(report: Results, dir?: string): string {
     skips.length > 0 ? `### Skipped\n\n${list(skips)}` : "",
   ];
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
+}
+
+function defectBlocks(defects: Defect[]): string[] {
+  const open = defects.filter(({ excused }) => !excused);
+  const rows = open.slice(0, MOST_DEFECTS).map((defect) => {
+    const { id, title, harm, scenarios, listed } = defect;
+    // A bar ends a cell even inside code.
+    const words = listed ? escaped(title) : code(title).replace(/\\*\|/g, "\\|");
+    const link = listed?.link ? ` ([link](<${listed.link}>))` : "";
+    return `| ${[code(id), ...marksOf(defect)].join(" ")} | ${harm} | ${ownerOf(defect)} | ${words}${link} | ${scenarios.length} |`;
+  });
+  const table = ["| Defect | Harm | Owner | What happens | Scenarios |", "| --- | --- | --- | --- | --- |", ...rows];
+  if (defects.length === 0) return [];
+  return [`### ${tallyOf(defects)}`, rows.length > 0 ? table.join("\n") : "", more(open.length - rows.length)];
 }
 
 function causeBlocks({ kind, id, title, faults, notes, promise, rerun, attempt, alike }: Cause): string[] {

@@ -1,13 +1,17 @@
-import { groupBy, sortBy } from "es-toolkit";
+import { groupBy, partition, sortBy, uniq } from "es-toolkit";
 import { bases } from "../contract/requirement.ts";
 import { firstLine, plural } from "../util/text.ts";
+import type { Defect } from "../verdict/defects.ts";
+import { isScenario } from "../verdict/failures.ts";
 import type { Results, ScenarioResult, Status } from "../verdict/schema.ts";
+import { defectsIn } from "./defect-list.ts";
+import { marksOf, ownerOf, tallyOf } from "./defects.ts";
 import { faultsOf, rankOfHarm, tagsOf, textOf } from "./faults.ts";
 import { htmlPage, masthead } from "./html-page.ts";
 import { icon, invariantRow, LABELS, type Page, scenarioRow } from "./html-rows.ts";
 import { violationsByScenario } from "./issue.ts";
 import { type Content, type Markup, markup } from "./markup.ts";
-import { type Cause, type Group, groupsOf, type Problem } from "./problems.ts";
+import { type Cause, type Group, groupsOf, isFileable, type Problem } from "./problems.ts";
 import type { Timelines } from "./timelines.ts";
 import { baselineNotice, checkCountsOf, countsOf, factsOf, groundsOf, verdictLabel } from "./wording.ts";
 
@@ -62,14 +66,42 @@ ${report.error?.trim().includes("\n") && markup`<pre>${report.error}</pre>`}
 ${notice && markup`<pre class="remark">${notice}</pre>`}
 </div>
 <dl class="facts">${factsOf(report).map(([label, value]) => markup`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>
+${defectGroups(defectsIn(report))}
 ${groupsOf(report).map(problemGroup)}
 </header>`;
 }
 
-/** One line for each failed check and each violated place. */
-function problemGroup({ title, causes }: Group): Markup {
-  const link = ({ id, kind, anchor }: Problem): Markup =>
-    markup`<span>${anchor ? markup`<a href="#${anchor}">${id}</a>` : id}${kind !== "failed" && markup` <small>${kind}</small>`}</span> `;
+/** What the baseline excuses is folded away, under what it does not. */
+function defectGroups(defects: Defect[]): Content {
+  const [excused, open] = partition(defects, (defect) => defect.excused);
+  const tone = open.some(({ gates }) => gates) ? "failed" : "error";
+  const list = (some: Defect[]): Markup => markup`<ul>${some.map(defectLine)}</ul>`;
+  return [
+    open.length > 0 &&
+      markup`<details class="problems ${tone}" open><summary><h2>${tallyOf(defects)}</h2></summary>${list(open)}</details>`,
+    excused.length > 0 &&
+      markup`<details class="problems known-failure"><summary><h2>Defects that the baseline excuses <small>${excused.length}</small></h2></summary>${list(excused)}</details>`,
+  ];
+}
+
+function defectLine(defect: Defect): Markup {
+  const { id, title, harm, symptoms, listed } = defect;
+  const links = uniq(symptoms.map(({ item }) => item)).map(
+    (item) => markup`<a href="#${isScenario(item) ? item.id : `invariant:${item.id}`}">${item.id}</a> `,
+  );
+  const about =
+    listed &&
+    markup`<small>${listed.repository}, ${listed.place}. ${listed.cure} ${listed.link && markup`<a href="${listed.link}" rel="noreferrer">${listed.link}</a>`}</small>`;
+  return markup`<li><span><b>${id}</b><br><small>${[harm, ownerOf(defect), ...marksOf(defect)].join(" · ")}</small></span>
+<span class="whys"><span class="why">${title}</span>${about}<span class="ids">${links}</span></span></li>`;
+}
+
+/** One line for each problem that is no defect. */
+function problemGroup({ title, causes: all }: Group): Content {
+  const causes = all.filter((cause) => !isFileable(cause));
+  if (causes.length === 0) return undefined;
+  const link = ({ id, anchor }: Problem): Markup =>
+    markup`<span>${anchor ? markup`<a href="#${anchor}">${id}</a>` : id}</span> `;
   const why = ({ faults, text }: Cause): Markup[] =>
     faults.length === 0
       ? [markup`<span class="why">${firstLine(text)}</span>`]

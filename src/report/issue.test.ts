@@ -116,7 +116,7 @@ test("the other formats show a failure's promise, place, state and steps too", a
   for (const text of [await renderHtml(report), renderJunit(report), summaryOf(report)]) {
     expect(text).toMatch(/handover.test.ts:26.*documented: func-operator v0.3.2.*Function hello.*func deploy --reg/s);
   }
-  expect(formatVerdict(report, { reportDir: "out" })).toContain("report issue out --scenario no-leak");
+  expect(formatVerdict(report, { reportDir: "out" })).toMatch(/report issue out new-[\da-f]{8}\n/);
 });
 
 test("a subject's text cannot end a fence, and a huge failure still fits an issue", () => {
@@ -152,7 +152,7 @@ test("every format names the worst that breaks the contract first, and joins no 
   const report = judge(record(attempts));
   const order = (text: string) => [...new Set(text.match(/\b(wish|typo|loop|twin|outage|no-leak)\b/g))];
   for (const text of [formatVerdict(report), summaryOf(report), await renderHtml(report)]) {
-    expect(order(text)).toEqual(["no-leak", "outage", "loop", "twin", "typo", "wish"]);
+    expect(order(text)).toEqual(["no-leak", "wish", "outage", "loop", "twin", "typo"]);
     expect(text).not.toContain("The same");
   }
   expect(order(renderJunit(report))).toEqual(["no-leak", "outage", "loop", "twin", "typo", "wish"]);

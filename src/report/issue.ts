@@ -2,8 +2,11 @@ import { basename } from "node:path";
 import { groupBy } from "es-toolkit";
 import { UsageError } from "../util/errors.ts";
 import { cut, defused, printable } from "../util/text.ts";
+import type { Defect } from "../verdict/defects.ts";
 import { hasFailed, isScenario } from "../verdict/failures.ts";
 import type { InvariantResult, Item, Results, ScenarioResult } from "../verdict/schema.ts";
+import { defectsIn } from "./defect-list.ts";
+import { symptomLinesOf } from "./defects.ts";
 import { type Fault, faultsOf, headingOf, holds, reasonOf, someOf, unmadeChecksOf, violationsOf } from "./faults.ts";
 import { code, escaped, fenced } from "./markdown.ts";
 import { decisiveAttempt, factsOf } from "./wording.ts";
@@ -39,6 +42,21 @@ export function issueOf(report: Results, id: string): string {
   throw new UsageError(printable(`${cut(id, 100)} ${why}; ${hint}`));
 }
 
+/** A bug report for one defect, from the scenario that shows it worst. That scenario's other failures are left out. */
+export function issueOfDefect(report: Results, id: string): string {
+  const defects = defectsIn(report);
+  const defect = defects.find((each) => each.id === id);
+  const scenario = report.scenarios.find((each) => each.id === defect?.symptoms[0].scenario);
+  if (!defect || !scenario) {
+    const ids = defects.map((each) => each.id);
+    const hint = ids.length > 0 ? `these did: ${someOf(ids, 10)}. A scenario is named with --scenario` : "none did";
+    throw new UsageError(printable(`no defect ${cut(id, 100)} showed in this report; ${hint}`));
+  }
+  const own = defect.symptoms.filter((symptom) => symptom.scenario === scenario.id);
+  const violated = (violationsByScenario(report).get(scenario.id) ?? []).filter((i) => i.id !== own[0]?.item.id);
+  return issueFor(report, defect.symptoms[0].item, scenario, violated, defect);
+}
+
 export function hasBug(item: Item): boolean {
   return isScenario(item) ? item.checks.some(hasFailed) : hasFailed(item);
 }
@@ -67,10 +85,11 @@ export function issueFor(
   item: Item,
   scenario: ScenarioResult,
   violated: InvariantResult[] = [],
+  defect?: Defect,
 ): string {
-  const attempt = decisiveAttempt(scenario);
+  const faults = defect ? faultsShowing(defect) : faultsOf(item).filter(hasFailed);
+  const attempt = decisiveAttempt(defect && item === scenario ? { ...scenario, ...defect.symptoms[0] } : scenario);
   const { state = [], steps = [], refusals = [] } = attempt ?? {};
-  const faults = faultsOf(item).filter(hasFailed);
   const location = faults[0]?.location;
   const failures = scenario.attempts.filter(hasFailed).length;
   const unmade = item === scenario ? unmadeChecksOf(scenario) : [];
@@ -79,13 +98,19 @@ export function issueFor(
     lines.length > 0 ? [`## ${title}`, fenced(lines.join("\n"), limit)] : [];
 
   const blocks = [
-    `# ${escaped(`${item.id} fails: ${item.title}`)}`,
+    `# ${escaped(defect?.listed?.title ?? `${item.id} fails: ${item.title}`)}`,
+    defect && aboutDefect(defect),
     "## Expected",
     `${escaped(item.title.replace(/\.$/, ""))}.`,
     item.basis && `${BASES[item.basis]} (\`${item.basis}\`)${item.source ? `: ${escaped(item.source)}` : "."}`,
     "## Seen",
     ...faultBlocks(faults),
     item === scenario && scenario.flaky && `It failed in ${failures} of ${scenario.attempts.length} attempts.`,
+    ...section(
+      "Every check that it fails",
+      defect && defect.symptoms.length > 1 ? symptomLinesOf(defect) : [],
+      LIMITS.lists,
+    ),
     ...section("Requests that were refused", refusals, LIMITS.lists),
     ...section("Also violated in this scenario", violations, LIMITS.violations),
     ...section("Not checked", unmade, LIMITS.lists),
@@ -106,6 +131,33 @@ export function issueFor(
   const script = steps.map((step) => step.replace(/.*/, portable)).join("\n");
   const whole = [joined(blocks), script && fenced(script, LIMITS.steps, "sh"), joined(ending)];
   return defused(`${whole.filter(Boolean).join("\n\n")}\n`);
+}
+
+/** Those of the check or invariant that shows it worst, and of that one's fellows in the same scenario. */
+function faultsShowing({ symptoms }: Defect): Fault[] {
+  const [worst] = symptoms;
+  return symptoms
+    .filter(({ item, scenario }) => item === worst.item && scenario === worst.scenario)
+    .map(({ item, part, scenario, excused, ...failure }) => {
+      const seenIn = isScenario(item) ? undefined : [scenario];
+      return { ...failure, name: part, status: excused ? "known-failure" : "failed", seenIn };
+    });
+}
+
+function aboutDefect({ listed }: Defect): string | undefined {
+  if (!listed) return undefined;
+  const { harm, repository, place, cure, link, seenWith, seenWithout, shownByFix } = listed;
+  const facts = {
+    Harm: harm,
+    Where: `${repository}, ${escaped(place)}`,
+    Cure: `${escaped(cure)}${shownByFix ? "" : " The place and the cure are model-labelled from the source, and no fix was tried."}`,
+    "Seen with": seenWith.join(", "),
+    "Not seen with": seenWithout.join(", "),
+    Link: link,
+  };
+  return Object.entries(facts)
+    .flatMap(([label, value]) => (value ? `- ${label}: ${value}` : []))
+    .join("\n");
 }
 
 function faultBlocks(faults: Fault[]): unknown[] {

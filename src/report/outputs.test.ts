@@ -126,7 +126,13 @@ test("no output holds a credential, even one split by a colour code", async () =
 
 test("the terminal explains each problem and ends with the counts", () => {
   expect(formatVerdict(mixed)).toMatchInlineSnapshot(`
-    "── Breaks the contract
+    "── 5 defects: 4 new, 1 known. The baseline excuses 1.
+      security      operator  new-79955c13  no-leak "a log": The password is in a log.
+      data-loss     operator  new-8141b504  changed "data": gone
+      wrong-result  CLI       new-e96c42c0  changed "rebuild": crashed
+      wrong-result  CLI       new-d57b5133  flaky "main": late
+
+    ── Breaks the contract
 
     VIOLATED no-leak: No credential leaks
       In a log (harm: security; owner: the operator)

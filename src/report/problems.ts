@@ -61,7 +61,7 @@ export function groupsOf(report: Results): Group[] {
   });
 }
 
-/** Whether `report issue` has anything to say about it. */
+/** Whether it is a subject's failure, and so part of a defect. */
 export function isFileable({ kind }: Problem): boolean {
   return kind === "failed" || kind === "flaky" || kind === "violated";
 }

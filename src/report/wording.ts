@@ -205,7 +205,11 @@ export function baselineNotice({ baseline, outdated, error, shard }: Results, di
 }
 
 /** The attempt that the scenario's status and reason come from. */
-export function decisiveAttempt({ attempts, reason, signature }: ScenarioResult): AttemptResult | undefined {
+export function decisiveAttempt({
+  attempts,
+  reason,
+  signature,
+}: Pick<ScenarioResult, "attempts" | "reason" | "signature">): AttemptResult | undefined {
   return attempts.find(({ checks }) =>
     checks.some((check) => check.reason === reason && check.signature === signature),
   );

@@ -164,6 +164,7 @@ function failureResult(failure: FailureData, clean: Clean): FailureResult {
     reason: cut(reason, LIMITS.text),
     step: bounded(step),
     cause: bounded(cause),
+    quote: textOf(failure.quote, clean),
     buildError: bounded(buildError),
     wanted: textOf(failure.wanted, clean),
     seen: textOf(failure.seen, clean),

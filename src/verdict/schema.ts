@@ -10,6 +10,7 @@ import {
   roles,
   subjectRoles,
 } from "../contract/requirement.ts";
+import { listedDefectSchema } from "./listed-defect.ts";
 
 const level = z.enum(["must", "should"]);
 const count = z.int().nonnegative();
@@ -108,6 +109,7 @@ const failure = z.object({
   signatureVersion: oldSignature.describe("Present where the signature is from a report of version 1"),
   step: z.string().optional().describe("What was asked within the check"),
   cause: z.string().optional().describe("What went wrong, as data or in the subject's own words"),
+  quote: z.string().optional().describe("The subject's own error, if it gave one"),
   buildError: z.string().optional().describe("The error of the build step that failed before it"),
   wanted: z.string().optional(),
   seen: z.string().optional(),
@@ -257,7 +259,7 @@ const matrixSchema = z
 
 /** The files in schemas/, by name. They describe what is accepted, so a report may gain fields within a version. */
 export function jsonSchemas(): Record<string, unknown> {
-  const schemas = { report: reportSchema, baseline: baselineSchema, matrix: matrixSchema };
+  const schemas = { report: reportSchema, baseline: baselineSchema, matrix: matrixSchema, defect: listedDefectSchema };
   return Object.fromEntries(
     Object.entries(schemas).map(([name, schema]) => [`${name}.schema.json`, z.toJSONSchema(schema, { io: "input" })]),
   );

@@ -84,6 +84,7 @@ export function refusal({ code, output }: CliResult, what: string): string {
     wanted: "an error, and no crash",
     seen: `exit code ${code}`,
     cause: code === 0 ? "exit code 0" : `${code}: ${errorLine(output)}`,
+    quote: code === 0 ? undefined : errorLine(output),
   });
 }
 
@@ -102,7 +103,7 @@ export function during<T>(started: Started, waiting: Promise<T>): Promise<T> {
   const failed = started.finished.then(({ code, output }) => {
     if (code === 0) return waiting;
     const error = errorLine(output);
-    throw new Failure(`func exited with ${code}: ${error}`, { cause: `deploy ${code}: ${error}` });
+    throw new Failure(`func exited with ${code}: ${error}`, { cause: `deploy ${code}: ${error}`, quote: error });
   });
   return Promise.race([waiting, failed]);
 }

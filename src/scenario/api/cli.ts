@@ -255,6 +255,7 @@ export function exitFailure(args: string[], { code, output }: Pick<CliResult, "c
     wanted: "exit code 0",
     seen: `exit code ${code}`,
     cause: `${args[0]} ${code}: ${error}`,
+    quote: error,
   });
 }
 

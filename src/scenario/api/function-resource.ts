@@ -105,6 +105,10 @@ export class FunctionResource {
         const found = condition();
         return found ? briefly(found) : conditionsOf(last);
       },
+      quote: () => {
+        const failed = last && failureOf(shown() ?? last);
+        return failed?.message ? briefly(failed) : undefined;
+      },
       wanted,
       seen: () => stateOf(shown()),
       silenceSeconds: options.silenceSeconds,

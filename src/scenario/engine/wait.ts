@@ -17,6 +17,8 @@ export interface Wait extends WaitOptions {
   headline(): string;
   /** For baselines: what was seen, with none of our words. */
   cause?(): string;
+  /** The subject's own error, if it gave one. */
+  quote?(): string | undefined;
   wanted: string;
   /** For baselines: what was asked. It is `wanted` by default. */
   step?: string;
@@ -112,7 +114,7 @@ export function explain({ record, startedAt }: Session, description: Wait, why: 
     ([label, text]) => `  ${label.padEnd(12)}${indent(text, " ".repeat(14)).trimStart()}`,
   );
   const reason = `${description.headline()}\n\n${table.join("\n")}`;
-  return new Failure(reason, { owner, step, wanted, seen, cause: description.cause?.() });
+  return new Failure(reason, { owner, step, wanted, seen, cause: description.cause?.(), quote: description.quote?.() });
 }
 
 /** The last changes and problems, with repeats counted instead of listed. */

@@ -1,0 +1,40 @@
+// A defect of upstream's, as a file in fixtures/defects describes it.
+
+import * as z from "zod";
+import { harms } from "../contract/requirement.ts";
+
+const text = z.string().min(1);
+
+const evidence = {
+  signature: text.describe("As report.json gives it"),
+  runs: z.array(text).min(1).describe("The runs that showed it. Each has a baseline, which lists it"),
+  intermittent: z.literal(true).optional().describe("It comes and goes"),
+};
+
+const failedCheck = z.strictObject({ scenario: text, check: text, ...evidence });
+
+const violation = z.strictObject({
+  invariant: text,
+  place: text,
+  seenIn: z.array(text).min(1).describe("Scenarios that show it. With the reach `scenario`, it holds only in these"),
+  ...evidence,
+});
+
+export const listedDefectSchema = z
+  .strictObject({
+    title: text,
+    harm: z.enum(harms),
+    repository: z.enum(["knative/func", "functions-dev/func-operator"]),
+    place: text.describe("The file and function, in the latest version that it was seen with"),
+    cure: text,
+    link: z.url({ protocol: /^https$/ }).optional(),
+    seenWith: z.array(text).min(1),
+    seenWithout: z.array(text).describe("The versions on which its checks ran and passed"),
+    shownByFix: z.boolean().describe("Whether somebody has fixed it and seen its checks turn green"),
+    shows: z.array(z.union([failedCheck, violation])).min(1),
+  })
+  .meta({ title: "func-conformance defect" });
+
+/** Its id is its file's name. */
+export type ListedDefect = z.infer<typeof listedDefectSchema> & { id: string };
+export type Sign = ListedDefect["shows"][number];
