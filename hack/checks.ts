@@ -13,7 +13,7 @@ const known: KnownChecks = JSON.parse(before);
 for (const { id, checks } of scenarios.filter(({ status }) => status === "passed")) {
   // Checks that run side by side end in any order.
   const named = checks.filter(({ name }) => name !== MAIN_CHECK).toSorted((a, b) => (a.name < b.name ? -1 : 1));
-  known[id] = Object.fromEntries(named.map(({ name, harm }) => [name, harm]));
+  known[id] = Object.fromEntries(named.map(({ name, harm = "wrong-result" }) => [name, harm]));
 }
 const ids = (await readCatalogue(process.env)).map(({ id }) => id).sort();
 const current = ids.flatMap((id) => (Object.keys(known[id] ?? {}).length > 0 ? [[id, known[id]]] : []));
