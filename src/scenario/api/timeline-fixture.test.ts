@@ -99,6 +99,7 @@ test.each<[string, Case["entries"], number]>([
     ],
     1.5,
   ],
+  ["nor is one that is asked for its version", [[1, { ...call, args: ["version"] }]], 1.5],
   ["an operator's second pass is waited out", [[0, answer]], 6.5],
   [
     "and so is what that pass starts",

@@ -50,7 +50,7 @@ export class Activity {
 
   /** A call of the shared operator's that names no namespace may be this scenario's. */
   overhear(call: CliCall | CliExit): void {
-    if (call.args[0] !== "version") this.#track(call);
+    if (!isQuestion(call)) this.#track(call);
   }
 
   /** Whether a CLI that the scenario or its operator called is still running. */
@@ -83,6 +83,7 @@ export class Activity {
   }
 
   #notice(entry: Entry): void {
+    if ((entry.source === "call" || entry.source === "exit") && isQuestion(entry)) return;
     const now = Date.now();
     if (entry.source === "call" || entry.source === "exit") this.#track(entry);
     if (entry.source === "exit") this.last.cliExit = now;
@@ -111,6 +112,11 @@ export class Activity {
     if (source === "call") this.#running.add(pid);
     else this.#running.delete(pid);
   }
+}
+
+/** An operator may ask its CLI what it is as often as it likes, and still be at rest. */
+export function isQuestion({ by, args }: CliCall | CliExit): boolean {
+  return by === "operatorCli" && (["version", "help"].includes(args[0] ?? "") || args.includes("--help"));
 }
 
 function isAtWork(pod: Pod): boolean {

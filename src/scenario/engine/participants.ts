@@ -3,6 +3,7 @@ import { functions } from "../../contract/function-api.ts";
 import { type SubjectRole, subjectRoles } from "../../contract/requirement.ts";
 import type { ApiRequest, CliExit } from "../../environments/services.ts";
 import { DEVELOPER } from "../api/developer.ts";
+import { isQuestion } from "./activity.ts";
 import type { Definition } from "./definition.ts";
 import type { Session } from "./session.ts";
 
@@ -24,7 +25,7 @@ export function participants(session: Session, definition: Definition): SubjectR
   const isWritten = record.changes(functions).some(({ object }) => object.status ?? object.metadata.finalizers);
   // With no operator running, what is judged of it is its CRD.
   const isManifestJudged = definition.operator === "none" && definition.needs.includes("operator:manifest");
-  const calls = record.from("call").filter(({ by, args }) => by === "operatorCli" && args[0] !== "version");
+  const calls = record.from("call").filter((call) => call.by === "operatorCli" && !isQuestion(call));
   const operator = isWritten || isManifestJudged || operatorRequests(session).length > 0 || calls.length > 0;
   // In a pod the calls cannot be seen, but only they tell an operator what is deployed.
   const operatorCli = isInPod(session, definition) ? isWritten : calls.length > 0;
