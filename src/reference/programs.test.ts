@@ -25,7 +25,7 @@ const LINES = {
   deployRemotely:
     "deploy --remote --namespace NS --git-url URL --git-branch main --git-dir fn --git-secret git --build-timeout 5m --pvc-size 2Gi --remote-storage-class fast",
   deployRenamed:
-    "deploy --remote --namespace NS --source URL --revision main --source-dir fn --git-secret git --git-host-key unused --image-only",
+    "deploy --remote --namespace NS --source URL --revision main --source-dir fn --git-secret git --git-host-key unused --image-only --keep-build",
   describe: "describe --namespace NS hello --output",
   list: "list --namespace NS --output",
   listAll: "list --all-namespaces -o json",

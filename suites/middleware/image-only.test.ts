@@ -13,8 +13,9 @@ import {
   serviceAccounts,
   suite,
 } from "func-conformance";
+import { unmanaged } from "../shared/developer.ts";
 import { deployPlain, rolledOut } from "../shared/in-cluster.ts";
-import { rebuilt } from "../shared/operator-steps.ts";
+import { concluded, rebuilt } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", {
   needs: ["operator:builds", "operator:repository"],
@@ -103,6 +104,53 @@ for (const deployer of [rawDeployer, kedaDeployer]) {
     },
   );
 }
+
+scenario(
+  "middleware-keeps-deployed-registry",
+  {
+    title: "A rebuilt image stays in the deployed one's repository, though the committed func.yaml names another",
+    level: "should",
+    harm: "wrong-result",
+  },
+  async ({ functions, registry, middleware }) => {
+    const funcYaml = { registry: (await registry.project()).prefix };
+    const hello = await functions.deployed({ middleware: middleware.previous, funcYaml });
+
+    await rebuilt(hello, await functions.manage(hello));
+
+    const repository = (await hello.workload.image()).replace(/(:[^/@]*)?(@.*)?$/, "");
+    expect(repository, "the new image's repository").toBe(`${hello.project.prefix}/hello`);
+  },
+);
+
+scenario(
+  "middleware-keeps-deployed-base",
+  {
+    title: "A rebuilt image has the base that --base-image named, though the committed func.yaml does not",
+    level: "should",
+    judges: ["cli", "operator", "operatorCli"],
+    needs: ["operator:builds", "operator:repository", "cli:build", "cli:older-middleware"],
+  },
+  async (fixtures) => {
+    const { functions, cli, middleware } = fixtures;
+    const hello = await functions.published();
+    const { project, repository, workload } = hello;
+    const { image: base } = await project.pushImage("base", { files: { "base.txt": "chosen" } });
+    const layersOf = async (image: string): Promise<string[]> =>
+      (await project.inspect(image)).layers.map(({ digest }) => digest);
+    await cli.login(project);
+    await cli.succeeds(["deploy", "--base-image", base, ...unmanaged(fixtures)], {
+      cwd: await repository.checkout(),
+      env: middleware.previousEnv,
+    });
+    const before = await workload.image();
+
+    await concluded(await functions.manage(hello));
+
+    expect(await workload.image(), "the image").not.toBe(before);
+    expect(await layersOf(await workload.image()), "the layers").toContain((await layersOf(base)).at(-1));
+  },
+);
 
 const TRUTH = {
   harm: "security",

@@ -1,7 +1,7 @@
-import { configMaps, expect, knativeServices, suite } from "func-conformance";
+import { configMaps, currentCondition, expect, knativeServices, suite } from "func-conformance";
 import { buildsEnded } from "../shared/builds.ts";
 import { IMAGE_PUSH, pushers } from "../shared/images.ts";
-import { holdBuilds, rebuilt, redeploy, runsLatest } from "../shared/operator-steps.ts";
+import { holdBuilds, imageFate, rebuilt, redeploy, runsLatest } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", {
   harm: "outage",
@@ -29,6 +29,37 @@ scenario(
 
     await check.equal("the deployed code runs", "v1", async () => (await hello.workload.invoke()).reply);
     await check("the latest middleware runs", { harm: "outage" }, () => runsLatest({ middleware }, hello));
+  },
+);
+
+scenario(
+  "middleware-spares-unpushed-code",
+  {
+    title: "A middleware update leaves alone a function whose deployed code is not in the repository",
+    level: "should",
+    harm: "data-loss",
+    basis: "advice",
+    source: "An unattended update should not replace what a developer deployed with older code",
+    needs: ["operator:repository"],
+  },
+  async ({ check, functions, middleware: { previous }, timeline }) => {
+    const cases = {
+      "uncommitted changes": await functions.deployed({ name: "dirty", middleware: previous, dirty: true }),
+      "an unpushed commit": await functions.deployed({ name: "unpushed", middleware: previous, commit: "0123abc" }),
+    };
+
+    for (const hello of Object.values(cases)) await functions.manage(hello);
+    await timeline.settled();
+
+    for (const [name, hello] of Object.entries(cases)) {
+      await check.equal(name, "kept", () => imageFate(hello));
+      await check.equal(
+        `it is not called up to date, with ${name}`,
+        "False",
+        async () => currentCondition(await functions.get(hello.name).read(), "MiddlewareUpToDate")?.status,
+        { after: name, harm: "wrong-result" },
+      );
+    }
   },
 );
 

@@ -3,7 +3,6 @@ import { expect, suite } from "func-conformance";
 import { concluded, rebuilt, redeploy, touch } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", { harm: "wrong-result", needs: ["operator:builds"], judges: ["operator"] });
-const OLD_COMMIT = "0123abc";
 
 scenario(
   "middleware-status-after-rebuild",
@@ -26,7 +25,10 @@ scenario(
     ],
   },
   async ({ check, functions, middleware: { previous, latest } }) => {
-    const hello = await functions.deployed({ middleware: previous, commit: OLD_COMMIT });
+    const hello = await functions.deployed({ middleware: previous });
+    const oldCommit = hello.repository.head.slice(0, 7);
+    // Only func.yaml changes, as when a deploy's record is committed, so any operator may build this commit.
+    await hello.repository.commit(hello.source({ funcYaml: { deploy: { namespace: hello.namespace } } }));
 
     const { status } = await rebuilt(hello, await functions.manage(hello));
 
@@ -40,7 +42,7 @@ scenario(
     const images = { [hello.pinned]: "the old image", [await hello.workload.image()]: "the new image" };
     await check.equal("status.deployment.image", "the new image", () => images[image ?? ""] ?? image);
     await check.equal("status.deployment.revision", "another", () =>
-      revision === OLD_COMMIT ? "the old image's" : "another",
+      revision === oldCommit ? "the old image's" : "another",
     );
     await check("status.history", { harm: "cosmetic" }, () => {
       expect((status?.history ?? []).map(({ message }) => message)).toContain(

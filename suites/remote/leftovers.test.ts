@@ -11,6 +11,7 @@ import {
 } from "func-conformance";
 import { refusal } from "../shared/developer.ts";
 import { IMAGE_PUSH, REFUSE_PUSH } from "../shared/images.ts";
+import { holdBuilds } from "../shared/operator-steps.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:remote-build"] });
 
@@ -59,5 +60,31 @@ scenario(
     expect((await workloads.get().builds()).length, "the number of builds").toBe(1);
     await check.equal("the source in the registry", [], () => readableIn(project));
     await check.equal("the login in Secrets", [], () => heldIn(fixtures, project));
+  },
+);
+
+scenario(
+  "remote-terminated-leaves-no-login",
+  {
+    title: "A deploy that SIGTERM ends during its build leaves no login in the cluster",
+    level: "should",
+    harm: "security",
+    basis: "advice",
+    source: "CI ends a job with SIGTERM, and a copied login outlasts its withdrawal",
+    needs: ["env:registry-gateway"],
+  },
+  async (fixtures) => {
+    const { cli, registry } = fixtures;
+    const project = await registry.project();
+    await cli.login(project);
+    const building = await holdBuilds({ project });
+    const cwd = await cli.directory(nodeFunction({ registry: project.prefix }));
+    const deploy = await cli.start(["deploy", "--remote"], { cwd });
+    await building();
+
+    deploy.kill("SIGTERM");
+    await deploy.finished;
+
+    expect(await heldIn(fixtures, project), "the keys of Secrets that hold the login").toEqual([]);
   },
 );

@@ -32,6 +32,22 @@ scenario(
 );
 
 scenario(
+  "sync-without-login-is-an-error",
+  { title: "A deploy that leaves the operator with no login to push a rebuild with fails", level: "should" },
+  async ({ cli, functions, check }) => {
+    const hello = await functions.published();
+    const deploy = deployImage((await hello.project.pushFunction()).image);
+
+    const result = await cli.run(deploy, { cwd: await hello.repository.checkout() });
+
+    await check("it fails and says why", () => {
+      expect(refusal(result, "a hand-over without a login"), "the output").toMatch(/login|credential/i);
+    });
+    await check("the function runs", { harm: "outage" }, () => hello.workload.invoke());
+  },
+);
+
+scenario(
   "sync-remote-as-git-reads-it",
   { title: "The Function names the URL that git would fetch from", level: "should" },
   async ({ cli, functions, cluster, check }) => {

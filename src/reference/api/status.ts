@@ -57,6 +57,7 @@ export const functionStatus = z
         imageBuilt: time,
         revision: z.string().describe("The commit that the image's label names."),
         middleware: z.string().describe("The middleware version in the image."),
+        baseImage: z.string().describe("The base that its deploy asked for, which a rebuild keeps."),
         commit: z.string().describe("The full commit, when the operator built this image."),
         deployer: z.string(),
         runtime: z.string(),

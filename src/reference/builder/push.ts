@@ -22,6 +22,7 @@ export async function push(step: Step): Promise<void> {
   const { digest, pinned } = await pushFunctionImage(client, request.imageName, {
     dir,
     base,
+    chosenBase: request.chosenBase,
     middleware: { archive, version: request.middlewareLabel || version },
     commit: request.commit,
     created: request.timestamp === "true" ? new Date() : undefined,

@@ -9,6 +9,8 @@ export const requestVariables = {
   sourceImage: "BUILD_SOURCE_IMAGE",
   imageName: "BUILD_IMAGE",
   baseImage: "BUILD_BASE_IMAGE",
+  /** The same, unless it is the default. */
+  chosenBase: "BUILD_BASE_LABEL",
   platform: "BUILD_PLATFORM",
   middlewareVersion: "BUILD_MIDDLEWARE_VERSION",
   /** What the image is labelled with, where that is not the version in it. */

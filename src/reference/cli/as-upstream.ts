@@ -20,8 +20,8 @@ export function asUpstream({ env }: Context): boolean {
 
 /** Refuses the remote deploys that only func-ref can do. */
 export function refuseAsUpstream(flags: Flags, config: FuncYaml, global: GlobalConfig): void {
-  const own = ["insecure-registry", "git-secret", "git-host-key", "build-timeout", "image-only"].find((name) =>
-    flags.has(name),
+  const own = ["insecure-registry", "git-secret", "git-host-key", "build-timeout", "image-only", "keep-build"].find(
+    (name) => flags.has(name),
   );
   if (own) throw new UsageError(`unknown flag: --${own}`);
   if ((flags.text("builder") || config.build.builder || global.builder) === "host") {

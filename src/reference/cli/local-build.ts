@@ -29,8 +29,12 @@ export interface Built {
   commit: string | undefined;
 }
 
-export function baseImageOf(flags: Flags, { build }: FuncYaml, { env }: Context): string {
-  return flags.text("base-image") || build.baseImage || env.FUNC_REF_BASE_IMAGE || DEFAULT_BASE_IMAGE;
+export function chosenBaseOf(flags: Flags, { build }: FuncYaml): string | undefined {
+  return flags.text("base-image") || build.baseImage;
+}
+
+export function baseImageOf(flags: Flags, config: FuncYaml, { env }: Context): string {
+  return chosenBaseOf(flags, config) || env.FUNC_REF_BASE_IMAGE || DEFAULT_BASE_IMAGE;
 }
 
 export async function installSettingsOf({ dir, config }: LocalFunction, context: Context): Promise<InstallSettings> {
@@ -84,5 +88,6 @@ export async function pushBuilt(
   const client = clients.use(clientFor(parseImageReference(name), access.login, access.connection));
   const middleware = shippedMiddleware(context.home, context.env.FUNC_REF_MIDDLEWARE_VERSION);
   const created = flags.boolean("build-timestamp") ? new Date() : undefined;
-  return (await pushFunctionImage(client, name, { ...built, base, middleware, created })).pinned;
+  const chosenBase = chosenBaseOf(flags, config);
+  return (await pushFunctionImage(client, name, { ...built, base, chosenBase, middleware, created })).pinned;
 }

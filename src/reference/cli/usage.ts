@@ -72,6 +72,9 @@ export const commands: Record<string, Command> = {
       deployer: { value: "NAME", help: "knative (default), raw or keda" },
       "service-account": { value: "NAME", help: "The ServiceAccount that the function runs as" },
       "image-pull-secret": { value: "NAME", help: "The Secret that the cluster pulls the image with" },
+      "keep-build": {
+        help: "On SIGTERM, leave the remote build running, with its login, for the next deploy to adopt",
+      },
       "image-only": { help: "Change the deployed function's image, and keep all its settings as they are there" },
       "management-disabled": { help: "Do not create or update a Function for the operator" },
       remote: { short: "R", help: "Build on the cluster, with Tekton" },

@@ -1,7 +1,7 @@
 import type { RegistryClient } from "../../oci/client.ts";
 import { type Image, type Pushed, pushImage } from "../../oci/images.ts";
 import { layerFromArchive, layerFromDirectory, layerFromFiles } from "../../oci/layers.ts";
-import { COMMIT_LABEL, MIDDLEWARE_LABEL } from "./labels.ts";
+import { BASE_LABEL, COMMIT_LABEL, MIDDLEWARE_LABEL } from "./labels.ts";
 import { MIDDLEWARE_PACKAGE, type Middleware } from "./middleware.ts";
 import { launchOf } from "./project.ts";
 
@@ -9,6 +9,8 @@ export interface Assembly {
   /** A staged source, with its dependencies installed. */
   dir: string;
   base: Image;
+  /** Its name, unless it is the default. */
+  chosenBase?: string | undefined;
   middleware: Middleware;
   /** The value of the commit label, when the source is in git. */
   commit?: string | undefined;
@@ -25,15 +27,15 @@ const LAUNCHER = `${ROOT}/start.cjs`;
 
 /** Pushes the base, the middleware and the function as one image. The same inputs always give the same digest. */
 export async function pushFunctionImage(client: RegistryClient, name: string, assembly: Assembly): Promise<Pushed> {
-  const { dir, base, middleware, commit, created } = assembly;
+  const { dir, base, chosenBase, middleware, commit, created } = assembly;
   const { entry, env } = await launchOf(dir);
   const layers = await Promise.all([
     layerFromArchive(middleware.archive),
     layerFromFiles({ [LAUNCHER]: launcher(entry, env) }),
     layerFromDirectory(dir, { at: FUNCTION_DIR }),
   ]);
-  // A base image's own commit says nothing about this function.
-  const { [COMMIT_LABEL]: _, ...inherited } = base.config.config?.Labels ?? {};
+  // A base image's own commit and base say nothing about this function.
+  const { [COMMIT_LABEL]: _, [BASE_LABEL]: __, ...inherited } = base.config.config?.Labels ?? {};
   return pushImage(client, name, {
     base: { ...base, config: { ...base.config, config: { ...base.config.config, Labels: inherited } } },
     layers,
@@ -44,7 +46,11 @@ export async function pushFunctionImage(client: RegistryClient, name: string, as
       User: `${USER_ID}:${USER_ID}`,
       Env: Object.entries({ NODE_ENV: "production", ...env }).map((pair) => pair.join("=")),
       ExposedPorts: { "8080/tcp": {} },
-      Labels: { [MIDDLEWARE_LABEL]: middleware.version, ...(commit ? { [COMMIT_LABEL]: commit } : {}) },
+      Labels: {
+        [MIDDLEWARE_LABEL]: middleware.version,
+        ...(commit ? { [COMMIT_LABEL]: commit } : {}),
+        ...(chosenBase ? { [BASE_LABEL]: chosenBase } : {}),
+      },
     },
   });
 }

@@ -12,6 +12,14 @@ export class Problem extends Error {
   }
 }
 
+/** A rebuild would replace the deployed code with other code, so the outdated middleware stays. */
+export class Withheld extends Problem {
+  constructor(builtFrom: string, cure: string) {
+    const why = `Middleware is outdated, but a rebuild would replace the deployed code: it was built from ${builtFrom}`;
+    super("DeployedSourceUnavailable", `${why}. ${cure}`);
+  }
+}
+
 /** The result of some work, or the Problem that it threw. */
 export async function orProblem<T>(work: Promise<T>): Promise<T | Problem> {
   try {

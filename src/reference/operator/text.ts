@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { stripVTControlCharacters } from "node:util";
+import { parseImageReference } from "../../oci/reference.ts";
 
 /** A short name for some values. Status is public, so never pass it a credential. */
 export function fingerprint(...values: unknown[]): string {
@@ -33,4 +34,13 @@ export function redact(output: string, secrets: string[]): string {
 /** Whether an image's revision label, such as 1a2b3c4, is this commit and nothing more. */
 export function labelsCommit(label: string | undefined, commit: string | undefined): boolean {
   return Boolean(label && label.length >= 7 && commit?.startsWith(label));
+}
+
+export function repositoryOf(image: string): string {
+  try {
+    const { host, repository } = parseImageReference(image);
+    return `${host}/${repository}`;
+  } catch {
+    return image;
+  }
 }

@@ -25,6 +25,8 @@ export interface FunctionImageOptions {
   realMiddleware?: boolean | undefined;
   /** For the revision label. */
   commit?: string | undefined;
+  /** The revision label says that the work tree had changes. */
+  dirty?: boolean | undefined;
 }
 
 export interface PushedImage {
@@ -171,7 +173,9 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
     const files = { "workspace/index.js": code, "workspace/package.json": manifest };
     const Labels = {
       ...(middleware && { "middleware-version": middleware }),
-      ...(options.commit && { "org.opencontainers.image.revision": options.commit.slice(0, 7) }),
+      ...(options.commit && {
+        "org.opencontainers.image.revision": options.commit.slice(0, 7) + (options.dirty ? "-dirty" : ""),
+      }),
     };
     const config = { WorkingDir: "/workspace", Labels };
     if (!options.realMiddleware) {

@@ -23,6 +23,8 @@ export interface BuildPlan {
   gitSecret: string | undefined;
   claim: Claim | undefined;
   timeoutMs: number;
+  /** SIGTERM leaves it running, for the next deploy to adopt. */
+  outlivesTerm: boolean;
 }
 
 const BUILDER = ["node", "/opt/func-ref/func-ref-builder.js"];

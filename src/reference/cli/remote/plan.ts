@@ -21,7 +21,7 @@ import { asUpstream, middlewareAskedFor } from "../as-upstream.ts";
 import type { Context } from "../context.ts";
 import { parseDuration } from "../duration.ts";
 import type { Flags } from "../flags.ts";
-import { baseImageOf, installSettingsOf } from "../local-build.ts";
+import { baseImageOf, chosenBaseOf, installSettingsOf } from "../local-build.ts";
 import { commitLabel, ignoredByGit, readWorkTree } from "../local-git.ts";
 import type { PushAccess } from "../registry/push-access.ts";
 import { type ImageChoice, pushName } from "../settings.ts";
@@ -69,6 +69,7 @@ export async function planBuild(
     gitHostKey: git?.hostKey ?? "",
     imageName: pushName(image.reference),
     baseImage: baseImageOf(flags, config, context),
+    chosenBase: chosenBaseOf(flags, config) ?? "",
     platform: flags.text("platform") ?? "",
     middlewareVersion,
     middlewareLabel: middlewareVersion === latest ? "" : latest,
@@ -87,6 +88,7 @@ export async function planBuild(
     gitSecret: git?.secret,
     claim: claimOf(flags, config),
     timeoutMs,
+    outlivesTerm: flags.boolean("keep-build") ?? false,
   };
 }
 

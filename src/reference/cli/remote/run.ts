@@ -39,9 +39,10 @@ export async function buildRemotely(
   const started = await againOnConflict(() => startOrAdopt(kube, owner, plan, context));
   const secret = { namespace: owner.namespace, name: plan.secret.name, run: started.metadata.name };
   const run = await finish(kube, started, plan, context).catch(async (error) => {
-    // SIGTERM is how a pod ends, and its successor adopts the build. SIGINT is a person who no longer wants it.
+    // A build that goes on needs its login, so it goes on only for a caller who will come back for it.
     const { reason } = context.signal;
-    if (!(reason instanceof Interrupted) || reason.signal === "SIGINT") {
+    const isKept = reason instanceof Interrupted && reason.signal === "SIGTERM" && plan.outlivesTerm;
+    if (!isKept) {
       await cancel(kube, started, context);
       await emptyBuildSecret(kube, secret, context);
     }

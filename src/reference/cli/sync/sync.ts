@@ -1,5 +1,7 @@
+import { readSecret } from "../../../credentials/reader.ts";
 import { type KubeClient, pathOf, unlessAbsent } from "../../../kube/client.ts";
-import { timestamp } from "../../../kube/objects.ts";
+import { secrets } from "../../../kube/core.ts";
+import { conditionOf, timestamp } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { type FunctionObject, functions, gitLocation, LAST_DEPLOYED } from "../../api/function.ts";
@@ -65,7 +67,7 @@ async function sync(kube: KubeClient, deployed: Deployed, git: GitSettings, cont
   const registryPrefix = repository.endsWith(`/${name}`)
     ? `${host}/${repository.slice(0, -name.length - 1)}`
     : undefined;
-  const registrySecret = await handOverCredentials(kube, deployed, existing, context);
+  const { registrySecret, lack } = await handOverCredentials(kube, deployed, existing, context);
   const handover = {
     git,
     registryPrefix,
@@ -78,7 +80,11 @@ async function sync(kube: KubeClient, deployed: Deployed, git: GitSettings, cont
       : { annotations, name, labels: functionLabels(source.config) };
     if (!(await writeIfKept(kube, namespace, existing, { metadata, spec }))) continue;
     const outcome = existing ? "updated" : "created";
-    return context.say(`Function CR "${existing?.metadata.name ?? name}" ${outcome} in namespace "${namespace}"`);
+    context.say(`Function CR "${existing?.metadata.name ?? name}" ${outcome} in namespace "${namespace}"`);
+    if (!lack) return;
+    // Only now, so that there is a Function to which a Secret can be given.
+    const cure = "log in to the registry, or name a Secret in the Function's spec.registry.authSecretRef";
+    throw new Error(`the operator has no registry login to rebuild it with (${lack}); ${cure}`);
   }
   throw new Error("the installed Function CRD has no fields for this function's repository, directory and image");
 }
@@ -107,21 +113,27 @@ function refuseOtherServer(git: GitSettings, existing: FunctionObject | undefine
   );
 }
 
-/** Returns the name of the Secret that the Function is to use, unless it already has one of the user's own. */
+/** Returns the Secret that the Function is to use, unless it has one of the user's own; or why it is left with none. */
 async function handOverCredentials(
   kube: KubeClient,
   { source: { config }, namespace, image, login }: Deployed,
   existing: FunctionObject | undefined,
   { say, signal }: Context,
-): Promise<string | undefined> {
+): Promise<{ registrySecret?: string; lack?: string }> {
   const name = `${config.name}-registry-auth`;
-  if ((existing?.spec?.registry?.authSecretRef?.name || name) !== name) return undefined;
+  const named = existing?.spec?.registry?.authSecretRef?.name;
+  if ((named || name) !== name) return {};
   const credentials = await login().catch((error) => {
     signal.throwIfAborted();
-    say(`Warning: the operator gets no registry credentials, so it may not be able to rebuild: ${messageOf(error)}`);
+    return messageOf(error);
   });
-  if (credentials?.kind === "registry-token") say("Warning: a --token cannot be handed over to the operator");
-  if (credentials?.kind !== "password" && credentials?.kind !== "identity-token") return undefined;
+  if (typeof credentials === "string" || credentials.kind === "registry-token") {
+    const lack = typeof credentials === "string" ? credentials : "a --token cannot be handed over";
+    if (!existing || !(await hasLogin(kube, existing, image))) return { lack };
+    say(`Warning: the operator keeps the registry login that it has, and gets no new one: ${lack}`);
+    return {};
+  }
+  if (credentials.kind === "anonymous") return {};
   await writeRegistrySecret(kube, {
     namespace,
     name,
@@ -129,7 +141,16 @@ async function handOverCredentials(
     image: image.reference,
     credentials,
   });
-  return name;
+  return { registrySecret: name };
+}
+
+/** Whether an earlier hand-over left a login for this image, or the operator has said that its own one serves. */
+async function hasLogin(kube: KubeClient, fn: FunctionObject, { reference }: ImageChoice): Promise<boolean> {
+  const name = fn.spec?.registry?.authSecretRef?.name;
+  if (!name) return conditionOf(fn, "RegistryReady")?.reason === "CredentialsFound";
+  const secret = await kube.find(secrets, { namespace: fn.metadata.namespace, name });
+  const reading = secret && readSecret(secret, reference);
+  return Boolean(reading?.ok && reading.credentials.kind !== "anonymous");
 }
 
 /** Strict validation makes the API server refuse what it would otherwise prune, so the CRD need not be readable. */

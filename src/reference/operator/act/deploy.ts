@@ -22,6 +22,8 @@ export interface Deployment {
   access: RegistryAccess;
   /** It updates the middleware of what runs, whose settings are to stay. */
   isRebuild: boolean;
+  /** What the deployed image was asked to be built on, which func.yaml need not say. */
+  baseImage: string | undefined;
 }
 
 const CANCEL_GRACE_MS = 10_000;
@@ -73,7 +75,7 @@ interface Settings {
 }
 
 export function deployArguments(
-  { origin, checkout: { config, commit }, target, insecure, access, isRebuild }: Deployment,
+  { origin, checkout: { config, commit }, target, insecure, access, isRebuild, baseImage }: Deployment,
   { namespace, authFile, cli, spellings: { url, ref, dir }, timeoutMs }: Settings,
 ): string[] {
   const args = ["--remote", "--namespace", namespace];
@@ -90,6 +92,9 @@ export function deployArguments(
 
   if (cli.pinsSource) {
     if (isRebuild) args.push("--image-only");
+    if (baseImage) args.push(`--base-image=${baseImage}`);
+    // This operator's successor adopts the build, and empties its Secret.
+    args.push("--keep-build");
     args.push("--build-timeout", `${Math.ceil(Math.min(timeoutMs, MAX_CLI_TIMEOUT_MS) / 1000)}s`);
     args.push(`--${url}`, origin.url, `--${ref}`, commit, `--${dir}=${origin.dir}`);
     if (origin.pin?.key) args.push("--git-host-key", origin.pin.key);

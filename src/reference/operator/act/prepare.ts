@@ -4,8 +4,8 @@ import { observe, type Repository } from "../observe/observe.ts";
 import type { Observed } from "../observe/observed.ts";
 import { checkPush, isInsecure } from "../observe/registry.ts";
 import { type Checkout, hostKeysOf } from "../observe/source.ts";
-import { type BuildPlan, planBuild, type Start } from "../plan/build.ts";
-import { orProblem, Problem, unlessProblem } from "../problem.ts";
+import { type BuildPlan, planBuild, type Start, withhold } from "../plan/build.ts";
+import { orProblem, Problem, unlessProblem, Withheld } from "../problem.ts";
 import type { Deployment } from "./deploy.ts";
 import { holdSettings, restoreSettings } from "./held-settings.ts";
 import { referBeforeBuild, syncPullSecret } from "./pull-secret.ts";
@@ -47,6 +47,7 @@ export async function prepare(
   } else if (!(checkout instanceof Problem))
     checkout = await orProblem(rewind(pass, origin, checkout, commit.deployed));
 
+  if (checkout instanceof Withheld) return { observed, plan: withhold(plan, checkout) };
   if (!checkout || checkout instanceof Problem) {
     // The commit may have been rewritten, so the next pass looks at the ref again.
     const forgotten = { ...observed, sourceProblem: checkout, source: { ...source, key: undefined } };
@@ -56,11 +57,12 @@ export async function prepare(
   const unheld = isRebuild && !pass.cli.pinsSource && (await orProblem(holdSettings(pass, observed, checkout)));
   if (unheld) return { observed, plan: { ...plan, obstacle: unheld } };
   await referBeforeBuild(pass, observed, access);
+  const baseImage = isRebuild ? unlessProblem(observed.labels)?.baseImage : undefined;
   return {
     // A Function that was inspected before it had a pin gets one with this clone.
     observed: { ...observed, hostKeys: hostKeysOf(fn, origin) },
     plan: { ...plan, record: { ...record, commit: checkout.commit } },
-    deployment: { origin, checkout, target: record.target, insecure, access, isRebuild },
+    deployment: { origin, checkout, target: record.target, insecure, access, isRebuild, baseImage },
   };
 }
 

@@ -6,7 +6,7 @@ import { readImage } from "../../../oci/images.ts";
 import { type ImageReference, parseImageReference } from "../../../oci/reference.ts";
 import { messageOf, UsageError } from "../../../util/errors.ts";
 import type { FunctionObject } from "../../api/function.ts";
-import { COMMIT_LABEL, MIDDLEWARE_LABEL } from "../../image/labels.ts";
+import { BASE_LABEL, COMMIT_LABEL, MIDDLEWARE_LABEL } from "../../image/labels.ts";
 import { RUNTIMES } from "../../image/middleware.ts";
 import type { Pass } from "../context.ts";
 import { Problem } from "../problem.ts";
@@ -33,7 +33,8 @@ export async function readLabels(
   const key = workload.image.includes("@") ? fingerprint(workload.image, versionOf(secret)) : undefined;
   // A digest never changes its labels. New credentials are tried at once, so that wrong ones do not stay hidden.
   if (key && key === status?.deployment?.key) {
-    return { labels: { key, middleware: status.deployment.middleware, revision: status.deployment.revision } };
+    const { middleware, revision, baseImage } = status.deployment;
+    return { labels: { key, middleware, revision, baseImage } };
   }
   let blame: ((error: Error) => Problem) | undefined;
   try {
@@ -42,9 +43,15 @@ export async function readLabels(
     if (own) blame = (error) => refused(secret, own, image, error);
     const candidates = own ? [own] : await pullCredentials(pass, workload, image);
     const found = await firstReadable(pass, image, candidates, { insecure, runtime });
-    const label = (name: string): string | undefined => shorten(String(found[name] ?? ""), 128) || undefined;
+    const label = (name: string, most = 128): string | undefined =>
+      shorten(String(found[name] ?? ""), most) || undefined;
     return {
-      labels: { key, middleware: label(MIDDLEWARE_LABEL), revision: label(COMMIT_LABEL) },
+      labels: {
+        key,
+        middleware: label(MIDDLEWARE_LABEL),
+        revision: label(COMMIT_LABEL),
+        baseImage: label(BASE_LABEL, 1024),
+      },
     };
   } catch (error) {
     if (error instanceof Problem) return { labels: error };

@@ -28,6 +28,7 @@ export interface Workload {
 export interface ImageLabels {
   middleware: string | undefined;
   revision: string | undefined;
+  baseImage?: string | undefined;
   /** Absent for a tag, which may move. */
   key: string | undefined;
 }

@@ -13,15 +13,18 @@ import { extraCertificates } from "../../trust.ts";
 import type { Pass } from "../context.ts";
 import { CONFIG_MAP, DERIVED_SUFFIX } from "../names.ts";
 import { Problem, unlessProblem } from "../problem.ts";
-import { fingerprint } from "../text.ts";
+import { fingerprint, repositoryOf } from "../text.ts";
 import type { Config } from "./config.ts";
 import type { RegistryAccess, Source, Workload } from "./observed.ts";
 import { requireSecret } from "./secret.ts";
 
-/** Where a build pushes: the spec decides, then func.yaml, then the image that is deployed now. */
+/** Where a build pushes: the spec decides, then func.yaml. What the CLI deployed stays in its own repository. */
 export function targetOf({ spec }: FunctionObject, source: Source, workload: Workload | undefined): string | Problem {
-  const name =
-    imageUnder(spec.registry?.path, source) ?? source.image ?? imageUnder(source.registry, source) ?? workload?.image;
+  const saved = imageUnder(spec.registry?.path, source) ?? source.image ?? imageUnder(source.registry, source);
+  // A deploy's --registry or --image need not have been committed.
+  const followsDeploy = !spec.source && !spec.registry?.path;
+  const moved = followsDeploy && saved && workload && repositoryOf(saved) !== repositoryOf(workload.image);
+  const name = moved ? workload.image : (saved ?? workload?.image);
   if (!name) return new Problem("DeployFailed", "Neither spec.registry.path nor func.yaml names a registry");
   try {
     // Nothing can be pushed to a digest.

@@ -1,7 +1,7 @@
 import { timestamp } from "../../../kube/objects.ts";
 import type { BuildRecord } from "../../api/status.ts";
 import type { Observed } from "../observe/observed.ts";
-import { Problem, problemOf, unlessProblem } from "../problem.ts";
+import { Problem, problemOf, unlessProblem, Withheld } from "../problem.ts";
 import { fingerprint, labelsCommit, shorten } from "../text.ts";
 import { builtCommit, judgeMiddleware, needsDeploy } from "./need.ts";
 
@@ -15,7 +15,7 @@ export interface Start {
   kind: "start";
   /** The record to save before it starts, less the commit. */
   record: Omit<BuildRecord, "commit">;
-  /** This very commit; or the deployed one, perhaps abbreviated, if the ref has it; or else the ref's head. */
+  /** This very commit; or the deployed one, perhaps abbreviated; or the ref's head, if the image names none. */
   commit: { exactly: string } | { deployed: string | undefined };
 }
 
@@ -29,6 +29,7 @@ export interface BuildPlan {
   failing: boolean;
   /** What keeps a needed build from starting, where no other condition would tell. */
   obstacle?: Problem | undefined;
+  withheld?: Withheld | undefined;
   action?: Action | undefined;
 }
 
@@ -51,6 +52,11 @@ export function planBuild(observed: Observed): BuildPlan {
   }
   const { source, target, rival, now } = observed;
   if (!goal || !source || !target) return plan;
+  const labels = unlessProblem(observed.labels);
+  const deployed = builtCommit(observed, record) ?? labels?.revision;
+  if (!observed.fn.spec.source && deployed?.endsWith("-dirty")) {
+    return withhold(plan, new Withheld(`uncommitted changes (${deployed})`, "Commit and push them, and deploy again"));
+  }
   if (target instanceof Problem) return { ...plan, obstacle: target };
   if (rival) {
     return {
@@ -66,13 +72,12 @@ export function planBuild(observed: Observed): BuildPlan {
     if (ms > 0) return { ...plan, action: { kind: "wait", ms } };
   }
 
-  const labels = unlessProblem(observed.labels);
   // A CLI that is run again on the same commit adopts the build that is under way.
   const resumed = sameInputs && record.state === "Running" ? record.commit : undefined;
   const exactly = resumed ?? (observed.fn.spec.source && source.commit);
   const start: Start = {
     kind: "start",
-    commit: exactly ? { exactly } : { deployed: builtCommit(observed, record) ?? labels?.revision },
+    commit: exactly ? { exactly } : { deployed },
     record: {
       key: inputsKey(observed),
       state: "Running",
@@ -85,6 +90,10 @@ export function planBuild(observed: Observed): BuildPlan {
     },
   };
   return { ...plan, action: start };
+}
+
+export function withhold({ record }: BuildPlan, withheld: Withheld): BuildPlan {
+  return { record, goal: undefined, failing: false, withheld };
 }
 
 function goalOf(observed: Observed, record: BuildRecord | undefined): Goal | undefined {

@@ -99,6 +99,7 @@ function middlewareUpToDate(observed: Observed, build: BuildPlan): Verdict {
   if (build.goal === "deploy") return NOT_REACHED;
   const middleware = judgeMiddleware(observed, build.record);
   if (middleware instanceof Problem) return failed(middleware);
+  if (build.withheld) return failed(build.withheld);
   if (build.goal === "rebuild") {
     const latest = unlessProblem(observed.latest);
     return unmet("MiddlewareOutdated", `Middleware is outdated (${latest} available), redeploying...`);

@@ -1,10 +1,9 @@
 import semver from "semver";
-import { parseImageReference } from "../../../oci/reference.ts";
 import type { BuildRecord } from "../../api/status.ts";
 import { checkFailed } from "../observe/config.ts";
 import type { Observed } from "../observe/observed.ts";
 import { Problem, problemOf, unlessProblem } from "../problem.ts";
-import { labelsCommit } from "../text.ts";
+import { labelsCommit, repositoryOf } from "../text.ts";
 
 export type Middleware =
   | { kind: "current"; message: string }
@@ -65,13 +64,4 @@ export function builtCommit(observed: Observed, record: BuildRecord | undefined)
 /** Whether the image that this build made is the deployed one. */
 export function isDeployed({ workload }: Observed, record: BuildRecord | undefined): record is BuildRecord {
   return record?.state === "Succeeded" && record.image === unlessProblem(workload)?.image;
-}
-
-function repositoryOf(image: string): string {
-  try {
-    const { host, repository } = parseImageReference(image);
-    return `${host}/${repository}`;
-  } catch {
-    return image;
-  }
 }

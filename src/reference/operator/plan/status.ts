@@ -103,6 +103,7 @@ function workloadFields(
       imageBuilt: imageBuilt ?? deployment?.imageBuilt,
       revision: known?.revision,
       middleware: known?.middleware,
+      baseImage: known?.baseImage,
       commit: builtCommit(observed, build.record),
       deployer: workload.service ? deployerOf(workload.service) : source.deployer,
       runtime: source.runtime,
