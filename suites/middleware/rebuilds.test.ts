@@ -40,6 +40,7 @@ scenario(
     harm: "data-loss",
     basis: "advice",
     source: "An unattended update should not replace what a developer deployed with older code",
+    judges: ["operator"],
     needs: ["operator:repository"],
   },
   async ({ check, functions, middleware: { previous }, timeline }) => {
