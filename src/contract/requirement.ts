@@ -24,6 +24,8 @@ export type CheckStatus = (typeof checkStatuses)[number];
 
 /** The check that every scenario has: all of its body that no named check covers. */
 export const MAIN_CHECK = "main";
+/** Takes what goes wrong after the main check has already missed, which would otherwise be hidden by that. */
+export const LATE_CHECK = "after the body";
 
 /** `operatorCli` is the CLI that the operator drives. */
 export const subjectRoles = ["cli", "operator", "operatorCli"] as const;

@@ -115,6 +115,8 @@ export interface RegistryRequest extends Observed, Presented {
   target?: "manifest" | "blob" | "tags";
   /** A tag or a digest. */
   reference?: string;
+  /** Of what a push stored. */
+  digest?: string;
   /** Told from the User-Agent: Knative's tag resolver, the node's container runtime, or anything else. */
   client: "resolver" | "runtime" | "other";
   method: string;

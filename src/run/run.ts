@@ -4,7 +4,8 @@ import type { TestProject } from "vitest/node";
 import { Failure } from "../contract/failure.ts";
 import type { SubjectRole } from "../contract/requirement.ts";
 import type { DaemonClient } from "../daemon/client.ts";
-import { toWire } from "../daemon/rpc.ts";
+import { toWire, type WireError } from "../daemon/rpc.ts";
+import { createRedactor } from "../record/redact.ts";
 import type { Outcome } from "../scenario/engine/attempt.ts";
 import type {} from "../scenario/engine/suite.ts";
 import { invariantInfos } from "../scenario/invariants/invariants.ts";
@@ -49,7 +50,7 @@ export class Run implements AsyncDisposable {
     };
     this.ready = this.#start().catch((error) => {
       // A subject that does not start fails every scenario.
-      if (error instanceof Failure) return { funcConformanceDown: toWire(error) };
+      if (error instanceof Failure) return { funcConformanceDown: redacted(error, plan.userSecrets) };
       if (error instanceof UsageError && error !== obstacle) this.#misuse = error;
       this.fail(messageOf(error));
       throw error;
@@ -158,4 +159,10 @@ export class Run implements AsyncDisposable {
     interrupted.catch(() => {});
     return interrupted;
   }
+}
+
+/** A subject that does not start may print its settings, and vitest shows a failure before any report is made. */
+function redacted({ message, details }: Failure, secrets: string[]): WireError {
+  const redact = createRedactor(secrets);
+  return toWire(new Failure(redact(message), { ...details, cause: details.cause && redact(details.cause) }));
 }

@@ -146,10 +146,18 @@ async function recognize(kind: "cli" | "operator", identity: string): Promise<Sh
   return fitting.sort((a, b) => semver.rcompare(a.since ?? "0.0.0", b.since ?? "0.0.0"))[0];
 }
 
-/** The values of the user's variables, any of which may be a secret. Booleans and the shortest would blot out other text. */
+/**
+ * The values of the user's variables, any of which may be a secret. The shortest would blot out other text, and so would
+ * a plain word such as `debug`, which counts only under a name that says that it is a secret.
+ */
 export function userSecretsOf({ cli, operator }: SubjectConfig): string[] {
-  const values = [cli.env, operator.env].flatMap(Object.values<string>).flatMap((value) => value.split(/{{[\w-]+}}/));
-  return [...new Set(values)].filter((value) => value.length >= 4 && !/^(true|false)$/i.test(value));
+  const values = [cli.env, operator.env].flatMap(Object.entries<string>).flatMap(([name, value]) => {
+    const isSetting =
+      /^(true|false)$/i.test(value) ||
+      (/^[a-z]{1,9}$/.test(value) && !/pass|pwd|secret|token|key|auth|cred/i.test(name));
+    return isSetting ? [] : value.split(/{{[\w-]+}}/);
+  });
+  return [...new Set(values)].filter((value) => value.length >= 4);
 }
 
 export const emptyConfig = (): SubjectConfig => config.parse({});

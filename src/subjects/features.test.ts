@@ -70,9 +70,11 @@ test("a feature that a recognized CLI has lost is still promised, unless the con
   expect(excused.features.promised).not.toContain("cli:sync");
 });
 
-test("the values of the config file's variables are secrets, but for booleans and the shortest", async () => {
-  const config = await file('{ cli: { env: { A: hunter2, B: "TRUE", C: abc } }, operator: { env: { D: "1234" } } }');
-  expect((await subjects({ config })).userSecrets).toEqual(["hunter2", "1234"]);
+test("the values of the config file's variables are secrets, but for plain settings and the shortest", async () => {
+  const config = await file(
+    '{ cli: { env: { A: hunter2, B: "TRUE", C: abc, LEVEL: error, DB_PASS: tiger } }, operator: { env: { D: "1234" } } }',
+  );
+  expect((await subjects({ config })).userSecrets).toEqual(["hunter2", "tiger", "1234"]);
 });
 
 test("a descriptor that is named promises its features, but cannot supply one that is visibly absent", async () => {

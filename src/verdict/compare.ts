@@ -77,10 +77,12 @@ function scenarioChanges(olds: ScenarioResult[], news: ScenarioResult[]): Found[
   const names = uniq(
     [now, old].flatMap(({ statuses, misses }) => [...misses.map(({ part }) => part), ...statuses.keys()]),
   );
+  const known = new Set(old.misses.map(keyOf));
+  // With no new miss to explain it, a check that is blocked now shows that an old one comes earlier than it did.
+  const isExplained = now.misses.some((miss) => !known.has(keyOf(miss)));
   return names.flatMap((part): Found[] => {
     const [was, is] = [statusIn(old, part), statusIn(now, part)];
     if (is === "failed") {
-      const known = new Set(old.misses.map(keyOf));
       const fresh = uniqBy(now.misses, keyOf).filter((miss) => miss.part === part && !known.has(keyOf(miss)));
       const kind = was === "failed" ? "changed" : was === "blocked" ? "reached" : "broke";
       return fresh.map((miss) => ({ kind, part, miss, absent: kind === "broke" && was !== "passed" }));
@@ -88,7 +90,7 @@ function scenarioChanges(olds: ScenarioResult[], news: ScenarioResult[]): Found[
     if (is === "passed") return was === "passed" ? [] : [{ kind: was === "failed" ? "fixed" : "started", part }];
     // A report of version 1 does not say which checks ran.
     if (was !== "failed" && old.statuses.get(part) !== "passed") return [];
-    return [{ kind: is === "blocked" ? "blocked" : "stopped", part, absent: is === undefined }];
+    return [{ kind: is === "blocked" && isExplained ? "blocked" : "stopped", part, absent: is === undefined }];
   });
 }
 

@@ -49,7 +49,7 @@ export class Exchange<Seen extends RegistryRequest | GitRequest> {
   }
 
   answer(status: number, headers: OutgoingHttpHeaders = {}, body = ""): void {
-    this.#record(status);
+    this.#record(status, headers);
     if (this.#fault === "cut") this.response.destroy();
     else this.response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
   }
@@ -65,7 +65,7 @@ export class Exchange<Seen extends RegistryRequest | GitRequest> {
 
   /** Passes on the answer of the real server. */
   async relay(status: number, headers: OutgoingHttpHeaders, body: AsyncIterable<Buffer>): Promise<void> {
-    this.#record(status);
+    this.#record(status, headers);
     this.response.writeHead(status, headers);
     if (this.#fault !== "cut") return pipeline(body, this.response);
     for await (const chunk of body) {
@@ -116,9 +116,16 @@ export class Exchange<Seen extends RegistryRequest | GitRequest> {
     return !this.response.destroyed;
   }
 
-  #record(status: number): void {
+  #record(status: number, headers: OutgoingHttpHeaders = {}): void {
+    const stored = status === 201 && headers["docker-content-digest"];
     const fault = this.#fault ? { fault: this.#fault } : {};
-    this.#options.observe?.({ ...this.#options.seen, time: Date.now(), status, ...fault } as Seen);
+    this.#options.observe?.({
+      ...this.#options.seen,
+      time: Date.now(),
+      status,
+      ...fault,
+      ...(stored && { digest: stored }),
+    } as Seen);
   }
 }
 

@@ -82,6 +82,8 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
   readonly private: boolean;
   /** The harness's own client, whose requests are not recorded. */
   readonly client: RegistryClient;
+  /** Another such client, which ends with this signal and not with the scenario. */
+  readonly newClient: (signal: AbortSignal) => RegistryClient;
   readonly #session: Session;
   readonly #cluster: Cluster;
 
@@ -101,7 +103,8 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
     this.account = project.account;
     this.ca = project.ca;
     this.private = options.private ?? false;
-    this.client = session.owned.use(projectClient(project, session.signal));
+    this.newClient = (signal) => projectClient(project, signal);
+    this.client = session.owned.use(this.newClient(session.signal));
     this.#session = session;
     this.#cluster = cluster;
     const { names } = session;

@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
+import { Failure } from "../../contract/failure.ts";
 import type { SubjectFeature } from "../../contract/features.ts";
-import { subjectRoles } from "../../contract/requirement.ts";
+import { MAIN_CHECK, subjectRoles } from "../../contract/requirement.ts";
 import type { Mode } from "../../daemon/scheduler.ts";
 import { proxyLogins } from "../../net/proxy.ts";
 import { seal } from "../../record/seal.ts";
@@ -14,10 +15,11 @@ import { failureOf } from "./blame.ts";
 import { Checks } from "./checks.ts";
 import type { Connection } from "./connection.ts";
 import type { Definition } from "./definition.ts";
-import { withEvidence } from "./evidence.ts";
+import { standInLimit, withEvidence } from "./evidence.ts";
 import { type Frame, framesOf } from "./frames.ts";
 import { attemptOf, type Findings, skipped } from "./outcome.ts";
 import { involved, participants, unearned } from "./participants.ts";
+import { REACTION_SECONDS } from "./rest.ts";
 import { Session } from "./session.ts";
 import { snapshot } from "./snapshot.ts";
 import { unlessAborted } from "./wait.ts";
@@ -44,11 +46,13 @@ export async function attempt(definition: Definition, body: Body, connection: Co
     harm: definition.harm,
     signal: session.signal,
     whySkipped: (needs) => skipReason(needs, subjects, environment),
-    explain: async (name, thrown, since) => {
+    explain: async ({ name, harm }, thrown, since) => {
       frames[name] = framesOf(thrown);
       // This throws if the environment has failed, which no subject is then blamed for.
       await session.flush();
-      return withEvidence(session, failureOf(thrown, definition.judges), since);
+      // A stand-in's limit can fail a wait or a command, but cannot make a subject leak what an assertion then sees.
+      const isConclusive = harm === "security" && name !== MAIN_CHECK && !(thrown instanceof Failure);
+      return withEvidence(session, failureOf(thrown, definition.judges), since, isConclusive);
     },
     onOutcome: ({ name, status }) => session.record.add({ source: "check", time: Date.now(), name, status }),
   });
@@ -89,6 +93,7 @@ async function perform(
   Object.assign(findings, await demandParticipation(session, definition, fixtures, checks));
 
   if (!definition.judges.includes("environment")) {
+    distrustAfterRefusal(session, checks);
     findings.invariants = await checkInvariants({ session, fixtures, definition, completed });
   }
   findings.involved = involved(session, definition, findings.tookPart ?? []);
@@ -97,6 +102,17 @@ async function perform(
   }
   // An operator that falls while the invariants are checked has still fallen.
   session.signal.throwIfAborted();
+}
+
+/** A check may pass only because a stand-in failed a build that the subject was meant to fail, or never got to do. */
+function distrustAfterRefusal(session: Session, checks: Checks): void {
+  const limit = standInLimit(session);
+  if (!limit) return;
+  const { entries } = session.record;
+  const later = entries.slice(entries.findIndex(({ source }) => source === "refusal"));
+  const names = later.flatMap((entry) => (entry.source === "check" ? entry.name : []));
+  if (names.includes(MAIN_CHECK) && checks.allHeld()) checks.overrule(limit);
+  checks.withdrawPasses("blocked", "a stand-in refused something before it", names);
 }
 
 /** A pass is earned: each subject that a scenario judges has to be seen taking part. */
@@ -113,7 +129,7 @@ async function demandParticipation(
   ];
   const absentee = (): (typeof judged)[number] | undefined =>
     judged.find((role) => !participants(session, definition).includes(role));
-  if (absentee() && checks.allHeld()) await fixtures.timeline.settled(1.5);
+  if (absentee() && checks.allHeld()) await fixtures.timeline.settled(REACTION_SECONDS);
   const absent = absentee();
   if (absent && !session.run.environment.features.includes("env:audit-log")) {
     checks.withdrawPasses("skipped", "without an audit log, nothing shows that the subject took part");

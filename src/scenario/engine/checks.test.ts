@@ -9,7 +9,7 @@ async function outcomesOf(body, abort = new AbortController()) {
     harm: "outage",
     signal: abort.signal,
     whySkipped: ([need]) => need && `needs ${need}`,
-    explain: async (_name, thrown) => failureOf(thrown, ["cli"]),
+    explain: async (_check, thrown) => failureOf(thrown, ["cli"]),
     onOutcome: () => {},
   });
   await checks.runMain(() => body(createCheck(checks)));
@@ -52,4 +52,20 @@ test.each([
   ["a check after one that does not exist", (check) => check("a", { after: "typo" }, () => {})],
 ])("%s blames the harness", async (_, body) => {
   expect((await outcomesOf(body)).at(-1)).toMatchObject({ name: "main", status: "error" });
+});
+
+test("a crash after the main check has missed is a result of its own, and one that ended the body is told once", async () => {
+  const abort = new AbortController();
+  const surroundings = { harm: "outage", signal: abort.signal, onOutcome: () => {} };
+  const checks = new Checks({ ...surroundings, explain: async (_check, thrown) => failureOf(thrown, ["cli"]) });
+  const miss = new Failure("No.", { cause: "absent" });
+  await checks.runMain(() => Promise.reject(miss));
+
+  checks.overrule(failureOf(miss, ["cli"]));
+  checks.overrule({ owner: "operator", kind: "down", reason: "It exited.", cause: "panic: nil map" });
+
+  expect(checks.outcomes.map(({ name, failure }) => `${name}: ${failure.cause}`)).toEqual([
+    "main: absent",
+    "after the body: panic: nil map",
+  ]);
 });

@@ -1,5 +1,5 @@
 import { blamesSubject, type FailureData } from "../../contract/failure.ts";
-import { type Harm, MAIN_CHECK } from "../../contract/requirement.ts";
+import { type Harm, LATE_CHECK, MAIN_CHECK } from "../../contract/requirement.ts";
 import type { Feature } from "../../subjects/features.ts";
 import { firstError } from "../../util/errors.ts";
 import type { CheckOutcome } from "../../verdict/results.ts";
@@ -20,7 +20,7 @@ export interface Surroundings {
   signal: AbortSignal;
   whySkipped(needs: Feature[]): string | undefined;
   /** Says whose fault a thrown error is and what led to it, given when the check began. */
-  explain(name: string, thrown: unknown, since: number): Promise<FailureData>;
+  explain(check: Pick<CheckOutcome, "name" | "harm">, thrown: unknown, since: number): Promise<FailureData>;
   onOutcome(outcome: CheckOutcome): void;
 }
 
@@ -39,7 +39,8 @@ export class Checks {
     const { signal, whySkipped } = this.#surroundings;
     const { harm = this.#surroundings.harm, needs = [], after = [] } = options;
     signal.throwIfAborted();
-    if (name === MAIN_CHECK || this.#begun.has(name)) throw new Error(`two checks have the name "${name}"`);
+    if ([MAIN_CHECK, LATE_CHECK].includes(name) || this.#begun.has(name))
+      throw new Error(`two checks have the name "${name}"`);
     this.#begun.add(name);
     const unmet = [after]
       .flat()
@@ -82,21 +83,27 @@ export class Checks {
     return this.outcomes.every(({ failure }) => !failure);
   }
 
-  /** For what goes wrong around the body. It takes the place of the main check's pass, and never that of a miss. */
+  /** For what goes wrong around the body. It takes the place of the main check's pass, and stands beside its miss. */
   overrule(failure: FailureData): void {
+    const isTold = (told?: FailureData): boolean => told?.kind === failure.kind && told.cause === failure.cause;
+    if (this.outcomes.some(({ name, failure }) => name === LATE_CHECK || (name === MAIN_CHECK && isTold(failure))))
+      return;
     const at = this.outcomes.findIndex(({ name }) => name === MAIN_CHECK);
-    if (this.outcomes[at]?.failure) return;
-    if (at >= 0) this.outcomes.splice(at, 1);
-    this.#add(missed(MAIN_CHECK, this.#surroundings.harm, failure));
+    const hasMissed = this.outcomes[at]?.failure !== undefined;
+    if (at >= 0 && !hasMissed) this.outcomes.splice(at, 1);
+    this.#add(missed(hasMissed ? LATE_CHECK : MAIN_CHECK, this.#surroundings.harm, failure));
   }
 
   /** For passes that turn out to show nothing. */
-  withdrawPasses(status: "blocked" | "skipped", reason: string): void {
-    for (const outcome of this.outcomes) if (outcome.status === "passed") Object.assign(outcome, { status, reason });
+  withdrawPasses(status: "blocked" | "skipped", reason: string, names?: string[]): void {
+    const passes = this.outcomes.filter(
+      (outcome) => outcome.status === "passed" && (names?.includes(outcome.name) ?? true),
+    );
+    for (const outcome of passes) Object.assign(outcome, { status, reason });
   }
 
   async #miss(name: string, harm: Harm, thrown: unknown, since: number): Promise<boolean> {
-    return this.#add(missed(name, harm, await this.#surroundings.explain(name, firstError(thrown), since)));
+    return this.#add(missed(name, harm, await this.#surroundings.explain({ name, harm }, firstError(thrown), since)));
   }
 
   #add(outcome: CheckOutcome): boolean {

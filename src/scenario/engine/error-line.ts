@@ -1,11 +1,10 @@
-/** The line on which Go or Node says why it crashed. */
-const CRASH = /^(panic|fatal error|\w+Error( \[\w+\])?): /;
+import { CRASH_LINE } from "../../contract/failure.ts";
 
 /** The line on which a CLI says what went wrong. Its last is often a hint about --help, or the end of a stack. */
 export function errorLine(output: string): string {
   const lines = output.trim().split("\n");
   // After a prompt, the error stands in the middle of the line.
-  const at = lines.findIndex((line) => /^error\b/i.test(line) || CRASH.test(line) || line.includes(": Error: "));
+  const at = lines.findIndex((line) => /^error\b/i.test(line) || CRASH_LINE.test(line) || line.includes(": Error: "));
   const found = lines[at]?.trim();
   if (found === undefined) return lastLine(lines);
   // Upstream's func announces a failed build, and then quotes its log.

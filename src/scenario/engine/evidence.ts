@@ -6,24 +6,34 @@ import { pathOf } from "../../kube/client.ts";
 import { type Pod, pods } from "../../kube/core.ts";
 import type { Entry } from "../../record/entries.ts";
 import { refusalsIn } from "../../record/refusals.ts";
-import { firstLine } from "../../util/text.ts";
 import { BUILD_LABEL } from "./activity.ts";
 import { errorLine } from "./error-line.ts";
 import type { Session } from "./session.ts";
 
 const MOST_REFUSALS = 4;
 
-/** Adds what the record knows to a miss of a check that began at `since`. */
-export async function withEvidence(session: Session, failure: FailureData, since: number): Promise<FailureData> {
+/** What a stand-in has refused so far, as the failure that it is. */
+export function standInLimit({ record }: Session): FailureData | undefined {
+  const [limit] = record.from("refusal");
+  if (!limit) return undefined;
+  const { standIn, what } = limit;
+  const reason = `The stand-in for ${standIn} does not support ${what}, so no subject is blamed.\nWith --env kind, the real program runs.`;
+  return { owner: "stand-in", kind: "error", reason, cause: `${standIn}: ${what}` };
+}
+
+/** Adds what the record knows to a miss of a check that began at `since`. One that is conclusive stays the subject's. */
+export async function withEvidence(
+  session: Session,
+  failure: FailureData,
+  since: number,
+  isConclusive = false,
+): Promise<FailureData> {
   if (failure.kind !== "miss") return failure;
-  const [limit] = session.record.from("refusal");
-  if (limit && blamesSubject(failure.owner)) {
-    const headline = `The stand-in for ${limit.standIn} does not support ${limit.what}, so no subject is blamed.`;
-    const reason = `${headline}\nWith --env kind, the real program runs.\n\n${failure.reason}`;
-    return { owner: "stand-in", kind: "error", reason, cause: `${limit.standIn}: ${limit.what}` };
-  }
+  const limit = standInLimit(session);
+  if (limit && blamesSubject(failure.owner) && !isConclusive)
+    return { ...limit, reason: `${limit.reason}\n\n${failure.reason}` };
   const step = await failedStep(session, since);
-  const isNews = step !== undefined && !firstLine(failure.reason).includes(step.error);
+  const isNews = step !== undefined && !failure.cause?.includes(step.error);
   const isTelling = (entry: Entry): boolean => entry.source !== "api" || !isHarmlessProbe(entry);
   const refusals = refusalsIn(session.record.entries.filter(isTelling));
   const lines = [

@@ -1,6 +1,8 @@
 // Completes a record with what the subjects left: the images that they pushed, and their files.
 
+import { uniqBy } from "es-toolkit";
 import { shippedMiddleware } from "../../contract/runtimes.ts";
+import type { RegistryClient } from "../../oci/client.ts";
 import { RegistryError } from "../../oci/errors.ts";
 import { type Image, readImage } from "../../oci/images.ts";
 import type { FileList, PushedImage } from "../../record/entries.ts";
@@ -8,6 +10,8 @@ import { CorruptLayer, listDirectory, listLayer } from "../../record/file-list.t
 import { messageOf } from "../../util/errors.ts";
 import { middlewareLayer, type RegistryProject } from "../api/registry.ts";
 import type { Session, Workplace } from "./session.ts";
+
+const READ_MINUTES = 5;
 
 /** Many scenarios push the same layer. One that held no credential when it was first read cannot hold a later one. */
 const cleanLayers = new Map<string, FileList>();
@@ -18,13 +22,22 @@ export async function recordImages(session: Session, projects: RegistryProject[]
   let unread: string | undefined;
   for (const project of projects) {
     const pushes = await project.requests({ action: "push", target: "manifest", method: "PUT", status: 201 });
+    if (pushes.length === 0) continue;
+    // The scenario's own signal is aborted once a subject has fallen, and its images are still there.
+    const signal = AbortSignal.timeout(READ_MINUTES * 60_000 * session.run.patience);
+    using client = project.newClient(signal);
     const seen = new Set<string>();
-    for (const name of new Set(pushes.map((push) => nameOf(project.host, push.repository, push.reference)))) {
+    // By digest, since a later push may have taken the tag.
+    for (const { repository, reference, digest = reference } of uniqBy(
+      pushes,
+      (push) => push.digest ?? push.reference,
+    )) {
       try {
-        const image = await readImage(project.client, name, platformOf(session));
-        const digest = JSON.stringify(image.manifest);
-        if (!seen.has(digest)) session.record.add(await entryOf(session, project, name, image));
-        seen.add(digest);
+        const image = await readImage(client, nameOf(project.host, repository, digest), platformOf(session));
+        const content = JSON.stringify(image.manifest);
+        const name = nameOf(project.host, repository, reference);
+        if (!seen.has(content)) session.record.add(await entryOf({ session, client, signal }, name, image));
+        seen.add(content);
       } catch (error) {
         // What a subject has deleted again, or what is no image, can be run by nobody.
         const isGone = error instanceof RegistryError && (error.status === 404 || error.kind === "content");
@@ -35,9 +48,15 @@ export async function recordImages(session: Session, projects: RegistryProject[]
   return unread;
 }
 
-async function entryOf(session: Session, project: RegistryProject, name: string, image: Image): Promise<PushedImage> {
+interface Reading {
+  session: Session;
+  client: RegistryClient;
+  signal: AbortSignal;
+}
+
+async function entryOf({ session, client, signal }: Reading, name: string, image: Image): Promise<PushedImage> {
   // Leaving these out only saves time, so without them every layer is read.
-  givenLayers ??= readGivenLayers(session, project).catch(() => []);
+  givenLayers ??= readGivenLayers(session, client).catch(() => []);
   const given = await givenLayers;
   const { config, manifest } = image;
   const entry: PushedImage = {
@@ -54,7 +73,7 @@ async function entryOf(session: Session, project: RegistryProject, name: string,
       const known = cleanLayers.get(layer.digest);
       const { files, credentials } = known
         ? { files: known, credentials: [] }
-        : await listLayer(layer, session.names.credentials, session.signal);
+        : await listLayer(layer, session.names.credentials, signal);
       if (credentials.length === 0) cleanLayers.set(layer.digest, files);
       Object.assign(entry.files, files);
       entry.credentials.push(...credentials);
@@ -67,7 +86,7 @@ async function entryOf(session: Session, project: RegistryProject, name: string,
 }
 
 /** The large layers that the harness itself provides. */
-async function readGivenLayers(session: Session, { client }: RegistryProject): Promise<string[]> {
+async function readGivenLayers(session: Session, client: RegistryClient): Promise<string[]> {
   const base = await readImage(client, session.run.environment.images.node, platformOf(session));
   const middleware = await Promise.all(Object.values(shippedMiddleware).map(middlewareLayer));
   return [...base.layers, ...middleware].map(({ digest }) => digest);

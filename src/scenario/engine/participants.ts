@@ -10,17 +10,17 @@ import type { Session } from "./session.ts";
 /** Commands that need no cluster and no registry. */
 const LOCAL_COMMANDS = "version create build config languages templates repository subscribe help".split(" ");
 
-/** The subjects that were seen doing something in a scenario. Having been started, or holding a Lease, is not enough. */
+/** The subjects that were seen doing something in a scenario. Holding a Lease is not enough, nor is work on other scenarios. */
 export function participants(session: Session, definition: Definition): SubjectRole[] {
   const { record, run } = session;
   const isAudited = run.environment.features.includes("env:audit-log");
-  const hasAnswered = ({ args, code, stdout, stderr }: CliExit): boolean =>
+  const isAnswer = ({ args, code, stdout, stderr }: CliExit): boolean =>
     code === 0 && isAudited
       ? LOCAL_COMMANDS.includes(args[0] ?? "") || args.includes("--help")
       : stdout + stderr !== "";
   const cli =
     requestsOf(session, DEVELOPER).length > 0 ||
-    record.from("exit").some((exit) => exit.by === "cli" && (hasAnswered(exit) || definition.judges.length === 0));
+    record.from("exit").some((exit) => exit.by === "cli" && (isAnswer(exit) || definition.judges.length === 0));
 
   const isWritten = record.changes(functions).some(({ object }) => object.status ?? object.metadata.finalizers);
   // With no operator running, what is judged of it is its CRD.

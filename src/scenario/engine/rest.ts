@@ -34,13 +34,18 @@ export class RestWatch {
    * write, clone or push. They are at rest once this is 0.
    */
   remainingMs(seconds: number): number {
-    const { activity, run } = this.#session;
+    const { activity } = this.#session;
     // Time beyond a reaction is for the subject's own timers, which a starved machine does not slow.
     const usual = Math.min(seconds, REACTION_SECONDS) * 1000;
-    const reaction = usual * slowdown(this.#start, this.#readCpu(), run.patience);
+    const reaction = usual * this.slowdown();
     if (this.isUnderWay()) return reaction;
     const quietAt = Math.max(this.#start.time, activity.last.step, activity.last.work) + seconds * 1000 - usual;
     return Math.max(0, Math.floor(Math.max(quietAt, activity.last.cliExit) + reaction - Date.now()));
+  }
+
+  /** How many times slower than usual the subjects may have been so far. */
+  slowdown(): number {
+    return slowdown(this.#start, this.#readCpu(), this.#session.run.patience);
   }
 
   #readCpu(): CpuReading {

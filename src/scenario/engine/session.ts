@@ -85,7 +85,10 @@ export class Session implements AsyncDisposable {
     });
     await this.#follow(this.namespace);
     this.addOperatorDirs(dirs, { isShared: true });
-    const late = (): void => this.abort(new Failure("The scenario did not finish in time.", { cause: "deadline" }));
+    const late = (): void => {
+      const step = `after ${this.record.from("check").at(-1)?.name ?? "its start"}`;
+      this.abort(new Failure("The scenario did not finish in time.", { step, cause: "deadline" }));
+    };
     const timer = isDebugged() ? undefined : setTimeout(late, minutes * this.run.patience * 60_000);
     return { [Symbol.dispose]: () => clearTimeout(timer) };
   }
@@ -145,7 +148,7 @@ export class Session implements AsyncDisposable {
   }
 
   #hear(notice: Notice): void {
-    if (notice.type === "aborted") this.abort(new Error(notice.message));
+    if (notice.type === "aborted") this.abort(new Failure(notice.message, { owner: "machine", kind: "error" }));
     if (!("scenario" in notice) || notice.scenario !== this.namespace) return;
     if (notice.type === "operator-down") this.abort(fromWire(notice.failure));
     else if (notice.type === "happened") this.record.add(notice.observation);

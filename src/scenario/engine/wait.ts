@@ -82,7 +82,9 @@ async function whyToGiveUp(session: Session, description: Wait, signal: AbortSig
     // After faults that the scenario injected, a back-off that doubles is waited out.
     const [before = 0, lastFault = before] = activity.faultsMet.slice(-2);
     const allowed = Math.max(silence, (2 * (lastFault - before)) / 1000 + FINAL_SECONDS);
-    const isSilent = secondsSince(activity.last.progress) > allowed;
+    // A CLI that runs in silence may only be short of CPU.
+    const starved = watch.isUnderWay() ? Math.max(1, watch.slowdown() / run.patience) : 1;
+    const isSilent = secondsSince(activity.last.progress) > allowed * starved;
     if (!isSilent && secondsSince(lastFault) <= limit) continue;
     // One build may take as long as the scenario's own deadline allows. One after another is no progress.
     if (activity.buildsSince(start) > 1 || !activity.isBuilding()) {

@@ -35,7 +35,7 @@ export const noCrash: Invariant = {
       }),
       ...record.from("operator").flatMap(({ text }) => {
         const [found, inField, inMessage] = RECOVERED.exec(text) ?? [];
-        const cause = inField ?? inMessage;
+        const cause = found && withFrame(inField ?? inMessage ?? "", text.replaceAll("\\n", "\n"));
         return found
           ? violation("a pass of the operator", "operator", `A pass of the operator panicked: ${cause}`, { cause })
           : [];
@@ -46,11 +46,20 @@ export const noCrash: Invariant = {
 
 function crash(place: string, owner: Owner, output: string): Violation {
   const line = CRASH_LINE.exec(output)?.[0] ?? "an uncaught error";
-  // Every nil pointer has the same words, so the function that met it is part of the cause.
-  const frames = output.split(GO_STACK)[1]?.match(/^[\w./-]+\.\S+(?=\(.*\)$)/gm) ?? [];
-  const frame = frames.find((name) => !name.startsWith("runtime."));
   const end = indent(output.slice(output.indexOf(line)).split("\n").slice(0, 14).join("\n"));
   return violation(place, owner, `${place} crashed: ${line}\n\n${end}`, {
-    cause: frame ? `${line} in ${frame}` : line,
+    cause: withFrame(line, output.split(GO_STACK)[1] ?? ""),
   });
+}
+
+/** Every nil pointer has the same words, so the function that met it is part of the cause. */
+function withFrame(words: string, stack: string): string {
+  // Above the call of panic stands only the code that recovered from it.
+  const frames =
+    stack
+      .split(/^panic\(.*$/m)
+      .at(-1)
+      ?.match(/^[\w./-]+\.\S+(?=\(.*\)$)/gm) ?? [];
+  const frame = frames.find((name) => !name.startsWith("runtime."));
+  return frame ? `${words} in ${frame}` : words;
 }

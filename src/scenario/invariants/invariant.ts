@@ -17,8 +17,8 @@ export interface Evidence {
 export interface Invariant extends InvariantInfo {
   /** Whether the scenario gave anything to check. A rule that was not checked is not reported as kept. */
   applies(evidence: Evidence): boolean;
-  /** Every violation. The same place and cause may be there several times. */
-  check(evidence: Evidence): Violation[] | Promise<Violation[]>;
+  /** Every violation. The same place and cause may be there several times. Undefined if it turns out not to apply. */
+  check(evidence: Evidence): Violation[] | Promise<Violation[] | undefined>;
 }
 
 export function violation(place: string, owner: Owner, reason: string, details: FailureDetails): Violation {

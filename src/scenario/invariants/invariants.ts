@@ -27,17 +27,19 @@ export async function checkInvariants(evidence: Evidence): Promise<InvariantOutc
   const checkAll = async (some: Invariant[]): Promise<void> => {
     for (const invariant of some) {
       if (invariant.id in definition.waives || !invariant.applies(evidence)) continue;
-      const violations = uniqBy(await invariant.check(evidence), ({ place, failure }) => `${place}\n${failure.cause}`);
-      outcomes.push({ id: invariant.id, violations });
+      const found = await invariant.check(evidence);
+      const violations = found && uniqBy(found, ({ place, failure }) => `${place}\n${failure.cause}`);
+      if (violations) outcomes.push({ id: invariant.id, violations });
     }
   };
-  // A subject that fell, or ran out of time, can no longer be watched. What it did until then still counts.
-  let unread: string | undefined;
+  // A subject that falls, or runs out of time, can no longer be watched. What it did until then still counts.
   if (!session.signal.aborted) {
     await session.daemon.call("relax", session.namespace);
-    await checkAll(watching);
-    unread = await recordImages(session, fixtures.registry.projects);
+    await checkAll(watching).catch((error) => {
+      if (!session.signal.aborted) throw error;
+    });
   }
+  const unread = await recordImages(session, fixtures.registry.projects);
   await recordFiles(session);
   await session.flush();
   await checkAll(reading);

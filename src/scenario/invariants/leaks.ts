@@ -1,6 +1,9 @@
+import { basename } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { groupBy } from "es-toolkit";
 import type { Owner } from "../../contract/failure.ts";
+import { type FollowedKind, followedKinds } from "../../contract/kinds.ts";
+import type { ApiRequest } from "../../environments/services.ts";
 import { secrets } from "../../kube/core.ts";
 import type { Entry } from "../../record/entries.ts";
 import type { Violation } from "../../verdict/results.ts";
@@ -44,10 +47,12 @@ function leaksIn(entry: Entry, find: (text: unknown) => string[]): Violation[] {
       return entry.by === "cli" ? [] : leaks("a command line of the operator", "operator", find(entry.args.join(" ")));
     case "exit":
       return leaks(`the output of func ${entry.args[0]}`, "cli", entry.credentials ?? []);
+    case "api":
     case "object": {
-      const { kind } = entry.object;
-      if (kind === secrets.kind) return [];
-      const { status, ...rest } = entry.object as { status?: unknown };
+      // A write shows what goes into kinds and namespaces that are not followed.
+      const [kind, content] = entry.source === "api" ? [kindOf(entry), entry.body] : [entry.object.kind, entry.object];
+      if (kind === secrets.kind || !content) return [];
+      const { status, ...rest } = content as { status?: unknown };
       const owner = kind === "Function" ? "operator" : "pair";
       return [
         ...leaks(`a ${kind}'s status`, owner, find(status ?? "")),
@@ -73,6 +78,13 @@ function leaksIn(entry: Entry, find: (text: unknown) => string[]): Violation[] {
     default:
       return [];
   }
+}
+
+function kindOf({ resource, group }: ApiRequest): string {
+  const [plural = ""] = resource.split("/");
+  const isIt = ({ resource }: FollowedKind): boolean =>
+    resource.plural === plural && resource.apiVersion.startsWith(group || "v1");
+  return followedKinds.find(isIt)?.resource.kind ?? plural;
 }
 
 function leaks(place: string, owner: Owner, names: string[]): Violation[] {
@@ -102,9 +114,12 @@ export const noCredentialLeftOnDisk: Invariant = {
     await delay(2 * REACTION_SECONDS * 1000 * session.run.patience);
     await session.flush();
     const stillThere = (await leftOnDisk(session)).filter(({ key }) => first.some((found) => found.key === key));
-    return (session.activity.isCliRunning() ? [] : stillThere).map(({ workplace: { owner, place }, path, name }) => {
+    if (stillThere.length > 0 && session.activity.isCliRunning()) return undefined;
+    return stillThere.map(({ workplace: { owner, place }, path, name }) => {
+      // A temporary file has a new number each time.
+      const file = basename(path).replace(/\d{3,}/g, "N");
       const where = `${owner === "cli" ? "the CLI's" : "the operator's"} ${place}`;
-      return violation(where, owner, `The ${name} is left in ${where}, in ${path}.`, { cause: name });
+      return violation(where, owner, `The ${name} is left in ${where}, in ${path}.`, { cause: `${name} in ${file}` });
     });
   },
 };

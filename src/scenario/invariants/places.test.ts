@@ -21,6 +21,7 @@ test("each credential in each place is a violation of its own", async () => {
       { source: "operator", text: "cloning with the-git-token, pushing with the-registry-password" },
       { source: "object", type: "added", object },
       { source: "object", type: "added", object: { kind: "Secret", metadata: {}, data: { a: btoa("the-git-token") } } },
+      { source: "api", group: "", resource: "configmaps", scope: "ops", body: { data: { a: "the-git-token" } } },
       { source: "container", container: "pod-x/step-fetch", text: "the-git" },
       { source: "container", container: "pod-x/step-fetch", text: "-token" },
     ),
@@ -28,6 +29,7 @@ test("each credential in each place is a violation of its own", async () => {
     "operator, the operator's log: git-token",
     "operator, the operator's log: registry-password",
     "operator, a Function's status: registry-password",
+    "pair, a ConfigMap object: git-token",
     "pair, the log of step-fetch: git-token",
   ]);
 });
@@ -41,8 +43,11 @@ test.each([
   ["a CLI that quotes a function's panic", exit(1, `Error: it crashed:\n${PANIC}`), []],
   [
     "a recovered panic",
-    { source: "operator", text: 'ERROR\tObserved a panic\t{"name": "hello", "panic": "nil map"}' },
-    ["operator, a pass of the operator: nil map"],
+    {
+      source: "operator",
+      text: 'ERROR\tObserved a panic\t{"name": "hello", "panic": "nil map", "stacktrace": "goroutine 1 [running]:\\nk8s.io/util/runtime.logPanic({0x1})\\n\\t/a.go:1\\npanic({0x1})\\n\\t/b.go:1\\nexample.com/op.(*R).prepare(0x0)\\n\\t/c.go:1"}',
+    },
+    ["operator, a pass of the operator: nil map in example.com/op.(*R).prepare"],
   ],
 ])("the crashes in %s", async (_, entry, places) => {
   expect(await placesOf(noCrash, entry)).toEqual(places);

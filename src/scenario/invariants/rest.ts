@@ -12,7 +12,7 @@ import { type Evidence, type Invariant, violation } from "./invariant.ts";
 
 const idleOnceSettled: Invariant = {
   id: "idle-once-settled",
-  title: "Once every Function is Ready, there are no more writes, clones or builds",
+  title: "Once every Function is Ready, the subjects come to rest: no loop of writes, clones or builds goes on",
   level: "should",
   harm: "wrong-result",
   reach: "scenario",
