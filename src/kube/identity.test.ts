@@ -63,6 +63,11 @@ test("tokenFile is read beside the kubeconfig, and again when it has changed", a
   }
 });
 
+test("a certificate authority that kubectl config view left out is named, and the server is not blamed", async () => {
+  const cluster = { "certificate-authority-data": "DATA+OMITTED", "insecure-skip-tls-verify": false };
+  await expect(client({}, cluster).then((kube) => kube.request({ path: "/apis" }))).rejects.toThrow("--raw");
+});
+
 test("a password, and a token that an auth-provider holds, are sent", async () => {
   using basic = await client({ username: "me", password: "word" });
   expect(await tokenOf(basic)).toBe(`Basic ${btoa("me:word")}`);

@@ -54,6 +54,7 @@ const CLUSTERS = [
   { ...trusted, "insecure-skip-tls-verify": true },
   { ...trusted, "certificate-authority": "ca" },
   { server: HTTP, "certificate-authority": "absent" },
+  { server: HTTPS, "certificate-authority-data": "DATA+OMITTED" },
   { server: HTTPS },
   { Server: HTTP },
   { server: "" },
@@ -86,6 +87,7 @@ const USERS = [
   { token: "written", "as-groups": ["a"] },
   { "client-certificate": "cert" },
   null,
+  { "auth-provider": { name: "made-up" } },
 ];
 const configWith = (cluster, user, more = {}) => ({
   "current-context": "a",

@@ -1,5 +1,5 @@
 // What client-go demands of the entries that are used, and which parts of them it then uses.
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, readFileSync } from "node:fs";
 import { currentOf, type Entries, type FullCluster, type FullUser, type Plugin } from "./kubeconfig-file.ts";
 
 export interface InUse {
@@ -12,6 +12,8 @@ export interface InUse {
 type Faults = [unknown, string][];
 
 const PLUGIN_VERSIONS = ["client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"];
+/** The last two are gone from kubectl, but the library still has them. */
+const AUTH_PROVIDERS = ["oidc", "gcp", "azure"];
 
 /** Where kubectl would turn to localhost:8080 for want of a server, this throws: nobody pointed it there. */
 export function entriesInUse(config: Entries): InUse {
@@ -39,9 +41,14 @@ function refuse(entry: string, faults: Faults): void {
 }
 
 function clusterFaults({ caFile, caData, skipTLSVerify }: FullCluster, secure: boolean): Faults {
+  const authority = caFile && isReadable(caFile) ? readFileSync(caFile) : Buffer.from(caData ?? "", "base64");
   return [
     ...pemFaults("certificate-authority", caFile, caData),
     [secure && skipTLSVerify && (caFile || caData), "has both a certificate authority and insecure-skip-tls-verify"],
+    [
+      secure && authority.length > 0 && !authority.includes("-----BEGIN CERTIFICATE-----"),
+      "has a certificate authority that is not PEM; kubectl config view leaves it out unless given --raw",
+    ],
   ];
 }
 
@@ -57,6 +64,10 @@ function userFaults(user: FullUser, secure: boolean): Faults {
     [user.token && (user.username || user.password), "has both a token and a user name or password"],
     [secure && user.tokenFile && user.username, "has both a tokenFile and a user name"],
     [user.plugin && user.authProvider, "has both exec and auth-provider"],
+    [
+      secure && user.authProvider && !AUTH_PROVIDERS.includes(user.authProvider.name),
+      `has an auth-provider whose name is none of ${AUTH_PROVIDERS.join(", ")}`,
+    ],
     [
       Object.keys(impersonation).length > 0 && !impersonation["Impersonate-User"],
       "has as-uid, as-groups or as-user-extra, but no as",
