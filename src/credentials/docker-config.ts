@@ -4,7 +4,7 @@ import { decodeText } from "../util/decode.ts";
 import { messageOf } from "../util/errors.ts";
 import { decodeBase64 } from "../util/go-formats.ts";
 import { ANONYMOUS, type Credentials } from "./credentials.ts";
-import { isRecord, membersNamed, parseJson, splitAuth, trimLineEnds } from "./encoding.ts";
+import { isRecord, membersNamed, parseJson, passwordIn, slipInLogin, splitAuth, trimLineEnds } from "./encoding.ts";
 import { MAX_SECRET_BYTES } from "./secret.ts";
 
 export type ErrorKind =
@@ -68,7 +68,9 @@ export function readEntry(entry: unknown, warn: (warning: string) => void = () =
 
   const auth = member("auth");
   const written = auth ? decodeAuth(auth) : { username: member("username"), password: member("password") };
-  const [username, password] = [trimLineEnds(written.username), trimLineEnds(written.password)];
+  const [username, password] = [trimLineEnds(written.username), passwordIn(written.password)];
+  const slip = slipInLogin(written);
+  if (slip) throw new Fault("invalid-auth", slip);
   if (username !== written.username || password !== written.password) {
     warn("the user name or password ends in a line break, which is dropped here but sent by other programs");
   }

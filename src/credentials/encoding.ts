@@ -17,6 +17,21 @@ export function splitAuth(bytes: Buffer): { username: string; password: string }
   return { username: bytes.toString("utf8", 0, colon), password: bytes.toString("utf8", colon + 1) };
 }
 
+/** What a shell left in a login, which no registry would then take. */
+export function slipInLogin({ username, password }: { username: string; password: string }): string | undefined {
+  if (username.includes("\0")) return "the login is in UTF-16; encode it as UTF-8";
+  if (username.startsWith("\uFEFF")) return "the login starts with a byte order mark; encode it without one";
+  if (/^-[en]+ /.test(username)) return "the user name starts with an option of echo; use printf";
+  if (/^["'‘“]/.test(username)) return "the user name starts with a quote, which a shell such as cmd keeps";
+  if (/^[ \t]|[ \t]$/.test(username)) return "the user name starts or ends with a space";
+  return password.endsWith(" \r\n") ? "the password ends in the space and line break that cmd's echo adds" : undefined;
+}
+
+/** Without the line break that echo adds. A key file as a password, such as Google's, is JSON and may end in one. */
+export function passwordIn(written: string): string {
+  return isRecord(parseJson(written)) ? written : trimLineEnds(written);
+}
+
 /** A loop, because the regular expression for this is quadratic. */
 export function trimLineEnds(text: string): string {
   let end = text.length;

@@ -27,14 +27,14 @@ test.each(cases)("$id: $description", ({ id, expected }) => {
   expect(reading.ok ? reading.warnings.join() : reading.message).not.toMatch(/fake-|ZmFrZS|YWtlLX|123456/);
 });
 
-test("warns exactly where a consumer would see something else", () => {
+test("warns exactly where a consumer would see something else, or a key just misses", () => {
   const warned = cases
     .map(({ id }) => id)
     .filter((id) => {
       const reading = read(id);
       return reading.ok && reading.warnings.length > 0;
     });
-  expect(warned.join(" ")).toBe("R02 R03 R05 R07 R08 R15 R22 R30 R31 R39 R40 R45 R50 R56 R62 R63 R68 R70");
+  expect(warned.join(" ")).toBe("R02 R03 R05 R07 R08 R15 R22 R30 R31 R39 R40 R45 R50 R52 R56 R62 R63 R68 R70");
 });
 
 test("an error names the Secret, the key, the entry and the fault", () => {

@@ -4,7 +4,7 @@ import { kubeletCredentials } from "./consumers/kubelet.ts";
 import { ANONYMOUS, type Credentials, dockerConfigFor, sameCredentials } from "./credentials.ts";
 import { type ErrorKind, Fault, parseDockerConfig, readEntry } from "./docker-config.ts";
 import { describeEntry, isRecord } from "./encoding.ts";
-import { keysCovering } from "./scope.ts";
+import { keysCovering, whyNotCovered } from "./scope.ts";
 import { BUILD_KEY, bytesOf, DOCUMENT_KEYS, type RegistrySecret, typedKeyOf, typeOf } from "./secret.ts";
 
 /** Messages and warnings name the Secret, the key and the fault, and are safe to log or to put in a status. */
@@ -46,6 +46,8 @@ export function readDockerConfig(content: Uint8Array | string, image: Repository
       const problem = `the credentials for ${image.host} are in an external store (credsStore or credHelpers)`;
       throw new Fault("external-credential-store", `${problem}; give the user name and password themselves`);
     }
+    const nearMiss = key === undefined && whyNotCovered([...entries.keys()], image);
+    if (nearMiss) warnings.push(`${place}: ${nearMiss}`);
     return { ok: true, credentials, document: dockerConfigFor(image.host, credentials), warnings };
   } catch (error) {
     if (!(error instanceof Fault)) throw error;

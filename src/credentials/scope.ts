@@ -29,6 +29,24 @@ export function keysCovering(keys: string[], image: Repository): string[] {
     .map(({ key }) => key);
 }
 
+/** What spoils a key that was surely meant for the image, among keys of which none covers it. */
+export function whyNotCovered(keys: string[], image: Repository): string | undefined {
+  const slips: [RegExp, string][] = [
+    [/\s/g, "white space or a line break"],
+    [/["'‘’“”]/g, "quotes"],
+    [/^\w+:\/\//, "a scheme other than https:// or http://"],
+    [/:443(?=\/|$)/, "the port 443, which the image's name lacks"],
+  ];
+  const found = slips.find(
+    ([slip]) =>
+      keysCovering(
+        keys.map((key) => key.replace(slip, "")),
+        image,
+      ).length > 0,
+  );
+  return found && `the key for ${image.host} does not match, because it has ${found[1]}`;
+}
+
 function canonicalHost(host: string): string {
   const lower = host.toLowerCase();
   return isDockerHub(lower) ? "docker.io" : lower;

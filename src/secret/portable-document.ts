@@ -1,7 +1,7 @@
 // Mends a docker config with as few changes as will do, and says which of them lose or widen something.
 import { ANONYMOUS, type Credentials, isDockerHub, portableKey, sameCredentials } from "../credentials/credentials.ts";
 import { Fault, parseDockerConfig, readEntry } from "../credentials/docker-config.ts";
-import { describeEntry, isRecord, membersNamed, parseJson, trimLineEnds } from "../credentials/encoding.ts";
+import { describeEntry, isRecord, membersNamed, parseJson, passwordIn } from "../credentials/encoding.ts";
 import { readDockerConfig } from "../credentials/reader.ts";
 import { keysCovering, scopeOf } from "../credentials/scope.ts";
 import { portableSecret } from "../credentials/secret.ts";
@@ -153,7 +153,7 @@ function withAuth(entry: Members, { username, password }: Login): Members {
   const isLogin = (name: string): boolean => /^(username|password)$/i.test(name);
   const others = Object.entries(entry)
     .filter(([name]) => !isNamed("auth")(name))
-    .map(([name, value]) => [name, isLogin(name) && typeof value === "string" ? trimLineEnds(value) : value]);
+    .map(([name, value]) => [name, isLogin(name) && typeof value === "string" ? passwordIn(value) : value]);
   return { ...Object.fromEntries(others), auth: Buffer.from(`${username}:${password}`).toString("base64") };
 }
 

@@ -10,6 +10,8 @@ import { whyNoSecret } from "./unfinished.ts";
 /** Other Secrets are passed over, with a note, unless there is nothing else. `name` takes one Secret whatever it is. */
 export function selectSecrets(documents: unknown[], source: string, notes: string[], name?: string): InputSecret[] {
   const flaws = new Map(documents.flatMap(manifestsIn));
+  const stray = documents.findIndex(isStray);
+  const refusal = `document ${stray + 1} is no Kubernetes object, so kubectl refuses the file; remove that text`;
   const manifests = [...flaws.keys()].filter((one) => name === undefined || [name, ""].includes(nameIn(one)));
   const place = (manifest: Fields): string => `${source}${nameIn(manifest) && `: ${printable(nameIn(manifest))}`}`;
   const all = manifests.filter(isSecret);
@@ -24,8 +26,14 @@ export function selectSecrets(documents: unknown[], source: string, notes: strin
       notes.push(`Secret ${printable(nameIn(manifest))}: passed over, because it is no registry Secret`);
       return [];
     }
-    return toSecret(manifest, source, flaws.get(manifest));
+    return toSecret(manifest, source, flaws.get(manifest) ?? (stray < 0 ? undefined : refusal));
   });
+}
+
+/** Such as the lines `Pulled:` and `Digest:`, which Helm prints before a chart from a registry. */
+function isStray(document: unknown): boolean {
+  if (!isRecord(document)) return !Array.isArray(document);
+  return !(document.kind || document.items || isSecret(document));
 }
 
 function nameIn({ metadata }: Fields): string {

@@ -12,6 +12,7 @@ const RENDERED = "Check what is applied, such as the output of helm template or 
 const MAKERS: Record<string, string> = {
   SealedSecret: `is a SealedSecret, which only its controller can decrypt. ${FROM_CLUSTER}`,
   SopsSecret: `is a SopsSecret, which its operator decrypts. ${FROM_CLUSTER}`,
+  Template: "is an OpenShift Template. Check the output of oc process",
   Kustomization: "is a Kustomization, from which Secrets are generated. Check the output of kubectl kustomize",
   ...Object.fromEntries(
     ["ExternalSecret", "ClusterExternalSecret", "VaultStaticSecret", "SecretProviderClass", "OnePasswordItem"].map(
@@ -29,17 +30,22 @@ const ENCRYPTED: [RegExp, string][] = [
 /** A value that is still a variable, or that a tool wrote for one that was not set. A real login may hold `$` or `%`. */
 const PLACEHOLDERS = [
   // Shells, make, Kubernetes, Tekton, Terraform and CI systems
-  /^\$(\{.+\}|\(.+\)|[A-Z_][A-Z\d_]{2,}|env:\w+)$/,
+  /^\$(\{.+\}|\(.+\)|[A-Z_][A-Z\d_]{2,}|PW|env:\w+)$/,
   // Not $token, $app or $oauthtoken, which are user names at Quay and NVIDIA.
-  /^\$([a-z]+(_[a-z]+)+|[a-z]*(user|username|password))$/i,
+  /^\$([a-z]+(_[a-z]+)+|[a-z]*(user|username|password|passwd|pass|pwd)|(?!oauth)[a-z]+(token|secret|key)|pat)$/i,
+  /^(%[a-z_]*(user|username|password|token)%|\{[a-z_]*(user|username|password|token)\})$/i,
   /\$\{[A-Z][A-Z\d_]{2,}[:}-]/,
   // Go's, Jinja's and Ruby's templates; cmd, Concourse, Octopus, Maven and token replacers
   /^(\{\{.+\}\}|<%.+%>|\(\([\w./-]+\)\)|#\{[\w.-]+\}#?|(%|@|__)[A-Z][A-Z\d_.]{2,}\2)$/,
   /\{\{-? *\.[A-Z]\w+\./,
-  // What Go, jq and JavaScript print for nothing
-  /<no value>|<nil>|%![a-z]\(MISSING\)|^(null|undefined)$/,
+  // What Go, jq, JavaScript, Python and PowerShell print for nothing, or for what is no text, such as a number in Helm
+  /<no value>|<nil>|%![a-z]?\((MISSING\)|EXTRA |[\w.[\] {}]+=)|^(null|undefined|None)$/,
+  /^(\[object \w+\]|System\.(Security\.SecureString|Management\.Automation\.PSCredential|\w+\[\]))$/,
+  // What Argo CD, Terraform, Pulumi and the logs of CI systems show in a secret's place
+  /^(\*{3,}|\+{8,}|REDACTED|\[(masked|redacted|secret|hidden)\]|\(sensitive( value)?\))$/i,
   // References into a secret store, and the blanks in instructions
-  /^(<path:.+>|ref\+\w+:\/\/.+|op:\/\/.+|vault:.+#.+|<[A-Za-z][\w -]+>|\*{3,}|REDACTED)$/,
+  /^(<path:.+>|ref\+\w+:\/\/.+|op:\/\/.+|vault:.+#.+|@Microsoft\.KeyVault\(.+\)|<[A-Za-z][\w .:/-]+>)$/,
+  /^your[-_]([a-z]+[-_])*(user|username|password|token)([-_]here)?$/i,
 ];
 const MAX_PLACEHOLDER_LENGTH = 500;
 
@@ -64,7 +70,9 @@ export function whyUnfinished(secret: RegistrySecret, image: Repository): string
   if (encrypted) return encrypted;
   const isPlaceholder = (text: string): boolean =>
     text.length <= MAX_PLACEHOLDER_LENGTH && PLACEHOLDERS.some((pattern) => pattern.test(text));
-  return texts.some(isPlaceholder) ? `holds a placeholder where a value belongs. ${RENDERED}` : undefined;
+  // As a password, even a name that some registry has for a user is a variable.
+  const isVariable = logins.some((login) => login?.[1] === "$token");
+  return isVariable || texts.some(isPlaceholder) ? `holds a placeholder where a value belongs. ${RENDERED}` : undefined;
 }
 
 /** A value as written and as stored, each quoted text in it, and the halves of those that are an `auth`. */
@@ -81,6 +89,12 @@ function textsUnder(secret: RegistrySecret, key: string): (string | undefined)[]
 
 /** What a text is that gave no Secret, if it shows. */
 export function whyUnreadable(text: string): string | undefined {
+  if (/^Name: /m.test(text) && /^Data\r?\n====/m.test(text)) {
+    return "is what kubectl describe prints, which has no values. Use kubectl get secret NAME -o yaml";
+  }
+  if (/^\s*\{\s*"auths"/.test(decodeBase64(text.trim(), "optional")?.toString() ?? "")) {
+    return "is a docker config in base64. Decode it, or check the whole Secret";
+  }
   const isTemplate = /\{\{-? *[.$a-z]/i.test(text) && /^kind: *["']?Secret\b/m.test(text);
   return isTemplate ? `is a template that has not been rendered. ${RENDERED}` : undefined;
 }

@@ -11,6 +11,7 @@ export function decodeDocument(bytes: Buffer, name: string): JsonObject {
   const text = bytes.toString();
   if (text.startsWith("\uFEFF")) throw new Refusal(`${name} starts with a byte order mark`);
   const value = parseJson(text);
+  if (value === undefined && parseJson(bytes) !== undefined) throw new Refusal(`${name} is in UTF-16, not UTF-8`);
   if (value === undefined) throw new Refusal(`${name} is ${text ? "not JSON" : "empty"}`);
   return asObject(value, name);
 }
