@@ -12,6 +12,15 @@ export async function unlessUnavailable<T>(request: Promise<T>): Promise<T | und
   }
 }
 
+/** A write that is answered with an error may have been carried out. `written` looks, and gives what it made. */
+export function despiteLostAnswer<T>(write: Promise<T>, written: () => Promise<T | false | undefined>): Promise<T> {
+  return write.catch(async (error) => {
+    const found = !hasStatus(error, 409) && (await written().catch(() => undefined));
+    if (!found) throw error;
+    return found;
+  });
+}
+
 /** Runs a read and the write that follows from it, and again if someone else wrote in between. */
 export async function againOnConflict<T>(readAndWrite: () => Promise<T>): Promise<T> {
   for (let attempt = 1; ; attempt++) {

@@ -1,9 +1,9 @@
 import { typeOf } from "../../../credentials/secret.ts";
 import type { KubeClient } from "../../../kube/client.ts";
-import { secrets } from "../../../kube/core.ts";
+import { type Secret, secrets } from "../../../kube/core.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { RUN_ANNOTATION, spent } from "../../builder/spent-secret.ts";
-import { againOnConflict } from "../cluster/tolerate.ts";
+import { againOnConflict, despiteLostAnswer } from "../cluster/tolerate.ts";
 import type { Context } from "../context.ts";
 import { NAME_LABEL } from "../names.ts";
 import type { BuildPlan } from "./pipeline-run.ts";
@@ -19,17 +19,18 @@ export async function writeBuildSecret(
   );
   const existing = await kube.find(secrets, { namespace, name });
   const annotations = { ...existing?.metadata.annotations, [RUN_ANNOTATION]: run };
-  if (!existing)
-    return void (await kube.create(secrets, {
-      metadata: { namespace, name, labels, annotations },
-      type: "Opaque",
-      data,
+  const write = async (request: Promise<Secret>): Promise<void> =>
+    void (await despiteLostAnswer(request, async () => {
+      const found = await kube.get(secrets, { namespace, name });
+      return Object.entries(data).every(([key, value]) => found.data?.[key] === value) && found;
     }));
+  if (!existing)
+    return write(kube.create(secrets, { metadata: { namespace, name, labels, annotations }, type: "Opaque", data }));
   if (existing.metadata.labels?.[NAME_LABEL] !== labels[NAME_LABEL] || typeOf(existing) !== "Opaque") {
     throw new Error(`the build needs the name of the Secret "${name}", which func did not make; it was left as it is`);
   }
   const merged = { ...existing.data, ...data };
-  await kube.replace(secrets, { ...existing, metadata: { ...existing.metadata, annotations }, data: merged });
+  await write(kube.replace(secrets, { ...existing, metadata: { ...existing.metadata, annotations }, data: merged }));
 }
 
 /** Takes out what that run needed, unless another deploy has meanwhile filled the Secret for a later one. */

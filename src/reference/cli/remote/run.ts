@@ -1,12 +1,11 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { KubeClient } from "../../../kube/client.ts";
-import type { Draft, ObjectRef } from "../../../kube/objects.ts";
 import { type PipelineRun, pipelineRuns } from "../../../kube/tekton.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { INSTALL_KEY } from "../../builder/request.ts";
 import { follow } from "../cluster/follow.ts";
-import { againOnConflict, unlessUnavailable } from "../cluster/tolerate.ts";
+import { againOnConflict, despiteLostAnswer, unlessUnavailable } from "../cluster/tolerate.ts";
 import { type Context, Interrupted } from "../context.ts";
 import { type FunctionRef, functionLabels, ownedBy } from "../names.ts";
 import { emptyBuildSecret, writeBuildSecret } from "./build-secret.ts";
@@ -89,10 +88,16 @@ async function startOrAdopt(kube: KubeClient, owner: Owner, plan: BuildPlan, con
   // A number comes round again after a deletion. The random task name keeps the new run from the old one's TaskRun.
   const task = `build-${randomBytes(3).toString("hex")}`;
   const run = await withClaim(kube, { namespace, name: `${name}-${task}`, labels }, plan.claim, context, (claimName) =>
-    createRun(kube, {
-      metadata: { namespace, name, labels: { ...labels, [INPUTS_LABEL]: inputs } },
-      spec: pipelineRunSpec(plan, task, claimName),
-    }),
+    despiteLostAnswer(
+      kube.create(pipelineRuns, {
+        metadata: { namespace, name, labels: { ...labels, [INPUTS_LABEL]: inputs } },
+        spec: pipelineRunSpec(plan, task, claimName),
+      }),
+      async () => {
+        const found = await kube.get(pipelineRuns, { namespace, name });
+        return found.metadata.labels?.[INPUTS_LABEL] === inputs && found;
+      },
+    ),
   ).catch(async (error) => {
     // After a conflict the name is another deploy's, whose run needs the Secret.
     if (!hasStatus(error, 409)) await emptyBuildSecret(kube, { namespace, name: plan.secret.name, run: name }, context);
@@ -102,15 +107,6 @@ async function startOrAdopt(kube: KubeClient, owner: Owner, plan: BuildPlan, con
   for (const old of live.filter(numberOf).slice(KEPT_RUNS - 1))
     await unlessUnavailable(kube.delete(pipelineRuns, old.metadata));
   return run;
-}
-
-/** An error may be only the answer that was lost. The build then runs, and needs its claim and its login. */
-function createRun(kube: KubeClient, draft: Draft<PipelineRun> & { metadata: ObjectRef }): Promise<PipelineRun> {
-  return kube.create(pipelineRuns, draft).catch(async (error) => {
-    const made = hasStatus(error, 409) ? undefined : await kube.find(pipelineRuns, draft.metadata).catch(() => {});
-    if (made && made.metadata.labels?.[INPUTS_LABEL] === draft.metadata.labels?.[INPUTS_LABEL]) return made;
-    throw error;
-  });
 }
 
 function listRuns(kube: KubeClient, owner: Owner): Promise<PipelineRun[]> {
