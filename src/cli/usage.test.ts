@@ -56,5 +56,7 @@ test("list --json prints the public fields of each scenario", async () => {
     basis: "documented",
     source: expect.stringContaining("README.md"),
     judges: ["cli", "operator", "operatorCli"],
+    harm: "outage",
+    replaces: [],
   });
 });

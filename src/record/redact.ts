@@ -109,8 +109,8 @@ export class CredentialScan {
 class CredentialIndex {
   readonly #spellings = new Map<string, { credential: string; base64: boolean }>();
   readonly #lengthsByPrefix = new Map<number, Set<number>>();
-  /** Rules out most positions more cheaply than the map can. */
-  readonly #mayStart = new Uint8Array(1 << 20);
+  /** Rules out most positions more cheaply than the map can. It has a bit for each slot, so that it stays in the CPU's cache. */
+  readonly #mayStart = new Int32Array(1 << 14);
 
   add(credential: string): void {
     for (const { bytes, base64 } of spellingsOf(credential)) {
@@ -118,7 +118,8 @@ class CredentialIndex {
       const prefix = Buffer.from(bytes.slice(0, SHORTEST_PLAIN), "latin1").readInt32BE();
       this.#spellings.set(bytes, { credential, base64 });
       this.#lengthsByPrefix.set(prefix, (this.#lengthsByPrefix.get(prefix) ?? new Set<number>()).add(bytes.length));
-      this.#mayStart[slotOf(prefix)] = 1;
+      const slot = slotOf(prefix);
+      this.#mayStart[slot >>> 5] = (this.#mayStart[slot >>> 5] ?? 0) | (1 << slot);
     }
   }
 
@@ -129,7 +130,8 @@ class CredentialIndex {
     for (let last = 0; last < bytes.length; last++) {
       prefix = (prefix << 8) | bytes.charCodeAt(last);
       const start = last + 1 - SHORTEST_PLAIN;
-      if (mayStart[slotOf(prefix)] === 0 || start < 0) continue;
+      const slot = slotOf(prefix);
+      if (((mayStart[slot >>> 5] ?? 0) & (1 << slot)) === 0 || start < 0) continue;
       for (const length of this.#lengthsByPrefix.get(prefix) ?? []) {
         const end = start + length;
         const spelling = end <= bytes.length && this.#spellings.get(bytes.slice(start, end));
@@ -141,7 +143,7 @@ class CredentialIndex {
 }
 
 function slotOf(prefix: number): number {
-  return Math.imul(prefix, 0x9e3779b1) >>> 12;
+  return Math.imul(prefix, 0x9e3779b1) >>> 13;
 }
 
 function* search(index: CredentialIndex, bytes: string, depth = 0): Generator<Match> {

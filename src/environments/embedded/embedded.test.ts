@@ -36,9 +36,10 @@ test("embedded offers a cluster, public base images, git and kubectl until it is
 });
 
 test("doctor names a bad setting and a missing git", async () => {
-  expect(await diagnose("embedded", { PATH: "/nowhere", KUBEBUILDER_ASSETS: "/no/such" }, "/no/cache")).toMatchObject([
-    { subject: "git", ok: false },
+  const findings = await diagnose("embedded", { PATH: "/nowhere", KUBEBUILDER_ASSETS: "/no/such" }, "/no/cache");
+  expect(findings.slice(0, 4)).toMatchObject([
     { subject: "settings", ok: false, detail: "KUBEBUILDER_ASSETS is set to /no/such, which is not a directory" },
+    { subject: "git", ok: false },
     { subject: "TMPDIR", ok: true },
     { subject: "open files", ok: true },
   ]);

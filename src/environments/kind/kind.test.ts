@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, rm, symlink, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
+import which from "which";
 import { stringify } from "yaml";
 import { listen } from "../../net/listen.ts";
 import { UsageError } from "../../util/errors.ts";
@@ -25,7 +26,9 @@ afterEach(() => rm(dir, { recursive: true, force: true }));
 
 const script = (name: string, body: string) => writeFile(join(dir, name), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
 
-function start(settings: Record<string, string>, signal: AbortSignal) {
+async function start(settings: Record<string, string>, signal: AbortSignal) {
+  // The machine has all that a run needs, and no engine but the test's.
+  await symlink(await which("git"), join(dir, "git"));
   const options = { name: "test", dir, cacheDir: join(dir, "cache"), env: { PATH: dir, ...settings }, signal };
   return startEnvironment("kind", { ...options, progress: (_title, step) => step(), observe: () => {} });
 }
@@ -39,7 +42,7 @@ test("without a running engine, nothing is fetched and the error says what to do
     ok: false,
     detail: expect.stringMatching(advice),
   });
-  expect(await readdir(dir)).toEqual(["docker"]);
+  expect(await readdir(dir)).toEqual(["docker", "git"]);
 });
 
 test("Podman is recognised under the name docker", async ({ signal }) => {

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { groupBy } from "es-toolkit";
+import { groupBy, memoize } from "es-toolkit";
 import type { Owner } from "../../contract/failure.ts";
 import { type FollowedKind, followedKinds } from "../../contract/kinds.ts";
 import type { ApiRequest } from "../../environments/services.ts";
@@ -26,8 +26,9 @@ export const noCredentialLeaks: Invariant = {
   applies: hasCredentials,
   check: ({ session }) => {
     const { record, names } = session;
-    const find = (text: unknown): string[] =>
-      names.credentials.namesIn(typeof text === "string" ? text : JSON.stringify(text));
+    // Most of an object stays the same from one version to the next.
+    const search = memoize((text: string) => names.credentials.namesIn(text));
+    const find = (value: unknown): string[] => search(typeof value === "string" ? value : JSON.stringify(value));
     // A container's output comes in pieces, which may split a credential.
     const logs = Object.entries(groupBy(record.from("container"), ({ container }) => container));
     return [
@@ -56,7 +57,7 @@ function leaksIn(entry: Entry, find: (text: unknown) => string[]): Violation[] {
       const owner = kind === "Function" ? "operator" : "pair";
       return [
         ...leaks(`a ${kind}'s status`, owner, find(status ?? "")),
-        ...leaks(`a ${kind} object`, "pair", find(rest)),
+        ...leaks(`a ${kind} object`, "pair", Object.values(rest).flatMap(find)),
       ];
     }
     case "image": {

@@ -21,7 +21,7 @@ test("each credential in each place is a violation of its own", async () => {
       { source: "operator", text: "cloning with the-git-token, pushing with the-registry-password" },
       { source: "object", type: "added", object },
       { source: "object", type: "added", object: { kind: "Secret", metadata: {}, data: { a: btoa("the-git-token") } } },
-      { source: "api", group: "", resource: "configmaps", scope: "ops", body: { data: { a: "the-git-token" } } },
+      { source: "api", user: "operator", group: "", resource: "configmaps", scope: "ops", body: { data: { a: "the-git-token" } } },
       { source: "container", container: "pod-x/step-fetch", text: "the-git" },
       { source: "container", container: "pod-x/step-fetch", text: "-token" },
     ),
