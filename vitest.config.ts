@@ -13,7 +13,7 @@ export default defineConfig({
           include: ["src/**/*.test.ts", "hack/**/*.test.ts", "test/**/*.test.ts"],
           globalSetup: ["test/support/packed-main.ts"],
           // Many tests start real servers, and the first may have to fetch them.
-          testTimeout: 120_000,
+          testTimeout: 300_000,
           hookTimeout: 300_000,
           // These tests often wait for a server. Vitest's own choice is a single worker on two cores.
           maxWorkers: Math.min(availableParallelism() + 1, 8),
