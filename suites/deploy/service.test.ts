@@ -67,13 +67,13 @@ scenario(
   },
   async (fixtures) => {
     const { check, cli, cluster } = fixtures;
-    await cluster.putSecret({ key: "secret" }, { name: "example.com-tls" });
+    await cluster.putSecret({ key: "from-the-dotted-one" }, { name: "example.com-tls" });
     await cluster.create(configMaps, { metadata: { name: "app.config" }, data: { TEST_WHOLE: "map" } });
     const { workload, deploy } = await prebuilt(fixtures);
     const deployWith = async (run: object): Promise<unknown> =>
       cli.succeeds(deploy, { cwd: await cli.directory(nodeFunction({ funcYaml: { run } })) });
 
-    await check.equal("run.envs", { TEST_KEY: "secret", TEST_WHOLE: "map" }, async () => {
+    await check.equal("run.envs", { TEST_KEY: "from-the-dotted-one", TEST_WHOLE: "map" }, async () => {
       const key = { name: "TEST_KEY", value: "{{ secret:example.com-tls:key }}" };
       await deployWith({ envs: [key, { value: "{{ configMap:app.config }}" }] });
       return (await workload.invoke()).env;

@@ -32,7 +32,8 @@ scenario(
     await cloneWith("second-login");
 
     const refused = await resource.reaches("SourceReady", { status: "False" });
-    await check.equal("no login at the other server", 0, () => relay.other.logins);
+    // How many there are depends on how often the operator has tried by now.
+    await check.equal("no login at the other server", "none", () => (relay.other.logins > 0 ? "some" : "none"));
     await check("the condition names the host key", { harm: "cosmetic" }, () => {
       expect(currentCondition(refused, "SourceReady")?.message, "the message").toMatch(/host.?key|known.hosts/i);
     });

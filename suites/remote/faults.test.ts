@@ -102,7 +102,10 @@ withFaults(
     refusal(await cli.run([...deploy, "--env", "TEST_NEW=1"], { cwd }), "a build that the registry refused");
 
     await project.sees("the push that it was to refuse", { ...IMAGE_PUSH, status: 403 });
-    expect(await funcYamlText(cwd), "func.yaml after the failure").toBe(before);
+    const after = await funcYamlText(cwd);
+    // The two texts would make a signature that changes with every field that func.yaml gains.
+    if (after !== before)
+      throw new Failure("The failed deploy changed func.yaml.", { cause: "changed", wanted: before, seen: after });
   },
 );
 

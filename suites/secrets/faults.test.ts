@@ -3,6 +3,7 @@ import {
   currentCondition,
   events,
   expect,
+  Failure,
   type Fixtures,
   type RegistryProject,
   suite,
@@ -40,9 +41,11 @@ async function expectRefused(
       const pushes = await hello.project.requests({ action: "push", method: "PUT" });
       expect([...new Set(pushes.map(({ target }) => target))], "what was pushed").toEqual([]);
     };
-    // An operator that builds again and again would never come to rest.
     await expectNothing();
-    await timeline.settled();
+    // An operator may keep trying without a build. How soon it must pause is judged with the failing builds.
+    await timeline.settled().catch((error: unknown) => {
+      if (!(error instanceof Failure && error.cause === "restless")) throw error;
+    });
     await expectNothing();
   });
 }
