@@ -8,3 +8,10 @@ test("reading the Service of KEDA's interceptor is a probe, but changing it or r
   expect(isHarmlessProbe({ ...read, verb: "update" })).toBe(false);
   expect(isHarmlessProbe({ ...read, name: "hello" })).toBe(false);
 });
+
+test("a Pod's log is a probe for a pipeline, but an operator needs it to say why a build failed", () => {
+  const read = { scope: "shop", verb: "get", resource: "pods/log" };
+
+  expect(isHarmlessProbe({ ...read, user: "system:serviceaccount:shop:default" })).toBe(true);
+  expect(isHarmlessProbe({ ...read, user: "system:serviceaccount:system:controller-manager" })).toBe(false);
+});

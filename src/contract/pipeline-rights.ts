@@ -30,6 +30,7 @@ export const pipelineRules: V1PolicyRule[] = [
 interface Request {
   /** The namespace, or "" for the whole cluster. */
   scope: string;
+  user?: string;
   verb: string;
   resource: string;
   name?: string | undefined;
@@ -40,11 +41,12 @@ interface Request {
  * installed, the new Pods' logs, whether any Pod fails to pull, whether the `default` account has a pull Secret, and
  * where KEDA's interceptor is.
  */
-export function isHarmlessProbe({ scope, verb, resource, name }: Request): boolean {
+export function isHarmlessProbe({ scope, user = "", verb, resource, name }: Request): boolean {
+  // Outside a pipeline, func reads a Pod's log to say why a build failed, and a refusal loses that.
+  if (verb === "get" && resource === "pods/log") return user.endsWith(`:${PIPELINE_ACCOUNT}`);
   if (scope === "" && verb === "list" && resource === "pods") return true;
   const probes = [
     "get namespaces dapr-system",
-    "get pods/log",
     "watch pods",
     "get services keda-add-ons-http-interceptor-proxy",
     `get serviceaccounts ${PIPELINE_ACCOUNT}`,
