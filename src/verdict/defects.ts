@@ -106,8 +106,11 @@ function finderOf(report: Results, list: ListedDefect[]): (symptom: Symptom) => 
     if (!("invariant" in sign) || sign.invariant !== item.id || sign.place !== part) return false;
     return item.reach !== "scenario" || sign.seenIn.map(successorOf).includes(scenario);
   };
-  return (symptom) =>
-    signs.find(({ defect, sign }) => matches(sign, symptom) && mayBeIn(defect, symptom, report))?.defect;
+  return (symptom) => {
+    const found = signs.filter(({ defect, sign }) => matches(sign, symptom) && mayBeIn(defect, symptom, report));
+    // Two defects may end in the same violation, each in its own scenarios.
+    return (found.find(({ sign }) => "seenIn" in sign && sign.seenIn.includes(symptom.scenario)) ?? found[0])?.defect;
+  };
 }
 
 /** A subject that the user did not name is the reference, which may well fail a check just as upstream does. */
