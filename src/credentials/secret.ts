@@ -17,6 +17,7 @@ export interface RegistrySecret {
         namespace?: string | undefined;
         labels?: Record<string, string> | undefined;
         annotations?: Record<string, string> | undefined;
+        ownerReferences?: unknown;
       }
     | undefined;
   type?: string | undefined;

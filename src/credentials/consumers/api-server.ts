@@ -1,5 +1,5 @@
 import { decodeBase64 } from "../../util/go-formats.ts";
-import { slipInBase64 } from "../encoding.ts";
+import { isRecord, slipInBase64 } from "../encoding.ts";
 import { bytesOf, keysOf, MAX_SECRET_BYTES, type RegistrySecret, typedKeyOf } from "../secret.ts";
 import { decodeDocument } from "./go-json.ts";
 import { Refusal } from "./lookup.ts";
@@ -7,6 +7,7 @@ import { Refusal } from "./lookup.ts";
 const LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const SUBDOMAIN = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
 const NAME = /^[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/i;
+const OWNER_FIELDS = ["apiVersion", "kind", "name", "uid"];
 
 /** Other built-in types, with the keys of which they need all or one. */
 const REQUIRED_KEYS = new Map<string | undefined, ["every" | "some", ...string[]]>([
@@ -34,7 +35,7 @@ export function apiServerRefusal(secret: RegistrySecret): string | undefined {
 }
 
 function metadataRefusal(metadata: NonNullable<RegistrySecret["metadata"]>): string | undefined {
-  const { name, namespace, labels = {}, annotations = {} } = metadata;
+  const { name, namespace, labels = {}, annotations = {}, ownerReferences = [] } = metadata;
   if (name && !isSubdomain(name)) return "the name is not a lower-case DNS subdomain";
   if (namespace && (namespace.length > 63 || namespace.includes(".") || !isSubdomain(namespace))) {
     return "the namespace is not a lower-case DNS label";
@@ -43,6 +44,8 @@ function metadataRefusal(metadata: NonNullable<RegistrySecret["metadata"]>): str
   if (!Object.values(labels).every((value) => value === "" || NAME.test(value))) {
     return "the value of a label is not at most 63 letters, digits, '-', '_' and '.'";
   }
+  const isComplete = (owner: unknown): boolean => isRecord(owner) && OWNER_FIELDS.every((field) => owner[field]);
+  if (![ownerReferences].flat().every(isComplete)) return `an owner reference lacks one of ${OWNER_FIELDS.join(", ")}`;
   const hasNames = Object.keys(annotations).every((key) => isQualifiedName(key.toLowerCase()));
   if (!hasNames) return "the key of an annotation is not a valid name";
   const size = Buffer.byteLength(Object.entries(annotations).flat().join(""));
