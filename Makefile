@@ -43,7 +43,7 @@ bench: build ## Measure speed and memory against their targets (ARGS="catalogue 
 checks: build ## Rewrite fixtures/checks.json from the last run (ARGS="--report DIR")
 	$(BIN)/tsx hack/checks.ts $(ARGS)
 
-docs: build ## Rewrite docs/scenarios.md, docs/surface.md and schemas/
+docs: build ## Rewrite the generated docs, fixtures/baselines/ and schemas/
 	$(BIN)/tsx hack/docs.ts
 	$(BIN)/tsx hack/schemas.ts
 

@@ -6,8 +6,10 @@ import { readCatalogue } from "../src/run/catalogue.ts";
 import { readMutants } from "../src/subjects/mutant.ts";
 import { packagePath } from "../src/util/package-root.ts";
 import { readSurfaces, surfaceGaps, surfacePage } from "./surface.ts";
+import { defectProblems, readRuns, upstreamFiles } from "./upstream.ts";
 
-// Writes docs/scenarios.md and docs/surface.md from the suites. With --check it only says whether they are current.
+// Writes docs/scenarios.md and docs/surface.md from the suites, and what upstream.ts makes from fixtures/defects.
+// With --check it only says whether they are current.
 
 const catalogue = await readCatalogue(process.env);
 const mutants = await readMutants();
@@ -48,11 +50,18 @@ scenario that it replaces still selects it.
 ${sections.join("\n")}`;
 
 const surfaces = await readSurfaces();
-const problems = surfaceGaps(surfaces, catalogue);
-for (const [name, text] of Object.entries({ "scenarios.md": page, "surface.md": surfacePage(surfaces, catalogue) })) {
-  const file = packagePath("docs", name);
+const runs = await readRuns();
+const ids = catalogue.map(({ id }) => id);
+const problems = [...surfaceGaps(surfaces, catalogue), ...defectProblems(runs, ids)];
+const files = {
+  "docs/scenarios.md": page,
+  "docs/surface.md": surfacePage(surfaces, catalogue),
+  ...(await upstreamFiles(runs)),
+};
+for (const [name, text] of Object.entries(files)) {
+  const file = packagePath(name);
   if (!argv.check) await writeFile(file, text);
-  else if (text !== (await readFile(file, "utf8"))) problems.push(`docs/${name} is stale. Run \`make docs\`.`);
+  else if (text !== (await readFile(file, "utf8"))) problems.push(`${name} is stale. Run \`make docs\`.`);
 }
 for (const problem of problems) console.error(problem);
 if (problems.length > 0) process.exitCode = 1;

@@ -2,12 +2,12 @@
 
 import { groupBy } from "es-toolkit";
 import type { Owner } from "../contract/failure.ts";
-import { cut, plural, printable } from "../util/text.ts";
+import { plural, printable } from "../util/text.ts";
 import type { Defect } from "../verdict/defects.ts";
 import { isScenario } from "../verdict/failures.ts";
 import { someOf } from "./faults.ts";
 
-const LONGEST_TITLE = 110;
+const LONGEST_TITLE = 100;
 
 const SHORT_OWNERS: Partial<Record<Owner, string>> = { cli: "CLI", operatorCli: "operator's CLI" };
 
@@ -36,11 +36,15 @@ export function rowsOf(defects: Defect[]): string[] {
   const rows = defects.map((defect) => {
     // The id of a new one says that it is new.
     const marks = marksOf(defect).filter((mark) => mark !== "new");
-    const title = cut(printable(defect.title), LONGEST_TITLE) + (marks.length > 0 ? ` (${marks.join(", ")})` : "");
+    const title = startOf(printable(defect.title)) + (marks.length > 0 ? ` (${marks.join(", ")})` : "");
     return { cells: [defect.harm, ownerOf(defect), defect.id], title: title.replace(/\s+/g, " ") };
   });
   const widths = [0, 1, 2].map((column) => Math.max(...rows.map(({ cells }) => cells[column]?.length ?? 0)));
   return rows.map(({ cells, title }) => [...cells.map((cell, at) => cell.padEnd(widths[at] ?? 0)), title].join("  "));
+}
+
+function startOf(title: string): string {
+  return title.length > LONGEST_TITLE ? `${title.slice(0, LONGEST_TITLE - 1).replace(/\p{Cs}$/u, "")}…` : title;
 }
 
 /** Each check that it fails and each place that it violates. */

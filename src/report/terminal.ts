@@ -1,3 +1,4 @@
+import { sortBy } from "es-toolkit";
 import { shellCommand } from "../process/shell.ts";
 import { cut, defused, firstLine, plural, printable, type Style, styled } from "../util/text.ts";
 import type { Defect } from "../verdict/defects.ts";
@@ -84,7 +85,9 @@ function firstOf(lines: string[], most: number): string[] {
 
 function defectBlock(all: Defect[], listed: Defect[], most: number, paint: Paint): Block {
   if (all.length === 0) return [];
-  const shown = listed.slice(0, most);
+  // Known advice gives way first, so that a mild break of the contract keeps its row.
+  const kept = sortBy(listed, [({ known, advice }) => Number(known && advice)]).slice(0, most);
+  const shown = listed.filter((defect) => kept.includes(defect));
   const rows = rowsOf(shown).map((row, at) => `  ${shown[at]?.known ? row : paint("red", row)}`);
   const more = listed.length > most ? [`  and ${listed.length - most} more`] : [];
   return [paint("bold", `── ${tallyOf(all)}`), ...rows, ...more];

@@ -43,7 +43,7 @@ describe("a listed defect", () => {
         subject: "cli",
         known: true,
         gates: true,
-        scenarios: ["leaky", "format", "handover"],
+        scenarios: ["format", "handover", "leaky"],
       },
     ]);
   });

@@ -34,7 +34,7 @@ export interface Defect {
   /** It fails this run. */
   gates: boolean;
   scenarios: string[];
-  /** Those that are not excused first, and then the worst. */
+  /** Those that are not excused first, and then the most telling: as its file orders them, or else the worst. */
   symptoms: [Symptom, ...Symptom[]];
   listed?: ListedDefect | undefined;
 }
@@ -47,21 +47,23 @@ const ROLES: Record<ListedDefect["repository"], [SubjectRole, ...SubjectRole[]]>
 /** New ones first, then by harm. */
 export function defectsOf(report: Results, list: ListedDefect[]): Defect[] {
   const symptoms = symptomsOf(report);
-  const listedFor = finderOf(report, list);
+  const listingOf = finderOf(report, list);
   const violations = groupBy(
     symptoms.filter(({ item }) => !isScenario(item)),
     ({ scenario }) => `in ${scenario}`,
   );
   const placed = symptoms.map((symptom) => {
-    const listed = listedFor(symptom);
+    const { defect: listed, rank = 0 } = listingOf(symptom) ?? {};
     const id = listed?.id ?? idOf(evidenceOf(symptom, violations[`in ${symptom.scenario}`] ?? []));
-    return { id, listed, symptom };
+    return { id, listed, rank, symptom };
   });
   const defects = Object.entries(groupBy(placed, ({ id }) => id)).flatMap(([id, same]): Defect | [] => {
-    const [first, ...others] = sortBy(
-      same.map(({ symptom }) => symptom),
-      [({ excused }) => Number(excused), ({ harm }) => harms.indexOf(harm), ({ item }) => rankOfBasis(item)],
-    );
+    const [first, ...others] = sortBy(same, [
+      ({ symptom }) => Number(symptom.excused),
+      ({ rank }) => rank,
+      ({ symptom }) => harms.indexOf(symptom.harm),
+      ({ symptom }) => rankOfBasis(symptom.item),
+    ]).map(({ symptom }) => symptom);
     return first ? defectOf(report, id, [first, ...others], same[0]?.listed) : [];
   });
   return sortBy(defects, [
@@ -97,9 +99,12 @@ function failedChecksOf(item: ScenarioResult): Symptom[] {
   return uniqBy(symptoms, keyOf);
 }
 
-function finderOf(report: Results, list: ListedDefect[]): (symptom: Symptom) => ListedDefect | undefined {
+function finderOf(
+  report: Results,
+  list: ListedDefect[],
+): (symptom: Symptom) => { defect: ListedDefect; rank: number } | undefined {
   const successorOf = successorsIn(report.scenarios);
-  const signs = list.flatMap((defect) => defect.shows.map((sign) => ({ defect, sign })));
+  const signs = list.flatMap((defect) => defect.shows.map((sign, rank) => ({ defect, sign, rank })));
   const matches = (sign: Sign, { item, part, signature, scenario }: Symptom): boolean => {
     if (sign.signature !== signature) return false;
     if (isScenario(item)) return "check" in sign && sign.check === part && successorOf(sign.scenario) === item.id;
@@ -109,7 +114,7 @@ function finderOf(report: Results, list: ListedDefect[]): (symptom: Symptom) => 
   return (symptom) => {
     const found = signs.filter(({ defect, sign }) => matches(sign, symptom) && mayBeIn(defect, symptom, report));
     // Two defects may end in the same violation, each in its own scenarios.
-    return (found.find(({ sign }) => "seenIn" in sign && sign.seenIn.includes(symptom.scenario)) ?? found[0])?.defect;
+    return found.find(({ sign }) => "seenIn" in sign && sign.seenIn.includes(symptom.scenario)) ?? found[0];
   };
 }
 

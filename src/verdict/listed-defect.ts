@@ -31,7 +31,10 @@ export const listedDefectSchema = z
     seenWith: z.array(text).min(1),
     seenWithout: z.array(text).describe("The versions on which its checks ran and passed"),
     shownByFix: z.boolean().describe("Whether somebody has fixed it and seen its checks turn green"),
-    shows: z.array(z.union([failedCheck, violation])).min(1),
+    shows: z
+      .array(z.union([failedCheck, violation]))
+      .min(1)
+      .describe("The most telling first. A bug report is made from that one"),
   })
   .meta({ title: "func-conformance defect" });
 
