@@ -6,8 +6,8 @@
   operator: v0.3.2
   scenarios: every scenario that judges a subject
   counts:
-    passed: 179
-    failed: 114
+    passed: 181
+    failed: 112
     skipped: 30
   features:
     present: [cli:build, cli:event-extensions, cli:keda, cli:logs, cli:pull-secret, cli:raw, cli:remote-build, cli:sync, operator:annotations, operator:auto-update, operator:builds, operator:clone-directory, operator:history, operator:keda, operator:latest-middleware, operator:manifest, operator:process, operator:raw, operator:repository, operator:service-status, operator:ssh, operator:status-details, operator:stoppable, operator:subdirectory, operator:watch-namespace]
