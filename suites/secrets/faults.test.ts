@@ -68,7 +68,7 @@ scenario(
     fixtures.plant(password);
     return expectRefused(fixtures, {
       config: ({ host, account }) => ({ auths: { [host]: { auth: basicAuth({ ...account, password }) } } }),
-      fault: /refused|rejected|denied|unauthori[sz]ed|incorrect|wrong|invalid|401/i,
+      fault: /refused|rejected|denied|unauthori[sz]ed|incorrect|wrong|invalid|\b401\b/i,
     });
   },
 );
@@ -84,7 +84,7 @@ scenario(
   (fixtures) =>
     expectRefused(fixtures, {
       config: async (project) => ({ auths: { [project.host]: { auth: basicAuth(await project.addAccount("pull")) } } }),
-      fault: /refused|rejected|denied|unauthori[sz]ed|forbidden|permission|403/i,
+      fault: /refused|rejected|denied|unauthori[sz]ed|forbidden|permission|\b403\b/i,
     }),
 );
 
