@@ -12,3 +12,26 @@
   features:
     present: [cli:build, cli:event-extensions, cli:keda, cli:logs, cli:pull-secret, cli:raw, cli:remote-build, cli:sync, operator:annotations, operator:auto-update, operator:builds, operator:clone-directory, operator:history, operator:keda, operator:latest-middleware, operator:manifest, operator:process, operator:raw, operator:repository, operator:service-status, operator:ssh, operator:status-details, operator:stoppable, operator:subdirectory, operator:watch-namespace]
     lacking: []
+- id: op-0.2.1
+  baseline: func-operator-v0.2.1.yaml
+  func: 1.22.2
+  operator: v0.2.1
+  scenarios: selected scenarios that judge an operator
+  counts:
+    passed: 7
+    failed: 64
+    skipped: 10
+  features:
+    present: [cli:build, cli:keda, cli:raw, cli:remote-build, operator:auto-update, operator:builds, operator:cli-download, operator:clone-directory, operator:keda, operator:latest-middleware, operator:manifest, operator:process, operator:raw, operator:repository, operator:status-details, operator:stoppable, operator:subdirectory, operator:watch-namespace]
+    lacking: [cli:sync]
+- id: op-0.3.2
+  baseline: func-operator-v0.3.2.yaml
+  operator: v0.3.2
+  scenarios: selected scenarios that judge an operator
+  counts:
+    passed: 10
+    failed: 64
+    skipped: 1
+  features:
+    present: [cli:build, cli:event-extensions, cli:git-secret, cli:keda, cli:logs, cli:older-middleware, cli:pull-secret, cli:raw, cli:remote-build, cli:sync, operator:annotations, operator:auto-update, operator:builds, operator:cli-download, operator:clone-directory, operator:history, operator:keda, operator:latest-middleware, operator:manifest, operator:older-middleware, operator:process, operator:raw, operator:repository, operator:service-status, operator:ssh, operator:status-details, operator:stoppable, operator:subdirectory, operator:watch-namespace]
+    lacking: []
