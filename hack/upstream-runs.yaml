@@ -12,6 +12,17 @@
   features:
     present: [cli:build, cli:event-extensions, cli:keda, cli:logs, cli:pull-secret, cli:raw, cli:remote-build, cli:sync, operator:annotations, operator:auto-update, operator:builds, operator:clone-directory, operator:history, operator:keda, operator:latest-middleware, operator:manifest, operator:process, operator:raw, operator:repository, operator:service-status, operator:ssh, operator:status-details, operator:stoppable, operator:subdirectory, operator:watch-namespace]
     lacking: []
+- id: func-1.22.2
+  baseline: func-v1.22.2.yaml
+  func: 1.22.2
+  scenarios: selected scenarios that judge the CLI
+  counts:
+    passed: 5
+    failed: 54
+    skipped: 15
+  features:
+    present: [cli:build, cli:keda, cli:raw, cli:remote-build, operator:annotations, operator:auto-update, operator:builds, operator:cli-download, operator:clone-directory, operator:first-deploy, operator:global-credential, operator:history, operator:keda, operator:latest-middleware, operator:leader-election, operator:manifest, operator:older-middleware, operator:process, operator:raw, operator:repository, operator:revision, operator:service-status, operator:source, operator:ssh, operator:status-details, operator:stoppable, operator:subdirectory, operator:watch-namespace]
+    lacking: [cli:sync]
 - id: op-0.2.1
   baseline: func-operator-v0.2.1.yaml
   func: 1.22.2

@@ -7,7 +7,10 @@ const text = z.string().min(1);
 
 const evidence = {
   signature: text.describe("As report.json gives it"),
-  runs: z.array(text).min(1).describe("The runs that showed it. Each has a baseline, which lists it"),
+  runs: z
+    .array(text)
+    .min(1)
+    .describe("The runs whose baselines list it: those that showed it, and for a race also those that may"),
   intermittent: z.literal(true).optional().describe("It comes and goes"),
 };
 
