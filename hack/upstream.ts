@@ -118,7 +118,7 @@ function runTable(runs: Run[]): string {
     const subjects = `[${subjectsOf(run)}](../${baselinePath(run)})`;
     return [subjects, run.scenarios, passed, failed, skipped, defects.length];
   });
-  return table(["Subjects, and their baseline", "Run in", "Passed", "Failed", "Skipped", "Defects"], rows);
+  return table(["Baseline", "Run in", "Passed", "Failed", "Skipped", "Defects in it"], rows);
 }
 
 function defectTables(): string {
