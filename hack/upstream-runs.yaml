@@ -10,7 +10,34 @@
     failed: 112
     skipped: 30
   features:
-    present: [cli:build, cli:event-extensions, cli:keda, cli:logs, cli:pull-secret, cli:raw, cli:remote-build, cli:sync, operator:annotations, operator:auto-update, operator:builds, operator:clone-directory, operator:history, operator:keda, operator:latest-middleware, operator:manifest, operator:process, operator:raw, operator:repository, operator:service-status, operator:ssh, operator:status-details, operator:stoppable, operator:subdirectory, operator:watch-namespace]
+    present:
+      [
+        cli:build,
+        cli:event-extensions,
+        cli:keda,
+        cli:logs,
+        cli:pull-secret,
+        cli:raw,
+        cli:remote-build,
+        cli:sync,
+        operator:annotations,
+        operator:auto-update,
+        operator:builds,
+        operator:clone-directory,
+        operator:history,
+        operator:keda,
+        operator:latest-middleware,
+        operator:manifest,
+        operator:process,
+        operator:raw,
+        operator:repository,
+        operator:service-status,
+        operator:ssh,
+        operator:status-details,
+        operator:stoppable,
+        operator:subdirectory,
+        operator:watch-namespace,
+      ]
     lacking: []
 - id: func-1.22.2
   baseline: func-v1.22.2.yaml
@@ -21,7 +48,37 @@
     failed: 54
     skipped: 15
   features:
-    present: [cli:build, cli:keda, cli:raw, cli:remote-build, operator:annotations, operator:auto-update, operator:builds, operator:cli-download, operator:clone-directory, operator:first-deploy, operator:global-credential, operator:history, operator:keda, operator:latest-middleware, operator:leader-election, operator:manifest, operator:older-middleware, operator:process, operator:raw, operator:repository, operator:revision, operator:service-status, operator:source, operator:ssh, operator:status-details, operator:stoppable, operator:subdirectory, operator:watch-namespace]
+    present:
+      [
+        cli:build,
+        cli:keda,
+        cli:raw,
+        cli:remote-build,
+        operator:annotations,
+        operator:auto-update,
+        operator:builds,
+        operator:cli-download,
+        operator:clone-directory,
+        operator:first-deploy,
+        operator:global-credential,
+        operator:history,
+        operator:keda,
+        operator:latest-middleware,
+        operator:leader-election,
+        operator:manifest,
+        operator:older-middleware,
+        operator:process,
+        operator:raw,
+        operator:repository,
+        operator:revision,
+        operator:service-status,
+        operator:source,
+        operator:ssh,
+        operator:status-details,
+        operator:stoppable,
+        operator:subdirectory,
+        operator:watch-namespace,
+      ]
     lacking: [cli:sync]
 - id: op-0.2.1
   baseline: func-operator-v0.2.1.yaml
@@ -33,7 +90,27 @@
     failed: 64
     skipped: 10
   features:
-    present: [cli:build, cli:keda, cli:raw, cli:remote-build, operator:auto-update, operator:builds, operator:cli-download, operator:clone-directory, operator:keda, operator:latest-middleware, operator:manifest, operator:process, operator:raw, operator:repository, operator:status-details, operator:stoppable, operator:subdirectory, operator:watch-namespace]
+    present:
+      [
+        cli:build,
+        cli:keda,
+        cli:raw,
+        cli:remote-build,
+        operator:auto-update,
+        operator:builds,
+        operator:cli-download,
+        operator:clone-directory,
+        operator:keda,
+        operator:latest-middleware,
+        operator:manifest,
+        operator:process,
+        operator:raw,
+        operator:repository,
+        operator:status-details,
+        operator:stoppable,
+        operator:subdirectory,
+        operator:watch-namespace,
+      ]
     lacking: [cli:sync]
 - id: op-0.3.2
   baseline: func-operator-v0.3.2.yaml
@@ -44,5 +121,36 @@
     failed: 64
     skipped: 1
   features:
-    present: [cli:build, cli:event-extensions, cli:git-secret, cli:keda, cli:logs, cli:older-middleware, cli:pull-secret, cli:raw, cli:remote-build, cli:sync, operator:annotations, operator:auto-update, operator:builds, operator:cli-download, operator:clone-directory, operator:history, operator:keda, operator:latest-middleware, operator:manifest, operator:older-middleware, operator:process, operator:raw, operator:repository, operator:service-status, operator:ssh, operator:status-details, operator:stoppable, operator:subdirectory, operator:watch-namespace]
+    present:
+      [
+        cli:build,
+        cli:event-extensions,
+        cli:git-secret,
+        cli:keda,
+        cli:logs,
+        cli:older-middleware,
+        cli:pull-secret,
+        cli:raw,
+        cli:remote-build,
+        cli:sync,
+        operator:annotations,
+        operator:auto-update,
+        operator:builds,
+        operator:cli-download,
+        operator:clone-directory,
+        operator:history,
+        operator:keda,
+        operator:latest-middleware,
+        operator:manifest,
+        operator:older-middleware,
+        operator:process,
+        operator:raw,
+        operator:repository,
+        operator:service-status,
+        operator:ssh,
+        operator:status-details,
+        operator:stoppable,
+        operator:subdirectory,
+        operator:watch-namespace,
+      ]
     lacking: []

@@ -18,7 +18,7 @@ export async function askLatestMiddleware(run: RunContext, daemon: DaemonClient)
     const { status } = await resource.until("name a middleware", (seen) => seen.status?.middleware?.available);
     latest = status?.middleware?.available;
   };
-  using connection = connect(run, daemon);
+  await using connection = connect(run, daemon);
   await attempt(PROBE, body, connection);
   return latest;
 }

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { KubeConfig } from "@kubernetes/client-node";
 import type { DaemonClient } from "../../daemon/client.ts";
 import type { EnvironmentInfo } from "../../environments/environment.ts";
@@ -28,12 +29,15 @@ export interface Connection {
   follower: Follower;
 }
 
-export function connect(run: RunContext, daemon: DaemonClient): Connection & Disposable {
+export function connect(run: RunContext, daemon: DaemonClient): Connection & AsyncDisposable {
   const kube = new KubeClient(libraryConfig(readKubeconfig(run.environment.kubeconfig)));
   const follower = new Follower(kube, run.environment);
-  const close = (): void => {
+  const close = async (): Promise<void> => {
     follower[Symbol.dispose]();
     kube[Symbol.dispose]();
+    // Node 20 aborts the whole process if vitest ends a worker while its cut watches are still emitting their errors.
+    await setImmediate();
+    await setImmediate();
   };
-  return { run, daemon, kube, follower, [Symbol.dispose]: close };
+  return { run, daemon, kube, follower, [Symbol.asyncDispose]: close };
 }

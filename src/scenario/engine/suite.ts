@@ -46,7 +46,7 @@ const test = plainTest.extend<{ connection: Connection | { down: WireError } }>(
       const run = inject("funcConformance");
       if (!run) throw new Error('scenarios need an environment: add "func-conformance/setup" to globalSetup');
       using daemon = await DaemonClient.connect(run.daemon);
-      using connection = connect(run, daemon);
+      await using connection = connect(run, daemon);
       await use(connection);
     },
     { scope: "worker" },
