@@ -16,6 +16,7 @@ import {
 
 /** Upstream's label on all that belongs to one function. */
 export const FUNCTION_NAME_LABEL = "function.knative.dev/name";
+export const RUNTIME_LABEL = "function.knative.dev/runtime";
 
 export interface WorkloadIntent {
   ref: ObjectRef;
@@ -123,7 +124,7 @@ type Marks = Record<"labels" | "annotations", Record<string, string>>;
 
 function marksOf(deployer: string, { name }: ObjectRef, runtime: string): Marks {
   return {
-    labels: { "boson.dev/function": "true", [FUNCTION_NAME_LABEL]: name, "function.knative.dev/runtime": runtime },
+    labels: { "boson.dev/function": "true", [FUNCTION_NAME_LABEL]: name, [RUNTIME_LABEL]: runtime },
     annotations: { "function.knative.dev/deployer": deployer },
   };
 }

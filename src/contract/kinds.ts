@@ -9,6 +9,7 @@ import {
   serviceAccounts,
   volumeClaims,
 } from "../kube/core.ts";
+import { triggers } from "../kube/eventing.ts";
 import { httpScaledObjects } from "../kube/keda.ts";
 import { knativeServices } from "../kube/knative.ts";
 import { coreServices } from "../kube/network.ts";
@@ -19,7 +20,7 @@ import { functions } from "./function-api.ts";
 export interface FollowedKind {
   resource: Resource;
   /** The feature without which an environment does not serve it. */
-  needs?: "env:deployments" | "env:keda";
+  needs?: "env:deployments" | "env:keda" | "env:eventing";
   /** It is made for one function, and goes when that is removed. */
   ofFunction?: boolean;
   /** It keeps processes running, so it is deleted as soon as its scenario ends. */
@@ -37,6 +38,7 @@ export const followedKinds: FollowedKind[] = [
   { resource: deployments, needs: "env:deployments" },
   { resource: coreServices, needs: "env:deployments" },
   { resource: httpScaledObjects, needs: "env:keda" },
+  { resource: triggers, needs: "env:eventing" },
   { resource: pods },
   { resource: configMaps },
   { resource: serviceAccounts },

@@ -58,6 +58,7 @@ export async function followAuditLog(dir: string, observe: (request: ApiRequest)
 interface AuditEvent {
   stage: string;
   verb: string;
+  requestURI?: string;
   requestReceivedTimestamp: string;
   user: { username: string };
   objectRef?: { apiGroup?: string; resource?: string; subresource?: string; namespace?: string; name?: string };
@@ -86,6 +87,13 @@ function parseAuditLine(line: string): ApiRequest[] {
       ...(name ? { name } : {}),
       status: event.responseStatus?.code ?? 0,
       ...(event.requestObject ? { body: event.requestObject } : {}),
+      ...(fillsCache(event) ? { fillsCache: true } : {}),
     },
   ];
+}
+
+function fillsCache({ verb, requestURI = "", responseStatus }: AuditEvent): boolean {
+  if (responseStatus?.code === 403) return false;
+  const isWhole = !/[?&](label|field)Selector=[^&]/.test(requestURI);
+  return isWhole && (verb === "watch" || (verb === "list" && /[?&]resourceVersion=/.test(requestURI)));
 }

@@ -34,6 +34,7 @@ export const environmentFeatures = {
   "env:builders": "buildah, an s2i builder image and a buildpacks builder, or stand-ins for them",
   "env:deployments": "a cluster where the run may create Deployments and Services, and their controllers run",
   "env:keda": "KEDA with its HTTP add-on, or a stand-in for them",
+  "env:eventing": "Knative Eventing with a default class of Broker, or a stand-in for it",
   "env:direct-url": "functions that any program on this machine reaches at their own URL",
   "env:registry-gateway": "a registry whose accounts, log and faults the run controls",
   "env:registry-hosts": "extra registry hosts that the whole cluster can reach",
@@ -85,6 +86,8 @@ export interface ProgramImage {
   names: [string, ...string[]];
   /** Pods that ask for one of these get the image, whatever the tag. */
   repositories: string[];
+  /** Further variables for one container in this namespace. Paths in them are the machine's. */
+  envIn?: ((namespace: string) => Record<string, string>) | undefined;
 }
 
 /** A running cluster with a registry and a git server. Disposal removes all that it made, and nothing else. */
@@ -102,6 +105,8 @@ export interface Environment extends AsyncDisposable {
   restartApiServer?(): Promise<void>;
   /** Present on embedded. From now on, the node has this image in place of the one that it was given before. */
   provideProgram?(image: ProgramImage | undefined): Promise<void>;
+  /** Present on embedded. From now on, containers find the programs of this directory before the machine's others. */
+  provideToolchains?(bin: string): Promise<void>;
   /** Present where operators run as pods. Makes an image available on every node, or says why it is not. */
   provideImage?(image: string, signal: AbortSignal): Promise<void>;
 }

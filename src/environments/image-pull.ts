@@ -173,10 +173,10 @@ function isRolledOut(deployment: Deployment | undefined): boolean {
   return [replicas, updatedReplicas, availableReplicas].every((count) => count === (deployment.spec.replicas ?? 1));
 }
 
-function containersOf(spec: Pod["spec"]): V1Container[] {
+export function containersOf(spec: Pod["spec"]): V1Container[] {
   return [...(spec.initContainers ?? []), ...spec.containers];
 }
 
-function statusesOf({ status }: Pod): ContainerStatus[] {
+export function statusesOf({ status }: Pod): ContainerStatus[] {
   return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
 }

@@ -149,6 +149,8 @@ export interface ApiRequest extends Observed {
   body?: unknown;
   /** Set where the scenario's proxy made up the answer. */
   fault?: string;
+  /** A list or watch of a whole kind, as an informer makes it. Only the daemon sees this. */
+  fillsCache?: boolean;
 }
 
 /** Output of a container, where the environment sees it. */

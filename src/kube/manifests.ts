@@ -64,7 +64,8 @@ export async function applyManifests(kube: KubeClient, manifests: Manifest[], si
   await Promise.all(
     manifests.filter(goesFirst).map(async (manifest) => {
       await apply(manifest);
-      if (isCrd(manifest)) await served(kube, manifest.metadata.name, signal);
+      // Each has a signal of its own, since Node warns of an eleventh listener on one.
+      if (isCrd(manifest)) await served(kube, manifest.metadata.name, AbortSignal.any([signal]));
     }),
   );
   for (const manifest of manifests.filter((other) => !goesFirst(other))) await apply(manifest);

@@ -110,6 +110,20 @@ export async function pushImage(
   return push(client, name, { bytes, digest: digestOf(bytes), mediaType: mediaTypes.manifest }, [...layers, config]);
 }
 
+/** Copies one manifest and its blobs byte for byte, whether or not they make an image. Resolves with the pinned copy. */
+export async function copyManifest(
+  from: { client: RegistryClient; name: string },
+  to: { client: RegistryClient; name: string },
+): Promise<string> {
+  const source = parseImageReference(from.name);
+  const manifest = await from.client.getManifest(source);
+  const { config, layers = [] } = parseObject<ImageManifest>(manifest.bytes);
+  const parts = [config, ...layers];
+  if (!areDescriptors(parts)) throw new RegistryError("content", source.host, `${from.name} is not a single manifest`);
+  const blobs = parts.map((part) => ({ ...part, open: () => from.client.openBlob(source, part) }));
+  return (await push(to.client, to.name, manifest, blobs)).pinned;
+}
+
 async function push(
   client: RegistryClient,
   name: string | ImageReference,

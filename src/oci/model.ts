@@ -50,6 +50,8 @@ export interface RunConfig {
   User?: string;
   Labels?: Record<string, string> | null;
   ExposedPorts?: Record<string, object> | null;
+  Volumes?: Record<string, object> | null;
+  StopSignal?: string | undefined;
 }
 
 export interface ImageConfig extends Platform {

@@ -29,6 +29,8 @@ export interface RunningProcess extends AsyncDisposable {
   tail(): string;
   /** Signals the process and all that it started, as a terminal does. */
   kill(signal: NodeJS.Signals): void;
+  /** Signals the process alone. */
+  killLeader(signal: NodeJS.Signals): void;
   /** Sends SIGTERM, and SIGKILL after the grace period. */
   stop(graceMs?: number): Promise<Exit>;
 }
@@ -113,6 +115,7 @@ export function startProcess(file: string, args: readonly string[], options: Pro
     pid: child.pid,
     tail: () => tail,
     kill,
+    killLeader: (signal) => void child.kill(signal),
     stop,
     [Symbol.asyncDispose]: async () => void (await stop()),
   };

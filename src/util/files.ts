@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { dirname, join, relative } from "node:path";
 import * as z from "zod";
 import { UsageError } from "./errors.ts";
 import { cut, printable } from "./text.ts";
@@ -40,4 +41,12 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown, file: string, 
     return `\n  ${cut(printable(`${z.core.toDotPath(path) || "top level"}: ${message}`), 300)}`;
   });
   throw new UsageError(`${file} is not ${what}:${faults.join("")}`);
+}
+
+/** Every file below a directory, by its relative path, with its text. */
+export function textFilesIn(root: string): [string, string][] {
+  return readdirSync(root, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name))
+    .map((file) => [relative(root, file), readFileSync(file, "utf8")]);
 }

@@ -53,6 +53,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     git,
     failure: Promise.race([plane.failure, standIns.failure]),
     provideProgram: standIns.provideProgram,
+    provideToolchains: standIns.provideToolchains,
     flush: () => plane.flush().then(standIns.flush),
     restartApiServer: plane.restartApiServer,
     [Symbol.asyncDispose]: async () => running.disposeAsync(),
@@ -103,6 +104,7 @@ function describe(
     features: [
       ...(missing ? [] : managed),
       "env:builders",
+      "env:eventing",
       "env:audit-log",
       "env:api-restart",
       "env:direct-url",

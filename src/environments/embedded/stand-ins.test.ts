@@ -244,7 +244,7 @@ test.each<[string, Step, string[]]>([
   [
     "limits",
     { script: "true", env: [{ name: "CPU", valueFrom: { resourceFieldRef: { resource: "limits.cpu" } } }] },
-    ["the kubelet: resourceFieldRef"],
+    ["the kubelet: a Pod's spec.containers.env.valueFrom.resourceFieldRef"],
   ],
   ["own-program", { command: ["/tmp/absent"] }, []],
   ["own-words", { script: "echo 'the stand-in for buildah does not support this; use --env kind'; exit 1" }, []],

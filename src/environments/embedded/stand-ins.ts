@@ -1,8 +1,11 @@
 import { once } from "node:events";
+import { rm, symlink } from "node:fs/promises";
 import { createServer } from "node:http";
+import { delimiter, join } from "node:path";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { KubeClient } from "../../kube/client.ts";
 import { deployments } from "../../kube/core.ts";
+import { brokers, triggers } from "../../kube/eventing.ts";
 import { httpScaledObjects, KEDA_INTERCEPTOR } from "../../kube/keda.ts";
 import { configurations, knativeServices, revisions, routes } from "../../kube/knative.ts";
 import type { Manifest } from "../../kube/manifests.ts";
@@ -15,6 +18,9 @@ import { builderStandIns } from "./builders/catalogue.ts";
 import { admissionServer, registerWebhooks, type Tls } from "./controllers/admission.ts";
 import { Cluster } from "./controllers/cluster.ts";
 import { openCrd } from "./controllers/crd.ts";
+import { EVENTING, eventingAdmissions } from "./eventing/admission.ts";
+import { BrokerIngress } from "./eventing/broker.ts";
+import { BROKER_HOST, controlEventing } from "./eventing/controllers.ts";
 import { interceptor } from "./keda/interceptor.ts";
 import { controlScaledObjects } from "./keda/scaler.ts";
 import { scaledObjectSpec } from "./keda/schema.ts";
@@ -40,6 +46,7 @@ export const standInNames = [
   "Tekton's git-clone StepAction",
   ...builderStandIns,
   "Knative Serving",
+  EVENTING,
   "KEDA and its HTTP add-on",
   "the cluster's DNS and kube-proxy",
   "the kubelet and container runtime",
@@ -57,6 +64,8 @@ export const standInCrds: Manifest[] = [
   openCrd(configurations, { shortNames: ["config", "cfg"], condition: "Ready" }),
   openCrd(routes, { shortNames: ["rt"], condition: "Ready", columns: { URL: ".status.url" } }),
   openCrd(revisions, { shortNames: ["rev"], condition: "Ready" }),
+  openCrd(brokers, { condition: "Ready", columns: { URL: ".status.address.url" } }),
+  openCrd(triggers, { condition: "Ready", columns: { Broker: ".spec.broker" } }),
   openCrd(httpScaledObjects, { shortNames: ["httpso"], condition: "Ready", spec: scaledObjectSpec }),
 ];
 
@@ -80,13 +89,16 @@ export interface StandIns extends AsyncDisposable {
   /** Resolves with the cause if one of their servers dies. Never rejects. */
   readonly failure: Promise<Error>;
   provideProgram(image: ProgramImage | undefined): Promise<void>;
+  provideToolchains(bin: string): Promise<void>;
   /** Observes all refusals so far. */
   flush(): void;
 }
 
-/** Starts a node that runs containers as plain processes, and Tekton, Knative Serving and KEDA on top of it. */
+/** Starts a node that runs containers as plain processes, and Tekton, Knative and KEDA on top of it. */
 export async function startStandIns(options: StandInOptions): Promise<StandIns> {
-  const { kube, dir, env, tls, observe, signal } = options;
+  const { kube, dir, tls, observe, signal } = options;
+  const toolchains = join(dir, "toolchains");
+  const env = { ...options.env, PATH: [toolchains, options.env.PATH ?? "/usr/bin:/bin"].join(delimiter) };
   await using owned = new AsyncDisposableStack();
   // The controllers stop first, so that none starts anything while the rest is being removed.
   const parts = owned.use(new AsyncDisposableStack());
@@ -113,20 +125,24 @@ export async function startStandIns(options: StandInOptions): Promise<StandIns> 
   network.on("request", (incoming, response) => services.serve(incoming, response));
   const intercept = interceptor(cluster, services, controlScaledObjects(cluster));
   services.standIns.set(`${KEDA_INTERCEPTOR.host}:${KEDA_INTERCEPTOR.port}`, intercept);
+  controlEventing(cluster);
+  services.standIns.set(`${BROKER_HOST}:80`, parts.use(new BrokerIngress(cluster, servicesPort)).serve);
 
   const logs = logServer(tls, kubelet, cluster);
-  const webhooks = admissionServer(tls, [...tektonAdmissions, ...knativeAdmissions], cluster);
+  const webhooks = admissionServer(tls, [...tektonAdmissions, ...knativeAdmissions, ...eventingAdmissions], cluster);
   await kubelet.register(parts.use(await listen(logs)).port);
   const { port } = parts.use(await listen(webhooks));
   const byName = {
     "validation.webhook.pipeline.tekton.dev": tektonAdmissions,
     "validation.webhook.serving.knative.dev": knativeAdmissions,
+    "validation.webhook.eventing.knative.dev": eventingAdmissions,
   };
   await Promise.all([cluster.synced(), registerWebhooks(kube, { port, ca: tls.ca }, byName, signal)]);
 
   const running = owned.move();
   return {
     provideProgram: (image) => kubelet.images.standIns.provide(image),
+    provideToolchains: (bin) => rm(toolchains, { force: true }).then(() => symlink(bin, toolchains)),
     flush: () => kubelet.flush(),
     failure: Promise.race([logs, webhooks, network].map((server) => once(server, "error"))).then(([error]) => error),
     [Symbol.asyncDispose]: () => running.disposeAsync(),

@@ -15,7 +15,7 @@ import { preflight } from "../preflight/preflight.ts";
 import { type RunningGitService, startGitService } from "../services/index.ts";
 import { createSystemProject } from "../system-project.ts";
 import { diagnoseTool, ensureTools, machinePlatform } from "../tools/index.ts";
-import { checkRequirements, deployerObstacles } from "./requirements.ts";
+import { checkRequirements, type Obstacles, optionalObstacles } from "./requirements.ts";
 import { addressBeside, userGit, userRegistry } from "./services.ts";
 import { type ExistingSettings, readSettings } from "./settings.ts";
 
@@ -52,7 +52,7 @@ export async function start(options: StartOptions): Promise<Environment> {
   const unchecked: EnvironmentInfo = {
     kind: "existing",
     name: options.name,
-    ...featuresOf(settings, await deployerObstacles(kube, signal)),
+    ...featuresOf(settings, await optionalObstacles(kube, signal)),
     versions,
     standIns: [],
     kubeconfig,
@@ -158,7 +158,7 @@ function withUrl(git: RunningGitService): { git: RunningGitService; gitUrl: stri
 
 function featuresOf(
   { disposable, gitServer, gitPort }: ExistingSettings,
-  deployers: { raw: string; keda: string },
+  obstacles: Obstacles,
 ): Pick<EnvironmentInfo, "features" | "whyMissing"> {
   const features: EnvironmentFeature[] = ["env:garbage-collection", "env:any-image", "env:builders"];
   const whyMissing: EnvironmentInfo["whyMissing"] = {};
@@ -168,8 +168,9 @@ function featuresOf(
   };
   const foreignGit = gitServer && "FUNC_CONFORMANCE_GIT_URL names a server that is not the run's";
   offer("env:cluster-admin", !disposable && "set FUNC_CONFORMANCE_DISPOSABLE=true to allow that on this cluster");
-  offer("env:deployments", deployers.raw);
-  offer("env:keda", deployers.keda);
+  offer("env:deployments", obstacles.raw);
+  offer("env:keda", obstacles.keda);
+  offer("env:eventing", obstacles.eventing);
   offer("env:git-gateway", foreignGit);
   offer("env:git-ssh", foreignGit ?? (gitPort !== undefined && "FUNC_CONFORMANCE_GIT_PORT allows only one port"));
   return { features, whyMissing };

@@ -1,5 +1,7 @@
 import type { KubeClient } from "../../kube/client.ts";
+import { triggers } from "../../kube/eventing.ts";
 import { httpScaledObjects } from "../../kube/keda.ts";
+import type { Resource } from "../../kube/objects.ts";
 
 const APIS = {
   "tekton.dev/v1": "Tekton Pipelines",
@@ -43,15 +45,24 @@ const DEPLOYMENT_RIGHTS: Rights = [
   ["discovery.k8s.io", ["endpointslices"], READ],
 ];
 const KEDA_RIGHTS: Rights = [["http.keda.sh", ["httpscaledobjects"], WRITE]];
+const EVENTING_RIGHTS: Rights = [["eventing.knative.dev", ["brokers", "triggers"], WRITE]];
 
-/** Why the scenarios of each of those deployers cannot run, or "" if they can. */
-export async function deployerObstacles(kube: KubeClient, signal: AbortSignal): Promise<{ raw: string; keda: string }> {
+/** Why the scenarios of each of those deployers, and those of events, cannot run, or "" if they can. */
+export async function optionalObstacles(kube: KubeClient, signal: AbortSignal): Promise<Obstacles> {
+  const served = await servedApis(kube, signal);
   const raw = await missingRights(kube, DEPLOYMENT_RIGHTS, signal);
-  const keda = (await servedApis(kube, signal)).includes(httpScaledObjects.apiVersion)
-    ? [...raw, ...(await missingRights(kube, KEDA_RIGHTS, signal))]
-    : [`${httpScaledObjects.apiVersion} is not installed`];
-  return { raw: raw.join("; "), keda: keda.join("; ") };
+  const ofAddOn = async ({ apiVersion }: Resource, rights: Rights, others: string[] = []): Promise<string> =>
+    served.includes(apiVersion)
+      ? [...others, ...(await missingRights(kube, rights, signal))].join("; ")
+      : `${apiVersion} is not installed`;
+  return {
+    raw: raw.join("; "),
+    keda: await ofAddOn(httpScaledObjects, KEDA_RIGHTS, raw),
+    eventing: await ofAddOn(triggers, EVENTING_RIGHTS),
+  };
 }
+
+export type Obstacles = Record<"raw" | "keda" | "eventing", string>;
 
 /** Throws one error with all that the cluster or the user's rights lack. Changes nothing. */
 export async function checkRequirements(kube: KubeClient, context: string, signal: AbortSignal): Promise<void> {

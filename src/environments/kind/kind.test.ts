@@ -102,12 +102,16 @@ test("the chosen releases are downloaded once, and an error page is not kept", a
   };
   const load = () => loadReleases(readSettings(env), { env, cacheDir: join(dir, "cache") });
   await expect(load()).rejects.toThrow("document 1");
-  await expect.poll(() => requested).toHaveLength(4);
+  await expect.poll(() => requested).toHaveLength(8);
   page = "";
   const first = await load();
-  expect([first.length, await load()]).toEqual([4, first]);
-  expect(requested.slice(4).sort()).toEqual([
+  expect([first.length, await load()]).toEqual([8, first]);
+  expect(requested.slice(8).sort()).toEqual([
+    "knative-v1.21.0/eventing-core.yaml",
+    "knative-v1.21.0/eventing-crds.yaml",
+    "knative-v1.21.0/in-memory-channel.yaml",
     "knative-v1.21.0/kourier.yaml",
+    "knative-v1.21.0/mt-channel-broker.yaml",
     "knative-v1.21.3/serving-core.yaml",
     "knative-v1.21.3/serving-crds.yaml",
     "v1.15.0/release.yaml",

@@ -16,6 +16,7 @@ import { inMirror } from "../settings.ts";
 import { sideBySide } from "../steps.ts";
 import { gatewayFeatures } from "../system-project.ts";
 import { diagnoseTool, ensureTools } from "../tools/tools.ts";
+import { mirrorBundles } from "./bundle-mirror.ts";
 import { createCluster } from "./cluster.ts";
 import { type Engine, engineHas, engineImage, findEngine, shareEngine, watchContainers } from "./engine.ts";
 import { connectGateways, type KindContext, startGateways } from "./gateways.ts";
@@ -30,7 +31,7 @@ import {
 import { provideImage } from "./images.ts";
 import { announceRegistry, prepareReleases, startReleases } from "./install.ts";
 import { startJanitor } from "./janitor.ts";
-import { configureReleases, knativeVersions, loadReleases } from "./releases.ts";
+import { configureReleases, hasEventing, knativeVersions, loadReleases } from "./releases.ts";
 import { type KindSettings, readSettings } from "./settings.ts";
 import { whyTooOld } from "./versions.ts";
 
@@ -93,7 +94,7 @@ export async function start(options: StartOptions): Promise<Environment> {
   if (tooOld) throw new UsageError(`FUNC_CONFORMANCE_NODE_IMAGE: ${tooOld}`);
   const nodes = (await kube.list(clusterNodes)).map(({ metadata }) => metadata.name);
   const containers = owned.use(watchContainers(engine, [...nodes, `${cluster}-registry`]));
-  const tunnel = await progress("Installing Tekton Pipelines, Knative Serving and Kourier", async () => {
+  const tunnel = await progress("Installing Tekton Pipelines, Knative and Kourier", async () => {
     const [tunnel] = await sideBySide(signal, [
       (signal) => connectGateways(context, gateways, { relayImage, nodes }, signal),
       (signal) => prepareReleases(kube, releases, signal),
@@ -102,6 +103,10 @@ export async function start(options: StartOptions): Promise<Environment> {
     await startReleases(kube, releases, signal);
     return tunnel;
   });
+
+  if (settings.mirror) {
+    owned.use(await mirrorBundles({ kube, mirror: settings.mirror, system, listen: gateways.pool.listen, env }));
+  }
 
   const unchecked: EnvironmentInfo = {
     kind: "kind",
@@ -113,9 +118,11 @@ export async function start(options: StartOptions): Promise<Environment> {
       "env:any-image",
       "env:builders",
       "env:deployments",
+      ...(hasEventing(releases) ? (["env:eventing"] as const) : []),
       ...gatewayFeatures,
     ],
     whyMissing: {
+      ...(hasEventing(releases) ? {} : { "env:eventing": "FUNC_CONFORMANCE_MANIFESTS_DIR lacks its manifests" }),
       "env:api-restart": "on kind a restart would disturb Tekton and Knative too; use --env embedded",
       "env:keda": "it is not installed on kind; use --env embedded",
     },

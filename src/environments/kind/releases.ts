@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { type Manifest, parseManifests } from "../../kube/manifests.ts";
 import { digestOf } from "../../oci/model.ts";
 import { messageOf, UsageError } from "../../util/errors.ts";
+import { PUBLIC_REGISTRIES } from "../settings.ts";
 import { inspect, keepText } from "../tools/cache.ts";
 import { type DownloadOptions, downloadText, mirrored } from "../tools/download.ts";
 import { INGRESS_NODE_PORT } from "./cluster.ts";
@@ -15,6 +16,11 @@ const LANDMARKS = {
   "Knative Serving": "Deployment knative-serving/controller",
   Kourier: "Service kourier-system/kourier",
 };
+
+/** Eventing's core, its channel and its Broker. A directory of manifests may go without them. */
+const EVENTING_LANDMARKS = ["eventing-controller", "imc-controller", "mt-broker-controller"].map(
+  (name) => `Deployment knative-eventing/${name}`,
+);
 
 const SIZE_LIMIT = 16 * 1024 * 1024;
 
@@ -29,7 +35,7 @@ export async function loadReleases(
         throw new UsageError(`FUNC_CONFORMANCE_MANIFESTS_DIR: ${messageOf(error)}`);
       })
     : (await Promise.all(urls.map((url) => readRelease(url, options)))).flat();
-  // serving-core.yaml repeats the CRDs.
+  // serving-core.yaml and eventing-core.yaml repeat the CRDs.
   return [...new Map(manifests.map((manifest) => [identify(manifest), manifest])).values()];
 }
 
@@ -50,11 +56,27 @@ export function configureReleases(manifests: Manifest[], domain: string): Manife
   return manifests.map((manifest) => edits[identify(manifest)]?.(manifest) ?? manifest);
 }
 
-/** The releases of Knative Serving and Kourier that these objects say they are of. */
+export function hasEventing(manifests: Manifest[]): boolean {
+  return EVENTING_LANDMARKS.every((object) => manifests.some((manifest) => identify(manifest) === object));
+}
+
+/** The releases of Knative and Kourier that these objects say they are of. */
 export function knativeVersions(manifests: Manifest[]): (string | undefined)[] {
   return manifests
-    .filter((manifest) => [LANDMARKS["Knative Serving"], LANDMARKS.Kourier].includes(identify(manifest)))
+    .filter((manifest) =>
+      [LANDMARKS["Knative Serving"], LANDMARKS.Kourier, ...EVENTING_LANDMARKS].includes(identify(manifest)),
+    )
     .map(({ metadata }) => metadata.labels?.["app.kubernetes.io/version"]);
+}
+
+/** The images that these objects name, in containers, arguments and settings. Tekton's shell for Windows is left out. */
+export function imagesIn(value: unknown, key = ""): string[] {
+  if (typeof value === "object" && value !== null) {
+    return Object.entries(value).flatMap(([name, part]) => imagesIn(part, name));
+  }
+  if (typeof value !== "string" || !/^[\w./-]+[:@][\w.:@-]+$/.test(value)) return [];
+  const host = value.split("/")[0] ?? "";
+  return host !== "mcr.microsoft.com" && (key === "image" || PUBLIC_REGISTRIES.includes(host)) ? [value] : [];
 }
 
 async function readRelease(url: string, options: DownloadOptions & { cacheDir: string }): Promise<Manifest[]> {

@@ -31,7 +31,10 @@ export function readSettings(env: Env): KindSettings {
   const manifestsDir = setting(env, "MANIFESTS_DIR", directory);
   const versions = readVersions(env, manifestsDir);
   const nodeImage = setting(env, "NODE_IMAGE", imageName) ?? NODE_IMAGE;
-  const why = whyTooOld(parseImageReference(nodeImage).tag, manifestsDir ? [] : [versions.knative, versions.kourier]);
+  const why = whyTooOld(
+    parseImageReference(nodeImage).tag,
+    manifestsDir ? [] : [versions.knative, versions.kourier, versions.eventing],
+  );
   // The tag of any other image than kind's own need not be a version of Kubernetes.
   if (why && nodeImage.includes("kindest/node:")) throw new UsageError(`FUNC_CONFORMANCE_NODE_IMAGE: ${why}`);
   return {
@@ -56,9 +59,10 @@ function readVersions(env: Env, manifestsDir: string | undefined): Versions {
       return releaseVersion(text);
     });
   const knative = version("KNATIVE") ?? DEFAULT_VERSIONS.knative;
-  // Kourier has each of Serving's minor releases, but not each patch.
-  const kourier = version("KOURIER") ?? knative.replace(/\d+$/, "0");
-  return { tekton: version("TEKTON") ?? DEFAULT_VERSIONS.tekton, knative, kourier };
+  // Kourier and Eventing have each of Serving's minor releases, but not each patch.
+  const minor = knative.replace(/\d+$/, "0");
+  const [kourier, eventing] = [version("KOURIER") ?? minor, version("EVENTING") ?? minor];
+  return { tekton: version("TEKTON") ?? DEFAULT_VERSIONS.tekton, knative, kourier, eventing };
 }
 
 function directory(path: string): string {

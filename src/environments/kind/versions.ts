@@ -5,6 +5,7 @@ export interface Versions {
   tekton: string;
   knative: string;
   kourier: string;
+  eventing: string;
 }
 
 export const DEFAULT_VERSIONS = { tekton: "1.15.0", knative: "1.23.0" };
@@ -25,16 +26,19 @@ export function releaseVersion(text: string): string {
   throw new Error(`expected a release such as 1.23.0, from 1.0.0 on, got "${text}"`);
 }
 
-export function releaseUrls({ tekton, knative, kourier }: Versions): string[] {
+export function releaseUrls({ tekton, knative, kourier, eventing }: Versions): string[] {
   return [
     `https://github.com/tektoncd/pipeline/releases/download/v${tekton}/release.yaml`,
     `https://github.com/knative/serving/releases/download/knative-v${knative}/serving-crds.yaml`,
     `https://github.com/knative/serving/releases/download/knative-v${knative}/serving-core.yaml`,
     `https://github.com/knative-extensions/net-kourier/releases/download/knative-v${kourier}/kourier.yaml`,
+    ...["eventing-crds", "eventing-core", "in-memory-channel", "mt-channel-broker"].map(
+      (name) => `https://github.com/knative/eventing/releases/download/knative-v${eventing}/${name}.yaml`,
+    ),
   ];
 }
 
-/** Why that Kubernetes cannot run those releases of Serving and Kourier. A version that cannot be read passes. */
+/** Why that Kubernetes cannot run those releases of Knative. A version that cannot be read passes. */
 export function whyTooOld(kubernetes: string | undefined, releases: (string | undefined)[]): string | undefined {
   const minorOf = (version = ""): number => Number(/^v?1\.(\d+)\b/.exec(version)?.[1]);
   const newest = Math.max(...releases.map(minorOf).filter(Number.isInteger));

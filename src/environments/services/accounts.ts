@@ -27,7 +27,9 @@ export class Accounts<Owner extends { name: string }> {
   readonly #byPassword = new Map<string, Issued<Owner>>();
 
   issue(owner: Owner, options: Partial<Pick<Issued<Owner>, "access" | "recorded" | "username">> = {}): Account {
-    const { access = "push", recorded = true, username = `${owner.name}-user${this.#byName.size + 1}` } = options;
+    // A subject's error may give a position in a login, which must not depend on how many scenarios ran before.
+    const number = String(this.#byName.size + 1).padStart(3, "0");
+    const { access = "push", recorded = true, username = `${owner.name}-user${number}` } = options;
     const password = randomBytes(18).toString("hex");
     const issued = { username, password, owner, access, recorded, revoked: false };
     if (username !== TOKEN) this.#byName.set(username, issued);

@@ -6,12 +6,10 @@ import { pinnedReference, type Repository } from "../../../oci/reference.ts";
 import { packagePath } from "../../../util/package-root.ts";
 import type { ProgramImage } from "../../environment.ts";
 import type { Image } from "../kubelet/layers.ts";
-import { CHOWN, quoted, SED } from "./scripts.ts";
+import { BASH_AS_SH, CHOWN, quoted, SED } from "./scripts.ts";
 
 /** What the report calls them. */
-export const builderStandIns = ["buildah", "the Node.js s2i builder image", "the buildpacks builder image"];
-
-const BASH_AS_SH = '#!/bin/sh\nexec bash --posix "$@"\n';
+export const builderStandIns = ["buildah", "the s2i builder images", "the buildpacks builder image"];
 
 /** Starts one of main.ts's programs, and tells it where its container's root is. */
 function program(name: string, path: string): Record<string, string> {
@@ -39,7 +37,7 @@ function programsOf(name: string): Record<string, string> | undefined {
 export class StandInImages {
   readonly #dir: string;
   readonly #written = new Map<string, Promise<Image>>();
-  #provided: { repositories: string[]; dir: string } | undefined;
+  #provided: (ProgramImage & { dir: string }) | undefined;
 
   constructor(dir: string) {
     this.#dir = dir;
@@ -57,19 +55,20 @@ export class StandInImages {
     await copyFile(image.file, join(dir, name), constants.COPYFILE_FICLONE);
     await chmod(join(dir, name), 0o755);
     for (const link of links) await symlink(name, join(dir, link));
-    this.#provided = { repositories: image.repositories, dir };
+    this.#provided = { ...image, dir };
   }
 
   find(repository: Repository): Image | Promise<Image> | undefined {
     const name = `${repository.host}/${repository.repository}`;
     if (this.#provided?.repositories.includes(name)) {
-      const { dir } = this.#provided;
+      const { dir, envIn } = this.#provided;
       const config = { Env: ["PATH=/"], User: "0:0" };
       return {
         id: pinnedReference(repository, digestOf(dir)),
         config,
         layers: [{ dir, selfContained: true }],
         isStandIn: true,
+        envIn,
       };
     }
     const programs = programsOf(name);

@@ -17,8 +17,8 @@ const container = new OwnContainer(root, process.env);
 const programs: Record<string, { run: () => Promise<void>; prefix: string; code: number }> = {
   buildah: { run: () => buildah(container, args), prefix: "Error: ", code: 125 },
   assemble: { run: () => assemble(container), prefix: "", code: 1 },
-  creator: { run: () => creator(container, args, true), prefix: "ERROR: ", code: 1 },
-  "tiny-creator": { run: () => creator(container, args, false), prefix: "ERROR: ", code: 1 },
+  creator: { run: () => creator(container, args, "base"), prefix: "ERROR: ", code: 1 },
+  "tiny-creator": { run: () => creator(container, args, "tiny"), prefix: "ERROR: ", code: 1 },
 };
 
 const program = programs[name];

@@ -4,6 +4,9 @@ export function quoted(word: string): string {
   return `'${escapeAfter("'", word)}'`;
 }
 
+/** Red Hat's and Fedora's /bin/sh. */
+export const BASH_AS_SH = '#!/bin/sh\nexec bash --posix "$@"\n';
+
 /** In a clone's .git, the owner that it has been given. The stand-in for git-clone reads it. */
 export const OWNER_FILE = "stand-in-owner";
 

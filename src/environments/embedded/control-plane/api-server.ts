@@ -108,6 +108,8 @@ function untilReady(server: Component, kube: KubeClient, signal: AbortSignal): P
 function flagsFor(port: number, garbageCollection: boolean): Flags {
   return {
     "etcd-servers": ETCD_URL,
+    // etcd keeps every version since the last compaction but one, which by default is up to ten minutes of runs.
+    "etcd-compaction-interval": "1m",
     "bind-address": "127.0.0.1",
     "secure-port": String(port),
     "tls-cert-file": files.serverCert,

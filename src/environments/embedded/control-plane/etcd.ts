@@ -18,7 +18,7 @@ export function startEtcd(file: string, dir: string): Component {
     "heartbeat-interval": "20",
     "election-timeout": "100",
     // Until a snapshot, every write stays in memory.
-    "snapshot-count": "5000",
+    "snapshot-count": "1000",
     logger: "zap",
     "log-level": "error",
   };

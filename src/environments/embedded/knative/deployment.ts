@@ -8,7 +8,7 @@ import { serving } from "./names.ts";
 
 const RETRY_MS = 1_000;
 
-/** Keeps the one Pod of a Revision's Deployment. Such a Deployment never changes its template, so it needs no ReplicaSet. */
+/** Keeps the Pods of a Revision's Deployment. Such a Deployment never changes its template, so it needs no ReplicaSet. */
 export function controlDeployments(cluster: Cluster): void {
   const controller = cluster.control(deployments, {
     owns: [pods],
@@ -17,7 +17,7 @@ export function controlDeployments(cluster: Cluster): void {
       if (!metadata.labels?.[serving.revisionUid]) return;
       const live = cluster.children(pods, deployment).filter((pod) => !pod.metadata.deletionTimestamp);
       if (spec.replicas === 0) await Promise.all(live.map((pod) => cluster.kube.delete(pods, pod.metadata)));
-      const lacksPod = Boolean(spec.replicas) && live.length === 0;
+      const lacksPod = live.length < (spec.replicas ?? 0);
       const ReplicaFailure = lacksPod ? await createPod(cluster, deployment) : undefined;
       // The new Pod brings the next call, which would replace this status at once.
       if (lacksPod && !ReplicaFailure && !deployment.status?.observedGeneration) return;
@@ -52,7 +52,7 @@ async function createPod(cluster: Cluster, deployment: Deployment): Promise<Stat
   // The cache may not have the Pod of the last call yet.
   const labelSelector = `${serving.revisionUid}=${metadata.labels?.[serving.revisionUid]}`;
   const existing = await cluster.kube.list(pods, { namespace: metadata.namespace, labelSelector });
-  if (existing.some((pod) => !pod.metadata.deletionTimestamp)) return undefined;
+  if (existing.filter((pod) => !pod.metadata.deletionTimestamp).length >= (spec.replicas ?? 0)) return undefined;
   try {
     await cluster.createChild(pods, deployment, {
       metadata: { ...spec.template.metadata, generateName: `${metadata.name}-` },

@@ -4,12 +4,13 @@ import type { Revision } from "../../../kube/knative.ts";
 import type { Draft } from "../../../kube/objects.ts";
 import { goDuration } from "../../../util/go-formats.ts";
 import { childName } from "../controllers/formats.ts";
+import { replicasOf } from "./autoscaling.ts";
 import { serving } from "./names.ts";
 
 const DEFAULT_PORT = 8080;
 
 export function deploymentFor({ metadata, spec }: Revision, image: string): Draft<Deployment> {
-  const { containerConcurrency: _concurrency, timeoutSeconds: _timeout, containers, ...podSpec } = spec;
+  const { containerConcurrency: _concurrency, timeoutSeconds, containers, ...podSpec } = spec;
   const [container = {}] = containers;
   const port = container.ports?.[0]?.containerPort || DEFAULT_PORT;
   const onPort = (probe: V1Probe | undefined): V1Probe | undefined =>
@@ -30,6 +31,7 @@ export function deploymentFor({ metadata, spec }: Revision, image: string): Draf
     image,
     ports: [{ name: "user-port", containerPort: port }],
     env: [...(container.env ?? []), ...env],
+    startupProbe: onPort(container.startupProbe),
     readinessProbe: onPort(container.readinessProbe),
     livenessProbe: onPort(container.livenessProbe),
     terminationMessagePolicy: "FallbackToLogsOnError",
@@ -42,10 +44,13 @@ export function deploymentFor({ metadata, spec }: Revision, image: string): Draf
   return {
     metadata: { name: childName(metadata.name, "-deployment"), labels, annotations },
     spec: {
-      replicas: 1,
+      replicas: replicasOf(annotations),
       progressDeadlineSeconds: Math.ceil(deadlineMs / 1000),
       selector: { matchLabels },
-      template: { metadata: { labels, annotations }, spec: { ...podSpec, containers: [served] } },
+      template: {
+        metadata: { labels, annotations },
+        spec: { ...podSpec, terminationGracePeriodSeconds: timeoutSeconds, containers: [served] },
+      },
     },
   };
 }

@@ -4,6 +4,7 @@ import { conditionOf, type Resource } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { conditionsOf, met, type State, unknown, unmet, worstOf } from "../controllers/conditions.ts";
+import { replicasOf } from "./autoscaling.ts";
 import { serving, sibling } from "./names.ts";
 import { TagResolver } from "./resolver.ts";
 import { deploymentFor } from "./revision-deployment.ts";
@@ -62,7 +63,8 @@ export function controlRevisions(cluster: Cluster): Disposable {
 async function keepDeployment(cluster: Cluster, revision: Revision, image: string): Promise<Deployment> {
   const [deployment] = cluster.children(deployments, revision);
   if (!deployment) return cluster.createChild(deployments, revision, deploymentFor(revision, image));
-  const replicas = isReachable(cluster, revision) && !hasGivenUp(revision) ? 1 : 0;
+  const replicas =
+    isReachable(cluster, revision) && !hasGivenUp(revision) ? replicasOf(revision.metadata.annotations) : 0;
   if (deployment.spec.replicas === replicas) return deployment;
   return cluster.kube.replace(deployments, { ...deployment, spec: { ...deployment.spec, replicas } });
 }
@@ -84,7 +86,7 @@ function hasGivenUp(revision: Revision): boolean {
 }
 
 function healthOf(cluster: Cluster, revision: Revision, deployment: Deployment): Health {
-  const running = Boolean(deployment.status?.readyReplicas);
+  const running = (deployment.status?.readyReplicas ?? 0) >= replicasOf(revision.metadata.annotations);
   const idle = unmet("NoTraffic", "The target is not receiving traffic.");
   const queued = unknown("Queued", "Requests to the target are being buffered as resources are provisioned.");
   const Active = { ...(deployment.spec.replicas === 0 ? idle : running ? met : queued), severity: "Info" };

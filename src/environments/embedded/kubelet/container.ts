@@ -7,14 +7,15 @@ import { startProcess } from "../../../process/group.ts";
 import { OutputBudget } from "../../../process/output-budget.ts";
 import { messageOf } from "../../../util/errors.ts";
 import type { Cluster } from "../controllers/cluster.ts";
-import { keepTrying } from "../controllers/retry.ts";
+import { keepTrying, pause } from "../controllers/retry.ts";
 import { type Limit, limitIn } from "../refusal.ts";
 import type { ImageStore } from "./images.ts";
 import { findProgram, type Launch, prepareLaunch, type Recipe, type Surroundings } from "./launch.ts";
 import type { Image } from "./layers.ts";
 import { machinePort } from "./loopback.ts";
 import { probeContainer } from "./probes.ts";
-import { kubeletLacks, readRefusals } from "./refusals.ts";
+import { readRefusals } from "./refusals.ts";
+import { checkRunnable, stopSignalOf } from "./runnable.ts";
 import { resolveVariables } from "./variables.ts";
 
 export type Terminated = NonNullable<ContainerState["terminated"]>;
@@ -27,6 +28,8 @@ export interface ContainerContext {
   onChange: () => void;
   /** Aborts when the Pod is to end. */
   signal: AbortSignal;
+  /** Aborts when its grace period is over too. */
+  graceOver: AbortSignal;
 }
 
 const LOG_LENGTH = 1024 * 1024;
@@ -83,7 +86,7 @@ export class Container extends EventEmitter {
       namespace: pod.metadata.namespace,
       signal,
       attempt: () => {
-        checkRunnable(this.spec, pod, image);
+        checkRunnable(this.spec, pod, image.config);
         return resolveVariables(cluster.kube, pod, this.spec);
       },
       onFailure: (error) => this.#wait("CreateContainerConfigError", messageOf(error), `Error: ${messageOf(error)}`),
@@ -99,8 +102,9 @@ export class Container extends EventEmitter {
     let ending: Pick<Terminated, "exitCode" | "reason" | "message">;
     try {
       await using launch = await prepareLaunch(recipe, this.#context.surroundings(this.spec.name));
+      Object.assign(launch.env, recipe.image.envIn?.(this.#context.pod.metadata.namespace ?? ""));
       await beforeStart?.(launch);
-      const exitCode = await this.#execute(await findProgram(launch), launch, startedAt);
+      const exitCode = await this.#execute(await findProgram(launch), launch, recipe.image, startedAt);
       if (exitCode === NOT_FOUND && recipe.image.isStandIn) {
         this.#refused({ standIn: `the image ${this.spec.image}`, what: "a program that this machine lacks" });
       }
@@ -119,8 +123,8 @@ export class Container extends EventEmitter {
     return { ...ending, startedAt, finishedAt: timestamp() };
   }
 
-  async #execute(program: string, launch: Launch, startedAt: string): Promise<number> {
-    const { cluster, pod, signal } = this.#context;
+  async #execute(program: string, launch: Launch, image: Image, startedAt: string): Promise<number> {
+    const { cluster, pod, signal, graceOver } = this.#context;
     signal.throwIfAborted();
     const { cwd, env, command } = launch;
     this.stdin = this.spec.stdin ? new PassThrough() : undefined;
@@ -135,25 +139,29 @@ export class Container extends EventEmitter {
       }
     };
     const running = startProcess(program, command.slice(1), { cwd, env, input: this.stdin, onOutput });
-    const stop = (): void => void running.stop();
-    signal.addEventListener("abort", stop);
+    const ended = new AbortController();
+    const stop = (): void => running.kill(stopSignalOf(image.config));
+    const kill = (): void => running.kill("SIGKILL");
+    signal.addEventListener("abort", stop, { signal: ended.signal });
+    graceOver.addEventListener("abort", kill, { signal: ended.signal });
     this.#running = { launch, refusals: 0 };
     this.isWriting = true;
     cluster.event(pod, "Normal", "Started", `Started container ${this.spec.name}`);
     this.update({ state: { running: { startedAt } } });
 
-    const ended = new AbortController();
     void probeContainer({
       container: this.spec,
       machinePort: (port) => this.machinePort(port),
       onReady: (ready) => ready !== this.status.ready && this.update({ ready }),
-      onDead: stop,
-      signal: ended.signal,
+      onDead: () => {
+        stop();
+        void pause((pod.spec.terminationGracePeriodSeconds ?? 0) * 1000, ended.signal).then(kill);
+      },
+      signal: AbortSignal.any([ended.signal, signal]),
     });
     const { code } = await running.exited;
     ended.abort();
     this.stdin?.destroy();
-    signal.removeEventListener("abort", stop);
     this.flush();
     this.#running = undefined;
     this.status.ready = false;
@@ -193,23 +201,5 @@ export class Container extends EventEmitter {
     this.emit("output", text, stream);
     const container = `${name}/${this.spec.name}`;
     cluster.observe({ source: "container", time: Date.now(), scope: namespace, container, text });
-  }
-}
-
-// The process runs as the machine's user whatever the Pod asks for, but what a kubelet would refuse is refused.
-function checkRunnable(container: V1Container, pod: Pod, { config }: Image): void {
-  if ([container.readinessProbe, container.livenessProbe].some((probe) => probe?.exec ?? probe?.grpc)) {
-    throw kubeletLacks("probes other than HTTP and TCP");
-  }
-  if (container.lifecycle?.postStart) throw kubeletLacks("a postStart hook");
-  if (container.restartPolicy === "Always") throw kubeletLacks("a sidecar among the init containers");
-  const { runAsNonRoot, runAsUser } = { ...pod.spec.securityContext, ...container.securityContext };
-  if (!runAsNonRoot) return;
-  const user = String(runAsUser ?? (config.User?.split(":")[0] || 0));
-  if (user === "0") throw new Error("container has runAsNonRoot and image will run as root");
-  if (!/^\d+$/.test(user)) {
-    throw new Error(
-      `container has runAsNonRoot and image has non-numeric user (${user}), cannot verify user is non-root`,
-    );
   }
 }

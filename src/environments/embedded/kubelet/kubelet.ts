@@ -15,6 +15,9 @@ import { type NodeContext, type PodProgram, runContainers, Sandbox } from "./san
 
 export const NODE_NAME = "embedded";
 
+/** The grace period of a Pod that is forced out, or that goes with its namespace or the node. */
+const HURRIED_SECONDS = 2;
+
 const nodes = resource<KubeObject & { status: object }>("v1", "Node", "nodes");
 
 /** Chooses how a Pod's containers run, where that is not the usual way. */
@@ -76,7 +79,9 @@ export class Kubelet implements AsyncDisposable {
     cluster.on(namespaces, ({ object: { metadata } }) => {
       if (!metadata.deletionTimestamp) return;
       for (const pod of cluster.cache(pods).list()) {
-        if (pod.metadata.namespace === metadata.name) this.#controller.enqueue(pod.metadata);
+        if (pod.metadata.namespace !== metadata.name) continue;
+        this.#end(pod).catch((error) => cluster.report("Pod", pod.metadata, error));
+        this.#controller.enqueue(pod.metadata);
       }
     });
   }
@@ -118,7 +123,7 @@ export class Kubelet implements AsyncDisposable {
     const { metadata, spec } = pod;
     if (this.#stopped || (spec.nodeName && spec.nodeName !== NODE_NAME)) return;
     if (cluster.isDeleting(pod)) {
-      await this.#end(pod);
+      await this.#end(pod, metadata.deletionGracePeriodSeconds);
       await cluster.kube.delete(pods, metadata, { gracePeriodSeconds: 0, preconditions: { uid: metadata.uid } });
     } else if (!spec.nodeName) {
       const body = {
@@ -141,8 +146,8 @@ export class Kubelet implements AsyncDisposable {
     return sandbox;
   }
 
-  async #end({ metadata }: Pod): Promise<void> {
-    await this.#sandboxes.get(metadata.uid)?.[Symbol.asyncDispose]();
+  async #end({ metadata }: Pod, graceSeconds = HURRIED_SECONDS): Promise<void> {
+    await this.#sandboxes.get(metadata.uid)?.end(graceSeconds);
     this.#sandboxes.delete(metadata.uid);
   }
 }

@@ -64,7 +64,8 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
   env[REFUSALS_VARIABLE] = join(around.dir, "refusals");
 
   const cwd = paths.onMachine(container.workingDir || image.config.WorkingDir || "/");
-  for (const dir of [cwd, portsDir, env.HOME]) await mkdir(dir, { recursive: true });
+  const imageVolumes = Object.keys(image.config.Volumes ?? {}).map((path) => paths.onMachine(path));
+  for (const dir of [cwd, portsDir, env.HOME, ...imageVolumes]) await mkdir(dir, { recursive: true });
 
   const written = (words: string[] | undefined): string[] | undefined =>
     words?.length ? words.map((word) => expand(word, variables)) : undefined;
@@ -76,7 +77,9 @@ export async function prepareLaunch({ container, image, variables }: Recipe, aro
     reserved?.[Symbol.dispose]();
     for (const link of links) await rm(link, { force: true });
   };
-  const serves = Boolean(container.ports?.length || container.readinessProbe || container.livenessProbe);
+  const serves = Boolean(
+    container.ports?.length || container.startupProbe || container.readinessProbe || container.livenessProbe,
+  );
   return { command, cwd, env, paths, portsDir, serves, [Symbol.asyncDispose]: release };
 }
 

@@ -19,6 +19,8 @@ export interface Image {
   layers: Layer[];
   /** It holds only some of the real image's programs. */
   isStandIn?: boolean;
+  /** As in `ProgramImage`. */
+  envIn?: ((namespace: string) => Record<string, string>) | undefined;
 }
 
 const MAX_UNPACKED_BYTES = 1024 ** 3;

@@ -8,7 +8,7 @@ export interface Probing {
   container: V1Container;
   machinePort: (containerPort: number) => number | undefined;
   onReady: (ready: boolean) => void;
-  /** The liveness probe has failed. */
+  /** The startup or the liveness probe has failed. */
   onDead: () => void;
   signal: AbortSignal;
 }
@@ -18,27 +18,52 @@ const STARTING_PERIOD_MS = 50;
 // The usual second is too short on a machine whose few cores run a whole cluster.
 const MIN_TIMEOUT_MS = 10_000;
 
-/** Probes a container until the signal aborts. Liveness counts only from its first readiness. */
+/** Probes a container until the signal aborts, or it is found dead. */
 export async function probeContainer(probing: Probing): Promise<void> {
   const { container, onReady, onDead, signal } = probing;
-  const { readinessProbe, livenessProbe } = container;
-  await pause((readinessProbe?.initialDelaySeconds ?? 0) * 1000, signal);
-  while (readinessProbe && !signal.aborted && !(await passes(readinessProbe, probing))) {
-    await pause(STARTING_PERIOD_MS, signal);
+  const { startupProbe, readinessProbe, livenessProbe } = container;
+  if (startupProbe && !(await passesOnce(startupProbe, probing, failureMs(startupProbe)))) {
+    if (!signal.aborted) onDead();
+    return;
   }
-  if (!signal.aborted) onReady(true);
-  await Promise.all([
-    readinessProbe && follow(readinessProbe, probing, onReady),
-    livenessProbe && follow(livenessProbe, probing, (alive) => alive || onDead()),
-  ]);
+  const liveness = async (probe: V1Probe): Promise<void> => {
+    await pause((probe.initialDelaySeconds ?? 0) * 1000, signal);
+    for await (const alive of verdicts(probe, probing)) if (!alive) return onDead();
+  };
+  const readiness = async (probe: V1Probe): Promise<void> => {
+    if (!(await passesOnce(probe, probing))) return;
+    const healthy = (probe.successThreshold ?? 1) === 1;
+    onReady(healthy);
+    for await (const ready of verdicts(probe, probing, healthy)) onReady(ready);
+  };
+  if (!readinessProbe) onReady(true);
+  await Promise.all([readinessProbe && readiness(readinessProbe), livenessProbe && liveness(livenessProbe)]);
 }
 
-async function follow(probe: V1Probe, probing: Probing, onVerdict: (healthy: boolean) => void): Promise<void> {
-  for (let failures = 0; ; ) {
-    await pause((probe.periodSeconds ?? 10) * 1000, probing.signal);
-    failures = (await passes(probe, probing)) ? 0 : failures + 1;
+/** How long a probe may keep failing. */
+function failureMs({ periodSeconds = 10, failureThreshold = 3 }: V1Probe): number {
+  return periodSeconds * failureThreshold * 1000;
+}
+
+async function passesOnce(probe: V1Probe, probing: Probing, withinMs = Number.POSITIVE_INFINITY): Promise<boolean> {
+  const { signal } = probing;
+  await pause((probe.initialDelaySeconds ?? 0) * 1000, signal);
+  for (const deadline = Date.now() + withinMs; !signal.aborted && Date.now() < deadline; ) {
+    if (await passes(probe, probing)) return !signal.aborted;
+    await pause(STARTING_PERIOD_MS, signal);
+  }
+  return false;
+}
+
+/** Whether the container counts as healthy, once in each period. That changes when a threshold is reached. */
+async function* verdicts(probe: V1Probe, probing: Probing, healthy = true): AsyncGenerator<boolean> {
+  const { periodSeconds = 10, successThreshold = 1, failureThreshold = 3 } = probe;
+  for (let contrary = 0; ; ) {
+    await pause(periodSeconds * 1000, probing.signal);
+    contrary = (await passes(probe, probing)) === healthy ? 0 : contrary + 1;
     if (probing.signal.aborted) return;
-    onVerdict(failures < (probe.failureThreshold ?? 3));
+    if (contrary >= (healthy ? failureThreshold : successThreshold)) [healthy, contrary] = [!healthy, 0];
+    yield healthy;
   }
 }
 

@@ -34,7 +34,7 @@ function nextAddress(): string {
 }
 
 /** A Pod on the node: its directory, its volumes and its containers. */
-export class Sandbox implements AsyncDisposable {
+export class Sandbox {
   readonly pod: Pod;
   readonly initContainers: Container[];
   readonly containers: Container[];
@@ -44,6 +44,7 @@ export class Sandbox implements AsyncDisposable {
   readonly #node: NodeContext;
   readonly #dir: string;
   readonly #stop = new AbortController();
+  readonly #kill = new AbortController();
   readonly #startTime = timestamp();
   readonly #ip = nextAddress();
   readonly #done: Promise<void>;
@@ -57,12 +58,13 @@ export class Sandbox implements AsyncDisposable {
     this.#node = node;
     this.#dir = join(node.podsDir, pod.metadata.uid);
     this.signal = this.#stop.signal;
-    setMaxListeners(0, this.signal);
+    setMaxListeners(0, this.signal, this.#kill.signal);
     const context = {
       ...node,
       pod,
       onChange,
       signal: this.signal,
+      graceOver: this.#kill.signal,
       surroundings: (name: string) => {
         return { ...node, dir: join(this.#dir, `container-${name}`), volumes: this.volumes, env: this.#env };
       },
@@ -101,10 +103,11 @@ export class Sandbox implements AsyncDisposable {
     };
   }
 
-  /** Ends the processes and removes the files. */
-  async [Symbol.asyncDispose](): Promise<void> {
+  /** Ends the processes and removes the files. Of several calls, the one whose grace period ends first decides. */
+  async end(graceSeconds: number): Promise<void> {
     this.#stop.abort();
-    await this.#done;
+    const timer = setTimeout(() => this.#kill.abort(), graceSeconds * 1000);
+    await this.#done.finally(() => clearTimeout(timer));
     await rm(this.#dir, { recursive: true, force: true });
   }
 

@@ -7,7 +7,7 @@ import { forward } from "./forward.ts";
 
 export type Handler = (incoming: IncomingMessage, response: ServerResponse, left: AbortSignal) => Promise<void>;
 
-const SERVICE_NAME = /^([^.]+)\.([^.]+)\.svc(\.cluster\.local)?$/;
+export const SERVICE_NAME = /^([^.]+)\.([^.]+)\.svc(\.cluster\.local)?$/;
 const MAX_ALIASES = 8;
 
 /** Stands in for the cluster's DNS and kube-proxy, for HTTP. It reads the API for each request, and so costs nothing at rest. */

@@ -10,12 +10,12 @@ import { messageOf } from "../../../../util/errors.ts";
 import type { Mount } from "../../kubelet/paths.ts";
 import type { OwnContainer } from "../container.ts";
 import { builderLacks, Exit } from "../failures.ts";
-import { nodeBuilderImage } from "../s2i.ts";
+import { builderImages } from "../s2i.ts";
 import { splitPair, splitWords } from "../words.ts";
 import { commandOf, execForm, type Instruction, parseDockerfile } from "./dockerfile.ts";
 import { type Access, visit } from "./registry.ts";
 import type { BuiltImage, Storage } from "./storage.ts";
-import { Workbench } from "./workbench.ts";
+import { type Base, Workbench } from "./workbench.ts";
 
 export interface Build {
   dockerfile: string;
@@ -54,7 +54,7 @@ export async function build(request: Build): Promise<BuiltImage> {
     const stage: Stage = {
       env: container.env,
       context,
-      bench: await Workbench.open(dir, base.layers, request.volumes),
+      bench: await Workbench.open(dir, base, request.volumes),
       config: structuredClone(base.config),
       variables: new Map((base.config.Env ?? []).map(splitPair)),
     };
@@ -88,15 +88,16 @@ function readDockerfile(file: string): string {
   }
 }
 
-async function pull(name: string, { access, storage }: Build): Promise<{ config: RunConfig; layers: Layer[] }> {
+async function pull(name: string, { access, storage }: Build): Promise<Base> {
   if (name === "scratch") return { config: {}, layers: [] };
   const image = parseImageReference(name);
-  if (`${image.host}/${image.repository}` === nodeBuilderImage.name) {
-    const { config, files } = nodeBuilderImage;
-    return { config, layers: [await storage.keep(await layerFromFiles(files))] };
+  const builder = builderImages.find((each) => each.name === `${image.host}/${image.repository}`);
+  if (builder) {
+    const { config, files, toolchain } = builder;
+    return { config, toolchain, layers: [await storage.keep(await layerFromFiles(files()))] };
   }
   if (!isLoopbackHost(image.host)) {
-    throw builderLacks(`the base image ${name}: it has only ${nodeBuilderImage.name}, for Node functions`);
+    throw builderLacks(`the base image ${name}: it has only ${builderImages.map((each) => each.name).join(", ")}`);
   }
   return visit(image, access, `creating build container: initializing source docker://${name}`, async (client) => {
     const { config, layers: remote } = await readImage(client, image);

@@ -1,7 +1,8 @@
 import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, delimiter, dirname, join, posix } from "node:path";
+import type { RuntimeName } from "../../../../contract/runtimes.ts";
 import { layerFromArchive, layerFromDirectory } from "../../../../oci/layers.ts";
-import type { Layer } from "../../../../oci/model.ts";
+import type { Layer, RunConfig } from "../../../../oci/model.ts";
 import { whiteoutOf } from "../../../../oci/whiteouts.ts";
 import { withoutZstd } from "../../../../oci/zstd.ts";
 import type { Env } from "../../../../process/group.ts";
@@ -12,30 +13,40 @@ import { type Mount, PathMap } from "../../kubelet/paths.ts";
 import { REFUSALS_VARIABLE } from "../../kubelet/refusals.ts";
 import { assembleRoot } from "../../kubelet/root.ts";
 import { isShell } from "../../kubelet/shell.ts";
-import { runInStep } from "../run.ts";
+import { runInStep, runWithToolchain } from "../run.ts";
 import { ASSEMBLE_PROGRAM, LAYERS_VARIABLE } from "../s2i.ts";
 import { CHOWN, quoted } from "../scripts.ts";
+
+/** The image that a build starts from. */
+export interface Base {
+  config: RunConfig;
+  layers: Layer[];
+  /** Whose toolchain it stands for. */
+  toolchain?: RuntimeName | undefined;
+}
 
 /** The files of an image while it is being built. Commands run in it as they do in one of the node's containers. */
 export class Workbench {
   readonly paths: PathMap;
   readonly #dir: string;
+  readonly #toolchain: RuntimeName | undefined;
   readonly #before: Map<string, string>;
 
-  static async open(dir: string, base: Layer[], volumes: Mount[]): Promise<Workbench> {
+  static async open(dir: string, base: Base, volumes: Mount[]): Promise<Workbench> {
     const layers = [];
-    for (const [index, layer] of base.entries()) {
+    for (const [index, layer] of base.layers.entries()) {
       const unpacked = await unpackLayer(await withoutZstd(layer), join(dir, `base-${index}`));
       // Nothing is linked, so that every change is seen.
       layers.push({ ...unpacked, selfContained: false });
     }
     await assembleRoot(layers, join(dir, "root"));
-    return new Workbench(dir, volumes);
+    return new Workbench(dir, volumes, base.toolchain);
   }
 
-  private constructor(dir: string, volumes: Mount[]) {
+  private constructor(dir: string, volumes: Mount[], toolchain: RuntimeName | undefined) {
     const root = join(dir, "root");
     this.#dir = dir;
+    this.#toolchain = toolchain;
     this.paths = new PathMap(root, volumes);
     this.#before = survey(root);
     const assemble = [process.execPath, packagePath("dist", "builders", "main.js"), "assemble", root];
@@ -68,7 +79,8 @@ export class Workbench {
     env[LAYERS_VARIABLE] = join(this.#dir, "layers");
     const cwd = paths.onMachine(workingDir);
     mkdirSync(cwd, { recursive: true });
-    return runInStep(this.#asScript(command.at(-1) ?? "", command) ?? paths.inCommand(command), cwd, env);
+    const words = this.#asScript(command.at(-1) ?? "", command) ?? paths.inCommand(command);
+    return this.#toolchain ? runWithToolchain(this.#toolchain, words, cwd, env) : runInStep(words, cwd, env);
   }
 
   /** The ready layers that a command asked for, and one with all that has changed. */
@@ -91,7 +103,9 @@ export class Workbench {
     const isWhole = command.length === 1 || (command.length === 3 && command[1] === "-c");
     if (!isWhole || !/^\/[\w./-]+$/.test(path) || !existsSync(file) || !(statSync(file).mode & 0o100)) return undefined;
     const script = readFileSync(file, "utf8");
-    const [shell = "", ...flags] = /^#!\s*(?:\S*\/env\s+)?(.*)/.exec(script)?.[1]?.trim().split(/\s+/) ?? [];
+    // A shell that is asked to run a text without a #! line reads it itself.
+    const usual = command.length === 3 && !script.includes("\0") ? ["sh"] : [];
+    const [shell = "", ...flags] = /^#!\s*(?:\S*\/env\s+)?(.*)/.exec(script)?.[1]?.trim().split(/\s+/) ?? usual;
     return isShell(shell) ? [basename(shell), ...flags, "-c", this.paths.inScript(shell, script), file] : undefined;
   }
 }

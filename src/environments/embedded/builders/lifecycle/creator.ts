@@ -8,7 +8,7 @@ import { messageOf } from "../../../../util/errors.ts";
 import type { OwnContainer } from "../container.ts";
 import { builderLacks, Exit } from "../failures.ts";
 import { clientFor, lifecycleLogin } from "../registry.ts";
-import { buildApp, detect, readBuildVariables } from "./buildpacks.ts";
+import { type Builder, buildApp, detect, readBuildVariables } from "./buildpacks.ts";
 
 // Nothing is cached or reused, and files have no owners, so most of these change nothing.
 const FLAGS =
@@ -17,8 +17,8 @@ const FLAGS =
 const CREATED = new Date("1980-01-01T00:00:01Z");
 const [ANALYSIS_FAILED, BUILD_FAILED, EXPORT_FAILED] = [32, 51, 62];
 
-/** The lifecycle's `creator`, in a builder that has the Node.js buildpacks or, like upstream's tiny one, lacks them. */
-export async function creator(container: OwnContainer, args: string[], hasNode: boolean): Promise<void> {
+/** The lifecycle's `creator`, in one of upstream's two builders. */
+export async function creator(container: OwnContainer, args: string[], builder: Builder): Promise<void> {
   const { flags, name } = parseArguments(args);
   const place = (flag: string, usual: string): string => flags.get(flag) || container.onMachine(usual);
   const [app, layers] = [place("app", "/workspace"), place("layers", "/layers")];
@@ -35,13 +35,13 @@ export async function creator(container: OwnContainer, args: string[], hasNode: 
   await analyze(client, image, name);
   console.log("===> DETECTING");
   const variables = readBuildVariables(place("platform", "/platform"), container);
-  detect(app, variables, hasNode);
+  const runtime = detect(app, variables, builder);
 
   console.log("===> BUILDING");
   mkdirSync(layers, { recursive: true });
   const root = mkdtempSync(join(layers, "stand-in-"));
   try {
-    const recipe = await buildApp(app, root, variables, container.env).catch((error: unknown) => {
+    const recipe = await buildApp(runtime, app, root, variables, container.env).catch((error: unknown) => {
       throw new Exit(BUILD_FAILED, `failed to build: ${messageOf(error)}`, { cause: error });
     });
     console.log(`===> EXPORTING\nSaving ${name}...`);
