@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { createRedactor } from "../record/redact.ts";
 import { claimReportDir } from "../report/claim.ts";
 import { Display } from "../report/display.ts";
-import { currentId, type Listed, readCatalogue, select } from "../run/catalogue.ts";
+import { currentId, type Listed, referenceCatalogue, select } from "../run/catalogue.ts";
 import { execute } from "../run/execute.ts";
 import { planRun, type Surroundings } from "../run/plan.ts";
 import { type ScopeOptions, scopeOf } from "../run/scope.ts";
@@ -37,7 +37,7 @@ type Context = Omit<Surroundings, "target"> & { catalogue: Listed[] };
 /** Runs the chosen mutants and null subjects against the scenarios that must catch them, and writes mutants.json. */
 export async function runMutants(options: MutantsOptions, surroundings: Omit<Surroundings, "target">): Promise<Scores> {
   await using _claim = await claimReportDir(options.reportDir, { writes: "mutants" });
-  const catalogue = await readCatalogue(surroundings.env);
+  const catalogue = await referenceCatalogue(surroundings.env);
   const context = { ...surroundings, catalogue };
   const all = (await readMutants()).map((mutant) => withCurrentIds(mutant, catalogue));
   const nullSubjects = await readNullSubjects();

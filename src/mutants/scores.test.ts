@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { encodeRecord } from "../record/storage.ts";
-import { readCatalogue } from "../run/catalogue.ts";
+import { referenceCatalogue } from "../run/catalogue.ts";
 import { invariants } from "../scenario/invariants/invariants.ts";
 import { mutantNames, mutatedSources, readMutant, readMutants } from "../subjects/mutant.ts";
 import { exitCodeOfScores, formatScores, parseKiller, scoreMutant, scoresOf } from "./scores.ts";
@@ -55,7 +55,7 @@ test("a scenario is unproven unless it killed a mutant or one that was not run c
 
 test.each(await mutantNames())("mutant %s applies, and names what exists", async (name) => {
   const shipped = await readMutant(name);
-  const scenarios = (await readCatalogue()).map(({ id }) => id);
+  const scenarios = (await referenceCatalogue()).map(({ id }) => id);
   await expect(mutatedSources(shipped)).resolves.toBeDefined();
   for (const { id, scenario } of shipped.killedBy.map(parseKiller)) {
     expect(scenarios).toContain(scenario);
@@ -65,8 +65,9 @@ test.each(await mutantNames())("mutant %s applies, and names what exists", async
 
 test("every scenario that judges a subject, and every invariant, is claimed by a mutant", async () => {
   const all = await readMutants();
-  const ids = [...(await readCatalogue()).filter(({ judges }) => !judges.includes("environment")), ...invariants].map(
-    ({ id }) => id,
-  );
+  const ids = [
+    ...(await referenceCatalogue()).filter(({ judges }) => !judges.includes("environment")),
+    ...invariants,
+  ].map(({ id }) => id);
   expect(scoresOf([], all, ids).unproven).toEqual([]);
 });

@@ -1,5 +1,5 @@
 // Every command, flag and output format, through the packed executables: a bundle can break what works in the source.
-import { readFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { get } from "node:https";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
@@ -26,6 +26,7 @@ const LINES = {
     "deploy --remote --namespace NS --git-url URL --git-branch main --git-dir fn --git-secret git --build-timeout 5m --pvc-size 2Gi --remote-storage-class fast",
   deployRenamed:
     "deploy --remote --namespace NS --source URL --revision main --source-dir fn --git-secret git --git-host-key unused --image-only --keep-build",
+  run: "run --address ADDRESS --env A=b --json",
   describe: "describe --namespace NS hello --output",
   list: "list --namespace NS --output",
   listAll: "list --all-namespaces -o json",
@@ -36,6 +37,7 @@ const LINES = {
   addVariable: "config envs add --name A --value 1",
   addClaim: "config volumes add --type pvc --source data --mount-path /data --read-only",
   addScratch: "config volumes add --type emptydir --mount-path /scratch --size 1Mi --medium Memory",
+  subscribe: "subscribe --source orders --filter type=007",
   createFromGit: "create --repository URL --language node --template team ../from-git",
   templates: "templates --repository URL --json",
   delete: "delete --namespace NS --all true hello",
@@ -152,8 +154,27 @@ test.concurrent("a function is created, built, deployed, described, listed, invo
   expect(await func("ls")).toBe(`no functions found in namespace '${namespace}'\n`);
 });
 
-test.concurrent("config edits func.yaml, and prints each format", async () => {
-  const { func } = await bench.desk({ "func.yaml": FUNC_YAML });
+test.concurrent("run serves at its address only, and removes its files", async () => {
+  const code = `const servers = () => process._getActiveHandles().filter(({ listening }) => listening);
+    exports.handle = () => [process.env.A, ...servers().map((server) => server.address().address)].join();`;
+  const { cwd, func } = await bench.desk({ "func.yaml": FUNC_YAML, "index.js": code });
+  using reserved = await reservePort();
+  const args = fill(LINES.run, { ADDRESS: `127.0.0.1:${reserved.port}` }).split(" ");
+  await using running = startProcess(process.execPath, [join(bench.root, "bin", "func-ref.js"), ...args], {
+    cwd,
+    env: bench.env,
+  });
+  await vi.waitFor(() => expect(running.tail()).toContain(`"port":"${reserved.port}"`), { timeout: 100_000 });
+
+  expect(await func("invoke")).toBe("b,127.0.0.1");
+
+  running.kill("SIGTERM");
+  expect((await running.exited).code).toBe(0);
+  expect(await readdir(join(cwd, ".func", "runs"))).toEqual([]);
+});
+
+test.concurrent("config and subscribe edit func.yaml, and config prints each format", async () => {
+  const { cwd, func } = await bench.desk({ "func.yaml": FUNC_YAML });
 
   for (const line of [LINES.addVariable, LINES.addClaim, LINES.addScratch]) await func(line);
 
@@ -164,6 +185,10 @@ test.concurrent("config edits func.yaml, and prints each format", async () => {
   ]);
   await func("config envs remove --name A");
   expect(await func("config envs")).toBe("[]\n");
+
+  await func(LINES.subscribe);
+  const { deploy } = parse(await readFile(join(cwd, "func.yaml"), "utf8"));
+  expect(deploy.subscriptions).toEqual([{ source: "orders", filters: { type: "007" } }]);
 });
 
 test.concurrent("templates come from a repository, installed or not", async () => {

@@ -115,7 +115,11 @@ test("durations are Go's", () => {
 });
 
 test.each([
-  ["run", "", 'the command "run" is not supported'],
+  ["mcp", "", 'the command "mcp" is not supported'],
+  ["run --address :8080", "", "--address takes HOST:PORT"],
+  ["run --address [::1]:65536", "", "with a port from 1 to 65535"],
+  ["run", "run: {envs: [{name: A, value: '{{ secret:keys:a }}'}]}", "A comes from a Secret or a ConfigMap"],
+  ["invoke --target local", "", "is not running locally"],
   ["create -l go fn", "", 'the language "go" is not supported'],
   ["deploy --pvc-size big", "", "must be a quantity"],
   ["config git set", "", "config takes envs, labels or volumes"],
@@ -132,7 +136,9 @@ test.each([
   ["deploy --push false", "", 'unexpected argument "false"'],
   ["deploy --deployer helm", "", 'the deployer "helm" is not supported'],
   ["deploy --git-url https://g.test/r", "", "apply only with --remote"],
-  ["deploy", "deploy: {subscriptions: [{source: default}]}", "deploy.subscriptions is not supported"],
+  ["deploy", "deploy: {subscriptions: [{source: A_B}]}", "deploy.subscriptions.0.source must be the name of a Broker"],
+  ["subscribe --filter type", "", "--filter takes NAME=VALUE"],
+  ["subscribe --filter my-key=1", "", '"my-key" must be lower-case letters and digits'],
   ["deploy", "build: {buildpacks: [mine]}", "build.buildpacks is not supported"],
   ["deploy", "", "registry required"],
   ["build", "run: {envs: [{name: A}]}", "func.yaml: run.envs.0 needs a value"],

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { runProcess } from "../../process/group.ts";
 import { withoutUserInfo } from "../git/url.ts";
 import type { Context } from "./context.ts";
@@ -22,6 +24,12 @@ export async function readWorkTree(dir: string, context: Context): Promise<WorkT
     new RegExp(`^# branch\\.${name} ([^(].*)$`, "m").exec(status)?.[1];
   const changes = status.split("\n").filter((line) => line && !line.startsWith("#"));
   return { commit: header("oid"), branch: header("head"), dir: prefix.replace(/\/$/, "") || ".", changes };
+}
+
+/** It does not ask git, which an operator's image may lack. */
+export function isInClone(dir: string, context: Context): boolean {
+  const ceilings = [dir, ...(context.env.GIT_CEILING_DIRECTORIES?.split(":") ?? [])];
+  return existsSync(join(dir, ".git")) || (!ceilings.includes(dirname(dir)) && isInClone(dirname(dir), context));
 }
 
 /** The untracked paths that git ignores here, by any of its rules. A function that is ignored as a whole has none. */

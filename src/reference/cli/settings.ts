@@ -111,8 +111,7 @@ export function chooseDeployer(config: FuncYaml, global: GlobalConfig): string {
   throw new UsageError(`the deployer "${deployer}" is not supported; use one of ${DEPLOYERS.join(", ")}`);
 }
 
-export function refuseUndeployable({ deploy, run }: FuncYaml): void {
-  if (deploy.subscriptions.length > 0) throw new UsageError("func.yaml: deploy.subscriptions is not supported");
+export function refuseUndeployable({ run }: FuncYaml): void {
   if (Object.keys(run.kafka ?? {}).length > 0) throw new UsageError("func.yaml: run.kafka is not supported");
 }
 

@@ -94,6 +94,20 @@ export const commands: Record<string, Command> = {
     },
     load: () => import("./commands/deploy.ts"),
   },
+  run: {
+    summary: "Build a function and run it on this machine, until SIGINT or SIGTERM",
+    flags: {
+      path,
+      confirm,
+      builder: building.builder,
+      env: { short: "e", value: "NAME=VALUE", help: "Set a variable for this run. NAME- removes it. May be repeated" },
+      address: { value: "HOST:PORT", help: "Where it listens (default: 127.0.0.1:8080, or else a free port)" },
+      json: { help: "Print the address as JSON" },
+      image: { short: "i", value: "REF", unsupported: "func-ref runs the source, and no container" },
+      ...everywhere,
+    },
+    load: () => import("./commands/run.ts"),
+  },
   describe: {
     summary: "Show a deployed function",
     aliases: ["info", "desc"],
@@ -117,7 +131,7 @@ export const commands: Record<string, Command> = {
     flags: {
       path,
       confirm,
-      target: { short: "t", value: "TARGET", help: "remote (default) or a URL" },
+      target: { short: "t", value: "TARGET", help: "local, remote or a URL (default: local while it runs here)" },
       format: { short: "f", value: "FORMAT", help: "http or cloudevent (default: as func.yaml says)" },
       data: { value: "TEXT", help: "The body" },
       file: { value: "FILE", help: "A file that holds the body" },
@@ -174,6 +188,16 @@ export const commands: Record<string, Command> = {
     },
     load: () => import("./commands/config.ts"),
   },
+  subscribe: {
+    summary: "Subscribe a function to a Broker's events, from its next deploy on",
+    flags: {
+      path,
+      filter: { short: "f", value: "NAME=VALUE", help: "An attribute that the events must have. May be repeated" },
+      source: { short: "s", value: "NAME", help: "The Broker (default: default)" },
+      ...everywhere,
+    },
+    load: () => import("./commands/subscribe.ts"),
+  },
   repository: {
     summary: "Manage installed templates: list, add NAME URL[#REF], rename OLD NEW or remove NAME",
     aliases: ["repo"],
@@ -200,4 +224,4 @@ export const commands: Record<string, Command> = {
 };
 
 /** Upstream's other commands. */
-export const unsupportedCommands = ["run", "subscribe", "environment", "completion", "mcp"];
+export const unsupportedCommands = ["environment", "completion", "mcp"];

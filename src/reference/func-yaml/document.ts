@@ -6,7 +6,7 @@ export const MAX_BYTES = 256 * 1024;
 const MAX_DEPTH = 32;
 const MAX_ALIASES = 100;
 
-/** A variable, a label or a volume. */
+/** A variable, a label, a volume or a subscription. */
 export interface Entry {
   [key: string]: string | boolean | Entry | undefined;
 }

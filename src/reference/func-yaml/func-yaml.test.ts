@@ -112,7 +112,7 @@ test.each([
   ["run: {volumes: [{path: /a, emptyDir: {medium: memory}}]}", "run.volumes.0.emptyDir.medium"],
   ["deploy: {labels: [{key: a/b/c}]}", "deploy.labels.0.key"],
   ["deploy: {labels: [{key: a.test/b, value: two words}]}", "deploy.labels.0.value"],
-  ["deploy: {options: {scale: {min: 2, max: 0}}}", "scale.max must not be less than min"],
+  ["deploy: {options: {scale: {min: 2, max: 1}}}", "scale.max must not be less than min"],
   ["deploy: {options: {resources: {limits: {cpu: 0.5, memory: 256MB}}}}", "resources.limits.memory must be a quantity"],
   ["domain: Example.Test", "domain must be"],
   ["invoke: event", "invoke must be"],

@@ -72,7 +72,7 @@ export const fileSchema = section({
     serviceAccountName: text,
     imagePullSecret: text,
     managementDisabled: flag,
-    subscriptions: list(z.unknown()),
+    subscriptions: list(section({ source: required, filters: textMap })),
     options: section({
       scale: scale.prefault({}),
       resources: section({

@@ -18,6 +18,7 @@ export function faultsOf(config: FuncYaml): string[] {
     ...volumes(run.volumes),
     ...labels(deploy.labels),
     ...options(deploy.options),
+    ...subscriptions(deploy.subscriptions),
   ];
 }
 
@@ -37,6 +38,16 @@ function* choices({ invoke = "http", domain, build: { builder = "pack" } }: Func
   if (!/^(http|cloudevents?)$/i.test(invoke)) yield "invoke must be http or cloudevent";
   if (!["pack", "s2i", "host"].includes(builder)) yield "build.builder must be pack, s2i or host";
   if (domain && !DOMAIN.test(domain)) yield "domain must be a DNS name in lower case";
+}
+
+function* subscriptions(list: FuncYaml["deploy"]["subscriptions"]): Generator<string> {
+  for (const [index, { source, filters }] of list.entries()) {
+    const key = `deploy.subscriptions.${index}`;
+    if (!DOMAIN.test(source)) yield `${key}.source must be the name of a Broker`;
+    const invalid = Object.keys(filters).find((name) => !/^[a-z][a-z\d]*$/.test(name));
+    if (invalid !== undefined)
+      yield `${key}.filters: "${invalid}" must be lower-case letters and digits, starting with a letter`;
+  }
 }
 
 function* variables(key: string, list: Variable[]): Generator<string> {
@@ -78,7 +89,8 @@ function* labels(list: FuncYaml["deploy"]["labels"]): Generator<string> {
 
 function* options({ scale, resources }: FuncYaml["deploy"]["options"]): Generator<string> {
   const { min = 0, max = min, metric = "rps", target = 1, utilization = 1 } = scale;
-  if (max < min) yield "deploy.options.scale.max must not be less than min; leave it out for no limit";
+  // A maximum of 0 is no limit.
+  if (max > 0 && max < min) yield "deploy.options.scale.max must not be less than min; leave it out for no limit";
   if (metric !== "concurrency" && metric !== "rps") yield "deploy.options.scale.metric must be concurrency or rps";
   if (target < 0.01) yield "deploy.options.scale.target must be at least 0.01";
   if (utilization < 1 || utilization > 100) yield "deploy.options.scale.utilization must be from 1 to 100";

@@ -22,8 +22,8 @@ export const USER_ID = 1000;
 
 // The function lies below the middleware's node_modules, so Node resolves the middleware from it with no NODE_PATH.
 const ROOT = "/opt/middleware";
-const FUNCTION_DIR = `${ROOT}/function`;
-const LAUNCHER = `${ROOT}/start.cjs`;
+export const FUNCTION_DIR = `${ROOT}/function`;
+export const LAUNCHER = `${ROOT}/start.cjs`;
 
 /** Pushes the base, the middleware and the function as one image. The same inputs always give the same digest. */
 export async function pushFunctionImage(client: RegistryClient, name: string, assembly: Assembly): Promise<Pushed> {
@@ -56,7 +56,7 @@ export async function pushFunctionImage(client: RegistryClient, name: string, as
 }
 
 // The middleware's own command ignores PORT, takes options from a func.yaml, and exits 0 when a function cannot load.
-function launcher(entry: string, variables: Record<string, string>): string {
+export function launcher(entry: string, variables: Record<string, string>): string {
   // As in a shell, the start script's variables win over the container's. The middleware's own stay mere defaults.
   const assigned = Object.fromEntries(Object.entries(variables).filter(([name]) => !name.startsWith("FUNC_")));
   return `Object.assign(process.env, ${JSON.stringify(assigned)});

@@ -17,7 +17,8 @@ const BOUNDS = { min: 1, max: 10 };
 export function deploymentFor(wanted: Deployment, deployer: string, existing?: AppsDeployment): Draft<AppsDeployment> {
   const { config } = wanted;
   const { metadata, spec } = serviceFor(wanted, existing);
-  const { containerConcurrency: _concurrency, containers, ...pod } = spec.template.spec;
+  // The API server copies the account into this older field, and would copy it back once the account is removed.
+  const { containerConcurrency: _concurrency, serviceAccount: _account, containers, ...pod } = spec.template.spec;
   const named = containers.map((container, index) =>
     index === 0
       ? { ...container, name: "user-container", ports: [{ containerPort: PORT }] }

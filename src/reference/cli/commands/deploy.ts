@@ -12,6 +12,7 @@ import { checkReferences } from "../cluster/references.ts";
 import { removeFunction } from "../cluster/remove.ts";
 import { replaceImage, rollOut } from "../cluster/rollout.ts";
 import { serviceFor } from "../cluster/service-spec.ts";
+import { checkEventing, syncTriggers } from "../cluster/triggers.ts";
 import type { Context } from "../context.ts";
 import { lockForDeploy } from "../deploy-lock.ts";
 import { parseDuration } from "../duration.ts";
@@ -26,6 +27,7 @@ import {
   rememberRemote,
   wasRemote,
 } from "../local-function.ts";
+import { isInClone } from "../local-git.ts";
 import { checkNamespace, type FunctionRef } from "../names.ts";
 import { chooseOrigin, obtainImage } from "../obtain-image.ts";
 import { findPushAccess } from "../registry/push-access.ts";
@@ -97,6 +99,7 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     await checkDeployer(kube, ref, deployer, existing);
     const preview = serviceFor({ ...deployment, image: "", built: new Date() }, existing);
     await checkReferences(kube, namespace, preview.spec.template.spec);
+    await checkEventing(kube, namespace, config);
   }
 
   const isOwn = local?.config.name === config.name;
@@ -125,9 +128,10 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     });
     await rememberRemote(dir, remote);
     await forgetUnfinished(dir, namespace);
-    // What a remote deploy reads may be a committed file, which records somebody else's deploy.
-    if (!remote) await leaveOldNamespace(kube, local.config, ref, context);
+    // An operator's remote deploy reads a committed file, which records somebody else's deploy.
+    if (!remote || !isInClone(dir, context)) await leaveOldNamespace(kube, local.config, ref, context);
   }
+  if (!imageOnly) await syncTriggers(kube, ref, config);
   if (upstream) return;
   if (config.deploy.managementDisabled) return;
   const login = async (): Promise<Login> =>

@@ -3,6 +3,7 @@ import { deployerOf, urlOf } from "../../api/deployers.ts";
 import { COMMIT_LABEL, MIDDLEWARE_LABEL } from "../../image/labels.ts";
 import { asUpstream } from "../as-upstream.ts";
 import { deployedService, inspect, inspectAsUpstream } from "../cluster/inspect.ts";
+import { subscriptionsOf } from "../cluster/triggers.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
 import { FORMATS, toYaml } from "../output.ts";
@@ -23,13 +24,14 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     service,
     context,
   );
+  const subscriptions = await subscriptionsOf(kube, service);
   context.signal.throwIfAborted();
   const info = {
     routes: route ? [route] : [],
     ...ref,
     image,
     deployer: deployerOf(service),
-    subscriptions: null,
+    subscriptions: subscriptions.length > 0 ? subscriptions : null,
     labels: service.metadata.labels ?? {},
     middleware: { version: labels[MIDDLEWARE_LABEL] ?? "", error },
     revision: labels[COMMIT_LABEL],
@@ -49,6 +51,8 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     ["Middleware", "Middleware", [info.middleware.version || `unknown${error ? ` (${error})` : ""}`]],
     ["Label", "Labels", Object.entries(info.labels).map((pair) => pair.join(format === "plain" ? " " : ": "))],
   ];
+  const events = subscriptions.map(({ source, type, broker }) => `${source} ${type} ${broker}`);
+  if (events.length > 0) sections.push(["Subscription", "Subscriptions (Source, Type, Broker)", events]);
   for (const [plain, human, values] of sections) {
     const lines =
       format === "plain"

@@ -14,6 +14,7 @@ import { urlOf as addressOf } from "../../api/deployers.ts";
 import { findPlaced } from "../cluster/placed.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
+import { localUrl } from "../local-runs.ts";
 import { connectionTo } from "../registry/connection.ts";
 import { chooseTarget, locate, type Target } from "../target.ts";
 
@@ -76,9 +77,13 @@ function eventHeaders(flags: Flags): Record<string, string> {
 }
 
 async function urlOf(flags: Flags, target: Target, context: Context): Promise<string> {
-  const wanted = flags.text("target") || "remote";
+  const wanted = flags.text("target") || "";
   if (/^https?:\/\//.test(wanted) && URL.canParse(wanted)) return wanted;
-  if (wanted !== "remote") throw new UsageError(`--target "${wanted}" is not supported; use remote or a URL`);
+  if (!["", "local", "remote"].includes(wanted))
+    throw new UsageError(`--target "${wanted}" is not supported; use local, remote or a URL`);
+  const local = wanted !== "remote" && target.local && (await localUrl(target.local.dir));
+  if (local) return local;
+  if (wanted === "local") throw new Error(`the function ${target.name} is not running locally; start it with run`);
   using kube = ambientClient(context.env);
   const ref = await locate(target, kube, context);
   const found = await findPlaced(kube, ref);

@@ -25,6 +25,7 @@ export const managerRules = [
   rule("apps", "deployments", "get list watch create update patch delete"),
   rule("", "services", "get create update"),
   rule("http.keda.sh", "httpscaledobjects", "get list watch create update"),
+  rule("eventing.knative.dev", "triggers", "list create delete"),
   rule("tekton.dev", "pipelineruns", "get list watch create patch delete"),
   rule("tekton.dev", "taskruns", "get list"),
 ];
