@@ -15,6 +15,7 @@ const bundleHarness = (): Promise<void> =>
       reporter: packagePath("src/run/reporter-main.ts"),
       "bin/func-conformance": packagePath("src/cli/main.ts"),
       "bin/runner": packagePath("src/cli/apart-main.ts"),
+      "bin/debuggee": packagePath("src/subjects/debuggee-main.ts"),
       "bin/daemon": packagePath("src/daemon/main.ts"),
     },
     outDir: harnessDir,

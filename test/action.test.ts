@@ -57,50 +57,45 @@ test("inputs become arguments word for word, and the step ends as the harness do
 });
 
 test("every input reaches the command line", async () => {
-  const names = Object.keys(action.inputs).filter((name) => !name.startsWith("base-"));
+  const names = Object.keys(action.inputs).filter((name) => !/^(base-|diff|fail-on-change|upgrade)/.test(name));
   const { stdout } = await (await workspace()).run("run", Object.fromEntries(names.map((name) => [name, `<${name}>`])));
   for (const name of names) expect(stdout[1]).toContain(`<${name}>`);
 });
 
-test("a base subject runs first, with its own companions and without the baseline, and is compared", async () => {
+test("any base input makes it a review, and a base report that is not there leaves a run", async () => {
   const { cwd, run } = await workspace();
-  await writeFile(
-    join(cwd, "bin/func-conformance.js"),
-    `const args = process.argv.slice(2); console.log(args.join(" ")); process.exitCode = 1;
-    if (args[0] === "run" && !args.includes("--cli=func@0"))
-      require("node:fs").writeFileSync(args.at(-1).split("=")[1] + "/report.json", "");`,
-  );
-  await mkdir(join(cwd, "out/base"), { recursive: true });
-  const common = { profile: "contract", "write-baseline": "known", "report-dir": "out" };
-  const lines = async (inputs: Record<string, string>) => (await run("run", { ...common, ...inputs })).stdout.slice(1);
-  const base = "--profile=contract --report-dir=out/base";
+  await mkdir(join(cwd, "old"));
+  await writeFile(join(cwd, "old/report.json"), "");
+  const args = async (inputs: Record<string, string>) =>
+    JSON.parse((await run("run", { ...inputs, "report-dir": "out" })).stdout[1] ?? "").join(" ");
 
-  const own = { cli: "new", "operator-cli": "new", "func-util": "util" };
-  expect(await lines({ ...own, "base-cli": "func@1.22.2" })).toEqual([
-    `run --cli=func@1.22.2 --operator-cli=func@1.22.2 ${base}`,
-    "run --cli=new --operator-cli=new --func-util=util --profile=contract --write-baseline=known --report-dir=out",
-  ]);
-  expect((await lines({ "base-cli": "old", config: "new.yaml", "base-config": "old.yaml" }))[0]).toBe(
-    `run --cli=old --config=old.yaml ${base}`,
+  expect(await args({ cli: "new", "base-cli": "func@1.22.2", config: "new.yaml", "fail-on-change": "true" })).toBe(
+    "review --base-cli=func@1.22.2 --base-config=/dev/null --fail-on-change --cli=new --config=new.yaml --report-dir=out",
   );
-  const operators = { "operator-image": "new", "operator-manifest": "new.yaml", "base-operator": "old" };
-  expect((await lines({ ...operators, "base-operator-manifest": "old.yaml" }))[0]).toBe(
-    `run --operator=old --operator-manifest=old.yaml ${base}`,
+  expect(await args({ "base-report": "old", diff: "pr.diff" })).toBe(
+    "review --base-report=old --diff=pr.diff --report-dir=out",
   );
-  expect((await run("publish", { ...common, ...operators, marker: "none" })).stdout).toEqual([
-    "report github --base=out/base -- out",
-  ]);
-
-  // The base's report from above is still there, and must not pass for this one's.
-  expect(await run("run", { ...common, "base-cli": "func@0" })).toMatchObject({ exitCode: 2, stdout: { length: 2 } });
+  expect(await args({ "base-report": "gone", diff: "pr.diff" })).toBe("run --report-dir=out");
+  for (const name of Object.keys(action.inputs).filter((each) => /^base-(?!report)/.test(each)))
+    expect(await args({ "base-operator": "old", [name]: "<given>" })).toContain(`--${name}=<given>`);
   for (const odd of [
-    { "base-cli": "a", "base-report": "b" },
-    { "base-func-util": "a" },
+    { "base-cli": "a", merge: "b" },
     { "base-cli": "./old", "func-util": "util" },
-    { "base-operator-manifest": "a" },
   ]) {
     expect(await run("run", odd)).toMatchObject({ exitCode: 2, stdout: [expect.stringMatching(/^::error/)] });
   }
+});
+
+test("with upgrade, the base is today's pair, and the answer becomes the summary and an output", async () => {
+  const { cwd, run } = await workspace();
+  const { stdout } = await run("run", { upgrade: "true", cli: "new", "base-cli": "old", "report-dir": "." });
+  expect(JSON.parse(stdout[1] ?? "")).toEqual(["upgrade", "--base-cli=old", "--cli=new", "--report-dir=."]);
+
+  await writeFile(join(cwd, "upgrade.json"), '{ "verdict": "unsafe" }');
+  await writeFile(join(cwd, "upgrade.md"), "Not safe.");
+  await run("publish", { "report-dir": ".", marker: "none" }, { GITHUB_STEP_SUMMARY: "summary", GITHUB_OUTPUT: "out" });
+  const written = await Promise.all(["summary", "out"].map((name) => readFile(join(cwd, name), "utf8")));
+  expect(written).toEqual(["Not safe.", "upgrade=unsafe\n"]);
 });
 
 test("merge takes each subdirectory as a shard", async () => {
@@ -132,6 +127,8 @@ test("a base report is compared, and one that is not there costs only a warning"
   expect(await publish("my base")).toEqual(['["report","github","--base=my base","--","."]']);
   expect(await publish("gone")).toEqual([expect.stringMatching(/^::warning/), '["report","github","--","."]']);
   expect(await publish("")).toEqual(['["report","github","--","."]']);
+  await writeFile(join(cwd, "review.json"), "");
+  expect(await publish("my base")).toEqual(['["report","github","--","."]']);
 });
 
 test("the operator's directory is made, with sudo only if need be, and a refusal does not end the job", async () => {

@@ -86,6 +86,13 @@ test("what a stand-in refuses is not blamed on the subject", async () => {
   expect((await report()).scenarios[0].checks).toContainEqual(expect.objectContaining({ owner: "stand-in" }));
 });
 
+test("a field that the CLI writes and the CRD drops is a mismatch of the pair", async () => {
+  await exitsWith(1, "run --scenario sync-creates-function --mutant @dropped-field.yaml");
+  expect(failedChecks(await report())).toMatchObject([
+    { name: "the branch", owner: "pair", cause: "spec.repository.revision dropped" },
+  ]);
+});
+
 test("a needless build fails, although it starts late", async () => {
   const subjects = "--operator @needless-build-operator.js --operator-cli @slow-cli";
   await exitsWith(1, `run --scenario middleware-current-untouched ${subjects}`);

@@ -21,6 +21,8 @@ jobs:
           node-version: 22
           cache: npm
       - run: make mutants
+      - if: ${{ !cancelled() }}
+        run: FUNC_CONFORMANCE_LONG_TESTS=1 make test ARGS=test/upgrades.test.ts
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:

@@ -25,6 +25,8 @@ process.on("message", async (message: Job | string) => {
 });
 
 async function perform({ command, options }: Job): Promise<number> {
+  if (command === "review") return (await import("./review.ts")).review(options, env, interrupt.signal);
+  if (command === "explore") return (await import("./explore.ts")).explore(options, env, interrupt.signal);
   if (command === "matrix") return (await import("./matrix.ts")).matrix(options, env, interrupt.signal);
   return command === "run"
     ? (await import("./run.ts")).run(options, env, interrupt.signal)

@@ -1,8 +1,10 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import type { ExploreOptions } from "../explore/explore.ts";
 import type { MatrixOptions } from "../matrix/matrix.ts";
 import type { MutantsOptions } from "../mutants/mutants.ts";
 import type { Env } from "../process/group.ts";
+import type { ReviewOptions } from "../review/review.ts";
 import { messageOf } from "../util/errors.ts";
 import { packagePath } from "../util/package-root.ts";
 import { interruptSignal } from "./interrupt.ts";
@@ -10,6 +12,8 @@ import type { RunOptions } from "./run.ts";
 
 export type Job =
   | { command: "run"; options: RunOptions }
+  | { command: "review"; options: ReviewOptions }
+  | { command: "explore"; options: ExploreOptions }
   | { command: "matrix"; options: MatrixOptions }
   | { command: "mutants"; options: MutantsOptions };
 

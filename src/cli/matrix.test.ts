@@ -8,7 +8,7 @@ import { packagePath } from "../util/package-root.ts";
 
 test.each([
   ["--cli func-ref ./absent", 'no file "./absent"'],
-  ["--operator-cli func", "no --operator-cli"],
+  ["--operator-cli a b", "2 files for func-ref-operator"],
   ["--write-baseline known.yaml", "report merge"],
   ["--env existing", "--context"],
 ])("matrix %s exits with 2 and names the cause", async (line, cause) => {

@@ -1,11 +1,23 @@
 import { readFileSync } from "node:fs";
-import { Command, InvalidArgumentError, Option } from "commander";
-import { profiles } from "../contract/requirement.ts";
-import { environmentKinds } from "../environments/environment.ts";
+import { Command, Option } from "commander";
 import type { Env } from "../process/group.ts";
 import { addSecretCommands } from "../secret/commands.ts";
 import { packagePath } from "../util/package-root.ts";
 import type { Job } from "./apart.ts";
+import {
+  collect,
+  kindOption,
+  parseCount,
+  parseShard,
+  parseWhole,
+  withBase,
+  withCluster,
+  withRunSettings,
+  withSelection,
+  withSetup,
+  withSubjects,
+  withTarget,
+} from "./options.ts";
 import { addReportCommands } from "./report.ts";
 
 const EXIT_CODES = `
@@ -34,18 +46,37 @@ export function createProgram(env: Env): Command {
       process.exitCode = await (await import("./apart.ts")).apart({ command, options } as Job, env);
     };
 
-  const run = program
-    .command("run")
+  const run = withSubjects(program.command("run"))
     .description("run scenarios and write reports")
-    .option("--cli <subject>", "the func to test instead of func-ref: a path, func@VERSION or func@latest")
-    .option("--operator <subject>", "the operator to test: a path, func-operator@VERSION or func-operator@latest")
-    .option("--operator-image <ref>", "an operator image to test; embedded runs the program in it")
-    .option("--operator-installed", "test the operator that the cluster already runs")
-    .option("--operator-manifest <file>", "the operator's install manifest, with its CRD and RBAC")
-    .option("--operator-cli <subject>", "the func that the operator drives instead of func-ref: a path or a release")
-    .option("--func-util <path>", "upstream's func-util, which its pipelines run; a release brings it")
+    .option("--coverage", "collect Go's coverage for each scenario, from subjects that were built with -cover")
+    .option("--operator-per-scenario", "share no operator between scenarios; --coverage does this by itself")
+    .option("--pause", "stop at each failure, with its objects alive, until Enter is pressed")
+    .option("--debug <subject>", "run operator, cli, operator-cli or one command (cli:deploy) under Delve")
     .option("--write-baseline <file>", "record this run's failures as known");
   withRunSettings(withSelection(withCluster(withTarget(run)))).action(actionApart("run"));
+
+  const review = withBase(withSubjects(program.command("review")))
+    .description("run the same scenarios on a base and on a change, and say what behaves differently")
+    .option("--base-report <dir>", "an earlier run of the base, whose records are used again")
+    .option("--diff <file>", "with a base that ran with --coverage: only what reaches this diff; - is standard input")
+    .option("--fail-on-change", "exit with 1 for any change, not only for a regression")
+    .option("--write-baseline <file>", "record the change's failures as known");
+  withRunSettings(withSelection(withCluster(withTarget(review)))).action(actionApart("review"));
+
+  withTarget(withBase(withSubjects(program.command("upgrade"))))
+    .description("say whether it is safe to go from the base, which you run today, to the subjects, and in which order")
+    .option("--config <file>", "declare what cannot be detected about the subjects")
+    .option("--mutant <name>", "change the reference pair that you go to")
+    .option("--context <name>", "also read the Functions of this kubeconfig context; nothing is written there")
+    .option("--kubeconfig <file>", "the kubeconfig that holds it")
+    .option("--report-dir <dir>", "where reports go", "results")
+    .action(action(async () => (await import("./upgrade.ts")).upgrade));
+
+  const explore = withSubjects(program.command("explore"))
+    .description("play generated histories of settings and commands, and shrink those that go wrong")
+    .option("--seed <n>", "the same seed gives the same cases; a new one by default", parseWhole(0))
+    .option("--cases <n>", "how many to play", parseWhole(1), 50);
+  withSetup(withCluster(withTarget(explore))).action(actionApart("explore"));
 
   const matrix = program
     .command("matrix")
@@ -56,8 +87,8 @@ export function createProgram(env: Env): Command {
     .option("--operator-installed", "the only operator is the one that the cluster already runs")
     .option("--operator-manifest <file...>", "one for all operators that are paths or images, or one for each in order")
     .option("--func-util <path...>", "one for all CLIs that are paths, or one for each in order")
-    // These two are refused with a reason.
-    .addOption(new Option("--operator-cli <path>").hideHelp())
+    .option("--operator-cli <subject...>", "the func that all operators drive, or one for each in order")
+    // It is refused with a reason.
     .addOption(new Option("--write-baseline <file>").hideHelp());
   withRunSettings(withSelection(withCluster(withTarget(matrix)))).action(actionApart("matrix"));
 
@@ -80,6 +111,12 @@ export function createProgram(env: Env): Command {
     .description("remove it")
     .option("--json", "print JSON")
     .action(action(async () => (await import("./env.ts")).down));
+  environment
+    .command("images")
+    .description("list the images that a run pulls, for filling a mirror")
+    .addOption(kindOption())
+    .option("--operator <release>", "also that of this release, such as func-operator@0.3.2")
+    .action(action(async () => (await import("./images.ts")).images));
 
   addSecretCommands(program, env);
 
@@ -88,7 +125,7 @@ export function createProgram(env: Env): Command {
     .description("check that scenarios catch each planted defect, and each subject that does nothing")
     .option("--mutant <name>", "only this mutant or null subject; may be repeated", collect)
     .option("--suite <name>", "run the null subjects only against this suite; may be repeated", collect)
-    .option("--scenario <id>", "run the null subjects only against this scenario; may be repeated", collect)
+    .option("--scenario <id>", "run the null subjects only against these ids or patterns; may be repeated", collect)
     .option("--shard <i/n>", "only the i-th of n even parts", parseShard)
     .option("--jobs <n>", "how many environments to use side by side", parseCount, 3)
     .option("--no-control", "do not first check that the scenarios pass without a defect")
@@ -103,64 +140,4 @@ export function createProgram(env: Env): Command {
     .addOption(kindOption())
     .action(action(async () => (await import("./doctor.ts")).doctor));
   return program;
-}
-
-const kindOption = (): Option =>
-  new Option("--env <kind>", "the kind of environment; embedded by default").choices(environmentKinds);
-
-function withTarget(command: Command): Command {
-  return command
-    .addOption(kindOption())
-    .option("--name <name>", "the name of an environment that is kept up", parseName);
-}
-
-function withCluster(command: Command): Command {
-  return command
-    .option("--context <name>", "existing: the kubeconfig context to use")
-    .option("--kubeconfig <file>", "existing: the kubeconfig that holds it")
-    .option("--registry <prefix>", "existing: where images may be pushed");
-}
-
-function withRunSettings(command: Command): Command {
-  return command
-    .option("--config <file>", "declare what cannot be detected about the subjects")
-    .option("--mutant <name>", "change the reference pair: a shipped mutant, or the path of a file like one")
-    .option("--require <feature>", "fail if the subjects lack this feature; may be repeated", collect)
-    .option("--baseline <file>", "known failures, which do not fail the run")
-    .option("--report-dir <dir>", "where reports go", "results")
-    .option("--shard <i/n>", "run the i-th of n even parts", parseShard)
-    .option("--repeat <n>", "run each scenario n times, and report those that are flaky", parseCount, 1)
-    .option("--keep", "leave the environment up");
-}
-
-function withSelection(command: Command): Command {
-  return command
-    .option("--suite <name>", "only this suite; may be repeated", collect)
-    .option("--scenario <id>", "only this scenario; may be repeated", collect)
-    .addOption(
-      new Option("--profile <profile>", "with contract, only what upstream documents or anyone expects")
-        .choices(profiles)
-        .default("all"),
-    )
-    .addOption(
-      new Option("--level <level>", "with must, only the scenarios of that level").choices(["must", "should"]),
-    );
-}
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
-function parseName(text: string): string {
-  if (/^[a-z0-9]([a-z0-9-]{0,28}[a-z0-9])?$/.test(text)) return text;
-  throw new InvalidArgumentError("Use up to 30 lower-case letters, digits and inner hyphens.");
-}
-
-function parseCount(text: string): number {
-  if (/^[1-9]\d{0,2}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Use a whole number from 1 to 999.");
-}
-
-function parseShard(text: string): { index: number; count: number } {
-  const [index = 0, count = 0] = /^(\d{1,4})\/(\d{1,4})$/.exec(text)?.slice(1).map(Number) ?? [];
-  if (index >= 1 && index <= count) return { index, count };
-  throw new InvalidArgumentError("Use I/N with I from 1 to N, such as 2/4.");
 }

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { allSubjectFeatures } from "../contract/features.ts";
 import { type Profile, profiles } from "../contract/requirement.ts";
@@ -50,11 +52,11 @@ export function addReportCommands(program: Command, env: Env): void {
       if (id === undefined || (defect !== undefined && scenario !== undefined)) {
         throw new UsageError("name either a defect, as `report defects` lists them, or a scenario with --scenario");
       }
-      const [{ readResults }, { issueOf, issueOfDefect }] = await Promise.all([
+      const [{ readResults }, { issuesOf, issueOfDefect }] = await Promise.all([
         import("../report/store.ts"),
         import("../report/issue.ts"),
       ]);
-      process.stdout.write((defect === undefined ? issueOf : issueOfDefect)(await readResults(dir), id));
+      process.stdout.write((defect === undefined ? issuesOf : issueOfDefect)(await readResults(dir), id));
     });
 
   report
@@ -79,9 +81,11 @@ export function addReportCommands(program: Command, env: Env): void {
   report
     .command("github")
     .description("show a report in a GitHub Actions job, as annotations, a summary and step outputs")
-    .argument("<dir>", "the --report-dir of a run or a merge")
+    .argument("<dir>", "the --report-dir of a run, a merge or a review")
     .option("--base <dir>", "add a comparison with this earlier report")
     .action(async (dir: string, { base }: { base?: string }) => {
+      if (base === undefined && existsSync(join(dir, "review.json")))
+        return await (await import("../report/review/github.ts")).publishReview(dir, env);
       const [{ readResults }, github] = await Promise.all([
         import("../report/store.ts"),
         import("../report/github.ts"),
@@ -130,6 +134,12 @@ async function merge(dirs: string[], options: MergeOptions, env: Env): Promise<v
   async function* records(): AsyncGenerator<StoredRecord> {
     for (const { report } of shards) yield* report.records;
   }
+  const [{ mergeCoverage }, { readCoverage, writeCoverage }] = await Promise.all([
+    import("../coverage/coverage.ts"),
+    import("../coverage/store.ts"),
+  ]);
+  const coverage = mergeCoverage((await Promise.all(dirs.map(readCoverage))).filter((part) => part !== undefined));
+  if (coverage) console.error((await writeCoverage(coverage, reportDir)).join("\n"));
   await writeReports({ ...merged, records: records() }, reportDir);
   console.log(formatVerdict(merged, { colour: usesColour(process.stdout, env), reportDir }));
   if (options.writeBaseline !== undefined) await writeBaseline(options.writeBaseline, merged, merged.baseline);

@@ -10,7 +10,7 @@ import { defaultCacheDir, ensureTools } from "../environments/tools/index.ts";
 import { listen } from "../net/listen.ts";
 import { runOrThrow } from "../process/group.ts";
 import { runContext } from "../run/context.ts";
-import { askLatestMiddleware } from "../run/latest-middleware.ts";
+import { learnLatestMiddleware } from "../run/latest-middleware.ts";
 import { packagePath } from "../util/package-root.ts";
 
 describe("with a kept environment", () => {
@@ -103,10 +103,18 @@ describe("with a kept environment", () => {
     using daemon = await DaemonClient.connect(record);
     const subjects = await daemon.call("useSubjects", { operatorCli: join(sandbox.dir, "newer") });
 
-    const latest = await askLatestMiddleware(runContext(daemon, await daemon.call("status"), subjects, {}), daemon);
+    const unknown = { ...subjects.byRuntime.node, whyUnavailable: { "operator:latest-middleware": "it is a pod" } };
+    const asking = { ...subjects, byRuntime: { ...subjects.byRuntime, node: unknown } };
+    const context = runContext(
+      daemon,
+      await daemon.call("status"),
+      { ...asking, latestMiddleware: { cli: "", operator: "" } },
+      {},
+    );
+    const { latestMiddleware } = await learnLatestMiddleware(context, daemon);
 
     await daemon.call("releaseSubjects");
-    expect(latest).toBe("3.1.0");
+    expect(latestMiddleware.operator).toBe("3.1.0");
   });
 
   test("a missing feature is a skip with the reason, and skips alone are no pass", async () => {

@@ -9,6 +9,7 @@ const DAEMON_GONE = "the environment's daemon ended";
 /** A connection to the process that owns an environment. */
 export class DaemonClient implements Disposable {
   readonly address: DaemonAddress;
+  onPause: ClientApi["pause"] | undefined;
   readonly #socket: Socket;
   readonly #rpc: BirpcReturn<DaemonApi, ClientApi, false>;
   readonly #listeners = new Set<(notice: Notice) => void>();
@@ -16,7 +17,10 @@ export class DaemonClient implements Disposable {
   private constructor(socket: Socket, address: DaemonAddress) {
     this.address = address;
     this.#socket = socket;
-    this.#rpc = openRpc<DaemonApi, ClientApi>(socket, { notify: (notice) => this.#notify(notice) });
+    this.#rpc = openRpc<DaemonApi, ClientApi>(socket, {
+      notify: (notice) => this.#notify(notice),
+      pause: async (text) => this.onPause?.(text),
+    });
     socket.once("close", () => {
       this.#notify({ type: "aborted", message: DAEMON_GONE });
       this.#rpc.$close(new Error(DAEMON_GONE));

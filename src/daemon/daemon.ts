@@ -188,14 +188,18 @@ export class Daemon {
         scenarios.startRun();
         return subjects;
       },
+      standBy: async (choice) => (await up()).installation.standBy(await this.#preparations.begin(choice)),
+      stopOperator: async () => (await up()).installation.setOperator(false),
+      switchTo: async (choice) => (await up()).installation.switchTo(choice).finally(up),
       releaseSubjects: async () => release(),
       begin: async (scenario, mode, size) => (await up()).scenarios.begin(peer, scenario, mode, size).finally(up),
       addNamespace: async (scenario, namespace) => (await up()).scenarios.addNamespace(scenario, namespace),
       relax: async (scenario) => (await up()).scenarios.relax(scenario),
+      pause: async (text) => this.#holder?.pause(text),
       end: async (scenario) => (await this.#started).scenarios.end(scenario),
       flush: async () => {
-        const { environment, installation } = await up();
-        await Promise.all([environment.flush(), installation.flush()]);
+        const { environment, scenarios } = await up();
+        await Promise.all([environment.flush(), scenarios.flush()]);
       },
       restartApiServer: async () => (await up()).environment.restartApiServer?.(),
       unusedRights: async () => (await up()).scenarios.unusedRights(),

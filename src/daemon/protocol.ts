@@ -42,6 +42,8 @@ export type Notice =
 /** What the daemon calls in other processes. */
 export interface ClientApi {
   notify(notice: Notice): void;
+  /** Shows the text to the user, and resolves when they go on. */
+  pause(text: string): Promise<void>;
 }
 
 type Prefixed<Prefix extends string, Service> = { [M in keyof Service as `${Prefix}.${M & string}`]: Service[M] };
@@ -52,6 +54,12 @@ export interface DaemonApi extends Prefixed<"registry", RegistryService>, Prefix
   status(): Promise<DaemonStatus>;
   /** Installs the subjects of a run. They stay until they are released or this connection closes. */
   useSubjects(choice: FetchedChoice): Promise<Subjects>;
+  /** For an upgrade: makes other subjects ready beside the run's, and installs nothing. */
+  standBy(choice: FetchedChoice): Promise<Subjects>;
+  /** Stops the shared operator under the scenarios that run. */
+  stopOperator(): Promise<void>;
+  /** Installs the operator of the run's subjects, or of those that stand by, and starts it. Functions stay. */
+  switchTo(choice: FetchedChoice): Promise<void>;
   /** The daemon may notice a closed connection only after the next run has asked. */
   releaseSubjects(): Promise<void>;
   /** Waits for the scenario's turn, and creates its namespace. Resolves with the shared operator's directories. */
@@ -59,6 +67,8 @@ export interface DaemonApi extends Prefixed<"registry", RegistryService>, Prefix
   addNamespace(scenario: string, namespace: string): Promise<void>;
   /** The scenario only watches from now on, so another may start beside it. */
   relax(scenario: string): Promise<void>;
+  /** Asks the same of the run that has the subjects. */
+  pause(text: string): Promise<void>;
   end(scenario: string): Promise<void>;
   /** Resolves once all that has happened so far has been sent. */
   flush(): Promise<void>;

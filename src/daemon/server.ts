@@ -7,8 +7,7 @@ import { DIR_PREFIX } from "./records.ts";
 import { openRpc } from "./rpc.ts";
 
 /** One client, until it disconnects. */
-export interface Peer {
-  notify(notice: Notice): void;
+export interface Peer extends ClientApi {
   closed: Promise<void>;
 }
 
@@ -32,6 +31,7 @@ export async function serve(address: DaemonAddress, apiFor: (peer: Peer) => Daem
   const server = createServer((socket) => {
     const peer: Peer = {
       notify: (notice) => void rpc.$callEvent("notify", notice),
+      pause: (text) => Promise.race([rpc.$call("pause", text), peer.closed]),
       closed: new Promise((resolve) => socket.once("close", () => resolve())),
     };
     const rpc = openRpc<ClientApi, DaemonApi>(socket, apiFor(peer));

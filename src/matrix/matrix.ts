@@ -1,9 +1,11 @@
 import { join } from "node:path";
-import { zip } from "es-toolkit";
+import { partition } from "es-toolkit";
+import { sideOf } from "../contract/sides.ts";
 import { environmentTraits } from "../environments/environment.ts";
 import { claimReportDir } from "../report/claim.ts";
+import type { Cell } from "../report/matrix/placing.ts";
 import { writeMatrix } from "../report/matrix/store.ts";
-import type { Cell, Matrix } from "../report/matrix/summary.ts";
+import type { Matrix } from "../report/matrix/summary.ts";
 import { conclude } from "../run/conclude.ts";
 import { execute } from "../run/execute.ts";
 import type { PlanOptions } from "../run/options.ts";
@@ -23,7 +25,15 @@ export interface MatrixOptions extends Axes, ScopeOptions, Omit<PlanOptions, key
 
 /** Runs every pairing on one environment, and writes each one's reports and the table. */
 export async function runMatrix(options: MatrixOptions, surroundings: Omit<Surroundings, "target">): Promise<Matrix> {
-  const { cli: _a, funcUtil: _b, operator: _c, operatorImage: _d, operatorManifest: _e, ...common } = options;
+  const {
+    cli: _a,
+    funcUtil: _b,
+    operator: _c,
+    operatorImage: _d,
+    operatorManifest: _e,
+    operatorCli: _f,
+    ...common
+  } = options;
   const { env, display } = surroundings;
   const startedAt = Date.now();
   await using _claim = await claimReportDir(options.reportDir, { writes: "matrix" });
@@ -32,24 +42,27 @@ export async function runMatrix(options: MatrixOptions, surroundings: Omit<Surro
   await using target = hold(await findTarget(options, env));
   const pairings = pairingsOf(options, environmentTraits[target.kind].runsImages);
   await refuseOneNameForSeveral(options.config, pairings);
-  const plans = await planRuns(
-    pairings.map(({ choice, reportDir }) => ({ ...common, ...choice, reportDir: join(options.reportDir, reportDir) })),
-    { ...surroundings, target },
-  );
+  const runs = pairings.flatMap((pairing) => {
+    const run = { ...common, ...pairing.choice, reportDir: join(options.reportDir, pairing.reportDir) };
+    return pairing.cliFuncUtil ? [run, { ...run, funcUtil: pairing.cliFuncUtil }] : [run];
+  });
+  const plans = await planRuns(runs, { ...surroundings, target });
 
   const shared = new SharedResults(scope.selected);
   const cells: Cell[] = [];
-  for (const [pairing, plan] of zip(pairings, plans)) {
+  for (const pairing of pairings) {
+    const [plan, cliPlan] = plans.splice(0, pairing.cliFuncUtil ? 2 : 1) as [Plan, Plan?];
     const { cli, operator, reportDir } = pairing;
     if (!plan.signal?.aborted)
       display.line(printable(`\nPairing ${cells.length + 1} of ${pairings.length}: ${cli} with ${operator}`));
-    const record = await runPairing(pairing, plan, scope, shared).catch((obstacle) => {
+    const record = await runPairing(pairing, [plan, cliPlan], scope, shared).catch((obstacle) => {
       // Bad usage, such as a cluster that cannot be used. Once there are results, they are worth more than its exit code.
       if (cells.length === 0) throw obstacle;
       return execute({ ...plan, obstacle }, scope);
     });
     const { records: _records, ...results } = await conclude(plan, record);
-    cells.push({ cli, operator, reportDir, results });
+    const drivesCli = !isPod(plan.choice) && plan.choice.operatorCli === plan.choice.cli;
+    cells.push({ cli, operator, reportDir, drivesCli, results });
   }
 
   // Written while the environment is still up, so that nothing about its removal can lose it.
@@ -60,16 +73,44 @@ export async function runMatrix(options: MatrixOptions, surroundings: Omit<Surro
   return table;
 }
 
+/** A cluster has one func-util at a time. So where the CLI needs another, what judges only the CLI is a run of its own. */
+async function runPairing(
+  pairing: Pairing,
+  [plan, cliPlan]: [Plan, Plan | undefined],
+  scope: Scope,
+  shared: SharedResults,
+): Promise<RunRecord> {
+  if (!cliPlan) return runPart(pairing, plan, scope, scope.selected, shared);
+  const [ofCli, others] = partition(scope.selected, ({ judges }) => sideOf(judges) === "cli");
+  const first = await runPart(pairing, cliPlan, scope, ofCli, shared);
+  const rest = await runPart(pairing, plan, scope, others, shared);
+  return {
+    ...rest,
+    startedAt: first.startedAt,
+    durationMs: first.durationMs + rest.durationMs,
+    attempts: [...first.attempts, ...rest.attempts],
+    credentials: [...first.credentials, ...rest.credentials],
+    error: first.error ?? rest.error,
+  };
+}
+
 /** Runs what no earlier pairing has answered, and resolves with that and the shared results as one run. */
-async function runPairing(pairing: Pairing, plan: Plan, scope: Scope, shared: SharedResults): Promise<RunRecord> {
+async function runPart(
+  pairing: Pairing,
+  plan: Plan,
+  scope: Scope,
+  part: Scope["selected"],
+  shared: SharedResults,
+): Promise<RunRecord> {
   let setting: Setting | undefined;
   let loan: Loan = { attempts: [], credentials: [] };
   const own = await execute(plan, scope, (subjects, environment) => {
     setting = { pairing, subjects, environment };
-    loan = shared.lend(setting);
+    const { attempts, credentials } = shared.lend(setting);
+    loan = { attempts: attempts.filter(({ id }) => part.some((scenario) => scenario.id === id)), credentials };
     const lent = new Set(loan.attempts.map(({ id }) => id));
     if (lent.size > 0) plan.display.line(`${plural(lent.size, "result")} shared with earlier pairings`);
-    return scope.selected.filter(({ id }) => !lent.has(id));
+    return part.filter(({ id }) => !lent.has(id));
   });
   if (setting) shared.keep(setting, own);
   return {
@@ -81,9 +122,12 @@ async function runPairing(pairing: Pairing, plan: Plan, scope: Scope, shared: Sh
   };
 }
 
-function refuseFlagsOfOneRun({ operatorCli, writeBaseline }: MatrixOptions): void {
-  if (operatorCli !== undefined)
-    throw new UsageError("a matrix takes no --operator-cli: in each pairing, the operator drives that pairing's CLI");
+/** Once the subjects are fetched, an image is left only where it runs as a pod. */
+function isPod({ operatorImage, operatorInstalled }: Plan["choice"]): boolean {
+  return Boolean(operatorImage ?? operatorInstalled);
+}
+
+function refuseFlagsOfOneRun({ writeBaseline }: MatrixOptions): void {
   if (writeBaseline !== undefined) {
     throw new UsageError(
       "a baseline is of one pairing. Write it afterwards: report merge CELL_DIR --report-dir CELL_DIR --write-baseline FILE",

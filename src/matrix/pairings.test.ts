@@ -24,10 +24,42 @@ test("manifests and func-utils go to the user's own subjects: one to all, or sev
   expect(utils).toEqual([undefined, undefined, "u"]);
 });
 
-test("an operator in a pod keeps its own CLI", () => {
+test("one func-utils image goes to the releases too", () => {
+  const image = "ghcr.io/knative/func-utils@sha256:1";
+  const utils = choices({ cli: ["func-ref", "func@latest", "./func"], funcUtil: [image] }).map((c) => c.funcUtil);
+  expect(utils).toEqual([undefined, image, image]);
+});
+
+test("an operator from a release or an image drives its own func, in a pod or not", () => {
   const axes = { cli: ["./func"], operator: ["./a", "func-operator@latest"], operatorImage: ["c:1"] };
   expect(choices(axes, true).map(({ operatorCli }) => operatorCli)).toEqual(["./func", undefined, undefined]);
-  expect(choices(axes).map(({ operatorCli }) => operatorCli)).toEqual(["./func", "./func", "./func"]);
+  expect(choices(axes).map(({ operatorCli }) => operatorCli)).toEqual(["./func", "from-image", "from-image"]);
+});
+
+test("--operator-cli names the func of all operators or of each, which brings its func-util where no CLI does", () => {
+  const driven = (axes) =>
+    choices({ operator: ["./a", "func-operator@latest"], ...axes }).map((c) => [c.operatorCli, c.funcUtil]);
+  expect(driven({ cli: ["./func"], funcUtil: ["u"], operatorCli: ["./other"] })).toEqual([
+    ["./other", "u"],
+    ["./other", "u"],
+  ]);
+  expect(driven({ funcUtil: ["u"], operatorCli: ["func-ref", "./other"] })).toEqual([
+    [undefined, undefined],
+    ["./other", "u"],
+  ]);
+});
+
+test("the func that an operator drives gets its own func-util, and the CLI keeps its", () => {
+  const utils = (axes) =>
+    pairingsOf({ cli: ["./old", "./new"], funcUtil: ["o", "n"], ...axes }, false).map((p) => [
+      p.choice.funcUtil,
+      p.cliFuncUtil,
+    ]);
+  expect(utils({ operatorCli: ["./new"] })).toEqual([
+    ["n", "o"],
+    ["n", undefined],
+  ]);
+  expect(utils({ operator: ["func-operator@latest"] })[0]).toEqual(["ghcr.io/knative/func-utils:v2", "o"]);
 });
 
 test.each([

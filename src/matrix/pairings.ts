@@ -2,8 +2,9 @@
 
 import { createHash } from "node:crypto";
 import { basename } from "node:path";
+import { RELEASED_FUNC_UTILS } from "../subjects/func-util.ts";
 import { REFERENCE } from "../subjects/reference.ts";
-import { isRelease } from "../subjects/releases/names.ts";
+import { FROM_IMAGE, isFuncUtilsImage, isRelease, operatorCliInCluster } from "../subjects/releases/names.ts";
 import type { SubjectChoice } from "../subjects/subjects.ts";
 import { UsageError } from "../util/errors.ts";
 
@@ -14,6 +15,7 @@ export interface Axes {
   operatorImage?: string[] | undefined;
   operatorInstalled?: boolean | undefined;
   operatorManifest?: string[] | undefined;
+  operatorCli?: string[] | undefined;
 }
 
 export interface Pairing {
@@ -24,6 +26,8 @@ export interface Pairing {
   reportDir: string;
   /** The flags of `run` that name these subjects. */
   choice: SubjectChoice;
+  /** The CLI's func-util, where `choice` has another for the func that the operator drives. */
+  cliFuncUtil?: string | undefined;
 }
 
 interface Subject {
@@ -43,27 +47,43 @@ export function pairingsOf(axes: Axes, hasPods: boolean): Pairing[] {
   const count = clis.length * operators.length;
   if (count > MOST_PAIRINGS) throw new UsageError(`these are ${count} pairings, and the limit is ${MOST_PAIRINGS}`);
 
+  const named = dealOut(
+    "--operator-cli",
+    axes.operatorCli,
+    operators.map(({ name }) => name),
+  );
+  const utils = funcUtilsOf(axes);
   return clis.flatMap((cli) =>
     operators.map(({ name, choice }) => {
       // A pod brings its own CLI.
       const isPod = choice.operatorInstalled || (hasPods && (choice.operatorImage || isRelease(name)));
+      const driven = named.get(name) ?? operatorCliInCluster(choice, hasPods) ?? (isPod ? undefined : cli.choice.cli);
+      const operatorCli = driven === REFERENCE.cli ? undefined : driven;
+      const own = utils.get(cli.name);
+      // One of another version may drop what a pipeline is told.
+      const isFromImage = driven === FROM_IMAGE && own !== undefined && !isFuncUtilsImage(own);
+      const funcUtil = utils.get(driven ?? "") ?? (isFromImage ? RELEASED_FUNC_UTILS : own);
       return {
         cli: cli.name,
         operator: name,
         reportDir: `cells/${slugOf(cli.name)}_${slugOf(name)}`,
-        choice: { ...cli.choice, ...choice, operatorCli: isPod ? undefined : cli.choice.cli },
+        choice: { ...cli.choice, ...choice, operatorCli, funcUtil },
+        cliFuncUtil: own === funcUtil ? undefined : own,
       };
     }),
   );
 }
 
-function clisOf({ cli: names = [REFERENCE.cli], funcUtil }: Axes): Subject[] {
-  const local = names.filter((name) => name !== REFERENCE.cli && !isRelease(name));
-  const utils = dealOut("--func-util", funcUtil, local);
-  return names.map((name) => ({
-    name,
-    choice: name === REFERENCE.cli ? {} : { cli: name, funcUtil: utils.get(name) },
-  }));
+function clisOf({ cli: names = [REFERENCE.cli] }: Axes): Subject[] {
+  return names.map((name) => ({ name, choice: name === REFERENCE.cli ? {} : { cli: name } }));
+}
+
+/** They are the CLIs', or else those of the funcs that the operators drive. */
+function funcUtilsOf({ cli = [], operatorCli = [], funcUtil }: Axes): Map<string, string | undefined> {
+  // One image pins func-utils for the releases too.
+  const isPin = funcUtil?.length === 1 && isFuncUtilsImage(funcUtil[0]);
+  const takesOne = (name: string): boolean => name !== REFERENCE.cli && (isPin || !isRelease(name));
+  return dealOut("--func-util", funcUtil, (cli.some(takesOne) ? cli : operatorCli).filter(takesOne));
 }
 
 function operatorsOf({ operator, operatorImage, operatorInstalled, operatorManifest }: Axes): Subject[] {

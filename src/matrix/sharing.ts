@@ -2,8 +2,9 @@
 
 import { type Side, sideOf } from "../contract/sides.ts";
 import type { EnvironmentInfo } from "../environments/environment.ts";
-import type { Definition } from "../scenario/engine/definition.ts";
+import { type Definition, runtimeOf } from "../scenario/engine/definition.ts";
 import { skipReason } from "../subjects/features.ts";
+import { withRuntime } from "../subjects/runtime-support.ts";
 import type { Subjects } from "../subjects/subjects.ts";
 import type { Attempt, RunRecord } from "../verdict/results.ts";
 import type { Pairing } from "./pairings.ts";
@@ -29,7 +30,10 @@ export class SharedResults {
   /** The results that stand for this pairing, among the scenarios that it would not skip. */
   lend(setting: Setting): Loan {
     const loans = this.#scenarios
-      .filter(({ needs }) => !skipReason(needs, setting.subjects, setting.environment))
+      .filter((scenario) => {
+        const subjects = withRuntime(setting.subjects, runtimeOf(scenario, setting.subjects.runtime));
+        return !skipReason(scenario.needs, subjects, setting.environment);
+      })
       .flatMap((scenario) => this.#kept.get(keyOf(scenario, setting)) ?? []);
     return {
       attempts: loans.flatMap(({ attempts }) => attempts),

@@ -39,7 +39,7 @@ export interface FileFacts {
   digest?: string | undefined;
   /** Where a link leads. */
   target?: string | undefined;
-  /** The whole content of a file that users read, such as func.yaml. */
+  /** The whole content of func.yaml, and of a small text that holds no key. */
   text?: string | undefined;
   /** The names of the scenario's credentials that it holds. */
   credentials?: string[] | undefined;

@@ -19,8 +19,8 @@ test("a layer's files are listed with their modes, and searched", async () => {
     credentials: ["npm-token"],
     files: {
       "app/": { mode: "755" },
-      "app/.npmrc": { mode: "644", digest: expect.stringMatching(/^\w{12}$/) },
-      "app/start": { mode: "755", digest: "e3b0c44298fc" },
+      "app/.npmrc": { mode: "644", text: expect.stringContaining("[redacted:npm-token]") },
+      "app/start": { mode: "755", digest: "e3b0c44298fc", text: "" },
       "app/link": { mode: "755", target: "start" },
     },
   });

@@ -1,5 +1,6 @@
 // What a directory or an image's layer holds.
 
+import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { lstat, readdir, readFile, readlink } from "node:fs/promises";
@@ -14,7 +15,10 @@ import type { FileFacts, FileList } from "./entries.ts";
 import { CredentialScan, type Credentials } from "./redact.ts";
 
 const DIGEST_LENGTH = 12;
-const LONGEST_SHOWN = 64 * 1024;
+/** In bytes. A small file may hold a name that the harness made, and only its text can be given stable names. */
+const LONGEST_SHOWN = { funcYaml: 64 * 1024, other: 2 * 1024 };
+/** Nobody reads what a package manager has installed. */
+const INSTALLED = /(?:^|\/)(?:node_modules|site-packages|lib|pkg\/mod|\.cache|\.npm)\//;
 
 export interface ListOptions {
   /** What to search each file for. func.yaml is always searched. */
@@ -27,6 +31,21 @@ export interface ListOptions {
 }
 
 const modeOf = (mode: number): string => (mode & 0o7777).toString(8);
+
+const isFuncYaml = (path: string): boolean => basename(path) === "func.yaml";
+
+function isShown(path: string, size: number): boolean {
+  return !INSTALLED.test(path) && size <= LONGEST_SHOWN[isFuncYaml(path) ? "funcYaml" : "other"];
+}
+
+/** A key or a certificate may be anybody's, in PEM or in base64 of that, so not even its digest is kept. */
+function contentOf(path: string, content: Buffer, credentials: Credentials): Pick<FileFacts, "text" | "digest"> {
+  const text = content.toString();
+  if (isFuncYaml(path)) return { text };
+  if (!isUtf8(content) || text.includes("\0")) return {};
+  if (/-----BEGIN|LS0tLS1CRUdJT/.test(text)) return { digest: undefined };
+  return credentials.isIn(text) ? { text: credentials.redact(text), digest: undefined } : { text };
+}
 
 export async function listDirectory(root: string, options: ListOptions): Promise<FileList> {
   const { credentials, searchAll, leaveOut = [], since = 0 } = options;
@@ -45,13 +64,9 @@ export async function listDirectory(root: string, options: ListOptions): Promise
     } else if (stats.isSymbolicLink()) {
       files[path] = { mode, target: await readlink(full) };
     } else if (stats.isFile() && stats.ctimeMs >= since) {
-      const isShown = basename(path) === "func.yaml";
-      const facts = await readFacts(full, searchAll || isShown ? credentials : undefined);
-      files[path] = {
-        mode,
-        ...facts,
-        text: isShown && stats.size <= LONGEST_SHOWN ? await readFile(full, "utf8") : undefined,
-      };
+      const facts = await readFacts(full, searchAll || isFuncYaml(path) ? credentials : undefined);
+      const shown = isShown(path, stats.size) && contentOf(path, await readFile(full), credentials);
+      files[path] = { mode, ...facts, ...shown };
     }
   };
   await visit("").catch(unlessGone);
@@ -90,10 +105,15 @@ export async function listLayer(
       const hash = createHash("sha256");
       const { type, mode = 0, linkpath } = entry;
       const path = entry.path.replace(/^\.?\/+/, "").replace(/\/*$/, type === "Directory" ? "/" : "");
-      entry.on("data", (chunk) => hash.update(chunk));
+      const chunks: Buffer[] | undefined = type === "File" && isShown(path, entry.size) ? [] : undefined;
+      entry.on("data", (chunk) => {
+        hash.update(chunk);
+        chunks?.push(chunk);
+      });
       entry.on("end", () => {
         const digest = type === "File" ? hash.digest("hex").slice(0, DIGEST_LENGTH) : undefined;
-        files[path] = { mode: modeOf(mode), digest, target: linkpath || undefined };
+        const shown = chunks && contentOf(path, Buffer.concat(chunks), credentials);
+        files[path] = { mode: modeOf(mode), digest, target: linkpath || undefined, ...shown };
       });
     },
   }).on("error", () => {});

@@ -7,6 +7,7 @@ import { UsageError } from "../util/errors.ts";
 import { scratchDir } from "../util/scratch-dir.ts";
 import { judge } from "../verdict/judge.ts";
 import { parseBaseline, readBaseline, writeBaseline } from "./baseline-file.ts";
+import { factsOf } from "./wording.ts";
 
 async function fileWith(content: string | Buffer) {
   const file = join(await scratchDir(), "known.yaml");
@@ -81,6 +82,21 @@ test("a run passes against the baseline written from it, whatever its reasons", 
     }),
     { seed: 1, numRuns: 50 },
   );
+});
+
+test("a baseline names its func-utils, and a run with another says how to pin it", async () => {
+  const file = await fileWith(ONE);
+  const { subjects } = record([]);
+  const runWith = (funcUtils) => record([attempt("a")], { subjects: { ...subjects, funcUtils } });
+  await writeBaseline(file, judge(runWith("utils@sha256:1")));
+  const baseline = await readBaseline(file);
+  const facts = (funcUtils) => Object.fromEntries(factsOf(judge(runWith(funcUtils), { baseline })));
+
+  expect(facts("utils@sha256:2")).toMatchObject({
+    "func-utils": "utils@sha256:2",
+    "Written with": expect.stringContaining("--func-util utils@sha256:1"),
+  });
+  expect(facts("utils@sha256:1")).not.toHaveProperty("Written with");
 });
 
 test("rewriting keeps what still holds or was not run, with its links, notes and comments", async () => {
@@ -158,4 +174,18 @@ test("neither an unfinished run nor a mistaken path costs a file", async () => {
   );
   await expect(writeBaseline(other, judge(record([attempt("a")])))).rejects.toThrow(/not a baseline/);
   expect([await readFile(baseline, "utf8"), await readFile(other, "utf8")]).toEqual([ONE, "kind: Deployment\n"]);
+});
+
+test("a baseline neither judges nor records a run with another runtime", async () => {
+  const [usual, forGo] = [await fileWith(ONE), await fileWith("")];
+  const run = (runtime) => record([failed("a", "another cause")], { runtime });
+  await writeBaseline(forGo, judge(run("go")));
+  const baselines = { usual: await readBaseline(usual), go: await readBaseline(forGo) };
+
+  expect(judge(run("go"), { baseline: baselines.go }).verdict).toBe("passed");
+  expect(judge(run("node"), { baseline: baselines.usual }).verdict).toBe("failed");
+  expect(() => judge(run(undefined), { baseline: baselines.go })).toThrow("is for runs with --runtime go");
+  expect(() => judge(run("go"), { baseline: baselines.usual })).toThrow("is for runs without --runtime go");
+  await expect(writeBaseline(usual, judge(run("go")))).rejects.toThrow(UsageError);
+  expect(await readFile(usual, "utf8")).toBe(ONE);
 });

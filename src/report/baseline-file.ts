@@ -3,14 +3,17 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { Document, isMap, isNode, isSeq, parseAllDocuments, visit, YAMLMap, YAMLSeq } from "yaml";
+import { USUAL_RUNTIME } from "../contract/runtimes.ts";
 import { messageOf, UsageError } from "../util/errors.ts";
 import { validate, writeAtomically } from "../util/files.ts";
 import { readInput, refuseDeepNesting } from "../util/input-file.ts";
 import { cut, printable } from "../util/text.ts";
+import { refuseOtherRuntime } from "../verdict/baseline.ts";
+import { type Baseline, baselineSchema } from "../verdict/baseline-schema.ts";
 import { identityOf, type Update, updateEntries } from "../verdict/baseline-update.ts";
 import { featuresToPin } from "../verdict/features.ts";
 import { baselineFromVersion1, isVersion1 } from "../verdict/migration/formats.ts";
-import { type Baseline, baselineSchema, type Results } from "../verdict/schema.ts";
+import type { Results } from "../verdict/schema.ts";
 
 const LIMIT_KIB = 1024;
 /** In the order in which they are written. */
@@ -34,9 +37,16 @@ export async function readBaseline(file: string): Promise<Baseline> {
 export function parseBaseline(text: string, file: string): { baseline: Baseline; document: Document } {
   const { document, value } = parseYaml(text.replace(/\r\n?/g, "\n"), file);
   const current = isVersion1(value) ? validate(baselineFromVersion1, value, file, "a baseline") : value;
-  const { features, scenarios, invariants } = validate(baselineSchema, current, file, "a baseline");
+  const { runtime, funcUtils, features, scenarios, invariants } = validate(baselineSchema, current, file, "a baseline");
   return {
-    baseline: { file, features: features ?? undefined, scenarios: scenarios ?? [], invariants: invariants ?? [] },
+    baseline: {
+      file,
+      runtime,
+      funcUtils,
+      features: features ?? undefined,
+      scenarios: scenarios ?? [],
+      invariants: invariants ?? [],
+    },
     document,
   };
 }
@@ -67,12 +77,15 @@ export async function writeBaseline(file: string, report: Results, previous?: Ba
   if (report.error !== undefined) throw new Error(`${file} was not written, because the run did not finish`);
   const text = existsSync(file) ? await readInput(file, LIMIT_KIB) : "";
   const replaced = text.trim() ? parseBaseline(text, file) : undefined;
+  if (replaced) refuseOtherRuntime(replaced.baseline, report.runtime);
   const document = replaced?.document ?? emptyBaseline();
   const pinned = replaced?.baseline.features ?? previous?.features;
   const features = report.features ? featuresToPin(report.features, pinned) : pinned;
   if (features && !isDeepStrictEqual(features, replaced?.baseline.features)) {
     setNearTop(document, "features", features);
   }
+  if (report.runtime && report.runtime !== USUAL_RUNTIME) setNearTop(document, "runtime", report.runtime);
+  if (report.subjects.funcUtils) setNearTop(document, "funcUtils", report.subjects.funcUtils);
   document.set("schemaVersion", 2);
   setNearTop(document, "signatureVersion", 3);
   // An alias would be left dangling if the entry with its anchor went or moved.

@@ -8,7 +8,7 @@ import { hasEnded, type Owner, thisOwner } from "../process/owner.ts";
 import { codeOf, isDiskFull, messageOf, UsageError } from "../util/errors.ts";
 
 /** What a command writes. */
-type Output = "report" | "matrix" | "mutants";
+type Output = "report" | "review" | "explore" | "matrix" | "upgrade" | "mutants";
 
 const PAGE = /^<!doctype html>.*· func-conformance<\/title>/s;
 const json = (secondKey: string): RegExp => new RegExp(`^\\s*\\{\\s*"schemaVersion":\\s*\\d+,\\s*"${secondKey}":`);
@@ -20,14 +20,27 @@ const FILES: Record<Output, Record<string, RegExp>> = {
     "junit.xml": /<testsuites name="func-conformance"/,
     "report.html": PAGE,
   },
+  review: {
+    "review.json": json("ran"),
+    "review.md": /^## What does this change do\?/,
+    "review.html": PAGE,
+  },
+  explore: {
+    "explore.json": json("seed"),
+    "explore.md": /^## What has nobody thought of\?/,
+    "explore.html": PAGE,
+  },
   matrix: {
     "matrix.json": json("cells"),
     "matrix.md": /^## Which func works with which operator\?/,
     "matrix.html": PAGE,
   },
+  upgrade: { "upgrade.json": json("verdict"), "upgrade.md": /^## May I upgrade\?/, "upgrade.html": PAGE },
   mutants: { "mutants.json": json("mutants") },
 };
 const TIMELINES = /^\{"schemaVersion":1,"startedAt":"[^"]+","timelines":/;
+export const COVERAGE_STEM = "scenario-coverage";
+const COVERAGE = { ".json": /^\{"format":"func-conformance coverage"/, ".out": /^mode: set\n/ };
 const RECORD = /^\{"format":"func-conformance record"/;
 
 /** The name says whose it is, so a claim is never seen half written. */
@@ -66,7 +79,10 @@ export async function claimReportDir(
     const read = new Set(await Promise.all(reads.map(identityOf)));
     // The command finds out whether what it reads is a report, however that has been saved since.
     const input = read.has(await identityOf(dir)) && join(dir, "report.json");
-    const foreign = found.find(({ path, ours, outputs }) => !ours && outputs.includes(writes) && path !== input);
+    // A review writes the change's report too.
+    const written: Output[] = writes === "review" ? [writes, "report"] : [writes];
+    const isInTheWay = ({ outputs }: Found): boolean => outputs.some((output) => written.includes(output));
+    const foreign = found.find((file) => !file.ours && isInTheWay(file) && file.path !== input);
     for (const path of leftovers) await rm(path, { recursive: true, force: true });
     await removeOurs(dir, found, read);
     if (foreign) {
@@ -131,6 +147,11 @@ async function outputsIn(dir: string): Promise<Found[]> {
     for (const [name, start] of Object.entries(FILES[output])) await look(join(dir, name), start, [output]);
   }
   await look(join(dir, "timelines.json"), TIMELINES, []);
+  for (const name of (await readdir(dir)).filter((entry) => entry.startsWith(`${COVERAGE_STEM}.`))) {
+    for (const [end, start] of Object.entries(COVERAGE)) {
+      if (name.endsWith(end)) await look(join(dir, name), start, ["report"]);
+    }
+  }
   for (const path of await entriesOf("records", "report")) {
     if (path.endsWith(".jsonl")) await look(path, RECORD, ["report"]);
   }

@@ -23,10 +23,16 @@ const LONGEST_CAUSE = 5000;
 export async function publishToGitHub(report: Results, dir: string, env: Env): Promise<void> {
   for (const annotation of annotationsOf(report)) console.log(annotation);
   if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, summaryOf(report, dir));
-  if (env.GITHUB_OUTPUT) {
-    const outputs = Object.entries({ verdict: report.verdict, partial: say.gapsOf(report) !== "", ...report.counts });
-    await appendFile(env.GITHUB_OUTPUT, outputs.map(([name, value]) => `${name}=${value}\n`).join(""));
-  }
+  await setOutputs(outputsOf(report), env);
+}
+
+export function outputsOf(report: Results): Record<string, unknown> {
+  return { verdict: report.verdict, partial: say.gapsOf(report) !== "", ...report.counts };
+}
+
+export async function setOutputs(outputs: Record<string, unknown>, { GITHUB_OUTPUT: file }: Env): Promise<void> {
+  const lines = Object.entries(outputs).map(([name, value]) => `${name}=${value}\n`);
+  if (file) await appendFile(file, lines.join(""));
 }
 
 /** Adds what changed since an earlier run to the job's summary, and the output `regressed`. */
@@ -47,7 +53,7 @@ export async function publishComparison(base: Results, report: Results, env: Env
   const blocks = ["## Compared with the base", `**${comparison.summary}**`, differences, ...sections].filter(Boolean);
   console.log(formatComparison(comparison));
   if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, `\n${blocks.join("\n\n")}\n`);
-  if (env.GITHUB_OUTPUT) await appendFile(env.GITHUB_OUTPUT, `regressed=${changes.regressed}\n`);
+  await setOutputs({ regressed: changes.regressed }, env);
 }
 
 export function annotationsOf(report: Results): string[] {
@@ -68,7 +74,7 @@ export function annotationsOf(report: Results): string[] {
   return [annotation("error", `func-conformance: ${say.verdictLabel(report)}`, grounds), ...annotations];
 }
 
-function annotation(severity: string, title: string, message: string): string {
+export function annotation(severity: string, title: string, message: string): string {
   const encode = (text: string, special: RegExp): string =>
     defused(printable(text)).replace(special, encodeURIComponent);
   return `::${severity} title=${encode(title, /[%\n:,]/g)}::${encode(message, /[%\n]/g)}`;

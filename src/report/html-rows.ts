@@ -1,13 +1,6 @@
 import { firstLine, formatDuration, plural } from "../util/text.ts";
-import type {
-  AttemptResult,
-  BaselineEntry,
-  CheckResult,
-  InvariantResult,
-  Item,
-  Results,
-  ScenarioResult,
-} from "../verdict/schema.ts";
+import type { BaselineEntry } from "../verdict/baseline-schema.ts";
+import type { AttemptResult, CheckResult, InvariantResult, Item, Results, ScenarioResult } from "../verdict/schema.ts";
 import { type Fault, faultsAmong, faultsOf, reasonOf, someOf, tagsOf, violationsOf } from "./faults.ts";
 import { hasBug, issueFor, scenarioShowing } from "./issue.ts";
 import { type Content, Markup, markup } from "./markup.ts";

@@ -5,7 +5,7 @@ import { UsageError } from "../util/errors.ts";
 import { judge } from "../verdict/judge.ts";
 import { summaryOf } from "./github.ts";
 import { renderHtml } from "./html.ts";
-import { issueOf } from "./issue.ts";
+import { issueOf, issuesOf } from "./issue.ts";
 import { renderJunit } from "./junit.ts";
 import { formatVerdict } from "./terminal.ts";
 
@@ -156,4 +156,10 @@ test("every format names the worst that breaks the contract first, and joins no 
     expect(text).not.toContain("The same");
   }
   expect(order(renderJunit(report))).toEqual(["no-leak", "outage", "loop", "twin", "typo", "wish"]);
+});
+
+test("a pattern or a list gives the bug report of each failure that it names, once", () => {
+  const report = judge(record([handover, attempt("handy")]));
+  expect(issuesOf(report, "hand*,handover")).toBe(issueOf(report, "handover"));
+  expect(() => issuesOf(report, "handy*")).toThrow("nothing that failed in this report matches handy*");
 });

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { groupBy } from "es-toolkit";
 import { UsageError } from "../util/errors.ts";
+import { isPattern, itemsOf, matches } from "../util/patterns.ts";
 import { cut, defused, printable } from "../util/text.ts";
 import type { Defect } from "../verdict/defects.ts";
 import { hasFailed, isScenario } from "../verdict/failures.ts";
@@ -25,6 +26,18 @@ const ABSOLUTE_PATH = /(?:(?<![\w.~/@%*}\])$<-]|\w>)|(?<=file:\/\/))\/[\w.@+-][^
 /** Paths of HTTP APIs, and those that are the same on every machine or lie inside a pod. */
 const PORTABLE =
   /^\/(?:apis?|v[12]|health\w*|git-repos|workspace|tekton|ko-app|cnb|layers|dev|etc|bin|usr\/bin|var\/run\/secrets|spec|status|metadata|data(?=\/[^/]*$))\//;
+
+/** The bug reports for a value of `--scenario`. A pattern stands for those of its matches that have one. */
+export function issuesOf(report: Results, value: string): string {
+  const failed = [...report.scenarios, ...report.invariants].filter(hasBug).map(({ id }) => id);
+  const ids = itemsOf([value]).flatMap((item) => {
+    const found = failed.filter((id) => matches(item, id));
+    if (!isPattern(item)) return item;
+    if (found.length > 0) return found;
+    throw new UsageError(printable(`nothing that failed in this report matches ${cut(item, 100)}`));
+  });
+  return [...new Set(ids)].map((id) => issueOf(report, id)).join("\n---\n\n");
+}
 
 /** A bug report in Markdown for a scenario that failed, or an invariant that was violated. */
 export function issueOf(report: Results, id: string): string {

@@ -1,7 +1,7 @@
 // A report directory: how it is written, and read again.
 
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { messageOf, UsageError } from "../util/errors.ts";
 import { validate } from "../util/files.ts";
@@ -13,7 +13,7 @@ import { DRAFT_PREFIX, isRecord, removeTimelines } from "./claim.ts";
 import { renderHtml } from "./html.ts";
 import { renderJunit } from "./junit.ts";
 import { recordsFromTimelines } from "./old-timelines.ts";
-import { timelinesFor } from "./timelines.ts";
+import { withTimelines, writeTimelines } from "./timelines.ts";
 
 const LIMITS_KIB = { report: 256 * 1024, record: 64 * 1024 };
 
@@ -41,7 +41,7 @@ export async function writeReports({ records, ...results }: Report, dir: string)
 /** Gives the files that it wrote, with the verdict last. */
 async function writeDraft(results: Results, records: Report["records"], draft: string, dir: string): Promise<string[]> {
   const files = new Set<string>();
-  const write = async (file: string, text: string): Promise<void> => {
+  const write = async (file: string, text: string | AsyncIterable<string | Buffer>): Promise<void> => {
     await writeFile(join(draft, file), text);
     files.add(file);
   };
@@ -56,8 +56,8 @@ async function writeDraft(results: Results, records: Report["records"], draft: s
     }),
   }));
   const report = { ...results, scenarios };
-  const timelines = await timelinesFor(report, (file) => readFile(join(draft, file), "utf8"));
-  await write("report.html", await renderHtml(report, { timelines, dir }));
+  const timelines = await writeTimelines(report, draft);
+  await write("report.html", withTimelines(await renderHtml(report, { timelines, dir }), draft));
   await write("junit.xml", renderJunit(report));
   await write("report.json", `${JSON.stringify(report, null, 2)}\n`);
   return [...files];
@@ -101,7 +101,7 @@ async function readPart(file: string, limitKiB: number): Promise<string> {
   return await readInput(file, limitKiB);
 }
 
-function parseJson(text: string, file: string): unknown {
+export function parseJson(text: string, file: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {

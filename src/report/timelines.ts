@@ -1,5 +1,7 @@
 // The timelines in report.html, which are drawn from the records.
 
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { sortBy } from "es-toolkit";
 import { linesOf } from "../record/lines.ts";
 import { decodeRecord } from "../record/storage.ts";
@@ -10,11 +12,17 @@ import type { Results } from "../verdict/schema.ts";
 /** All timelines together, in bytes. */
 export const PAGE_BUDGET = 24 * 2 ** 20;
 
-/** By a record's file: its lines, as JSON that the page can hold. */
+/** By a record's file: the mark that holds the place of its lines in the page. */
 export type Timelines = ReadonlyMap<string, string>;
 
-/** Takes new failures first and passes last, until the page is full. */
-export async function timelinesFor(report: Results, read: (file: string) => Promise<string>): Promise<Timelines> {
+/** Everything else in a page has its `<` escaped, so no subject's text can look like this. */
+const MARK = /<(timeline-\d+)>/;
+
+/**
+ * Writes timelines to files in `dir`, which holds the records, so that only one is in memory at a time. It takes new
+ * failures first and passes last, until the page is full.
+ */
+export async function writeTimelines(report: Results, dir: string): Promise<Timelines> {
   const violated = new Set(report.invariants.flatMap(({ violations }) => violations.map(({ scenario }) => scenario)));
   const ranked = sortBy(report.scenarios, [
     ({ id, status }) =>
@@ -23,12 +31,19 @@ export async function timelinesFor(report: Results, read: (file: string) => Prom
   const timelines = new Map<string, string>();
   let size = 0;
   for (const file of ranked.flatMap(({ attempts }) => attempts.flatMap(({ record }) => record ?? []))) {
-    const json = timelineOf(await read(file), file);
+    const json = timelineOf(await readFile(join(dir, file), "utf8"), file);
     size += Buffer.byteLength(json);
     if (size > PAGE_BUDGET) break;
-    timelines.set(file, json);
+    const name = `timeline-${timelines.size}`;
+    await writeFile(join(dir, name), json);
+    timelines.set(file, `<${name}>`);
   }
   return timelines;
+}
+
+/** A page in pieces, with each mark replaced by its timeline's JSON. */
+export async function* withTimelines(page: string, dir: string): AsyncGenerator<string | Buffer> {
+  for (const [index, piece] of page.split(MARK).entries()) yield index % 2 ? await readFile(join(dir, piece)) : piece;
 }
 
 function timelineOf(record: string, file: string): string {

@@ -5,16 +5,10 @@ import { groupBy, upperFirst } from "es-toolkit";
 import { shellCommand } from "../process/shell.ts";
 import { firstLine, plural } from "../util/text.ts";
 import { lists } from "../verdict/baseline.ts";
+import type { BaselineEntry } from "../verdict/baseline-schema.ts";
 import { hasFailed, isScenario, type Miss, partOf } from "../verdict/failures.ts";
 import { gates, hasError, testedNoneNamed, unreadOf } from "../verdict/judge.ts";
-import type {
-  AttemptResult,
-  BaselineEntry,
-  InvariantResult,
-  Item,
-  Results,
-  ScenarioResult,
-} from "../verdict/schema.ts";
+import type { AttemptResult, InvariantResult, Item, Results, ScenarioResult } from "../verdict/schema.ts";
 import { type Fault, faultsOf, headingOf, someOf, textOf } from "./faults.ts";
 
 const VERDICTS = { passed: "Passed", failed: "Failed", "nothing-ran": "Nothing ran", error: "No verdict" };
@@ -125,12 +119,16 @@ export function factsOf(report: Results, { elsewhere = false }: { elsewhere?: bo
     ["CLI", named("cli")],
     ["Operator", named("operator")],
     ["Operator's CLI", named("operatorCli")],
+    ["func-utils", subjects.funcUtils],
     ["Mutant", subjects.mutant],
+    ["Runtime", report.runtime],
     ["Environment", environment.kind + (versions.length > 0 ? ` (${versions.join(", ")})` : "")],
     ["Stood in for", environment.standIns.join(", ")],
   ];
+  const isSkewed = Boolean(baseline?.funcUtils && subjects.funcUtils) && baseline?.funcUtils !== subjects.funcUtils;
   const gate: typeof facts = [
     ["Baseline", baseline?.file],
+    ["Written with", isSkewed && `another func-utils. For that one, add --func-util ${baseline?.funcUtils}`],
     ["Profile", profile === "contract" && profile],
     ["Required", report.require?.join(", ")],
     ["Gate", level === "must" && "level must only"],

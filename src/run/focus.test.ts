@@ -20,8 +20,9 @@ test.each([
   [{ cli: "a", operatorCli: "a" }, "cli rebuild any"],
   [{ cli: "a", scenario: ["platform"] }, "cli platform any"],
   [{}, ALL],
-  [{ cli: "a", operatorCli: "b" }, ALL],
-  [{ cli: "a", operator: "b" }, ALL],
+  [{ cli: "a", operatorCli: "b" }, "cli rebuild any"],
+  [{ cli: "a", operator: "b" }, "cli op rebuild any"],
+  [{ cli: "a", operator: "b", suite: ["a"] }, ALL],
   [{ cli: "a", mutant: "b" }, ALL],
   [{ cli: "a", profile: "all" }, ALL],
 ])("under the profile contract, %j selects %s", (options, ids) => {

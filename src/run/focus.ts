@@ -1,20 +1,21 @@
 import { namedRoles, type SubjectChoice } from "../subjects/subjects.ts";
 import { UsageError } from "../util/errors.ts";
+import { itemsOf, matches } from "../util/patterns.ts";
 import type { ScenarioInfo } from "../verdict/results.ts";
 import { answersTo, type Selection } from "./catalogue.ts";
 
 /**
- * A gate for one subject has no use for what judges only the reference or the environment. One CLI in both of its roles
- * is one subject, and a scenario that is named by its id always stays.
+ * A gate has no use for what judges only the reference or the environment. A scenario that is named, also by a pattern,
+ * stays, and so does one of the environment whose suite is named.
  */
 export function focusOnSubject<T extends ScenarioInfo>(selected: T[], options: Selection & SubjectChoice): T[] {
-  const { profile, scenario = [], cli, operatorCli, mutant } = options;
+  const { profile, scenario = [], suite = [], mutant } = options;
   const roles = namedRoles(options);
-  const isOne = roles.length === 1 || (roles.length === 2 && cli !== undefined && cli === operatorCli);
-  if (profile !== "contract" || !isOne || mutant !== undefined) return selected;
+  if (profile !== "contract" || roles.length === 0 || mutant !== undefined) return selected;
   const focused = selected.filter(
     (info) =>
-      scenario.some((id) => answersTo(info, id)) ||
+      itemsOf(scenario).some((item) => answersTo(info, item) || matches(item, info.id)) ||
+      (info.judges.includes("environment") && suite.includes(info.suite)) ||
       info.judges.length === 0 ||
       roles.some((role) => info.judges.includes(role)),
   );

@@ -1,14 +1,15 @@
 import { allSubjectFeatures } from "../contract/features.ts";
 import { type Profile, profiles } from "../contract/requirement.ts";
+import { runtimeNames } from "../contract/runtimes.ts";
 import { environmentKinds } from "../environments/environment.ts";
 import type { Env } from "../process/group.ts";
-import type { SubjectChoice } from "../subjects/subjects.ts";
+import type { Handling, SubjectChoice } from "../subjects/subjects.ts";
 import { UsageError } from "../util/errors.ts";
 import type { Level } from "../verdict/results.ts";
 import type { TargetOptions } from "./target.ts";
 
 /** The flags of `func-conformance run` that do not name scenarios, in camel case. */
-export interface PlanOptions extends TargetOptions, SubjectChoice {
+export interface PlanOptions extends TargetOptions, SubjectChoice, Handling {
   level?: Level | undefined;
   profile?: Profile | undefined;
   require?: string[] | undefined;
@@ -16,13 +17,15 @@ export interface PlanOptions extends TargetOptions, SubjectChoice {
   writeBaseline?: string | undefined;
   reportDir?: string | undefined;
   repeat?: number | undefined;
+  pause?: boolean | undefined;
+  debug?: string | undefined;
 }
 
 const TEXTS = [
   ...["env", "name", "cli", "operator", "operatorImage", "operatorManifest", "operatorCli", "funcUtil", "config"],
-  ...["mutant", "level", "profile", "baseline", "writeBaseline", "reportDir"],
+  ...["mutant", "runtime", "level", "profile", "baseline", "writeBaseline", "reportDir"],
 ];
-const CHOICES = { env: environmentKinds, level: ["must", "should"], profile: profiles };
+const CHOICES = { env: environmentKinds, level: ["must", "should"], profile: profiles, runtime: runtimeNames };
 
 export const reportDirOf = ({ reportDir = "results" }: PlanOptions): string => reportDir;
 

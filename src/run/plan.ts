@@ -2,11 +2,14 @@ import type { Env } from "../process/group.ts";
 import { readBaseline } from "../report/baseline-file.ts";
 import type { Display } from "../report/display.ts";
 import { checkChoice } from "../subjects/choice.ts";
+import { surveyPrograms } from "../subjects/counting.ts";
+import { checkDebugging } from "../subjects/debugging.ts";
 import { readSubjectConfig, userSecretsOf } from "../subjects/descriptor.ts";
 import { patienceFactor } from "../subjects/patience.ts";
 import { pinnedReleases, SubjectFetcher } from "../subjects/releases/fetcher.ts";
 import type { FetchedChoice } from "../subjects/subjects.ts";
 import { unlessMisuse } from "../util/errors.ts";
+import { refuseOtherRuntime } from "../verdict/baseline.ts";
 import type { Gate } from "../verdict/schema.ts";
 import { checkFeatures, type PlanOptions } from "./options.ts";
 import type { Target } from "./target.ts";
@@ -52,6 +55,10 @@ export async function planRuns<const All extends readonly PlanOptions[]>(
     try {
       plan.choice = await fetcher.fetch(plan.choice);
       plan.options = { ...plan.options, ...pinnedReleases(plan.choice) };
+      const { debug } = plan.options;
+      if (debug !== undefined) plan.choice.debugging = await checkDebugging(debug, plan.choice, env);
+      const { uncovered = [] } = plan.choice.coverage ? await surveyPrograms(plan.choice) : {};
+      for (const { flag } of uncovered) display.line(`${flag} was not built with -cover, so it gives no coverage`);
     } catch (error) {
       plan.obstacle = unlessMisuse(error);
     }
@@ -61,15 +68,18 @@ export async function planRuns<const All extends readonly PlanOptions[]>(
 }
 
 async function check(options: PlanOptions, surroundings: Surroundings): Promise<Plan> {
-  const { level, profile, require = [] } = options;
+  const { level, profile, require = [], coverage, operatorPerScenario } = options;
   checkFeatures(require);
   const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
+  if (baseline) refuseOtherRuntime(baseline, options.runtime);
   const checked = await checkChoice(options, surroundings.target.kind, surroundings.env).catch(unlessMisuse);
   return {
     ...surroundings,
     options,
     gate: { baseline, level, profile, require },
     userSecrets: userSecretsOf(await readSubjectConfig(options.config)),
-    ...(checked instanceof Error ? { choice: options, obstacle: checked } : { choice: checked }),
+    ...(checked instanceof Error
+      ? { choice: options, obstacle: checked }
+      : { choice: { ...checked, coverage, operatorPerScenario } }),
   };
 }

@@ -1,5 +1,6 @@
 // The command that runs the same subjects again. A report adds to it what selects one scenario.
 import { basename, relative } from "node:path";
+import { flagFor } from "../util/flags.ts";
 import { type PlanOptions, variableFor } from "./options.ts";
 
 /** The options that choose the environment, the subjects and the profile. */
@@ -12,18 +13,19 @@ function choicesOf(options: PlanOptions): [string, string][] {
     // A kept environment remembers these, and refuses them.
     ...(!keep && { context, kubeconfig, registry }),
     ...{ cli, operator, operatorImage, operatorManifest, operatorCli, funcUtil, config, mutant },
+    runtime: options.runtime,
     profile: profile === "all" ? undefined : profile,
   }).filter((entry): entry is [string, string] => entry[1] !== undefined);
 }
 
 /** For the shipped scenarios. */
-export function runCommand(options: PlanOptions): string[] {
-  const flagFor = (option: string): string => `--${option.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
+export function runCommand(options: PlanOptions, command = "run"): string[] {
   return [
-    ...["npx", "func-conformance", "run"],
+    ...["npx", "func-conformance", command],
     ...choicesOf(options).flatMap(([option, value]) => [flagFor(option), value]),
     ...(options.require ?? []).flatMap((feature) => ["--require", feature]),
     ...(options.operatorInstalled ? ["--operator-installed"] : []),
+    ...(options.operatorPerScenario ? ["--operator-per-scenario"] : []),
   ];
 }
 

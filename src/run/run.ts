@@ -9,11 +9,11 @@ import { createRedactor } from "../record/redact.ts";
 import type { Outcome } from "../scenario/engine/attempt.ts";
 import type {} from "../scenario/engine/suite.ts";
 import { invariantInfos } from "../scenario/invariants/invariants.ts";
-import { withLatestMiddleware } from "../subjects/features.ts";
 import { REFERENCE } from "../subjects/reference.ts";
 import { namedRoles, type SubjectInfo } from "../subjects/subjects.ts";
 import { messageOf, UsageError } from "../util/errors.ts";
 import type { RunRecord } from "../verdict/results.ts";
+import { announceDebuggees, pausesOn } from "./attend.ts";
 import { runContext } from "./context.ts";
 import type { Plan } from "./plan.ts";
 
@@ -45,6 +45,7 @@ export class Run implements AsyncDisposable {
         cli: soFar("cli", choice.cli ?? REFERENCE.cli),
         operator: soFar("operator", choice.operator ?? choice.operatorImage ?? REFERENCE.operator),
         operatorCli: soFar("operatorCli", choice.operatorCli ?? REFERENCE.cli),
+        funcUtils: choice.funcUtils,
         mutant: plan.options.mutant,
       },
     };
@@ -94,6 +95,7 @@ export class Run implements AsyncDisposable {
       startedAt: this.#startedAt,
       durationMs: Date.now() - this.#startedAt,
       named: namedRoles(choice),
+      runtime: choice.runtime,
       attempts: outcomes.map(({ attempt }) => attempt),
       credentials: [...userSecrets, ...outcomes.flatMap(({ credentials }) => credentials)],
       invariants: invariantInfos,
@@ -130,16 +132,21 @@ export class Run implements AsyncDisposable {
     const { kind, name, versions, standIns } = status.environment;
     this.#facts.environment = { kind, name, versions, standIns };
     const context = runContext(daemon, status, await Promise.race([installing, interrupted]), env);
-    if (context.subjects.whyUnavailable["operator:latest-middleware"]) {
-      const { askLatestMiddleware } = await import("./latest-middleware.ts");
-      const latest = await askLatestMiddleware(context, daemon);
-      if (latest) context.subjects = withLatestMiddleware(context.subjects, latest);
+    if (context.subjects.debuggee) this.#owned.use(announceDebuggees(context.subjects.debuggee, display));
+    if (Object.values(context.subjects.byRuntime).some((facts) => facts.whyUnavailable["operator:latest-middleware"])) {
+      const { learnLatestMiddleware } = await import("./latest-middleware.ts");
+      context.subjects = await learnLatestMiddleware(context, daemon);
+    }
+    if (this.plan.options.pause && signal) {
+      daemon.onPause = this.#owned.use(pausesOn(process.stdin, display, signal)).pause;
+      context.pause = { baseline: this.plan.gate.baseline };
     }
 
     const { cli, operator, operatorCli, features } = context.subjects;
     const info = ({ name, version }: SubjectInfo): SubjectInfo => ({ name, version });
     Object.assign(this.#facts.subjects, { cli: info(cli), operator: info(operator), operatorCli: info(operatorCli) });
     this.#facts.features = features;
+    if (context.subjects.operatorPerScenario) this.#facts.environment.operatorPerScenario = true;
     this.#daemon = daemon;
     return { funcConformance: context };
   }

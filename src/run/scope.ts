@@ -12,10 +12,10 @@ export interface Scope extends Pick<RunRecord, "selectedOverall" | "shard"> {
   selected: Listed[];
 }
 
-/** With `focus`, a gate for one subject leaves out what does not judge it. */
+/** With `focus`, a gate leaves out what judges none of its subjects. */
 export async function findScope(options: ScopeOptions, env: Env, focus: SubjectChoice = {}): Promise<Scope> {
-  const { profile, scenario } = options;
-  const overall = focusOnSubject(select(await readCatalogue(env), options), { ...focus, profile, scenario });
+  const { profile, scenario, suite } = options;
+  const overall = focusOnSubject(select(await readCatalogue(env), options), { ...focus, profile, scenario, suite });
   return scopeOf(overall, options.shard);
 }
 

@@ -9,7 +9,7 @@ import { runs } from "./runs.ts";
 import { findTarget } from "./target.ts";
 
 /** The flags of `func-conformance run` that do not name scenarios, in camel case. */
-export type SetupOptions = PlanOptions;
+export type SetupOptions = Omit<PlanOptions, "coverage" | "pause">;
 
 export type GlobalSetup = (project: TestProject) => Promise<() => Promise<void>>;
 

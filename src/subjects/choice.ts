@@ -4,11 +4,19 @@ import { type EnvironmentKind, environmentTraits } from "../environments/environ
 import { findOnPath } from "../environments/tools/index.ts";
 import { parseImageReference } from "../oci/reference.ts";
 import type { Env } from "../process/group.ts";
-import { UsageError } from "../util/errors.ts";
+import { messageOf, UsageError } from "../util/errors.ts";
+import { refuseEmpty } from "../util/flags.ts";
 import { readSubjectConfig } from "./descriptor.ts";
 import { checkMutant } from "./mutant.ts";
 import { readOperatorManifest } from "./operator-manifest.ts";
-import { formatRelease, isRelease, parseRelease, type ReleaseName } from "./releases/names.ts";
+import {
+  FROM_IMAGE,
+  formatRelease,
+  isFuncUtilsImage,
+  isRelease,
+  parseRelease,
+  type ReleaseName,
+} from "./releases/names.ts";
 import { namedRoles, type SubjectChoice } from "./subjects.ts";
 
 /** Makes the user's paths absolute, and refuses a choice that cannot work before anything is fetched or started. */
@@ -16,8 +24,7 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
   const { operator, operatorImage, operatorInstalled, operatorCli, mutant } = given;
   const { runsImages } = environmentTraits[kind];
   // An unset shell variable must not quietly test the reference instead.
-  const [empty] = Object.entries(given).find(([, value]) => value === "") ?? [];
-  if (empty) throw new UsageError(`--${empty.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} is empty`);
+  refuseEmpty(Object.entries(given));
   if ([operator, operatorImage, operatorInstalled].filter(Boolean).length > 1) {
     throw new UsageError("give only one of --operator, --operator-image and --operator-installed");
   }
@@ -29,6 +36,8 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
   const pod = operatorInstalled ? "--operator-installed" : (operatorImage ?? (isRelease(operator) && operator));
   if (pod && operatorCli && runsImages)
     throw new UsageError(`--operator-cli cannot be used with ${pod} on ${kind}: a pod brings its own CLI`);
+  if (operatorCli === FROM_IMAGE && !pod)
+    throw new UsageError(`--operator-cli ${FROM_IMAGE} needs an operator that is a release or an image`);
   if (isRelease(operator) && given.operatorManifest) {
     throw new UsageError(`${operator} brings its own manifest. For another, name the image with --operator-image`);
   }
@@ -48,12 +57,13 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
   const choice: SubjectChoice = {
     cli: await subject("--cli", "func", given.cli, env),
     operator: await subject("--operator", "func-operator", operator, env),
-    operatorCli: await subject("--operator-cli", "func", operatorCli, env),
-    funcUtil: await executable("--func-util", given.funcUtil, env),
+    operatorCli: operatorCli === FROM_IMAGE ? FROM_IMAGE : await subject("--operator-cli", "func", operatorCli, env),
+    funcUtil: await funcUtilOf(given.funcUtil, env),
     operatorManifest: given.operatorManifest && resolve(given.operatorManifest),
     config: given.config && resolve(given.config),
     operatorImage,
     operatorInstalled,
+    runtime: given.runtime,
     mutant: mutant && (await checkMutant(mutant)),
   };
   const config = await readSubjectConfig(choice.config);
@@ -73,6 +83,16 @@ async function subject(
   env: Env,
 ): Promise<string | undefined> {
   return isRelease(given) ? formatRelease(parseRelease(flag, project, given)) : await executable(flag, given, env);
+}
+
+async function funcUtilOf(given: string | undefined, env: Env): Promise<string | undefined> {
+  if (!isFuncUtilsImage(given)) return await executable("--func-util", given, env);
+  try {
+    parseImageReference(given);
+  } catch (error) {
+    throw new UsageError(`--func-util: ${messageOf(error)}`);
+  }
+  return given;
 }
 
 async function executable(flag: string, given: string | undefined, env: Env): Promise<string | undefined> {

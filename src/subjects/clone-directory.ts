@@ -35,14 +35,15 @@ export async function provideCloneDirectory(
   state?: CloneDirectoryState,
 ): Promise<CloneDirectory> {
   if (!state && (await isWritableDirectory(path))) return { prefix: [], outside: path };
-  const root = await mkdtemp(join(dir, "root-"));
-  for (const top of await readdir("/", { withFileTypes: true })) {
+  const root = join(dir, "root");
+  const isNew = await mkdir(root, { recursive: true, mode: 0o700 });
+  for (const top of isNew ? await readdir("/", { withFileTypes: true }) : []) {
     if (`/${top.name}` === path) continue;
     if (top.isSymbolicLink()) await symlink(await readlink(`/${top.name}`), join(root, top.name));
     else if (top.isDirectory()) await mkdir(join(root, top.name));
   }
   const outside = join(root, path);
-  if (state !== "absent") await mkdir(outside);
+  if (state !== "absent") await mkdir(outside, { recursive: true });
   const asBefore = [`--map-user=${process.getuid?.()}`, `--map-group=${process.getgid?.()}`, `--root=${root}`, "--"];
   return {
     prefix: ["unshare", "--map-root-user", "--mount", "/bin/sh", "-c", ENTER, "sh", root, path, ...asBefore],

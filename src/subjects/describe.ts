@@ -1,11 +1,18 @@
+import { join } from "node:path";
 import { spellingsIn } from "../contract/cli-spellings.ts";
-import { shippedMiddleware } from "../contract/runtimes.ts";
+import type { SubjectRole } from "../contract/requirement.ts";
+import { type RuntimeName, runtimeNames, runtimes, shippedMiddleware, USUAL_RUNTIME } from "../contract/runtimes.ts";
 import type { EnvironmentInfo } from "../environments/environment.ts";
 import { proxyVariables } from "../net/proxy.ts";
+import { counted } from "./counting.ts";
+import { debugged } from "./debugging.ts";
 import { userSecretsOf } from "./descriptor.ts";
 import { decideFeatures } from "./features.ts";
-import type { Prepared, PreparedCli } from "./prepare.ts";
-import { namedRoles, type Program, type Subjects } from "./subjects.ts";
+import { ownLocalRuntime, planLocalBuild } from "./local-build.ts";
+import type { Prepared } from "./prepare.ts";
+import type { PreparedCli } from "./probe.ts";
+import { namedRoles, type Program, type RuntimeFacts, type Subjects } from "./subjects.ts";
+import { loginsOf } from "./toolchains.ts";
 
 export interface Placement {
   info: EnvironmentInfo;
@@ -26,7 +33,12 @@ export function needsReferenceImage({ cli, operatorCli, operator }: Prepared): b
 
 /** Joins what the subjects are with where they run. */
 export function describeSubjects(prepared: Prepared, { info, referenceImage, fields, hasPods }: Placement): Subjects {
-  const { choice, cli, operatorCli, operator, manifest, localBuild } = prepared;
+  const { choice, cli, operatorCli, operator, manifest, toolchains, counting } = prepared;
+  const debuggee = choice.debugging && { ...choice.debugging, notices: join(prepared.dir, "debuggees") };
+  const handled = (role: SubjectRole, plain: string[]): string[] => {
+    const command = debuggee?.role === role ? debugged(plain, debuggee) : plain;
+    return counting ? counted(command) : command;
+  };
   const placed = (env: Record<string, string>): Record<string, string> =>
     Object.fromEntries(
       Object.entries(env).map(([name, value]) => [
@@ -34,25 +46,35 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
         value.replaceAll(REFERENCE_IMAGE, referenceImage ?? "").replaceAll("{{node-image}}", info.images.node),
       ]),
     );
-  const program = ({ name, version, command, descriptor }: PreparedCli, more: Record<string, string>): Program => ({
+  const program = (
+    role: SubjectRole,
+    { name, version, command, descriptor }: PreparedCli,
+    more: Record<string, string>,
+  ): Program => ({
     name,
     version,
-    command,
+    command: handled(role, command),
     env: placed({ ...more, ...descriptor.env }),
   });
   const named = namedRoles(choice);
   const isReferencePod = hasPods && !named.includes("operator") && !named.includes("operatorCli");
   // An operator that borrows the reference's CRD and rights was not written for upstream's func alone.
   const standsIn = choice.operator !== undefined && choice.operatorManifest !== undefined;
+  const buildEnv = runtimes[ownLocalRuntime(cli)].toolchain ? toolchains.env : {};
+  const factsOf = (runtime: RuntimeName | undefined): RuntimeFacts => ({
+    ...decideFeatures(prepared, fields, info, runtime),
+    localBuild: planLocalBuild(cli, runtime ?? ownLocalRuntime(cli), info),
+    latestMiddleware: latestOf(prepared, runtime ?? USUAL_RUNTIME),
+  });
   return {
-    cli: program(cli, { ...localBuild.env, ...proxyVariables(localBuild.env, info.ownHosts) }),
+    cli: program("cli", cli, { ...buildEnv, ...proxyVariables(buildEnv, info.ownHosts) }),
     operatorCli: operatorCli
-      ? program(operatorCli, standsIn ? operatorCli.descriptor.standInEnv : {})
+      ? program("operatorCli", operatorCli, standsIn ? operatorCli.descriptor.standInEnv : {})
       : { name: "the operator's own CLI", version: "unknown", command: [], env: {} },
     operator: {
       name: operator.name,
       version: operator.version,
-      command: operator.command,
+      command: operator.command && handled("operator", operator.command),
       env: placed(operator.descriptor.env),
       cloneDirectory: operator.descriptor.cloneDirectory,
       cloneVariable: operator.descriptor.cloneVariable,
@@ -61,17 +83,27 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
       manifest,
     },
     mutant: choice.mutant,
-    ...decideFeatures(prepared, fields, info),
+    runtime: choice.runtime,
+    ...factsOf(choice.runtime),
+    byRuntime: Object.fromEntries(runtimeNames.map((name) => [name, factsOf(name)])) as Subjects["byRuntime"],
     fields,
     cliSpellings: spellingsIn(prepared.deployHelp),
-    localBuild: { runtime: localBuild.runtime, flags: localBuild.flags },
-    latestMiddleware: {
-      cli: cli.latestMiddleware ?? shippedMiddleware.latest,
-      // The last is only a label for images. What depends on its truth needs operator:latest-middleware.
-      operator: operator.descriptor.latestMiddleware ?? operatorCli?.latestMiddleware ?? shippedMiddleware.latest,
-    },
     olderMiddlewareEnv: { ...cli.descriptor.olderMiddlewareEnv, ...operatorCli?.descriptor.olderMiddlewareEnv },
     baseEnv: { ...prepared.baseEnv },
-    userSecrets: userSecretsOf(prepared.config),
+    userSecrets: [...userSecretsOf(prepared.config), ...loginsOf(toolchains)],
+    counting,
+    debuggee,
+    // A pod is not started for each scenario.
+    operatorPerScenario: (prepared.operatorPerScenario && operator.command && !isReferencePod) || undefined,
+  };
+}
+
+function latestOf({ cli, operatorCli, operator }: Prepared, runtime: RuntimeName): RuntimeFacts["latestMiddleware"] {
+  const declared = runtime === USUAL_RUNTIME ? operator.descriptor.latestMiddleware : undefined;
+  // This is only a label for images. What depends on its truth needs a feature.
+  const unknown = shippedMiddleware.latest;
+  return {
+    cli: cli.latestMiddleware[runtime] ?? unknown,
+    operator: declared ?? operatorCli?.latestMiddleware[runtime] ?? unknown,
   };
 }

@@ -7,6 +7,7 @@ import { descriptorFor, emptyConfig, readSubjectConfig } from "./descriptor.ts";
 import { skipReason, withLatestMiddleware } from "./features.ts";
 import { identifyBinary } from "./operator-identity.ts";
 import { prepareSubjects } from "./prepare.ts";
+import { withRuntime } from "./runtime-support.ts";
 
 // Whether this machine can give an operator /git-repos has tests of its own, and must not decide these.
 vi.mock("./clone-directory.ts", () => ({
@@ -145,4 +146,17 @@ test.each([
   ["cli: { has: [operator:ssh] }", "cli.has[0]"],
 ])("%s is refused", async (text, message) => {
   await expect(readSubjectConfig(await file(text))).rejects.toThrow(message);
+});
+
+test("a runtime is of no use without a CLI that builds it and a toolchain, whatever the config file says", async () => {
+  const versions = JSON.stringify({ middlewareVersions: { node: { http: "3.0.2" }, go: { http: "v0.22.0" } } });
+  const func = await file(`#!/bin/sh\necho '${versions}'\n`);
+  const config = await file("features: { operator:builds: true }");
+  const found = await subjects({ operatorCli: func, funcUtil: func, config });
+  const why = (runtime) => skipReason(["operator:builds"], withRuntime(found, runtime), info);
+
+  expect(why("node")).toBeUndefined();
+  expect(why("go")).toBe('this machine cannot build go functions: "go" is not on PATH');
+  expect(why("python")).toContain("builds no python functions");
+  expect(withRuntime(found, "go").latestMiddleware.operator).toBe("v0.22.0");
 });

@@ -1,8 +1,12 @@
+import { pickBy } from "es-toolkit";
 import { allSubjectFeatures, type SubjectFeature, subjectFeatures } from "../contract/features.ts";
+import { type RuntimeName, USUAL_RUNTIME } from "../contract/runtimes.ts";
 import { type EnvironmentFeature, type EnvironmentInfo, environmentFeatures } from "../environments/environment.ts";
-import { whyNoLocalBuild } from "./local-build.ts";
-import type { Prepared, PreparedCli } from "./prepare.ts";
-import type { FeatureRecord, Subjects } from "./subjects.ts";
+import { ownLocalRuntime, whyNoLocalBuild } from "./local-build.ts";
+import type { Prepared } from "./prepare.ts";
+import type { PreparedCli } from "./probe.ts";
+import { runtimeObstacles } from "./runtime-support.ts";
+import type { FeatureRecord, RuntimeFacts, Subjects } from "./subjects.ts";
 
 export type Feature = SubjectFeature | EnvironmentFeature;
 
@@ -13,6 +17,8 @@ export function skipReason(needs: Feature[], subjects: Subjects, environment: En
   const present = new Set<Feature>([...subjects.features.present, ...environment.features]);
   const missing = needs.find((feature) => !present.has(feature));
   if (!missing) return undefined;
+  const ofRuntime: Partial<Record<Feature, string>> = { ...subjects.runtimeObstacles };
+  if (ofRuntime[missing]) return ofRuntime[missing];
   const reasons: Partial<Record<Feature, string>> = { ...subjects.whyUnavailable, ...environment.whyMissing };
   return `needs ${featureDescriptions[missing]} (${missing})${reasons[missing] ? `: ${reasons[missing]}` : ""}`;
 }
@@ -28,21 +34,23 @@ export function decideFeatures(
   prepared: Prepared,
   fields: string[],
   environment: EnvironmentInfo,
-): Pick<Subjects, "features" | "whyUnavailable"> {
+  runtime: RuntimeName | undefined,
+): Pick<Subjects, "features" | "whyUnavailable" | "runtimeObstacles"> {
   const { cli, operator, config } = prepared;
   const declared = (list: "has" | "lacks" | "denies"): SubjectFeature[] => [
     ...cli.descriptor[list],
     ...operator.descriptor[list],
   ];
   const [seen, guessed] = [observe(prepared, fields), guess(prepared, fields)];
-  const whyUnavailable = obstacles(prepared, environment);
+  const ofRuntime = pickBy(runtimeObstacles(prepared, runtime ?? USUAL_RUNTIME), Boolean);
+  const whyUnavailable = { ...obstacles(prepared, environment, runtime), ...ofRuntime };
   const has = (feature: SubjectFeature): boolean => {
     if (declared("denies").includes(feature) || whyUnavailable[feature]) return false;
     const described = declared("has").includes(feature) || (declared("lacks").includes(feature) ? false : undefined);
     return seen[feature] ?? described ?? guessed[feature] ?? false;
   };
   const those = (test: (feature: SubjectFeature) => unknown): SubjectFeature[] => allSubjectFeatures.filter(test);
-  const present = those((feature) => config.features[feature] ?? has(feature));
+  const present = those((feature) => !ofRuntime[feature] && (config.features[feature] ?? has(feature)));
   const absent = (feature: SubjectFeature): boolean => !present.includes(feature);
   const features: FeatureRecord = {
     present,
@@ -50,11 +58,11 @@ export function decideFeatures(
     disclaimed: those((f) => absent(f) && (config.features[f] === false || declared("lacks").includes(f))),
     unavailable: those((feature) => absent(feature) && whyUnavailable[feature]),
   };
-  return { features, whyUnavailable };
+  return { features, whyUnavailable, runtimeObstacles: ofRuntime };
 }
 
 /** The subjects, once an operator whose CLI cannot be asked has told its latest middleware itself. */
-export function withLatestMiddleware(subjects: Subjects, latest: string): Subjects {
+export function withLatestMiddleware<T extends RuntimeFacts>(subjects: T, latest: string): T {
   const feature = "operator:latest-middleware";
   const { [feature]: _why, ...whyUnavailable } = subjects.whyUnavailable;
   const { present, unavailable } = subjects.features;
@@ -118,21 +126,26 @@ function guess({ operator }: Prepared, fields: string[]): ByFeature<boolean> {
 }
 
 /** Why this run cannot exercise a feature, whether or not the subject has it. */
-function obstacles(prepared: Prepared, { features }: EnvironmentInfo): ByFeature<string> {
-  const { choice, cli, operatorCli, operator, manifest, localBuild } = prepared;
+function obstacles(
+  prepared: Prepared,
+  { features }: EnvironmentInfo,
+  runtime: RuntimeName | undefined,
+): ByFeature<string> {
+  const { choice, cli, operatorCli, operator, manifest } = prepared;
+  const isUsual = (runtime ?? USUAL_RUNTIME) === USUAL_RUNTIME;
   const pipeline = (one: PreparedCli | undefined): string | undefined => {
     const runs = one?.descriptor.needsFuncUtil === false || choice.funcUtil || features.includes("env:any-image");
     return runs ? undefined : (choice.whyNoFuncUtil ?? GET_FUNC_UTIL);
   };
   const all: ByFeature<string | false | undefined> = {
-    "cli:build": whyNoLocalBuild(localBuild, features),
+    "cli:build": whyNoLocalBuild(prepared, runtime ?? ownLocalRuntime(cli), features),
     "cli:remote-build": pipeline(cli),
     "operator:builds": pipeline(operatorCli),
     "operator:manifest": choice.operator && !choice.operatorManifest && "it was given those of the reference",
     "operator:clone-directory": operator.whyNoPrivateDirectory,
     "operator:latest-middleware":
-      !(operatorCli ?? operator.descriptor.latestMiddleware) &&
-      "its CLI cannot be asked, and it did not report status.middleware.available. Set operator.latestMiddleware in --config",
+      !(operatorCli ?? (isUsual && operator.descriptor.latestMiddleware)) &&
+      `its CLI cannot be asked, and it did not report status.middleware.available${isUsual ? ". Set operator.latestMiddleware in --config" : ""}`,
     "operator:process": !operator.command && "it runs as a pod",
     "operator:stoppable": !manifest && "it was installed by someone else",
   };

@@ -12,6 +12,8 @@ const KILLED = 137;
 export interface FollowedCalls extends Disposable {
   /** Passes on all that has happened so far. */
   flush(): void;
+  /** Whether a call was running at the last flush. */
+  isCalling(): boolean;
 }
 
 /** Disposal ends the calls that were killed with their operator. */
@@ -42,6 +44,7 @@ export function followCalls(dir: string, onCall: (call: CliCall | CliExit) => vo
       // Killed with its whole process group, a launcher leaves no word.
       for (const pid of gone) end(pid, KILLED);
     },
+    isCalling: () => running.size > 0,
     [Symbol.dispose]: (): void => {
       log[Symbol.dispose]();
       for (const pid of running.keys()) end(pid, KILLED);

@@ -48,7 +48,7 @@ export function identifyBinary(name: string, bytes: Buffer): OperatorFacts {
  * Go records the main module in a binary as a line of text, with its version if it was built from a checkout. Where it
  * was given files to build, as by upstream's Makefile and Dockerfile, the module is the dependency that has no version.
  */
-function goModuleOf(bytes: Buffer): { module?: string; version?: string } {
+export function goModuleOf(bytes: Buffer): { module?: string; version?: string } {
   const lines = {
     "\nmod\t": /^\nmod\t([\w.~/-]+)\t(?:(v[\w.+-]+)|\(devel\))\t/,
     "\ndep\t": /^\ndep\t([\w.~/-]+)\t\(devel\)\t/,

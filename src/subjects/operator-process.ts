@@ -1,4 +1,4 @@
-import { mkdir } from "node:fs/promises";
+import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import { DisposableStack } from "@whatwg-node/disposablestack";
@@ -18,7 +18,7 @@ import type { Subjects } from "./subjects.ts";
 
 export interface OperatorProcessOptions {
   subjects: Subjects;
-  /** A new directory for its home, temporary files and kubeconfig. */
+  /** A directory for its home, temporary files and kubeconfig. */
   dir: string;
   access: Access;
   env: Record<string, string>;
@@ -53,6 +53,8 @@ export interface OperatorProcess extends RunningProcess, OperatorDirs {
   changeCli(change: CliChange): Promise<void>;
   /** Reports the CLI calls that it has made so far. */
   flush(): void;
+  /** Ends it so that it, and the calls that it is making, write their coverage. */
+  windDown(): Promise<Exit>;
   /** Says so if another program bound one of its ports first. That is no fault of the operator's. */
   portClash(): Error | undefined;
   /** What to tell a scenario once it has ended unasked. */
@@ -60,6 +62,7 @@ export interface OperatorProcess extends RunningProcess, OperatorDirs {
 }
 
 const START_LIMIT_MS = 60_000;
+const WIND_DOWN_MS = 10_000;
 
 /** Starts the operator with upstream's flags, and resolves once its liveness probe answers. */
 export async function startOperatorProcess(options: OperatorProcessOptions, portTries = 3): Promise<OperatorProcess> {
@@ -67,6 +70,8 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   const { command, cloneDirectory, cloneVariable } = subjects.operator;
   if (!command) throw new Error("this operator cannot be run as a process");
   const paths = { temp: join(dir, "tmp"), cli: join(dir, "cli"), calls: join(dir, "calls") };
+  // An earlier operator's calls have been reported.
+  await rm(paths.calls, { recursive: true, force: true });
   await Promise.all(Object.values(paths).map((path) => mkdir(path, { recursive: true })));
   // What an operator leaves in a private one goes with the run.
   const usual = cloneDirectory && subjects.features.present.includes("operator:clone-directory") ? "empty" : undefined;
@@ -131,7 +136,7 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
   // An operator may bind its metrics port long after it has come alive.
   const held = ports.move();
   void running.exited.then(() => held.dispose());
-  const { flush } = held.use(followCalls(paths.calls, onOutput));
+  const { flush, isCalling } = held.use(followCalls(paths.calls, onOutput));
   const healthUrl = `http://${health}`;
   const portClash = (): Error | undefined => {
     const complaints = running.tail().match(/^.*address already in use.*$/gim) ?? [];
@@ -146,9 +151,23 @@ export async function startOperatorProcess(options: OperatorProcessOptions, port
     if (clash && portTries > 1) return startOperatorProcess(options, portTries - 1);
     throw clash ?? prefixFailure(running.tail()) ?? homeFailure(running.tail()) ?? error;
   }
+  const windDown = async (): Promise<Exit> => {
+    const limit = WIND_DOWN_MS * options.patience;
+    // An operator that is told to stop kills its calls. So it is frozen until they have ended by themselves.
+    running.killLeader("SIGSTOP");
+    running.kill("SIGTERM");
+    const isIdle = async (): Promise<boolean> => {
+      flush();
+      return !isCalling();
+    };
+    await poll(isIdle, limit, new AbortController().signal).finally(() => running.killLeader("SIGCONT"));
+    // It has had its signal, and would take a second one for an order to exit at once.
+    const timer = setTimeout(() => running.kill("SIGKILL"), limit);
+    return exited.finally(() => clearTimeout(timer));
+  };
   const metricsUrl = `http://${metrics}/metrics`;
   const dirs = { homeDir: home.path, tempDir: paths.temp, cloneDir: clones?.outside ?? (named && join(dir, "clones")) };
-  return { ...running, exited, healthUrl, metricsUrl, ...dirs, changeCli, flush, portClash, downfall };
+  return { ...running, exited, healthUrl, metricsUrl, ...dirs, changeCli, flush, windDown, portClash, downfall };
 }
 
 /** A binary that has borrowed the reference's manifest has no Deployment of its own. */
@@ -162,7 +181,7 @@ async function awaitAlive(
   running: RunningProcess,
   url: string,
   downfall: (exit: Exit) => Failure,
-  { signal, patience }: OperatorProcessOptions,
+  { signal, patience, subjects }: OperatorProcessOptions,
 ): Promise<void> {
   let exit: Exit | undefined;
   void running.exited.then((result) => (exit = result));
@@ -173,6 +192,7 @@ async function awaitAlive(
       () => false,
     );
   };
-  if (await poll(alive, START_LIMIT_MS * patience, signal)) return;
+  const limit = subjects.debuggee ? Number.POSITIVE_INFINITY : START_LIMIT_MS * patience;
+  if (await poll(alive, limit, signal)) return;
   throw subjectDown("operator", "not-started", "/healthz never answered", running.tail());
 }

@@ -1,10 +1,11 @@
 import { url } from "node:inspector";
 import type { Env } from "../process/group.ts";
 import { UsageError } from "../util/errors.ts";
+import type { Subjects } from "./subjects.ts";
 
-/** Whether a debugger can stop this process. The clock goes on at a breakpoint, so no deadline applies then. */
-export function isDebugged(): boolean {
-  return url() !== undefined;
+/** Whether a debugger can stop this process or a subject. The clock goes on at a breakpoint, so no deadline applies. */
+export function isDebugged({ debuggee }: Pick<Subjects, "debuggee">): boolean {
+  return debuggee !== undefined || url() !== undefined;
 }
 
 /** The user's factor on every deadline, for a slow machine or a slow subject. */

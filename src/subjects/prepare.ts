@@ -3,6 +3,7 @@ import { basename, delimiter, join } from "node:path";
 import type { Env } from "../process/group.ts";
 import { packagePath } from "../util/package-root.ts";
 import { cloneDirectoryProblem, whyNoPrivateDirectory } from "./clone-directory.ts";
+import { PROBES, surveyPrograms } from "./counting.ts";
 import {
   type Descriptor,
   descriptorFor,
@@ -11,20 +12,15 @@ import {
   type SubjectConfig,
   shippedDescriptor,
 } from "./descriptor.ts";
-import { type LocalBuild, planLocalBuild } from "./local-build.ts";
 import { bundleMutant, readMutant } from "./mutant.ts";
 import { identifyOperator, type OperatorFacts } from "./operator-identity.ts";
 import { type OperatorManifest, parseOperatorManifest, readOperatorManifest } from "./operator-manifest.ts";
 import { patienceFactor } from "./patience.ts";
-import { type CliFacts, type ProbeContext, probe, probeCli } from "./probe.ts";
+import { type PreparedCli, type ProbeContext, probe, probeCli } from "./probe.ts";
 import { REFERENCE, referenceDir } from "./reference.ts";
-import { type FetchedChoice, namedRoles } from "./subjects.ts";
-
-export interface PreparedCli extends CliFacts {
-  name: string;
-  command: string[];
-  descriptor: Descriptor<"cli">;
-}
+import { wantedRuntimes } from "./runtime-support.ts";
+import { type Counting, type FetchedChoice, namedRoles } from "./subjects.ts";
+import { prepareToolchains, type Toolchains } from "./toolchains.ts";
 
 export interface PreparedOperator extends OperatorFacts {
   /** Absent when it only runs as a pod. */
@@ -42,7 +38,7 @@ export interface Prepared {
   /** Absent for an operator in a pod, which brings a CLI that cannot be asked. */
   operatorCli: PreparedCli | undefined;
   deployHelp: string;
-  localBuild: LocalBuild;
+  toolchains: Toolchains;
   operator: PreparedOperator;
   manifest: OperatorManifest | undefined;
   /** Holds the reference pair, with the mutant if there is one. */
@@ -50,11 +46,15 @@ export interface Prepared {
   /** Holds all that was made for these subjects. */
   dir: string;
   baseEnv: Record<string, string>;
+  counting?: Counting | undefined;
+  operatorPerScenario?: boolean | undefined;
 }
 
 interface Context extends ProbeContext {
   referenceDir: string;
 }
+
+const COUNTERS = "counters";
 
 export async function prepareSubjects(
   choice: FetchedChoice,
@@ -67,6 +67,7 @@ export async function prepareSubjects(
   if (choice.mutant) await bundleMutant(await readMutant(choice.mutant), reference);
   const config = await readSubjectConfig(choice.config);
   const baseEnv = await baseEnvOf(env, dir);
+  const survey = choice.coverage ? await surveyPrograms(choice) : undefined;
   const patience = patienceFactor(env);
   const context: Context = { env: { ...baseEnv, HOME: dir }, cwd: dir, patience, signal, referenceDir: reference };
 
@@ -86,20 +87,26 @@ export async function prepareSubjects(
     commandOf("cli", choice.cli, context).then((command) => probe("cli", command, ["deploy", "--help"], forCli)),
     manifestOf(choice, context),
   ]);
-  const operator = await prepareOperator(choice, config.operator, manifest, context);
-  const localBuild = await planLocalBuild(cli.descriptor, env, join(dir, "bin"));
+  const [operator, toolchains] = await Promise.all([
+    prepareOperator(choice, config.operator, manifest, context),
+    prepareToolchains(wantedRuntimes({ choice, cli, operatorCli }), env, join(dir, "bin")),
+  ]);
   return {
     choice,
     config,
     cli,
     operatorCli,
     deployHelp,
-    localBuild,
+    toolchains,
     operator,
     manifest,
     referenceDir: reference,
     dir,
     baseEnv,
+    counting: survey && { dir: join(dir, COUNTERS), uncovered: survey.uncovered },
+    // An operator writes its counters only when it exits, and its calls of func do not say whom they are for.
+    operatorPerScenario:
+      choice.operatorPerScenario || survey?.covered.some((role) => role === "operator" || role === "operatorCli"),
   };
 }
 
@@ -161,13 +168,16 @@ async function manifestOf(choice: FetchedChoice, context: Context): Promise<Oper
 /** Subjects get the user's PATH, and none of their settings or logins. */
 async function baseEnvOf(env: Env, dir: string): Promise<Record<string, string>> {
   const [bin, runtime] = [join(dir, "bin"), join(dir, "run")];
-  await Promise.all([mkdir(bin), mkdir(runtime, { mode: 0o700 })]);
+  const counters = join(dir, COUNTERS, PROBES);
+  await Promise.all([mkdir(bin), mkdir(runtime, { mode: 0o700 }), mkdir(counters, { recursive: true })]);
   // A version manager's `node` may be a shim that needs the user's HOME.
   await symlink(process.execPath, join(bin, "node"));
   return {
     PATH: [bin, env.PATH ?? "/usr/bin:/bin"].join(delimiter),
     // Without it, upstream's func looks for logins in /run/containers, and looks no further if it may not enter.
     XDG_RUNTIME_DIR: runtime,
+    // Without it, a program that was built with -cover adds a warning to all that it prints.
+    GOCOVERDIR: counters,
     LC_ALL: "C",
     NO_COLOR: "1",
     GIT_CONFIG_NOSYSTEM: "1",

@@ -1,6 +1,8 @@
 import { subjectDown } from "../contract/failure.ts";
 import type { SubjectRole } from "../contract/requirement.ts";
+import { type RuntimeName, runtimeNames } from "../contract/runtimes.ts";
 import { type Finished, runProcess } from "../process/group.ts";
+import type { Descriptor } from "./descriptor.ts";
 
 export interface ProbeContext {
   env: Record<string, string>;
@@ -15,7 +17,14 @@ export interface CliFacts {
   identity: string;
   /** The images of its helper Pods. */
   helperImages: string[];
-  latestMiddleware?: string | undefined;
+  /** For each runtime that it names. */
+  latestMiddleware: Partial<Record<RuntimeName, string>>;
+}
+
+export interface PreparedCli extends CliFacts {
+  name: string;
+  command: string[];
+  descriptor: Descriptor<"cli">;
 }
 
 const LIMIT_SECONDS = 60;
@@ -53,16 +62,21 @@ export async function probeCli(who: SubjectRole, command: string[], context: Pro
   const { code, stdout } = await tryProbe(who, command, ["version", "-o", "json"], context);
   try {
     const { knative, version, tarImage, socatImage, middlewareVersions } = JSON.parse(code === 0 ? stdout : "");
-    const latestMiddleware = middlewareVersions?.node?.http;
+    const named = runtimeNames.map((runtime) => [runtime, middlewareVersions?.[runtime]?.http]);
     return {
       version: [version, knative && `(${knative})`].filter(Boolean).join(" ") || "unknown",
       identity: stdout,
       helperImages: [tarImage, socatImage].filter((image) => typeof image === "string" && image),
-      latestMiddleware: typeof latestMiddleware === "string" ? latestMiddleware : undefined,
+      latestMiddleware: Object.fromEntries(named.filter(([, latest]) => typeof latest === "string")),
     };
   } catch {
     // `version -o` came with knative-v1.21.
     const plain = await probe(who, command, ["version"], context);
-    return { version: plain.trim().split("\n")[0]?.slice(0, 100) || "unknown", identity: plain, helperImages: [] };
+    return {
+      version: plain.trim().split("\n")[0]?.slice(0, 100) || "unknown",
+      identity: plain,
+      helperImages: [],
+      latestMiddleware: {},
+    };
   }
 }

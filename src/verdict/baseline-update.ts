@@ -2,8 +2,9 @@
 
 import { groupBy, uniq } from "es-toolkit";
 import { isDisproved, type Listing, listingsFrom, lists } from "./baseline.ts";
+import type { BaselineEntry } from "./baseline-schema.ts";
 import { entryFor, isScenario, keyOf, type Miss, missesOf, partOf } from "./failures.ts";
-import type { BaselineEntry, InvariantResult, Item, Results } from "./schema.ts";
+import type { InvariantResult, Item, Results } from "./schema.ts";
 
 /** Enough to show that a habit has gone, and few enough to read. */
 const SEEN_IN = 5;

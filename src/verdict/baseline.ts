@@ -1,9 +1,12 @@
 // What a baseline says of a run: which entry excuses which miss, and which entries no longer hold.
 
 import { groupBy } from "es-toolkit";
+import { USUAL_RUNTIME } from "../contract/runtimes.ts";
+import { UsageError } from "../util/errors.ts";
+import type { Baseline, BaselineEntry } from "./baseline-schema.ts";
 import { hasFailed, isScenario, type Miss, missesOf, partOf, successorsIn } from "./failures.ts";
 import { bind } from "./migration/binding.ts";
-import type { BaselineEntry, InvariantResult, Item, ScenarioResult } from "./schema.ts";
+import type { InvariantResult, Item, ScenarioResult } from "./schema.ts";
 
 /** An entry as it applies to a run. */
 export interface Listing {
@@ -12,6 +15,16 @@ export interface Listing {
   was: BaselineEntry;
   /** For an old entry that stays old: the several misses that have its cause, or none. */
   candidates: Miss[];
+}
+
+/** Under `--runtime` an id stands for another function, of which these entries say nothing. */
+export function refuseOtherRuntime(
+  { file, runtime: own = USUAL_RUNTIME }: Baseline,
+  runtime: string = USUAL_RUNTIME,
+): void {
+  if (own === runtime) return;
+  const runs = own === USUAL_RUNTIME ? `without --runtime ${runtime}` : `with --runtime ${own}`;
+  throw new UsageError(`the baseline ${file} is for runs ${runs}. Keep a baseline for each runtime`);
 }
 
 /** Gives the listings of each item, from one of a baseline's two lists. */

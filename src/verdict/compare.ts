@@ -2,6 +2,8 @@
 
 import { groupBy, uniq, uniqBy } from "es-toolkit";
 import { MAIN_CHECK } from "../contract/requirement.ts";
+import { USUAL_RUNTIME } from "../contract/runtimes.ts";
+import { UsageError } from "../util/errors.ts";
 import { isDisproved } from "./baseline.ts";
 import { entryFor, hasFailed, keyOf, type Miss, missesOf, successorsIn } from "./failures.ts";
 import { gates } from "./judge.ts";
@@ -37,6 +39,8 @@ export interface Comparison {
 type Found = Omit<Change, "item" | "gates">;
 
 export function compare(before: Results, after: Results): Comparison {
+  const [was = USUAL_RUNTIME, is = USUAL_RUNTIME] = [before.runtime, after.runtime];
+  if (was !== is) throw new UsageError(`a run with ${was} functions cannot be compared with one with ${is} functions`);
   const successorOf = successorsIn([...after.scenarios, ...before.scenarios].filter(({ replaces }) => replaces));
   const pairs = <T extends Item>(olds: T[], news: T[], changesOf: (olds: T[], news: T[]) => Found[]): Change[] => {
     const sides = [...news.map((item) => ({ item, isNew: true })), ...olds.map((item) => ({ item, isNew: false }))];

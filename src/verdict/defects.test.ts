@@ -58,6 +58,10 @@ describe("a listed defect", () => {
     expect(defects([failure])).toMatchObject([{ known: false }]);
   });
 
+  test("takes the same failure with another runtime", () => {
+    expect(defects([withChecks("format-go", miss("type", "Opaque"))])).toMatchObject([{ id: "opaque", known: true }]);
+  });
+
   test("takes a violation in another scenario only if the invariant reaches there", () => {
     const elsewhere = [checked("other", "a log")];
     expect(defects(elsewhere)).toMatchObject([{ id: "opaque" }]);

@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { groupBy, sortBy, uniq, uniqBy } from "es-toolkit";
 import { CRASH_LINE, type Owner } from "../contract/failure.ts";
 import { bases, type Harm, harms, type SubjectRole } from "../contract/requirement.ts";
+import { originalId } from "../contract/runtimes.ts";
 import { firstLine } from "../util/text.ts";
 import { excusesCheck } from "./baseline.ts";
 import { hasFailed, isScenario, keyOf, type Miss, missOf, successorsIn } from "./failures.ts";
@@ -39,7 +40,7 @@ export interface Defect {
   listed?: ListedDefect | undefined;
 }
 
-const ROLES: Record<ListedDefect["repository"], [SubjectRole, ...SubjectRole[]]> = {
+export const ROLES: Record<ListedDefect["repository"], [SubjectRole, ...SubjectRole[]]> = {
   "knative/func": ["cli", "operatorCli"],
   "functions-dev/func-operator": ["operator"],
 };
@@ -105,11 +106,13 @@ function finderOf(
 ): (symptom: Symptom) => { defect: ListedDefect; rank: number } | undefined {
   const successorOf = successorsIn(report.scenarios);
   const signs = list.flatMap((defect) => defect.shows.map((sign, rank) => ({ defect, sign, rank })));
+  // The same cause in the same check is the same defect, whatever the runtime.
+  const isSame = (listed: string, id: string): boolean => originalId(successorOf(listed)) === originalId(id);
   const matches = (sign: Sign, { item, part, signature, scenario }: Symptom): boolean => {
     if (sign.signature !== signature) return false;
-    if (isScenario(item)) return "check" in sign && sign.check === part && successorOf(sign.scenario) === item.id;
+    if (isScenario(item)) return "check" in sign && sign.check === part && isSame(sign.scenario, item.id);
     if (!("invariant" in sign) || sign.invariant !== item.id || sign.place !== part) return false;
-    return item.reach !== "scenario" || sign.seenIn.map(successorOf).includes(scenario);
+    return item.reach !== "scenario" || sign.seenIn.some((id) => isSame(id, scenario));
   };
   return (symptom) => {
     const found = signs.filter(({ defect, sign }) => matches(sign, symptom) && mayBeIn(defect, symptom, report));

@@ -1,6 +1,7 @@
 // A failed check and a violation are judged alike. Each is one cause in one part: a check, or a place.
 
-import type { BaselineEntry, CheckResult, FailureResult, Item, ScenarioResult } from "./schema.ts";
+import type { BaselineEntry } from "./baseline-schema.ts";
+import type { CheckResult, FailureResult, Item, ScenarioResult } from "./schema.ts";
 
 export interface Miss extends Partial<FailureResult> {
   /** The name of the check, or the place of the violation. */

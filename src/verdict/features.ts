@@ -1,7 +1,8 @@
 // A lost feature turns scenarios into skips. These rules keep that from passing unseen.
 
 import { coreFeatures, type SubjectFeature, subjectFeatures } from "../contract/features.ts";
-import type { Features, Gate, MissingFeature, PinnedFeatures } from "./schema.ts";
+import type { PinnedFeatures } from "./baseline-schema.ts";
+import type { Features, Gate, MissingFeature } from "./schema.ts";
 
 const DEMANDS = {
   require: "--require asks for",

@@ -1,6 +1,6 @@
 // Turns what a run hands over into what may be published: redacted, printable and of bounded size.
 
-import { groupBy, mapKeys, uniq, uniqBy } from "es-toolkit";
+import { groupBy, mapKeys, mapValues, uniq, uniqBy } from "es-toolkit";
 import { blamesSubject, type FailureData } from "../contract/failure.ts";
 import { MAIN_CHECK } from "../contract/requirement.ts";
 import { shellCommand } from "../process/shell.ts";
@@ -61,14 +61,21 @@ export function findingsOf(record: RunRecord, clean: Clean): Findings {
       name: line(environment.name),
       versions: Object.fromEntries(Object.entries(environment.versions).map(([part, is]) => [part, line(is)])),
       standIns: environment.standIns,
+      operatorPerScenario: environment.operatorPerScenario,
     },
     subjects: {
       cli: subject(subjects.cli),
       operator: subject(subjects.operator),
       operatorCli: subject(subjects.operatorCli),
+      funcUtils: subjects.funcUtils,
       mutant: subjects.mutant,
     },
+    madeWith: record.madeWith && {
+      ...record.madeWith,
+      flags: mapValues(record.madeWith.flags, ({ value, stamp }) => ({ value: clean(value), stamp })),
+    },
     named: record.named,
+    runtime: record.runtime,
     features: record.features,
     scenarios: [...scenarios.values()].map(scenario),
     invariants: invariantResults(record, clean),

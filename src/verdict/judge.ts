@@ -1,13 +1,20 @@
 import { groupBy } from "es-toolkit";
 import { type Basis, inProfile, type SubjectRole } from "../contract/requirement.ts";
-import { excusesCheck, excusesViolation, isStale, type Listing, listingsFrom, lists } from "./baseline.ts";
+import {
+  excusesCheck,
+  excusesViolation,
+  isStale,
+  type Listing,
+  listingsFrom,
+  lists,
+  refuseOtherRuntime,
+} from "./baseline.ts";
+import type { Baseline, BaselineEntry } from "./baseline-schema.ts";
 import { didNotStart, hasFailed, isScenario, type Miss, missesOf, missOf } from "./failures.ts";
 import { missingFeatures } from "./features.ts";
 import { cleaner, findingsOf, recordsOf, scenarioResult } from "./findings.ts";
 import type { Attempt, Level, RunRecord } from "./results.ts";
 import type {
-  Baseline,
-  BaselineEntry,
   CheckResult,
   Findings,
   Gate,
@@ -48,10 +55,11 @@ export function applyGate(findings: Findings, gate: Gate): Results {
 
   // One shard of several cannot know that an invariant held everywhere, or that a subject was never used. The merge can.
   const whole = (findings.shard?.count ?? 1) === 1;
-  const { error, startedAt, durationMs, environment, subjects, named, features } = findings;
+  const { error, startedAt, durationMs, environment, subjects, madeWith, named, runtime, features } = findings;
+  if (baseline) refuseOtherRuntime(baseline, runtime);
   const judged = {
     partial: counts.skipped + checkCounts.skipped > 0 || invariants.some(({ unread }) => unread?.length),
-    ...{ error, startedAt, durationMs, environment, subjects, named },
+    ...{ error, startedAt, durationMs, environment, subjects, madeWith, named, runtime },
     notTested: whole ? notTested(findings) : undefined,
     features,
     missingFeatures: missingFeatures(features, gate),
@@ -72,7 +80,7 @@ export function isKnownFailure(attempt: Attempt, credentials: string[], baseline
   return judgeScenario(scenario, entries).status === "known-failure";
 }
 
-export function countByStatus(scenarios: ScenarioResult[]): Results["counts"] {
+function countByStatus(scenarios: ScenarioResult[]): Results["counts"] {
   const counts = { passed: 0, failed: 0, "known-failure": 0, skipped: 0, error: 0 };
   for (const { status } of scenarios) counts[status]++;
   return counts;

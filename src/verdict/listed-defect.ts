@@ -23,6 +23,12 @@ const violation = z.strictObject({
   ...evidence,
 });
 
+const pattern = z.strictObject({
+  check: text.describe("As explore.json gives it"),
+  says: text.describe("A part of the signature"),
+  when: z.array(text).describe("The choices that bring it about, as explore.json gives them. None for a race"),
+});
+
 export const listedDefectSchema = z
   .strictObject({
     title: text,
@@ -30,6 +36,7 @@ export const listedDefectSchema = z
     repository: z.enum(["knative/func", "functions-dev/func-operator"]),
     place: text.describe("The file and function, in the latest version that it was seen with"),
     cure: text,
+    inUpgrade: z.array(text).optional().describe("The signs by which `upgrade` knows it, as upgrade.json gives them"),
     link: z.url({ protocol: /^https$/ }).optional(),
     seenWith: z.array(text).min(1),
     seenWithout: z.array(text).describe("The versions on which its checks ran and passed"),
@@ -38,6 +45,7 @@ export const listedDefectSchema = z
       .array(z.union([failedCheck, violation]))
       .min(1)
       .describe("The most telling first. A bug report is made from that one"),
+    explored: z.array(pattern).optional().describe("How `explore` knows it, in any history"),
   })
   .meta({ title: "func-conformance defect" });
 

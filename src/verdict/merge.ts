@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import { countBy, groupBy } from "es-toolkit";
 import { UsageError } from "../util/errors.ts";
 import { cut, printable } from "../util/text.ts";
+import type { Baseline } from "./baseline-schema.ts";
 import { didNotStart } from "./failures.ts";
 import { applyGate } from "./judge.ts";
-import type { Baseline, Gate, InvariantResult, Results, ScenarioResult } from "./schema.ts";
+import type { Gate, InvariantResult, Results, ScenarioResult } from "./schema.ts";
 
 export interface Shard {
   dir: string;
@@ -31,6 +32,7 @@ export function mergeShards(shards: Shard[], gate: Gate = {}): Results {
   );
   const { environment, subjects } =
     reports.find(hasStarted) ?? reports.find(({ error }) => error === undefined) ?? first.report;
+  const origin = first.report.madeWith;
   return applyGate(
     {
       error: errors.length > 0 ? errors.join("\n") : undefined,
@@ -38,7 +40,9 @@ export function mergeShards(shards: Shard[], gate: Gate = {}): Results {
       durationMs: Math.max(...reports.map((r) => Date.parse(r.startedAt) + r.durationMs)) - start,
       environment: { ...environment, versions: mergeVersions(reports) },
       subjects,
+      madeWith: reports.every(({ madeWith }) => madeWith?.scenarios === origin?.scenarios) ? origin : undefined,
       named: reports.find(({ named }) => named)?.named,
+      runtime: first.report.runtime,
       features: reports.find(({ features }) => features)?.features,
       scenarios,
       invariants: mergeInvariants(reports),
@@ -81,11 +85,14 @@ function scenariosOf(shards: Shard[]): ScenarioResult[] {
 function refuseForeign(shards: Shard[], gate: Gate): void {
   refuseDifferent("environment", shards, ({ environment }) => environment.kind);
   refuseDifferent("mutant", shards, ({ subjects }) => subjects.mutant);
+  refuseDifferent("runtime", shards, ({ runtime }) => runtime);
   refuseDifferent("level", shards, ({ level }) => gate.level ?? level);
   refuseDifferent("profile", shards, ({ profile = "all" }) => gate.profile ?? profile);
   if (!gate.baseline) refuseDifferent("baseline", shards, ({ baseline }) => baseline && contentOf(baseline));
   const started = shards.filter(({ report }) => hasStarted(report));
+  refuseDifferent("--operator-per-scenario", started, ({ environment }) => environment.operatorPerScenario);
   refuseDifferent("CLI version", started, ({ subjects }) => subjects.cli.version);
+  refuseDifferent("func-utils image", started, ({ subjects }) => subjects.funcUtils);
   refuseDifferent("operator version", started, ({ subjects }) => subjects.operator.version);
   refuseDifferent("version of the operator's CLI", started, ({ subjects }) => subjects.operatorCli.version);
   refuseDifferent(

@@ -2,6 +2,7 @@
 
 import type { FailureData } from "../contract/failure.ts";
 import type { CheckStatus, Grounds, Harm, Level, SubjectRole } from "../contract/requirement.ts";
+import type { RuntimeName } from "../contract/runtimes.ts";
 import type { FeatureRecord, SubjectInfo } from "../subjects/subjects.ts";
 
 export type { Level };
@@ -91,10 +92,21 @@ export interface InvariantInfo extends Grounds {
 export interface RunRecord {
   startedAt: number;
   durationMs: number;
-  environment: { kind: string; name: string; versions: Record<string, string>; standIns: string[] };
-  subjects: { cli: SubjectInfo; operator: SubjectInfo; operatorCli: SubjectInfo; mutant?: string };
+  environment: {
+    kind: string;
+    name: string;
+    versions: Record<string, string>;
+    standIns: string[];
+    /** No operator was shared. The plan's option of this name does the same again. */
+    operatorPerScenario?: boolean;
+  };
+  subjects: { cli: SubjectInfo; operator: SubjectInfo; operatorCli: SubjectInfo; funcUtils?: string; mutant?: string };
+  /** Absent where vitest ran the user's own scenarios. */
+  madeWith?: { scenarios: string; flags: Record<string, { value: string; stamp?: string | undefined }> };
   /** The subjects that the user named. The others are the reference. */
   named?: SubjectRole[];
+  /** As `--runtime` named it. */
+  runtime?: RuntimeName | undefined;
   /** Absent if the subjects could not be installed. */
   features?: FeatureRecord;
   /** The scenarios that this shard was to run. One with no attempt was cut short. */

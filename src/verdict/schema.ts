@@ -1,3 +1,4 @@
+// The formats of report.json and matrix.json.
 import * as z from "zod";
 import { failureKinds, owners } from "../contract/failure.ts";
 import {
@@ -10,14 +11,23 @@ import {
   roles,
   subjectRoles,
 } from "../contract/requirement.ts";
+import {
+  type Baseline,
+  baselineSchema,
+  funcUtils,
+  knownFailure,
+  knownViolation,
+  oldSignature,
+  pinnedFeatures,
+} from "./baseline-schema.ts";
 import { listedDefectSchema } from "./listed-defect.ts";
+import { upgradeSchema } from "./upgrade-schema.ts";
 
 const level = z.enum(["must", "should"]);
 const count = z.int().nonnegative();
 const milliseconds = z.number().nonnegative();
 const id = z.string().min(1);
 const signature = z.string().describe("The cause, less what differs between runs and machines");
-const oldSignature = z.literal([1, 2]).optional();
 const harm = z.enum(harms).optional().describe("What a user suffers if it fails. A report of version 1 did not say");
 const subject = z.object({ name: z.string(), version: z.string() });
 const status = z.enum(["passed", "failed", "known-failure", "skipped", "error"]);
@@ -42,64 +52,11 @@ const features = z.object({
   unavailable: featureList.describe("This environment or command line cannot exercise them"),
 });
 
-const pinnedFeatures = z.strictObject({
-  present: featureList.default([]).describe("A subject that lacks one of these fails"),
-  lacking: featureList.default([]).describe("The core features that the profile `contract` does not demand"),
-});
-
 const missingFeature = z.object({
   feature: id,
   promisedBy: z.enum(["require", "descriptor", "baseline", "core"]),
   reason: z.string(),
 });
-
-const entryFields = {
-  // A signature has single plain spaces, whatever folding or pasting has made of them.
-  signature: z
-    .string()
-    .overwrite((text) => text.replace(/\s+/g, " ").trim())
-    .min(1)
-    .describe("The failure's signature, as report.json gives it"),
-  signatureVersion: oldSignature.describe("Marks an entry of an earlier release that no run has rewritten yet"),
-  link: z
-    .string()
-    .regex(/^https?:\/\/\S+$/, "expected an http or https URL")
-    .optional(),
-  note: z.string().optional(),
-  intermittent: z.boolean().optional().describe("The failure comes and goes, so a pass does not make the entry stale"),
-};
-
-const knownFailure = z
-  .strictObject({ id, check: id.optional().describe("The name of the check, such as `main`"), ...entryFields })
-  .refine(({ check, signatureVersion }) => check !== undefined || signatureVersion !== undefined, {
-    path: ["check"],
-    message: "expected the name of the check that fails, as report.json gives it",
-  });
-
-const knownViolation = z
-  .strictObject({
-    id,
-    place: id.optional().describe("Where the violation shows"),
-    ...entryFields,
-    seenIn: z
-      .array(id)
-      .optional()
-      .describe("Scenarios that show it. With the reach `scenario`, it holds only in these"),
-  })
-  .refine(({ place, signatureVersion }) => place !== undefined || signatureVersion !== undefined, {
-    path: ["place"],
-    message: "expected the place of the violation, as report.json gives it",
-  });
-
-export const baselineSchema = z
-  .strictObject({
-    schemaVersion: z.literal(2),
-    signatureVersion: z.literal(3).optional(),
-    features: pinnedFeatures.nullish(),
-    scenarios: z.array(knownFailure).nullish(),
-    invariants: z.array(knownViolation).nullish(),
-  })
-  .meta({ title: "func-conformance baseline" });
 
 const failure = z.object({
   signature,
@@ -185,6 +142,16 @@ const invariant = z.object({
   listed: z.array(knownViolation).optional().describe("What the baseline lists for it"),
 });
 
+const madeWith = z.object({
+  scenarios: z.string().describe("A digest of the scenarios' code. Only runs that agree in it can be reviewed"),
+  flags: z
+    .record(
+      z.string(),
+      z.object({ value: z.string(), stamp: z.string().optional().describe("A file's size and time") }),
+    )
+    .describe("Those that named the subjects, in camel case"),
+});
+
 export const reportSchema = z
   .object({
     schemaVersion: z.literal(2),
@@ -201,9 +168,18 @@ export const reportSchema = z
       name: z.string(),
       versions: z.record(z.string(), z.string()),
       standIns: z.array(z.string()).describe("The parts that were not the real thing"),
+      operatorPerScenario: z.boolean().optional().describe("No operator was shared, as with --operator-per-scenario"),
     }),
-    subjects: z.object({ cli: subject, operator: subject, operatorCli: subject, mutant: z.string().optional() }),
+    subjects: z.object({
+      cli: subject,
+      operator: subject,
+      operatorCli: subject,
+      funcUtils: funcUtils.describe("The image whose func-util ran, by its digest"),
+      mutant: z.string().optional(),
+    }),
+    madeWith: madeWith.optional(),
     named: subjectList.optional().describe("The subjects that the user named. The others are the reference"),
+    runtime: z.string().optional().describe("With `--runtime`: what every function that was built is written in"),
     notTested: subjectList.optional().describe("Those of them that took part in no scenario"),
     features: features.optional(),
     missingFeatures: z.array(missingFeature).optional().describe("Promised and lacking. Each fails the run"),
@@ -215,6 +191,7 @@ export const reportSchema = z
     baseline: z
       .object({
         file: z.string(),
+        funcUtils,
         features: pinnedFeatures.optional(),
         scenarios: z.array(knownFailure),
         invariants: z.array(knownViolation),
@@ -246,20 +223,41 @@ export const reportSchema = z
   })
   .meta({ title: "func-conformance report" });
 
+const job = z.object({
+  name: z.enum(["deploy", "hand-over", "rebuild", "private images"]),
+  status: z.enum(["works", "fails", "not-offered", "not-tested"]),
+  scenario: id.optional().describe("The one that tries it, if that was selected"),
+  why: z.string().optional().describe("For people"),
+});
+
+const placedDefects = z.array(
+  z.object({ id, title: z.string(), harm: z.enum(harms), blame: z.enum(["CLI", "operator", "either"]) }),
+);
+
+const matrixAxis = z.array(z.object({ subject: z.string(), defects: placedDefects.describe("Its own") })).optional();
+
 const matrixCell = z.object({
   cli: z.string().describe("As it was named on the command line"),
   operator: z.string().describe("As it was named on the command line"),
   verdict: verdict.describe("That of the pairing's report"),
   reportDir: z.string().describe("Relative to the directory of matrix.json"),
+  jobs: z.array(job).optional(),
+  defects: placedDefects.optional().describe("Those that only this pairing has"),
 });
 
 const matrixSchema = z
-  .object({ schemaVersion: z.literal(1), cells: z.array(matrixCell) })
+  .object({ schemaVersion: z.literal(1), cells: z.array(matrixCell), clis: matrixAxis, operators: matrixAxis })
   .meta({ title: "func-conformance matrix" });
 
 /** The files in schemas/, by name. They describe what is accepted, so a report may gain fields within a version. */
 export function jsonSchemas(): Record<string, unknown> {
-  const schemas = { report: reportSchema, baseline: baselineSchema, matrix: matrixSchema, defect: listedDefectSchema };
+  const schemas = {
+    report: reportSchema,
+    baseline: baselineSchema,
+    matrix: matrixSchema,
+    upgrade: upgradeSchema,
+    defect: listedDefectSchema,
+  };
   return Object.fromEntries(
     Object.entries(schemas).map(([name, schema]) => [`${name}.schema.json`, z.toJSONSchema(schema, { io: "input" })]),
   );
@@ -268,6 +266,8 @@ export function jsonSchemas(): Record<string, unknown> {
 /** What report.json holds. */
 export type Results = z.infer<typeof reportSchema>;
 export type MatrixFile = z.infer<typeof matrixSchema>;
+export type MadeWith = z.infer<typeof madeWith>;
+export type Job = z.infer<typeof job>;
 export type Status = z.infer<typeof status>;
 export type FailureResult = z.infer<typeof failure>;
 export type CheckResult = z.infer<typeof check>;
@@ -276,9 +276,7 @@ export type ScenarioResult = z.infer<typeof scenario>;
 export type InvariantResult = z.infer<typeof invariant>;
 /** What has a status of its own. */
 export type Item = ScenarioResult | InvariantResult;
-export type BaselineEntry = z.infer<typeof knownFailure> & z.infer<typeof knownViolation>;
 export type Features = z.infer<typeof features>;
-export type PinnedFeatures = z.infer<typeof pinnedFeatures>;
 export type MissingFeature = z.infer<typeof missingFeature>;
 
 /** The record of one attempt, as `decodeRecord` reads it. */
@@ -291,13 +289,6 @@ export interface StoredRecord {
 
 /** All that a report directory holds. The records come one at a time, however many they are. */
 export type Report = Results & { records: Iterable<StoredRecord> | AsyncIterable<StoredRecord> };
-
-export interface Baseline {
-  file: string;
-  features?: PinnedFeatures;
-  scenarios: BaselineEntry[];
-  invariants: BaselineEntry[];
-}
 
 export interface Gate {
   baseline?: Baseline;

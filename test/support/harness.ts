@@ -1,6 +1,7 @@
 import { mkdtemp, readdir, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Readable } from "node:stream";
 import { execa } from "execa";
 import { type Env, startProcess } from "../../src/process/group.ts";
 import { packagePath } from "../../src/util/package-root.ts";
@@ -14,8 +15,8 @@ export interface Ended {
 export interface Started {
   pid: number;
   ended: Promise<Ended>;
-  /** Resolves once stderr has shown the text. */
-  shows(text: string): Promise<void>;
+  /** Resolves with stderr, once it has shown the text. */
+  shows(text: string): Promise<string>;
 }
 
 /** For tests: the built command line, run in a directory of its own that is also its TMPDIR. */
@@ -33,11 +34,12 @@ export class Sandbox implements AsyncDisposable {
     return new Sandbox(dir, { ...env, TMPDIR: dir });
   }
 
-  start(args: string[], env: Env = {}): Started {
+  start(args: string[], env: Env = {}, input?: Readable): Started {
     const text = { stdout: "", stderr: "" };
     const waiting = new Map<string, () => void>();
     const running = startProcess(process.execPath, [packagePath("bin", "func-conformance.js"), ...args], {
       cwd: this.dir,
+      input,
       env: { ...this.#env, ...env },
       onOutput: (chunk, stream) => {
         text[stream] += chunk;
@@ -45,9 +47,9 @@ export class Sandbox implements AsyncDisposable {
       },
     });
     const ended = running.exited.then(({ code }) => ({ code, ...text }));
-    const shows = (wanted: string): Promise<void> =>
+    const shows = (wanted: string): Promise<string> =>
       new Promise((resolve, reject) => {
-        waiting.set(wanted, resolve);
+        waiting.set(wanted, () => resolve(text.stderr));
         void ended.then(() => reject(new Error(`it ended without showing "${wanted}":\n${text.stderr}`)));
       });
     return { pid: running.pid ?? 0, ended, shows };

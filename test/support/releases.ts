@@ -42,7 +42,10 @@ export async function startTestMirror(dir: string): Promise<TestMirror> {
   const registry = owned.use(await startRegistryGateway({ backend, observe: () => void requests.push("registry") }));
   const project = (name: string): Promise<Project> =>
     registry.createProject({ name, scope: "", anonymousPull: name !== "team" });
-  const [team, ...open] = await Promise.all([project("team"), project("knative"), project("functions-dev")]);
+  const [team, ...open] = await Promise.all([
+    project("team"),
+    ...["knative", "functions-dev", "tektoncd"].map(project),
+  ]);
 
   const push: TestMirror["push"] = async (name, contents, recipe) => {
     const owner = open.find(({ prefix }) => prefix.endsWith(`/${name.split("/")[0]}`)) ?? team;

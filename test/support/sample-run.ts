@@ -8,6 +8,7 @@ import type { Harm } from "../../src/contract/requirement.ts";
 import type { Env } from "../../src/process/group.ts";
 import type { Line } from "../../src/record/entries.ts";
 import { encodeRecord } from "../../src/record/storage.ts";
+import type { BaselineEntry } from "../../src/verdict/baseline-schema.ts";
 import {
   type Attempt,
   type CheckOutcome,
@@ -15,7 +16,7 @@ import {
   infoOf,
   type RunRecord,
 } from "../../src/verdict/results.ts";
-import type { BaselineEntry, Gate } from "../../src/verdict/schema.ts";
+import type { Gate } from "../../src/verdict/schema.ts";
 
 export const START = Date.UTC(2030, 0, 2, 3, 4, 5);
 

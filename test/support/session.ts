@@ -7,6 +7,6 @@ import type { Session } from "../../src/scenario/engine/session.ts";
 export function fakeSession({ patience = 1, kind = "embedded" } = {}): Session {
   const record = new ScenarioRecord();
   const parts = { record, names: new Names(), activity: new Activity(record), startedAt: Date.now() };
-  const run = { patience, environment: { kind } };
+  const run = { patience, environment: { kind }, subjects: {} };
   return { ...parts, run, signal: new AbortController().signal, flush: async () => {} } as unknown as Session;
 }

@@ -1,89 +1,68 @@
+import { upperFirst } from "es-toolkit";
 import { plural } from "../../util/text.ts";
-import type { Status } from "../../verdict/schema.ts";
+import type { Job } from "../../verdict/schema.ts";
 import { htmlPage, masthead } from "../html-page.ts";
 import { icon } from "../html-rows.ts";
 import { type Content, type Markup, markup } from "../markup.ts";
-import {
-  type Cell,
-  commonFactsOf,
-  describeCounts,
-  type Heading,
-  headingsOf,
-  headlineOf,
-  type Matrix,
-  type Reason,
-  type Summary,
-  summarize,
-} from "./summary.ts";
+import { commonFactsOf, type Fault, type Heading, JOB_MARKS, type Matrix, type Summary, tableOf } from "./summary.ts";
 
-const MOST_REASONS = 2;
-const IN_A_BAR: Status[] = ["passed", "known-failure", "failed", "error", "skipped"];
+const MOST_SHOWN = 3;
 
 export async function renderHtml(matrix: Matrix): Promise<string> {
-  const [clis, operators] = [headingsOf(matrix, "cli"), headingsOf(matrix, "operator")];
-  const { label } = headlineOf(matrix);
-  const row = (cli: Heading): Markup => {
-    const cells = matrix.cells.filter((cell) => cell.cli === cli.subject);
-    return markup`<tr>${heading(cli, "row")}${cells.map((cell, column) => card(cell, operators[column]))}</tr>\n`;
-  };
+  const { headline, clis, operators, pairings } = tableOf(matrix);
+  const row = (cli: Heading): Markup =>
+    markup`<tr><th scope="row" title="${cli.subject}">${subject(cli)}</th>${pairings.filter((each) => each.cli === cli).map(card)}</tr>\n`;
+  const columns = operators.map((each) => markup`<th scope="col" title="${each.subject}">${subject(each)}</th>`);
   const facts = commonFactsOf(matrix).map(([name, value]) => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`);
   const body = markup`<header>
 ${masthead(matrix)}
 <h1>Which func works with which operator?</h1>
-<p class="lead">${label}.</p>
+<p class="lead">${headline.label}</p>
 </header>
 <main>
 <div class="scroller"><table>
-<thead><tr><td class="axes"><span>Operator →</span><span>CLI ↓</span></td>${operators.map((operator) => heading(operator, "col"))}</tr></thead>
+<thead><tr><td class="axes"><span>Operator →</span><span>CLI ↓</span></td>${columns}</tr></thead>
 <tbody>
 ${clis.map(row)}</tbody>
 </table></div>
 <dl class="facts">${facts}</dl>
 </main>
 <footer>In the <b>hand-over</b>, the CLI deploys a function and the operator rebuilds it with the Secret that the CLI left.
-<b>Together</b> counts the scenarios that judge both subjects, and <b>CLI</b> and <b>Operator</b> those that judge one.
-A <b>partial</b> run skipped some, as when a subject lacks a feature.</footer>`;
-  return await htmlPage({ title: label, styles: ["page.css", "matrix.css"], scripts: ["theme.js"], body });
+A subject's own defects stand under its name, and a cell has only what is wrong in that pairing.</footer>`;
+  return await htmlPage({ title: headline.label, styles: ["page.css", "matrix.css"], scripts: ["theme.js"], body });
 }
 
-function heading({ subject, label, version }: Heading, scope: "row" | "col"): Markup {
-  return markup`<th scope="${scope}" title="${subject}">${label} <small>${version}</small></th>`;
+function subject({ label, version, faults }: Heading): Markup {
+  const count = faults.length > 0 ? `${plural(faults.length, "defect")} of its own` : "No defect of its own was found";
+  return markup`${label} <small class="version">${version}</small><p class="count">${count}</p>${faultList(faults, false)}`;
 }
 
-function card({ results, reportDir }: Cell, operator: Heading | undefined): Markup {
-  const { tone, label, partial, handOver, notes, tallies, reasons } = summarize(results);
-  const report = (anchor?: string): string => `${reportDir}/report.html${anchor ? `#${anchor}` : ""}`;
-  const reason = ({ id, blame, text, advice, alike, anchor }: Reason): Markup =>
-    markup`<li><span class="blame">${blame}${advice && " · advice"}</span> <a href="${report(anchor)}">${id}</a>
-${alike > 0 && markup`<small>+${alike} alike</small>`}<span class="why" title="${text}">${text}</span></li>`;
-  const more = reasons.length - MOST_REASONS;
+function card({ cell, operator, tone, label, jobs, faults, notes }: Summary): Markup {
+  const report = `${cell.reportDir}/report.html`;
+  const job = ({ name, status, scenario, why }: Job): Markup => {
+    const { tone, label } = JOB_MARKS[status];
+    const text = `${upperFirst(name)}: ${label}`;
+    return markup`<li class="${tone}">${icon(tone)} ${scenario ? markup`<a href="${report}#${scenario}">${text}</a>` : markup`<span>${text}</span>`}
+${why && markup`<small class="why" title="${why}">${why}</small>`}</li>`;
+  };
   return markup`<td class="cell ${tone}">
-<p class="column">with ${operator?.label} <small>${operator?.version}</small></p>
-<a class="outcome" href="${report()}">${icon(tone)} <strong>${label}</strong> ${partial && markup`<span class="partial">partial</span>`}</a>
+<p class="column">with ${operator.label} <small>${operator.version}</small></p>
+<a class="outcome" href="${report}">${icon(tone)} <strong>${label}</strong></a>
 <div class="detail">
-<p class="hand-over ${handOver.tone}">${icon(handOver.tone)}
-${handOver.anchor ? markup`<a href="${report(handOver.anchor)}">${handOver.label}</a>` : markup`<span>${handOver.label}</span>`}
-${handOver.why && markup`<small>${handOver.why}</small>`}</p>
-${notes.map((note) => markup`<p class="note">${note}</p>`)}
-${tallies.length > 0 && markup`<dl class="tallies">${tallies.map(tally)}</dl>`}
-${reasons.length > 0 && markup`<ul class="reasons">${reasons.slice(0, MOST_REASONS).map(reason)}</ul>`}
-${more > 0 && markup`<a class="more" href="${report()}">${plural(more, "more cause")}</a>`}
+<ul class="jobs">${jobs.map(job)}</ul>
+${notes.slice(0, MOST_SHOWN).map((note) => markup`<p class="note">${note}</p>`)}
+${faults.length > 0 && markup`<div><p class="count">Only in this pairing</p>${faultList(faults, true)}</div>`}
 </div>
 </td>`;
 }
 
-/** A picture, since the page's policy allows no inline style for the widths. */
-function tally({ label, counts }: Summary["tallies"][number]): Markup {
-  let total = 0;
-  const parts: Content[] = IN_A_BAR.map((status) => {
-    total += counts[status];
-    return (
-      counts[status] > 0 &&
-      markup`<rect class="${status}" x="${total - counts[status]}" width="${counts[status]}" height="1"/>`
-    );
-  });
-  const words = describeCounts(counts);
-  const ran = total - counts.skipped;
-  return markup`<dt>${label}</dt><dd title="${words}"><svg viewBox="0 0 ${total} 1" preserveAspectRatio="none" role="img" aria-label="${words}">${parts}</svg>
-<span>${ran > 0 ? `${counts.passed} of ${ran}` : "skipped"}</span></dd>`;
+function faultList(faults: Fault[], withBlame: boolean): Content {
+  const item = ({ title, harm, blame, marks, href }: Fault): Markup =>
+    markup`<li class="why"><span class="tag">${[harm, ...(withBlame ? [blame] : []), ...marks].join(" · ")}</span> <a href="${href}" title="${title}">${title}</a></li>`;
+  const list = (some: Fault[]): Markup => markup`<ul class="faults">${some.map(item)}</ul>`;
+  const rest = faults.slice(MOST_SHOWN);
+  return [
+    faults.length > 0 && list(faults.slice(0, MOST_SHOWN)),
+    rest.length > 0 && markup`<details class="more"><summary>${rest.length} more</summary>${list(rest)}</details>`,
+  ];
 }

@@ -1,60 +1,60 @@
-import { plural } from "../../util/text.ts";
 import type { Status } from "../../verdict/schema.ts";
 import { code } from "../markdown.ts";
 import {
-  type Cell,
   commonFactsOf,
-  describeCounts,
+  describeFault,
+  type Fault,
   type Heading,
-  headingsOf,
-  headlineOf,
+  JOB_MARKS,
   type Matrix,
   type Summary,
-  summarize,
+  tableOf,
 } from "./summary.ts";
 
-const MOST_REASONS = 5;
+const MOST_FAULTS = 10;
 const SIGNS: Record<Status, string> = { passed: "✅", failed: "❌", error: "⚠️", "known-failure": "⚠️", skipped: "➖" };
 
-/** The table, and below it why each pairing is as it is. */
+/** The table, then what is wrong only in a pairing, and then each subject's own defects. */
 export function renderMarkdown(matrix: Matrix): string {
-  const [clis, operators] = [headingsOf(matrix, "cli"), headingsOf(matrix, "operator")];
-  const cellsOf = ({ subject }: Heading): Cell[] => matrix.cells.filter(({ cli }) => cli === subject);
+  const { headline, clis, operators, pairings } = tableOf(matrix);
   // A bar ends a table's cell even inside code.
   const row = (texts: string[]): string => `| ${texts.map((text) => text.replaceAll("|", "\\|")).join(" | ")} |`;
   const named = ({ label, version }: Heading): string => code(label) + (version ? `<br>${code(version)}` : "");
   const table = [
     row(["CLI \\ operator", ...operators.map(named)]),
     row(["---", ...operators.map(() => "---")]),
-    ...clis.map((cli) => row([named(cli), ...cellsOf(cli).map(entry)])),
+    ...clis.map((cli) => row([named(cli), ...pairings.filter((each) => each.cli === cli).map(entry)])),
   ];
-  const sections = clis.flatMap((cli) =>
-    cellsOf(cli).flatMap((cell, column) => [
-      `### ${code(cli.label)} with ${code(operators[column]?.label ?? "")}`,
-      details(summarize(cell.results)),
-    ]),
-  );
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [`### ${title}`, lines.map((line) => `- ${line}`).join("\n")] : [];
+  const sections = [
+    ...pairings.flatMap((each) => section(`${code(each.cli.label)} with ${code(each.operator.label)}`, details(each))),
+    ...[...clis, ...operators].flatMap(({ label, faults }) =>
+      section(`The defects of ${code(label)}`, faultLines(faults, false)),
+    ),
+  ];
   const facts = commonFactsOf(matrix).map(([label, value]) => `- ${label}: ${code(value)}`);
-  const blocks = ["## Which func works with which operator?", `${headlineOf(matrix).label}.`, table.join("\n")];
+  const blocks = ["## Which func works with which operator?", headline.label, table.join("\n")];
   return `${[...blocks, facts.join("\n"), ...sections].join("\n\n")}\n`;
 }
 
-function entry({ results, reportDir }: Cell): string {
-  const { tone, label, partial, handOver } = summarize(results);
-  return `${SIGNS[tone]} [${label}](${reportDir}/report.html)${partial ? " (partial)" : ""}<br>${handOver.label}`;
+function entry({ cell, label, jobs }: Summary): string {
+  const lines = jobs.map(({ name, status }) => `${SIGNS[JOB_MARKS[status].tone]} ${name}: ${JOB_MARKS[status].label}`);
+  return [`[${label}](${cell.reportDir}/report.html)`, ...lines].join("<br>");
 }
 
-function details({ label, partial, handOver, notes, tallies, reasons }: Summary): string {
-  const more = reasons.length - MOST_REASONS;
-  const lines = [
-    `**${label}**${partial ? ", and the run is partial" : ""}`,
-    handOver.label + (handOver.why ? `: ${code(handOver.why)}` : ""),
-    ...notes.map((note) => code(note)),
-    ...tallies.map(({ label, counts }) => `${label}: ${describeCounts(counts)}`),
-    ...reasons.slice(0, MOST_REASONS).map(({ id, blame, text, advice, alike }) => {
-      return `${code(id)}${alike > 0 ? ` and ${alike} alike` : ""} (at fault: ${blame}${advice ? "; advice" : ""}): ${code(text, 400)}`;
-    }),
-    ...(more > 0 ? [`${plural(more, "more cause")} in the report`] : []),
+function details({ jobs, notes, faults }: Summary): string[] {
+  return [
+    ...jobs.flatMap(({ name, status, why }) => (why ? `${name}: ${JOB_MARKS[status].label}. ${code(why, 400)}` : [])),
+    ...notes.slice(0, MOST_FAULTS).map((note) => code(note)),
+    ...faultLines(faults, true),
   ];
-  return lines.map((line) => `- ${line}`).join("\n");
+}
+
+function faultLines(faults: Fault[], withBlame: boolean): string[] {
+  const more = faults.length - MOST_FAULTS;
+  const lines = faults
+    .slice(0, MOST_FAULTS)
+    .map((fault) => `${describeFault(fault, withBlame)}: ${code(fault.title, 400)}`);
+  return more > 0 ? [...lines, `${more} more in matrix.html`] : lines;
 }

@@ -4,69 +4,98 @@ import { expect, test } from "vitest";
 import * as z from "zod";
 import { attempt, failed, miss, record, withChecks } from "../../../test/support/sample-run.ts";
 import { HAND_OVER } from "../../contract/features.ts";
-import { packagePath } from "../../util/package-root.ts";
+import { readCatalogue } from "../../run/catalogue.ts";
 import { scratchDir } from "../../util/scratch-dir.ts";
 import { judge } from "../../verdict/judge.ts";
+import { jsonSchemas } from "../../verdict/schema.ts";
+import { JOBS } from "./jobs.ts";
 import { writeMatrix } from "./store.ts";
-import { exitCodeOfMatrix, headingsOf, summarize } from "./summary.ts";
+import { exitCodeOfMatrix, tableOf } from "./summary.ts";
 import { formatMatrix } from "./terminal.ts";
 
-const summary = (attempts, fields) => summarize(judge(record(attempts, fields)));
-const cell = (attempts, cli = "a", operator = "x") => ({
-  cli,
-  operator,
-  reportDir: "cells/a_x",
-  results: judge(record(attempts)),
+const cell = (attempts, cli = "a", operator = "x", { drivesCli = true, ...fields } = {}) => ({
+  ...{ cli, operator, reportDir: `cells/${cli}_${operator}`, drivesCli },
+  results: judge(record(attempts, fields)),
 });
 const matrix = (cells) => ({ cells, startedAt: "2030-01-02T03:04:05.000Z", durationMs: 1 });
+const summary = (attempts, fields) => tableOf(matrix([cell(attempts, "a", "x", fields)])).pairings[0];
+const jobs = (attempts, fields) => summary(attempts, fields).jobs.map(({ status }) => status);
 
-test("the reasons start with the hand-over, end with advice, and say whose fault each is", () => {
-  const { reasons, label, handOver } = summary([
-    failed("advised", "one", { basis: "advice" }),
-    withChecks("of-cli", miss("a", "two", { owner: "operatorCli" })),
-    withChecks("leak", miss("a", "three", { owner: "operator", harm: "security" })),
-    withChecks(HAND_OVER, miss("main", "four", { owner: "pair" })),
-  ]);
-  expect(reasons.map(({ id, blame }) => `${id} ${blame}`)).toEqual([
-    `${HAND_OVER} either`,
-    "leak operator",
-    "of-cli CLI",
-    "advised CLI",
-  ]);
-  expect([label, handOver.label]).toEqual(["Failed", "Hand-over fails"]);
+/** Where the one defect stands, in a matrix of the CLIs a and b and the operators x and y, if these pairings show it. */
+function placesOf(failing, owner, { judges = ["cli", "operator", "operatorCli"], ...fields } = {}) {
+  const cells = ["ax", "ay", "bx", "by"].map((pair) => {
+    const outcome = failing.includes(pair) ? withChecks("s", miss("main", "no", { owner })) : attempt("s");
+    return cell([{ ...outcome, judges }], pair[0], pair[1], fields);
+  });
+  const { clis, operators, pairings } = tableOf(matrix(cells));
+  return [
+    ...[...clis, ...operators].flatMap(({ subject, faults }) => faults.map(() => subject)),
+    ...pairings.flatMap(({ cell, faults }) => faults.map(({ blame }) => `${cell.cli}${cell.operator}: ${blame}`)),
+  ];
+}
+
+test.each([
+  ["a CLI's own stands once, at its row", "ax ay", "cli", {}, ["a"]],
+  ["an operator's own stands once, at its column", "ay by", "operator", {}, ["y"]],
+  ["what another partner does not show is the pairing's", "ax", "cli", {}, ["ax: CLI"]],
+  ["the func that the operator drives is the row's", "ax ay", "operatorCli", {}, ["a"]],
+  ["the func that an image brings is the column's", "ax bx", "operatorCli", { drivesCli: false }, ["x"]],
+  ["a fault that follows one subject is that subject's", "ay by", "pair", {}, ["y"]],
+  [
+    "a scenario without the CLI cannot blame it",
+    "ax",
+    "pair",
+    { judges: ["operator", "operatorCli"], drivesCli: false },
+    ["ax: operator"],
+  ],
+  ["only what nothing tells apart is either's", "ax", "pair", {}, ["ax: either"]],
+])("%s", (_, failing, owner, fields, places) => {
+  expect(placesOf(failing.split(" "), owner, fields)).toEqual(places);
 });
 
-test("a missing feature is the subject's fault only if the run could exercise it", () => {
-  const features = { present: [], promised: [], disclaimed: [], unavailable: ["cli:remote-build"] };
-  const { reasons } = summarize(
-    judge(record([attempt("a")], { features }), { require: ["cli:remote-build", "cli:sync"] }),
+test("a pairing whose jobs work is told so, although a subject has a defect of its own", () => {
+  const table = tableOf(matrix([cell([attempt(JOBS.deploy), attempt(JOBS.rebuild), failed("other", "no")])]));
+  expect(table.pairings[0]).toMatchObject({ label: "Works", faults: [] });
+  expect(table.headline.label).toBe(
+    "Pairings in which each job works: deploy 1 of 1, rebuild 1 of 1. The subjects have 1 defect of their own.",
   );
-  expect(reasons.map(({ id, blame }) => `${id} ${blame}`)).toEqual(["cli:remote-build environment", "cli:sync CLI"]);
 });
 
 test.each([
-  ["a miss after a good rebuild", miss("the format", "no"), "Hand-over works"],
-  ["a subject that never started", miss("main", "no", { kind: "not-started" }), "Hand-over not tested"],
-  ["a stand-in's refusal", miss("main", "no", { owner: "stand-in", kind: "error" }), "Hand-over not tested"],
-])("%s is no failed hand-over", (_, outcome, label) => {
-  expect(summary([withChecks(HAND_OVER, outcome)]).handOver.label).toBe(label);
+  ["a failed rebuild", miss("main", "no"), "fails"],
+  ["an outage after the rebuild", miss("it serves", "no", { harm: "outage" }), "fails"],
+  ["a lesser miss after a good rebuild", miss("the format", "no", { harm: "cosmetic" }), "works"],
+  ["a subject that never started", miss("main", "no", { kind: "not-started" }), "not-tested"],
+  ["a stand-in's refusal", miss("main", "no", { owner: "stand-in", kind: "error" }), "not-tested"],
+])("the hand-over after %s", (_, outcome, status) => {
+  expect(jobs([withChecks(HAND_OVER, outcome)])).toEqual(["not-tested", status, "not-tested", "not-tested"]);
 });
 
-test("a cell gives the error of the step that failed, without the chain that leads to it", () => {
+test("a cell names the jobs that fail, with the error of the step that failed", () => {
   const outcome = miss("main", "It is not Ready.", { buildError: "Error: unknown flag: --x" });
-  expect(summary([withChecks("a", outcome)]).reasons[0].text).toBe("Error: unknown flag: --x");
+  const { label, jobs } = summary([withChecks(JOBS.rebuild, outcome), withChecks(JOBS["private images"], outcome)]);
+  expect([label, jobs[2].why]).toEqual(["No rebuild or private images", "Error: unknown flag: --x"]);
+  expect(summary([attempt(JOBS.rebuild), withChecks(HAND_OVER, outcome)]).label).toBe("Works, but no hand-over");
 });
 
-test("a cell tells advice from the contract, a partial run from a whole one, and an absent hand-over from a sound one", () => {
-  expect(summary([failed("a", "no", { basis: "advice" })]).label).toBe("Failed only advice");
-  expect(summary([attempt(HAND_OVER)])).toMatchObject({ partial: false, handOver: { label: "Hand-over works" } });
-  expect(summary([attempt("a")]).handOver.label).toBe("Hand-over not tested");
+test("a cell tells a hand-over that is not offered, a missing feature and a run that did not finish", () => {
   const features = { present: ["operator:repository"], promised: [], disclaimed: [], unavailable: [] };
-  expect(summary([attempt("a"), attempt(HAND_OVER, { status: "skipped" })], { features })).toMatchObject({
-    ...{ label: "Passed", partial: true },
-    handOver: { label: "No hand-over", why: "It needs a CLI that creates Functions." },
+  expect(summary([attempt("a"), attempt(HAND_OVER, { status: "skipped" })], { features }).jobs[1]).toMatchObject({
+    status: "not-offered",
+    why: "It needs a CLI that creates Functions.",
   });
-  expect(summary([], { error: "interrupted" }).notes).toEqual(["The run did not finish: interrupted"]);
+  expect(summary([attempt("a")], { features: { ...features, promised: ["cli:sync"] } }).notes).toEqual([
+    expect.stringMatching(/^cli:sync: /),
+  ]);
+  expect(summary([], { error: "interrupted" })).toMatchObject({
+    label: "No verdict",
+    notes: ["The run did not finish: interrupted"],
+  });
+});
+
+test("each job's scenario is in the catalogue", async () => {
+  const ids = (await readCatalogue(process.env)).flatMap(({ id, replaces }) => [id, ...replaces]);
+  expect(ids).toEqual(expect.arrayContaining(Object.values(JOBS)));
 });
 
 test.each([
@@ -80,12 +109,12 @@ test.each([
 
 test("a path is shortened to its file name unless that is ambiguous", () => {
   const cells = ["old/func", "new/func", "bin/other"].map((cli) => cell([], cli));
-  expect(headingsOf(matrix(cells), "cli").map(({ label }) => label)).toEqual(["old/func", "new/func", "other"]);
+  expect(tableOf(matrix(cells)).clis.map(({ label }) => label)).toEqual(["old/func", "new/func", "other"]);
 });
 
 test("names and reasons stay text in every format, and matrix.json fits its schema", async () => {
   const odd = '<img src=x> "|`[a](b)\u001b[2J\n::error::x';
-  const table = matrix([cell([failed("a", odd)], odd, odd)]);
+  const table = matrix([{ ...cell([failed("a", odd)], odd, odd), reportDir: "cells/a_x" }]);
   const dir = await scratchDir();
   await writeMatrix(table, dir);
   const [html, markdown, json] = await Promise.all(
@@ -99,7 +128,13 @@ test("names and reasons stay text in every format, and matrix.json fits its sche
   expect(markdown.replace(/`` .*? ``/g, "")).not.toMatch(/<img|\[a]/);
   for (const sign of ["\u001b", "::error"]) expect(formatMatrix(table, false)).not.toContain(sign);
 
-  const schema = z.fromJSONSchema(JSON.parse(await readFile(packagePath("schemas/matrix.schema.json"), "utf8")));
+  const schema = z.fromJSONSchema(jsonSchemas()["matrix.schema.json"]);
   const cells = [{ cli: odd, operator: odd, verdict: "failed", reportDir: "cells/a_x" }];
-  expect(schema.parse(JSON.parse(json))).toEqual({ schemaVersion: 1, cells });
+  expect(schema.parse(JSON.parse(json))).toMatchObject({
+    schemaVersion: 1,
+    cells,
+    clis: [{ defects: [{ blame: "CLI" }] }],
+  });
+  // As the first release wrote it.
+  expect(schema.parse({ schemaVersion: 1, cells })).toEqual({ schemaVersion: 1, cells });
 });

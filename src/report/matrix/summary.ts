@@ -1,21 +1,14 @@
 // What the page, the Markdown and the terminal all say of a matrix, so that they cannot disagree.
 
 import { basename } from "node:path";
-import type { Owner } from "../../contract/failure.ts";
-import { coreFeatures, HAND_OVER } from "../../contract/features.ts";
-import { MAIN_CHECK } from "../../contract/requirement.ts";
-import { sideOf } from "../../contract/sides.ts";
+import type { Harm } from "../../contract/requirement.ts";
 import { cut, firstLine, plural } from "../../util/text.ts";
-import { hasFailed } from "../../verdict/failures.ts";
-import { describeFeature } from "../../verdict/features.ts";
-import { countByStatus } from "../../verdict/judge.ts";
-import type { MatrixFile, Results, Status } from "../../verdict/schema.ts";
-import { type Cause, groupsOf } from "../problems.ts";
+import { isScenario } from "../../verdict/failures.ts";
+import type { Job, Results, Status } from "../../verdict/schema.ts";
+import { groupsOf, isFileable } from "../problems.ts";
 import { factsOf, groundsOf, SUBJECTS, verdictLabel } from "../wording.ts";
-
-export interface Cell extends Omit<MatrixFile["cells"][number], "verdict"> {
-  results: Results;
-}
+import { JOBS, jobsOf } from "./jobs.ts";
+import { type Axis, type Cell, type Placed, placeDefects } from "./placing.ts";
 
 export interface Matrix extends Pick<Results, "startedAt" | "durationMs"> {
   /** Row by row, with a row for each CLI. */
@@ -28,39 +21,55 @@ export interface Mark {
   label: string;
 }
 
-export interface Reason {
+export interface Fault {
   id: string;
-  /** Whose fault it is. */
-  blame: string;
-  text: string;
-  advice: boolean;
-  /** How many more have this cause. */
-  alike: number;
-  anchor?: string | undefined;
+  title: string;
+  harm: Harm;
+  /** "either" if neither the record nor the other pairings tell. */
+  blame: "CLI" | "operator" | "either";
+  /** Such as "advice". */
+  marks: string[];
+  /** Its row in a pairing's report, from the matrix's directory. */
+  href: string;
+}
+
+export interface Heading {
+  /** As the user named it. */
+  subject: string;
+  label: string;
+  version: string | undefined;
+  /** Its own, whatever it is paired with. The worst first. */
+  faults: Fault[];
 }
 
 export interface Summary extends Mark {
-  partial: boolean;
-  handOver: Mark & { why?: string; anchor?: string };
-  /** Why there is no verdict, or what the verdict leaves out. */
+  cell: Cell;
+  cli: Heading;
+  operator: Heading;
+  jobs: Job[];
+  /** Those that only this pairing has. */
+  faults: Fault[];
+  /** Why there is no verdict, what the verdict leaves out, and what fails it besides defects. */
   notes: string[];
-  tallies: { label: string; counts: Results["counts"] }[];
-  /** The most telling first. */
-  reasons: Reason[];
 }
 
-const LONGEST_TEXT = 300;
-const BLAME: Record<Owner, string> = {
-  pair: "either",
-  cli: "CLI",
-  // In a pairing, the operator drives that pairing's CLI.
-  operatorCli: "CLI",
-  operator: "operator",
-  "stand-in": "stand-in",
-  machine: "machine",
-  harness: "harness",
+interface Table {
+  headline: Mark;
+  clis: Heading[];
+  operators: Heading[];
+  /** Row by row. */
+  pairings: Summary[];
+}
+
+export const JOB_MARKS: Record<Job["status"], Mark> = {
+  works: { tone: "passed", label: "works" },
+  fails: { tone: "failed", label: "fails" },
+  "not-offered": { tone: "skipped", label: "not offered" },
+  "not-tested": { tone: "skipped", label: "not tested" },
 };
-const TALLIES = { pair: "Together", cli: "CLI", operator: "Operator" };
+
+const LONGEST_TEXT = 300;
+const BLAME = { cli: "CLI", operator: "operator" } as const;
 
 /** As for `run`. A pairing in which nothing ran counts as a skipped scenario does there. */
 export function exitCodeOfMatrix({ cells }: Matrix): number {
@@ -70,38 +79,19 @@ export function exitCodeOfMatrix({ cells }: Matrix): number {
   return has("passed") ? 0 : 2;
 }
 
-export function headlineOf({ cells }: Matrix): Mark {
-  const count = (verdict: Results["verdict"]): number =>
-    cells.filter(({ results }) => results.verdict === verdict).length;
-  const rest = { failed: "failed", error: "with no verdict", "nothing-ran": "not tested" } as const;
-  const label = [
-    `${count("passed")} of ${plural(cells.length, "pairing")} passed`,
-    ...(Object.keys(rest) as (keyof typeof rest)[])
-      .filter(count)
-      .map((verdict) => `${count(verdict)} ${rest[verdict]}`),
-  ].join(", ");
-  if (count("passed") === cells.length) return { tone: "passed", label };
-  return { tone: count("failed") > 0 && count("error") === 0 ? "failed" : "error", label };
-}
-
-export interface Heading {
-  /** As the user named it. */
-  subject: string;
-  label: string;
-  version: string | undefined;
-}
-
-/** The subjects of an axis. A path is shown by its file name where that tells it from the others. */
-export function headingsOf({ cells }: Matrix, axis: "cli" | "operator"): Heading[] {
-  const subjects = [...new Set(cells.map((cell) => cell[axis]))];
-  return subjects.map((subject) => ({
-    subject,
-    label: subjects.filter((other) => basename(other) === basename(subject)).length > 1 ? subject : basename(subject),
-    version: cells
-      .filter((cell) => cell[axis] === subject)
-      .map(({ results }) => results.subjects[axis].version)
-      .find((version) => version !== "unknown"),
-  }));
+export function tableOf({ cells }: Matrix): Table {
+  const placed = placeDefects(cells);
+  const [clis, operators] = [headingsOf(cells, "cli", placed), headingsOf(cells, "operator", placed)];
+  const pairings = clis.flatMap((cli) =>
+    operators.flatMap((operator): Summary | [] => {
+      const cell = cells.find((each) => each.cli === cli.subject && each.operator === operator.subject);
+      if (!cell) return [];
+      const faults = placed.filter((each) => each.cell === cell && !each.axis).map(faultOf);
+      const jobs = jobsOf(cell.results).map((job) => ({ ...job, why: job.why && brief(job.why) }));
+      return { ...markOf(cell.results, jobs, faults), cell, cli, operator, jobs, faults, notes: notesOn(cell.results) };
+    }),
+  );
+  return { headline: headlineOf(pairings, placed), clis, operators, pairings };
 }
 
 /** What holds for every pairing: the selection, the environment and the gate. */
@@ -113,76 +103,85 @@ export function commonFactsOf({ cells }: Matrix): [string, string][] {
   return [["Scenarios", String(results.scenarios.length)], ...facts];
 }
 
-export function summarize(results: Results): Summary {
-  const causes = groupsOf(results).flatMap((group) => group.causes);
-  const tallies = Object.entries(TALLIES).flatMap(([side, label]) => {
-    const own = results.scenarios.filter(({ judges, attempts }) => sideOf(judges) === side && attempts.length > 0);
-    return own.length > 0 ? { label, counts: countByStatus(own) } : [];
-  });
+/** Such as "outage, CLI; advice". Whose it is goes without saying at a row or a column. */
+export function describeFault({ harm, blame, marks }: Fault, withBlame: boolean): string {
+  return [harm, ...(withBlame ? [`at fault: ${blame}`] : []), ...marks].join(", ");
+}
+
+/** The subjects of an axis. A path is shown by its file name where that tells it from the others. */
+function headingsOf(cells: Cell[], axis: Axis, placed: Placed[]): Heading[] {
+  const subjects = [...new Set(cells.map((cell) => cell[axis]))];
+  const tailOf = (subject: string): string => subject.split("/").slice(-2).join("/");
+  const isAlone = (subject: string, shorten: (path: string) => string): boolean =>
+    subjects.filter((other) => shorten(other) === shorten(subject)).length === 1;
+  return subjects.map((subject) => ({
+    subject,
+    label: [basename, tailOf].find((shorten) => isAlone(subject, shorten))?.(subject) ?? subject,
+    version: cells
+      .filter((cell) => cell[axis] === subject)
+      .map(({ results }) => results.subjects[axis].version)
+      .find((version) => version !== "unknown"),
+    faults: placed.filter((each) => each.axis === axis && each.cell[axis] === subject).map(faultOf),
+  }));
+}
+
+function faultOf({ defect, cell, blame }: Placed): Fault {
+  const { id, title, harm, advice, excused, symptoms } = defect;
+  const [{ item }] = symptoms;
   return {
-    ...markOf(results, causes),
-    partial: results.partial === true,
-    handOver: handOverOf(results),
-    notes: notesOn(results),
-    tallies,
-    reasons: causes.toSorted((a, b) => rankOf(a) - rankOf(b)).map((cause) => reasonOf(cause, results)),
+    ...{ id, title: brief(title), harm },
+    blame: blame ? BLAME[blame] : "either",
+    marks: [...(advice ? ["advice"] : []), ...(excused ? ["excused"] : [])],
+    href: `${cell.reportDir}/report.html#${isScenario(item) ? "" : "invariant:"}${item.id}`,
   };
 }
 
-export function describeCounts(counts: Results["counts"]): string {
-  const words = { passed: "passed", failed: "failed", "known-failure": "known", error: "in error", skipped: "skipped" };
-  return (Object.keys(words) as Status[])
-    .filter((status) => counts[status] > 0)
-    .map((status) => `${counts[status]} ${words[status]}`)
-    .join(", ");
+function markOf(results: Results, jobs: Job[], faults: Fault[]): Mark {
+  if (results.verdict === "error") return { tone: "error", label: verdictLabel(results) };
+  if (groupsOf(results).some(({ causes }) => causes.some(({ group }) => group === "down")))
+    return { tone: "failed", label: "A subject does not start" };
+  const failing = jobs.filter(({ status }) => status === "fails").map(({ name }) => name);
+  const works = jobs.some(({ status }) => status === "works");
+  if (failing.length > 0) {
+    const names = new Intl.ListFormat("en-GB", { type: "disjunction" }).format(failing);
+    const isUsable = works && !failing.includes("deploy") && !failing.includes("rebuild");
+    return isUsable
+      ? { tone: "known-failure", label: `Works, but no ${names}` }
+      : { tone: "failed", label: `No ${names}` };
+  }
+  if (!works) return { tone: "skipped", label: "No job was tested" };
+  if (faults.length > 0) return { tone: "known-failure", label: `Works, with ${plural(faults.length, "fault")}` };
+  return { tone: "passed", label: "Works" };
 }
 
-function markOf(results: Results, causes: Cause[]): Mark {
-  const { verdict } = results;
-  const gating = causes.filter(({ gates }) => gates);
-  if (verdict === "failed" && gating.every(({ basis }) => basis === "advice"))
-    return { tone: "error", label: "Failed only advice" };
-  const tones = { passed: "passed", failed: "failed", "nothing-ran": "skipped", error: "error" } as const;
-  return { tone: tones[verdict], label: verdictLabel(results) };
-}
-
-/** The main check is the deploy and the rebuild. The scenario's other checks look at a hand-over that has worked. */
-function handOverOf({ scenarios, features }: Results): Summary["handOver"] {
-  const scenario = scenarios.find(({ id }) => id === HAND_OVER);
-  const main = scenario?.checks.find(({ name }) => name === MAIN_CHECK);
-  const anchor = scenario?.id;
-  if (main && hasFailed(main) && main.kind !== "not-started")
-    return { tone: "failed", label: "Hand-over fails", anchor };
-  if (main?.status === "passed") return { tone: "passed", label: "Hand-over works", anchor };
-  const lacking = features && coreFeatures.find((feature) => !features.present.includes(feature));
-  if (lacking) return { tone: "skipped", label: "No hand-over", why: `It needs ${describeFeature(lacking)}.` };
-  const skip = scenario?.status === "skipped" ? scenario.reason : undefined;
-  return { tone: "skipped", label: "Hand-over not tested", why: skip && `It ${brief(skip)}.`, anchor };
+function headlineOf(pairings: Summary[], placed: Placed[]): Mark {
+  const tested = pairings.flatMap(({ jobs }) => jobs).filter(({ status }) => status === "works" || status === "fails");
+  const tallies = Object.keys(JOBS).flatMap((name) => {
+    const own = tested.filter((job) => job.name === name);
+    const working = own.filter(({ status }) => status === "works").length;
+    return own.length > 0 ? `${name} ${working} of ${own.length}` : [];
+  });
+  const open = pairings.filter(({ tone }) => tone === "error").length;
+  const own = placed.filter(({ axis }) => axis).length;
+  const sentences = [
+    tallies.length > 0 ? `Pairings in which each job works: ${tallies.join(", ")}` : "No job was tested",
+    ...(open > 0 ? [`${plural(open, "pairing has", "pairings have")} no verdict`] : []),
+    ...(own > 0 ? [`The subjects have ${plural(own, "defect")} of their own`] : []),
+    ...(placed.length > own ? [`${plural(placed.length - own, "fault shows", "faults show")} only in a pairing`] : []),
+  ];
+  const isClean = placed.length === 0 && tallies.length > 0;
+  const hasFailed = pairings.some(({ tone }) => tone === "failed");
+  const tone = open > 0 ? "error" : hasFailed ? "failed" : isClean ? "passed" : "skipped";
+  return { tone, label: `${sentences.join(". ")}.` };
 }
 
 function notesOn(results: Results): string[] {
-  if (results.verdict === "error" || results.verdict === "nothing-ran") return [brief(groundsOf(results))];
-  return (results.notTested ?? []).map((role) => `The ${SUBJECTS[role]} was not tested.`);
-}
-
-/** What kept the run from its work, then the hand-over, and then the report's own order, which is by harm. */
-function rankOf({ group, id }: Cause): number {
-  if (group === "down" || group === "error") return 0;
-  return id === HAND_OVER ? 1 : 2;
-}
-
-function reasonOf(cause: Cause, results: Results): Reason {
-  const { id, text, faults, basis, alike, anchor } = cause;
-  // A cell has room for one line, and a failed step's own error says the most.
-  const gist = brief(faults[0]?.buildError ?? text);
-  return { id, blame: blameFor(cause, results), text: gist, advice: basis === "advice", alike: alike.length, anchor };
-}
-
-function blameFor({ kind, id, owner = "pair" }: Cause, { features }: Results): string {
-  if (kind === "stale") return "baseline";
-  if (kind !== "missing") return BLAME[owner];
-  if (features?.unavailable.includes(id)) return "environment";
-  return id.startsWith("cli:") ? BLAME.cli : BLAME.operator;
+  const others = groupsOf(results)
+    .flatMap(({ causes }) => causes)
+    .filter((cause) => !isFileable(cause))
+    .map(({ id, text }) => brief(`${id}: ${firstLine(text)}`));
+  if (results.verdict === "error" || results.verdict === "nothing-ran") return [brief(groundsOf(results)), ...others];
+  return [...(results.notTested ?? []).map((role) => `The ${SUBJECTS[role]} was not tested.`), ...others];
 }
 
 function brief(text: string): string {

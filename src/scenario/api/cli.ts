@@ -7,12 +7,14 @@ import { parse } from "yaml";
 import * as z from "zod";
 import { type GitSource, gitFlags, gitVariables } from "../../contract/cli-spellings.ts";
 import { Failure } from "../../contract/failure.ts";
+import { environmentTraits } from "../../environments/environment.ts";
 import { basicAuth } from "../../environments/services/docker-config.ts";
 import type { Account } from "../../environments/services.ts";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
 import { type Env, type Finished, startProcess } from "../../process/group.ts";
 import { shellCommand } from "../../process/shell.ts";
 import { LongText } from "../../record/long-text.ts";
+import { ONLY_ARCHITECTURE } from "../../subjects/go-wrapper.ts";
 import { decodeText } from "../../util/decode.ts";
 import { messageOf } from "../../util/errors.ts";
 import { indent } from "../../util/text.ts";
@@ -25,11 +27,15 @@ import { createDeveloper, grantDeveloper, grantPipeline } from "./developer.ts";
 import type { RegistryProject } from "./registry.ts";
 import { type Files, writeFiles } from "./sources.ts";
 
+const NAMED = z.looseObject({ name: z.string() });
+
 export interface CliOptions extends WaitOptions {
   /** The developer's home by default. */
   cwd?: string | undefined;
   env?: Env | undefined;
   input?: string | undefined;
+  /** Has a Go function compiled for every platform that the CLI asks for, and not only for the cluster's. */
+  everyPlatform?: boolean | undefined;
   /** Changes how the CLI reaches the API server, for instance through a proxy. */
   access?: ((access: Access) => Access | Promise<Access>) | undefined;
 }
@@ -86,6 +92,11 @@ export class Cli {
     return grantDeveloper(this.#session, namespace);
   }
 
+  /** Lets remote builds deploy in another of the scenario's namespaces. */
+  grantBuilds(namespace: string): Promise<void> {
+    return grantPipeline(this.#session, namespace);
+  }
+
   /** Gives the developer these rights and no others. Call it before the first command. */
   async limitTo(rules: V1PolicyRule[]): Promise<void> {
     if (this.#access) throw new Error("limitTo() must come before the first command");
@@ -124,6 +135,13 @@ export class Cli {
     return dir;
   }
 
+  /** Changes files in a directory, as a step that a report can repeat. */
+  async write(dir: string, files: Files): Promise<void> {
+    await writeFiles(dir, files);
+    const commands = `${shellCommand(["mkdir", "-p", dir])}\n${writeCommands(files, dir)}`;
+    this.#session.record.step(`Write ${Object.keys(files).join(", ")}`, commands);
+  }
+
   /** Reads the func.yaml in a directory, and fails the check if it cannot, or if it is not of the shape. */
   async funcYaml<T = Record<string, unknown>>(dir: string, shape?: z.ZodType<T>): Promise<T> {
     let content: unknown;
@@ -149,15 +167,22 @@ export class Cli {
     return (await this.start(args, options)).finished;
   }
 
-  /** Like `run`, but any exit code other than 0 fails the scenario. */
+  /** Like `run`, but any exit code other than 0 fails the scenario, and so does a deploy that can only time out. */
   async succeeds(args: string[], options: CliOptions = {}): Promise<CliResult> {
-    const result = await this.run(args, options);
+    const dir = args[0] === "deploy" ? options.cwd : undefined;
+    // Where there is no func.yaml to name the function, the command takes its own time.
+    const saved = dir ? await this.funcYaml(dir, NAMED).catch(() => undefined) : undefined;
+    const result = await (await this.#start(args, options, saved?.name)).finished;
     if (result.code === 0) return result;
     throw exitFailure(args, result);
   }
 
   /** Starts a command that the scenario will interrupt or work beside. A hanging one is ended, and fails it. */
-  async start(args: string[], options: CliOptions = {}): Promise<CliProcess> {
+  start(args: string[], options: CliOptions = {}): Promise<CliProcess> {
+    return this.#start(args, options);
+  }
+
+  async #start(args: string[], options: CliOptions, needsRunning?: string): Promise<CliProcess> {
     const { record, names, activity, run, owned } = this.#session;
     const [file = "", ...first] = run.subjects.cli.command;
     const env = { ...(await this.#env(options)), ...options.env };
@@ -192,6 +217,7 @@ export class Cli {
       step: `${args[0]} ends`,
       cause: () => `${args[0]}: ${errorLine(`${texts.output}`)}`,
       outlastsRest: true,
+      needsRunning,
       wanted: `${commandLine(args)} ends`,
       seen: () => `${texts.output}`.trim().split("\n").slice(-10).join("\n") || "no output",
       silenceSeconds: options.silenceSeconds,
@@ -229,7 +255,8 @@ export class Cli {
     return file;
   }
 
-  async #env({ access }: CliOptions): Promise<Env> {
+  async #env({ access, everyPlatform }: CliOptions): Promise<Env> {
+    const { kind, architecture } = this.#session.run.environment;
     const { baseEnv, cli } = this.#session.run.subjects;
     const [home, kubeconfig] = await Promise.all([this.home(), this.kubeconfig(access)]);
     return {
@@ -241,6 +268,8 @@ export class Cli {
       // Upstream's CLI would otherwise reach for the user's own container engine.
       DOCKER_HOST: `unix://${join(home, "no-engine.sock")}`,
       GIT_CEILING_DIRECTORIES: this.#session.dir,
+      // The nodes of a user's cluster may differ from one another.
+      [ONLY_ARCHITECTURE]: everyPlatform || environmentTraits[kind].isUsers ? undefined : architecture,
       ...cli.env,
     };
   }

@@ -23,6 +23,8 @@ export interface SecretOptions {
 export interface UntilOptions<T> extends WaitOptions {
   /** Returns why the object can no longer get there, which ends the wait. */
   hopeless?: (object: T) => string | undefined;
+  /** The function that has to come to run first. The wait ends once its Pod is stuck, as on an image. */
+  needsRunning?: string | undefined;
 }
 
 const GO_AWAY = "go away";
@@ -192,7 +194,7 @@ export class Cluster {
     resource: Resource<T>,
     name: Name,
     wanted: string,
-    { silenceSeconds, hopeless }: UntilOptions<T>,
+    { silenceSeconds, hopeless, needsRunning }: UntilOptions<T>,
     decide: (object: T | undefined) => R | undefined,
   ): Promise<R> {
     const ref = this.ref(name);
@@ -203,6 +205,7 @@ export class Cluster {
       step: `${ref.name} ${wanted}`,
       wanted,
       seen: () => stateOf(last),
+      needsRunning,
       outlastsRest: wanted === GO_AWAY || !WRITTEN_IN_A_PASS.includes(resource.kind),
       silenceSeconds,
     };

@@ -1,3 +1,4 @@
+import { pick } from "es-toolkit";
 import { type Runtime, type RuntimeName, runtimes, shippedMiddleware } from "../../contract/runtimes.ts";
 import type { Mode } from "../../daemon/scheduler.ts";
 import type { Feature } from "../../subjects/features.ts";
@@ -35,7 +36,7 @@ export interface Fixtures {
     source(options?: SourceOptions): Record<string, string>;
   };
   middleware: {
-    /** An older faas-js-runtime that the package ships. */
+    /** An older middleware of the scenario's runtime. */
     previous: string;
     /** What the operator's CLI calls the latest. */
     latest: string;
@@ -74,26 +75,27 @@ export function createFixtures(session: Session, mode: Mode, checks: Checks): Fi
     git: new Git(session, cluster),
     workloads: new Workloads(session, cluster),
   };
+  const functions = new Functions(session, parts);
   const features: Feature[] = [...environment.features, ...subjects.features.present];
   return {
     ...parts,
     namespace: session.namespace,
     check: createCheck(checks),
     cli: new Cli(session),
-    functions: new Functions(session, parts),
+    functions,
     operators: new Operators(session, mode),
     timeline: new TimelineFixture(session),
     runtime: {
-      ...runtimes[runtime],
+      ...pick(runtimes[runtime], ["handlerFile", "buildSeconds"]),
       name: runtime,
       flags,
       source: (options) => functionSource({ ...options, runtime }),
     },
     middleware: {
-      previous: shippedMiddleware.previous,
+      previous: runtimes[functions.runtime.name].previousMiddleware,
       latest,
       cliLatest,
-      rebuilt: [...new Set([latest, shippedMiddleware.latest])],
+      rebuilt: [...new Set([latest, runtimes[functions.runtime.name].toolchain ? latest : shippedMiddleware.latest])],
       previousEnv: subjects.olderMiddlewareEnv,
     },
     environment: { images: environment.images, patience, settings, has: (feature) => features.includes(feature) },

@@ -69,10 +69,11 @@ export class FunctionResource {
       if (own?.status === "True") return own;
       return failureOf(object) ?? (own?.status === "False" && type !== "Ready" ? own : unmetCondition(object)) ?? own;
     };
+    const isPlain = status === "True" && !wanted.recovering && wanted.silenceSeconds === undefined;
     return this.#wait(
       `reach ${type}=${status}${details.length > 0 ? ` with ${details.join(" and ")}` : ""}`,
       test,
-      wanted,
+      { ...wanted, needsRunning: isPlain ? this.ref.name : undefined },
       telling,
     );
   }
@@ -90,7 +91,7 @@ export class FunctionResource {
   #wait(
     wanted: string,
     test: (object: FunctionObject) => unknown,
-    options: FunctionWaitOptions,
+    options: FunctionWaitOptions & Pick<Wait, "needsRunning">,
     telling: (object: FunctionObject) => Condition | undefined,
   ): Promise<FunctionObject> {
     const { kube, run, record, activity } = this.#session;
@@ -112,6 +113,7 @@ export class FunctionResource {
       wanted,
       seen: () => stateOf(shown()),
       silenceSeconds: options.silenceSeconds,
+      needsRunning: options.needsRunning,
       // An operator has time to get over a passing failure, such as a conflict. A pass that is under way is waited for.
       hopeless: () => {
         if (!failure || Date.now() - failure.since < FINAL_SECONDS * 1000 * run.patience) return undefined;

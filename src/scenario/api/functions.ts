@@ -1,6 +1,7 @@
 import { Failure } from "../../contract/failure.ts";
 import { type FunctionObject, functions } from "../../contract/function-api.ts";
 import { type FunctionIntent, specFor } from "../../contract/function-schemas.ts";
+import { type Runtime, type RuntimeName, runtimes, USUAL_RUNTIME } from "../../contract/runtimes.ts";
 import { hasStatus } from "../../kube/transport.ts";
 import type { Session } from "../engine/session.ts";
 import type { Cluster, Name } from "./cluster.ts";
@@ -55,6 +56,17 @@ export class Functions {
     this.#workloads = parts.workloads;
   }
 
+  /** What this scenario's functions are written in. */
+  get runtime(): Pick<Runtime, "handlerFile"> & { name: RuntimeName } {
+    const { runtime: name = USUAL_RUNTIME } = this.#session.run.subjects;
+    return { name, handlerFile: runtimes[name].handlerFile };
+  }
+
+  /** The files of a function in that runtime. */
+  source(options: SourceOptions = {}): Record<string, string> {
+    return functionSource({ runtime: this.runtime.name, ...options });
+  }
+
   /** The Function of that name, which need not exist yet. */
   get(name: Name = "hello"): FunctionResource {
     return new FunctionResource(this.#session, this.#cluster, this.#cluster.ref(name));
@@ -91,7 +103,7 @@ export class Functions {
     const { name = "hello", namespace = this.#session.namespace, dir, registry = {} } = options;
     const project = "prefix" in registry ? registry : await this.#registry.project(registry);
     const source = (changes: SourceOptions): Record<string, string> =>
-      functionSource({ ...options, registry: project.prefix, ...changes });
+      this.source({ ...options, registry: project.prefix, ...changes });
     const repository = await this.#git.repository(source({}), options.git);
     return { name, namespace, dir, project, repository, source, workload: this.#workloads.get({ namespace, name }) };
   }

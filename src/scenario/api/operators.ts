@@ -10,6 +10,7 @@ import type { HomeState } from "../../subjects/home.ts";
 import { type Binding, bindingsOf, type OperatorManifest, rulesOf } from "../../subjects/operator-manifest.ts";
 import { type CliChange, type OperatorProcess, startOperatorProcess } from "../../subjects/operator-process.ts";
 import { ownerLabels } from "../../subjects/ownership.ts";
+import { isDebugged } from "../../subjects/patience.ts";
 import { awaitRight } from "../../subjects/rights.ts";
 import { startCommand } from "../engine/commands.ts";
 import type { Session } from "../engine/session.ts";
@@ -17,7 +18,7 @@ import { ReleaseMirror } from "./release-mirror.ts";
 
 /** How the `func` that an operator finds differs from the plain one. */
 export interface OperatorCli extends CliChange {
-  /** The Node middleware that its `version` calls the latest, as another release would. Its builds stay as they are. */
+  /** The middleware that its `version` calls the latest, as another release would. Its builds stay as they are. */
   latestMiddleware?: string | undefined;
 }
 
@@ -145,14 +146,14 @@ export class Operators {
   #adopt(running: OperatorProcess, output: { log: string[]; cli: string[] }, mayExit: boolean): OwnOperator {
     const session = this.#session;
     let expected = mayExit;
-    let gone = false;
-    session.owned.defer(async () => void (await running.stop(0)));
+    session.owned.defer(
+      async () => void (await (session.run.subjects.counting ? running.windDown() : running.stop(0))),
+    );
     session.onFlush(running.flush);
     session.names.name(new URL(running.healthUrl).host, "health-address");
     session.names.name(new URL(running.metricsUrl).host, "metrics-address");
     const workplaces = session.addOperatorDirs(running, { isShared: false });
     void running.exited.then((exit) => {
-      gone = true;
       // One that was ended may have been in the middle of anything.
       for (const workplace of workplaces) session.workplaces.delete(workplace);
       if (session.signal.aborted) return;
@@ -167,7 +168,8 @@ export class Operators {
       },
       stop: () => {
         expected = true;
-        if (!gone && running.pid) process.kill(running.pid, "SIGTERM");
+        running.killLeader("SIGTERM");
+        if (isDebugged(session.run.subjects)) return running.exited;
         const timer = setTimeout(() => running.kill("SIGKILL"), GRACE_MS * session.run.patience);
         return running.exited.finally(() => clearTimeout(timer));
       },

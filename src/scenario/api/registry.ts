@@ -1,5 +1,5 @@
 import { Failure } from "../../contract/failure.ts";
-import { shippedMiddleware } from "../../contract/runtimes.ts";
+import { shippedMiddleware, USUAL_RUNTIME } from "../../contract/runtimes.ts";
 import { dockerConfig } from "../../environments/services/docker-config.ts";
 import type { Account, Fault, Project, ProjectOptions, RegistryRequest } from "../../environments/services.ts";
 import { projectClient } from "../../environments/system-project.ts";
@@ -13,6 +13,7 @@ import { imageCommands } from "../engine/commands.ts";
 import type { Session } from "../engine/session.ts";
 import type { Cluster, SecretOptions } from "./cluster.ts";
 import { GatewayView } from "./gateway.ts";
+import { buildOutdated } from "./outdated-image.ts";
 import { fixtureText, nodeFunction } from "./sources.ts";
 
 export interface FunctionImageOptions {
@@ -21,12 +22,22 @@ export interface FunctionImageOptions {
   reply?: string | undefined;
   /** The `middleware-version` label: the operator's latest by default, and none for "". */
   middleware?: string | undefined;
-  /** Runs that version of faas-js-runtime. Otherwise a plain server, which starts much faster, only has the label. */
+  /** Runs that version of the runtime's middleware. Otherwise a plain Node server, which starts much faster, only has the label. */
   realMiddleware?: boolean | undefined;
   /** For the revision label. */
   commit?: string | undefined;
   /** The revision label says that the work tree had changes. */
   dirty?: boolean | undefined;
+  /** More files for the function's directory, or other ones. */
+  files?: Record<string, string> | undefined;
+}
+
+export interface ImageParts {
+  files?: Record<string, LayerFile>;
+  layers?: Layer[];
+  config?: RunConfig;
+  /** Which of the environment's images it is built on. `node` by default. */
+  base?: "node" | "tools";
 }
 
 export interface PushedImage {
@@ -148,12 +159,12 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
   /** Pushes the environment's Node image with more files, such as `app/server.js`. `name` may end in a tag. */
   async pushImage(
     name: string,
-    { files = {}, layers = [], config }: { files?: Record<string, LayerFile>; layers?: Layer[]; config?: RunConfig },
+    { files = {}, layers = [], config, base: from = "node" }: ImageParts,
   ): Promise<PushedImage> {
     const image = `${this.prefix}/${name.includes(":") ? name : `${name}:latest`}`;
     const { images } = this.#session.run.environment;
     const [base, layer] = await Promise.all([
-      readImage(this.client, images.node, this.#platform),
+      readImage(this.client, images[from], this.platform),
       layerFromFiles(files),
     ]);
     // A node that already holds a digest asks for no credentials, so no two projects get the same one.
@@ -165,7 +176,7 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
     return { image, ...pushed };
   }
 
-  /** Pushes a ready image of the function of `nodeFunction`, without any subject's help. */
+  /** Pushes a ready image of the usual function, without any subject's help. */
   async pushFunction(options: FunctionImageOptions = {}): Promise<PushedImage> {
     const {
       name = "hello",
@@ -173,7 +184,8 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
       middleware = this.#session.run.subjects.latestMiddleware.operator,
     } = options;
     const { "index.js": code = "", "package.json": manifest = "" } = nodeFunction({ reply: options.reply });
-    const files = { "workspace/index.js": code, "workspace/package.json": manifest };
+    const own = Object.entries({ "index.js": code, "package.json": manifest, ...options.files });
+    const files = Object.fromEntries(own.map(([path, text]) => [`workspace/${path}`, text]));
     const Labels = {
       ...(middleware && { "middleware-version": middleware }),
       ...(options.commit && {
@@ -186,6 +198,11 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
         files: { ...files, "workspace/server.js": fixtureText("node/plain-server.js") },
         config: { ...config, Entrypoint: ["node", "server.js"] },
       });
+    }
+    const { runtime = USUAL_RUNTIME } = this.#session.run.subjects;
+    if (runtime !== USUAL_RUNTIME) {
+      const built = await buildOutdated(this.#session.run, { runtime, middleware, reply: options.reply });
+      return this.pushImage(`${name}:${tag}`, { ...built, config: { ...built.config, Labels } });
     }
     return this.pushImage(`${name}:${tag}`, {
       files,
@@ -200,14 +217,15 @@ export class RegistryProject extends GatewayView<RegistryRequest> {
   /** Reads an image of this project. Fails the scenario if there is none, or if it is no valid image. */
   async inspect(image: string): Promise<Image> {
     try {
-      return await readImage(this.client, image, this.#platform);
+      return await readImage(this.client, image, this.platform);
     } catch (error) {
       if (!(error instanceof RegistryError) || (error.status !== 404 && error.kind !== "content")) throw error;
       throw new Failure(`The registry holds no valid image ${image}: ${error.message}`, { cause: error.message });
     }
   }
 
-  get #platform(): { os: string; architecture: string } {
+  /** That of the cluster's nodes. */
+  get platform(): { os: string; architecture: string } {
     return { os: "linux", architecture: this.#session.run.environment.architecture };
   }
 }

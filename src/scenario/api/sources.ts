@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { mkdir, rm, writeFile } from "node:fs/promises";
-import { dirname, join, posix, relative } from "node:path";
+import { dirname, join, posix } from "node:path";
 import { stringify } from "yaml";
 import type { RuntimeName } from "../../contract/runtimes.ts";
+import { textFilesIn } from "../../util/files.ts";
 import { packagePath } from "../../util/package-root.ts";
 
 /** Contents by relative path. `null` removes a file. */
@@ -12,7 +13,7 @@ export interface SourceOptions {
   /** `node` by default. */
   runtime?: RuntimeName | undefined;
   /** A folder of that runtime in fixtures/functions, whose files replace those of the usual function. */
-  variant?: "hooks" | "dependency" | "older-middleware" | undefined;
+  variant?: "hooks" | "dependency" | "older-middleware" | "files" | undefined;
   /** `hello` by default. */
   name?: string | undefined;
   /** What the function answers with. `v1` by default. */
@@ -39,12 +40,8 @@ export function fixtureText(path: string): string {
   return readFileSync(packagePath("fixtures", "functions", path), "utf8");
 }
 
-function fixtureFiles(folder: string): [string, string][] {
-  const root = packagePath("fixtures", "functions", folder);
-  return readdirSync(root, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name))
-    .map((file) => [relative(root, file), readFileSync(file, "utf8")]);
+export function fixtureFiles(folder: string): [string, string][] {
+  return textFilesIn(packagePath("fixtures", "functions", folder));
 }
 
 /** The files of a function, as upstream's `func create` lays them out. */

@@ -68,6 +68,17 @@ test("fails subjects that never rest", async () => {
   await expect(settle({ idleCores: 2, writes })).rejects.toThrow("The subjects did not come to rest.");
 });
 
+test("gives a back-off time to reach the longer rest that a starved machine asks for", async () => {
+  // controller-runtime's, with passes that take a second: a pause of 12 s first comes after 39 s.
+  const writes = [1, 2, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 21, 28, 39, 60];
+  expect(await settle({ load: 500, writes })).toBeCloseTo(51, 1);
+});
+
+test("fails subjects that never rest on a starved machine too", async () => {
+  const writes = Array.from({ length: 100 }, (_, second) => second);
+  await expect(settle({ load: 500, writes })).rejects.toThrow("The subjects did not come to rest.");
+});
+
 test("does not blame subjects that have come to rest for the time that it takes to be sure", async () => {
   const writes = Array.from({ length: 30 }, (_, second) => second);
   expect(await settle({ load: 8, writes })).toBeCloseTo(35, 1);

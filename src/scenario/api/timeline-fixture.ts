@@ -4,6 +4,7 @@ import { functions } from "../../contract/function-api.ts";
 import type { ApiRequest } from "../../environments/services.ts";
 import type { Entry } from "../../record/entries.ts";
 import { summaries } from "../../record/lines.ts";
+import { isDebugged } from "../../subjects/patience.ts";
 import { isWork } from "../engine/activity.ts";
 import { REACTION_SECONDS, REQUEUE_SECONDS, RestWatch } from "../engine/rest.ts";
 import type { Session } from "../engine/session.ts";
@@ -11,6 +12,8 @@ import { explain, unlessAborted, type WaitOptions, wait } from "../engine/wait.t
 import { matches } from "./gateway.ts";
 
 const SETTLE_SECONDS = 30;
+/** A starved machine asks for a longer rest. A doubling back-off needs up to this many times the extra to reach it. */
+const BACK_OFF_FACTOR = 4;
 const LOOK_MS = 250;
 
 /** A scenario's view of its record: what the subjects did, and waits for what the other fixtures do not cover. */
@@ -76,7 +79,6 @@ export class TimelineFixture {
     const { signal, run, activity } = this.#session;
     const watch = new RestWatch(this.#session);
     const start = Date.now();
-    const limit = (seconds + SETTLE_SECONDS) * run.patience;
     let since = start;
     for (;;) {
       await this.#session.flush();
@@ -87,7 +89,10 @@ export class TimelineFixture {
       if (activity.isBuilding() && activity.buildsSince(start) <= 1) since = Date.now();
       // The time that it takes to be sure does not count against a subject.
       const busyUntil = isUnderWay ? Date.now() : Math.max(activity.last.work, activity.last.cliExit);
-      if (busyUntil - since > limit * 1000) throw this.#restless(this.#work(start), seconds, limit);
+      const stretch = REACTION_SECONDS * (watch.slowdown() - 1);
+      const limit = (seconds + SETTLE_SECONDS) * run.patience + Math.round(BACK_OFF_FACTOR * stretch);
+      if (busyUntil - since > limit * 1000 && !isDebugged(run.subjects))
+        throw this.#restless(this.#work(start), seconds, limit);
       await delay(isUnderWay ? LOOK_MS : remaining, undefined, { signal }).catch(() => signal.throwIfAborted());
     }
   }

@@ -4,6 +4,7 @@ import { text } from "node:stream/consumers";
 import * as z from "zod";
 import { knativeDeployer as deployer, FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
 import { Failure } from "../../contract/failure.ts";
+import { USUAL_RUNTIME } from "../../contract/runtimes.ts";
 import { functionAgent } from "../../environments/function-agent.ts";
 import type { KnativeService } from "../../kube/knative.ts";
 import type { ObjectRef } from "../../kube/objects.ts";
@@ -12,7 +13,7 @@ import { messageOf } from "../../util/errors.ts";
 import { kubectl } from "../engine/commands.ts";
 import type { Session } from "../engine/session.ts";
 import { type WaitOptions, wait } from "../engine/wait.ts";
-import type { Cluster, Name } from "./cluster.ts";
+import type { Cluster, Name, UntilOptions } from "./cluster.ts";
 import type { Reply } from "./sources.ts";
 
 /** Its fields are what scenarios judge, so only its outline is demanded here. */
@@ -52,7 +53,8 @@ export class Workloads {
     options: { name?: Name; pullSecret?: string | undefined; runtime?: string } = {},
   ): Promise<Workload> {
     const workload = this.get(options.name);
-    const intent = { ref: workload.ref, image, runtime: options.runtime ?? "node", pullSecret: options.pullSecret };
+    const { runtime = this.#session.run.subjects.runtime ?? USUAL_RUNTIME, pullSecret } = options;
+    const intent = { ref: workload.ref, image, runtime, pullSecret };
     await this.#cluster.create(deployer.resource, deployer.write(intent));
     await workload.ready().catch((error) => {
       // No subject had a hand in it, so it must not count against one, or end up in a baseline.
@@ -85,7 +87,7 @@ export class Workload {
 
   /** Waits until the current spec is the one that serves. */
   ready(options: WaitOptions = {}): Promise<KnativeService> {
-    return this.#cluster.until(deployer.resource, this.ref, "become Ready", deployer.isServing, options);
+    return this.#cluster.until(deployer.resource, this.ref, "become Ready", deployer.isServing, this.#toServe(options));
   }
 
   /** Waits until a later spec than that of `before` serves. */
@@ -97,8 +99,13 @@ export class Workload {
       this.ref,
       "get a new Revision",
       (now) => isLater(now) && deployer.isServing(now),
-      options,
+      this.#toServe(options),
     );
+  }
+
+  /** A subject that is meant to be silent for a while may mend the function after that. */
+  #toServe(options: WaitOptions): UntilOptions<KnativeService> {
+    return { ...options, needsRunning: options.silenceSeconds === undefined ? this.ref.name : undefined };
   }
 
   gone(options: WaitOptions = {}): Promise<void> {
@@ -119,11 +126,8 @@ export class Workload {
   /** Calls the function of `nodeFunction` once. Any answer but its own fails the scenario. */
   async invoke(call: HttpCall = {}): Promise<Reply> {
     const { status, body } = await this.request(call);
-    try {
-      if (status === 200) return REPLY.parse(JSON.parse(body)) as unknown as Reply;
-    } catch {
-      // Reported below, with the body.
-    }
+    const reply = replyIn({ status, body });
+    if (reply) return reply;
     throw new Failure(`Service ${this.ref.name} answered ${status}: ${body.split("\n")[0]}`, {
       wanted: "200 and JSON",
       seen: body,
@@ -156,6 +160,15 @@ export class Workload {
     const { status, body } = answer;
     this.#session.record.add({ source: "http", time: Date.now(), command, method, url: url.href, status, body });
     return answer;
+  }
+}
+
+/** Nothing, if it is not the usual function's. */
+export function replyIn({ status, body }: Pick<HttpAnswer, "status" | "body">): Reply | undefined {
+  try {
+    return status === 200 ? (REPLY.parse(JSON.parse(body)) as unknown as Reply) : undefined;
+  } catch {
+    return undefined;
   }
 }
 

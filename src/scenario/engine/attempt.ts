@@ -1,11 +1,15 @@
 import { randomInt } from "node:crypto";
+import { RUNTIME_LABEL } from "../../contract/deployers.ts";
 import { Failure } from "../../contract/failure.ts";
 import type { SubjectFeature } from "../../contract/features.ts";
 import { MAIN_CHECK, subjectRoles } from "../../contract/requirement.ts";
+import { USUAL_RUNTIME } from "../../contract/runtimes.ts";
 import type { Mode } from "../../daemon/scheduler.ts";
+import { pipelineRuns } from "../../kube/tekton.ts";
 import { proxyLogins } from "../../net/proxy.ts";
 import { seal } from "../../record/seal.ts";
 import { skipReason } from "../../subjects/features.ts";
+import { withRuntime } from "../../subjects/runtime-support.ts";
 import { messageOf } from "../../util/errors.ts";
 import { removeTree } from "../../util/remove.ts";
 import type { Attempt } from "../../verdict/results.ts";
@@ -13,12 +17,13 @@ import { createFixtures, type Fixtures } from "../api/fixtures.ts";
 import { checkInvariants } from "../invariants/invariants.ts";
 import { failureOf } from "./blame.ts";
 import { Checks } from "./checks.ts";
-import type { Connection } from "./connection.ts";
-import type { Definition } from "./definition.ts";
+import type { Connection, RunContext } from "./connection.ts";
+import { type Definition, runtimeOf } from "./definition.ts";
 import { standInLimit, withEvidence } from "./evidence.ts";
 import { type Frame, framesOf } from "./frames.ts";
 import { attemptOf, type Findings, skipped } from "./outcome.ts";
 import { involved, participants, unearned } from "./participants.ts";
+import { pauseAtFailure } from "./pause.ts";
 import { REACTION_SECONDS } from "./rest.ts";
 import { Session } from "./session.ts";
 import { snapshot } from "./snapshot.ts";
@@ -26,21 +31,29 @@ import { unlessAborted } from "./wait.ts";
 
 export type Body = (fixtures: Fixtures) => Promise<void>;
 
+/** An upgrade also gets the session's own context, in which it replaces the subjects. */
+type OwnBody = (fixtures: Fixtures, run: RunContext) => Promise<void>;
+
 export interface Outcome {
   attempt: Attempt;
   /** For hiding them where they turn up in another scenario. */
   credentials: string[];
   /** The stack of each check that did not pass, by its name. */
   frames: Record<string, Frame[]>;
+  /** Its first, if it began. */
+  namespace?: string;
 }
 
 /** Runs one scenario from its turn to its clean-up, and gives each of its checks a result. Never throws. */
-export async function attempt(definition: Definition, body: Body, connection: Connection): Promise<Outcome> {
-  const { subjects, environment } = connection.run;
-  const reason = skipReason(definition.needs, subjects, environment);
+export async function attempt(definition: Definition, body: OwnBody, connection: Connection): Promise<Outcome> {
+  const { environment } = connection.run;
+  const runtime = runtimeOf(definition, connection.run.subjects.runtime);
+  const subjects = withRuntime(connection.run.subjects, runtime);
+  const isUnfit = runtime && !definition.runtimes.includes(runtime);
+  const reason = isUnfit ? `it builds no ${runtime} function` : skipReason(definition.needs, subjects, environment);
   if (reason) return { attempt: skipped(definition, reason), credentials: [], frames: {} };
 
-  const session = new Session(connection, namespaceFor(definition.id));
+  const session = new Session({ ...connection, run: { ...connection.run, subjects } }, namespaceFor(definition.id));
   const frames: Outcome["frames"] = {};
   const checks = new Checks({
     harm: definition.harm,
@@ -65,31 +78,38 @@ export async function attempt(definition: Definition, body: Body, connection: Co
   }
   const times = { startedAt: session.startedAt, durationMs: Date.now() - session.startedAt };
   const entries = [...session.record.entries];
-  const problem = await cleanUp(session);
-  if (problem) checks.overrule({ owner: "harness", kind: "error", reason: `Clean-up failed: ${problem}` });
-
   const hidden = [...proxyLogins(subjects.baseEnv, connection.kube.proxy?.href), ...subjects.userSecrets];
-  const sealed = seal(entries, session.names, hidden);
-  return {
-    attempt: attemptOf(definition, { ...findings, ...times, checks: checks.outcomes }, sealed),
+  const outcome = (): Outcome => ({
+    attempt: attemptOf(
+      definition,
+      { ...findings, ...times, checks: checks.outcomes },
+      seal(entries, session.names, hidden),
+    ),
     credentials: [...session.names.credentials.values(), ...hidden],
     frames,
-  };
+    namespace: session.namespace,
+  });
+  // If the environment has gone meanwhile, the clean-up says so.
+  if (session.run.pause) await pauseAtFailure(session, outcome()).catch(() => {});
+  const problem = await cleanUp(session);
+  if (problem) checks.overrule({ owner: "harness", kind: "error", reason: `Clean-up failed: ${problem}` });
+  return outcome();
 }
 
 /** Adds to the findings as it goes, so that they are there however it ends. */
 async function perform(
   session: Session,
   definition: Definition,
-  body: Body,
+  body: OwnBody,
   checks: Checks,
   findings: Findings,
 ): Promise<void> {
   const mode = modeOf(definition, session.run.subjects.features.present);
   using _deadline = await session.begin(mode, definition);
   const fixtures = createFixtures(session, mode, checks);
-  const completed = await checks.runMain(() => unlessAborted(session.signal, () => body(fixtures)));
+  const completed = await checks.runMain(() => unlessAborted(session.signal, () => body(fixtures, session.run)));
   await session.flush();
+  demandRuntime(session);
   Object.assign(findings, await demandParticipation(session, definition, fixtures, checks));
 
   if (!definition.judges.includes("environment")) {
@@ -102,6 +122,14 @@ async function perform(
   }
   // An operator that falls while the invariants are checked has still fallen.
   session.signal.throwIfAborted();
+}
+
+/** A scenario that has built a function of its own choice says nothing of the runtime that it is reported for. */
+function demandRuntime({ run, record }: Session): void {
+  const { runtime = USUAL_RUNTIME } = run.subjects;
+  const built = record.changes(pipelineRuns).map(({ object }) => object.metadata.labels?.[RUNTIME_LABEL]);
+  if (runtime === USUAL_RUNTIME || !built.includes(USUAL_RUNTIME)) return;
+  throw new Error(`it built a Node function, and not one of ${runtime}: use functions.source(), or set its runtimes`);
 }
 
 /** A check may pass only because a stand-in failed a build that the subject was meant to fail, or never got to do. */
@@ -123,21 +151,20 @@ async function demandParticipation(
   checks: Checks,
 ): Promise<Pick<Findings, "tookPart">> {
   const judged = subjectRoles.filter((role) => definition.judges.includes(role));
-  // A subject that failed a check was tested by it, even if it did nothing at all.
-  const tookPart = (): Findings["tookPart"] & {} => [
-    ...new Set([...participants(session, definition), ...(checks.hasFailed() ? judged : [])]),
-  ];
-  const absentee = (): (typeof judged)[number] | undefined =>
-    judged.find((role) => !participants(session, definition).includes(role));
-  if (absentee() && checks.allHeld()) await fixtures.timeline.settled(REACTION_SECONDS);
-  const absent = absentee();
+  let seen = participants(session, definition);
+  if (judged.some((role) => !seen.includes(role)) && checks.allHeld()) {
+    await fixtures.timeline.settled(REACTION_SECONDS);
+    seen = participants(session, definition);
+  }
+  const absent = judged.find((role) => !seen.includes(role));
   if (absent && !session.run.environment.features.includes("env:audit-log")) {
     checks.withdrawPasses("skipped", "without an audit log, nothing shows that the subject took part");
   } else if (absent) {
     if (checks.allHeld()) checks.overrule(unearned(absent));
     checks.withdrawPasses("blocked", "a subject that it judges took no part");
   }
-  return { tookPart: tookPart() };
+  // A subject that failed a check was tested by it, even if it did nothing at all.
+  return { tookPart: [...new Set([...seen, ...(checks.hasFailed() ? judged : [])])] };
 }
 
 function modeOf({ operator, needs }: Definition, features: SubjectFeature[]): Mode {

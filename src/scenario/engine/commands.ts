@@ -77,7 +77,7 @@ export function startCommand(
     home && `Its HOME is ${home}`,
     cloneDirectory && `Its clone directory is ${cloneDirectory}`,
     mirror && "A proxy answers its requests for releases of func",
-    cli?.latestMiddleware && `Its func calls the Node middleware ${cli.latestMiddleware} the latest`,
+    cli?.latestMiddleware && `Its func calls the middleware ${cli.latestMiddleware} the latest`,
     cli?.before && `Its func is a script that first runs: ${cli.before}`,
   ];
   return lines.filter(Boolean).join("\n").replace(/^/gm, "# ");

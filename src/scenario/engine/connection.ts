@@ -6,6 +6,7 @@ import { KubeClient } from "../../kube/client.ts";
 import { readKubeconfig } from "../../kube/kubeconfig-file.ts";
 import { libraryConfig } from "../../kube/library-config.ts";
 import type { Subjects } from "../../subjects/subjects.ts";
+import type { Gate } from "../../verdict/schema.ts";
 import { Follower } from "./follow.ts";
 
 /** What the process that starts a run hands to the scenarios. Plain JSON. */
@@ -19,6 +20,8 @@ export interface RunContext {
   patience: number;
   /** The user's FUNC_CONFORMANCE_* variables, without that prefix. */
   settings: Record<string, string>;
+  /** Set if a scenario is to wait for the user at a failure that this baseline does not list. */
+  pause?: Pick<Gate, "baseline">;
 }
 
 /** What all scenarios of a process share. */

@@ -1,4 +1,11 @@
 import type { Basis, Harm, Role } from "../../contract/requirement.ts";
+import {
+  type RuntimeName,
+  repeatedId,
+  runtimeNames,
+  USUAL_LOCAL_BUILD,
+  USUAL_RUNTIME,
+} from "../../contract/runtimes.ts";
 import type { Mode } from "../../daemon/scheduler.ts";
 import type { Feature } from "../../subjects/features.ts";
 import type { Level, ScenarioInfo } from "../../verdict/results.ts";
@@ -12,6 +19,10 @@ export interface ScenarioOptions {
   /** The retired ids of the scenarios whose checks it has taken over. Each still selects it. */
   replaces?: string[];
   needs?: Feature[];
+  /** Those in which its functions can be written: all if it needs a build, and otherwise `node`. */
+  runtimes?: RuntimeName[];
+  /** Without `--runtime` it also runs once for each of its other runtimes, under an id such as `ID-go`. */
+  eachRuntime?: boolean;
   /** `shared` by default. */
   operator?: Mode;
   /** `expected` by default. */
@@ -25,6 +36,8 @@ export interface ScenarioOptions {
   judges?: Role[] | "environment";
   /** The items of upstream's surface that it requires, by their names in `fixtures/surface`. */
   covers?: string[];
+  /** The tests of upstream's that assert the same, by their names in `fixtures/upstream-tests.yaml`. */
+  upstreamTests?: string[];
   /** Invariants that this scenario breaks on purpose, each with the reason. */
   waives?: Record<string, string>;
   /** The whole scenario's deadline. 5 by default. */
@@ -34,7 +47,12 @@ export interface ScenarioOptions {
 }
 
 /** A scenario as the catalogue lists it. */
-export interface Definition extends ScenarioInfo, Required<Omit<ScenarioOptions, keyof ScenarioInfo>> {}
+export interface Definition extends ScenarioInfo, Required<Omit<ScenarioOptions, keyof ScenarioInfo | "eachRuntime">> {
+  /** The id of the scenario that it repeats for another runtime. */
+  repeats?: string;
+}
+
+const BUILDS: Feature[] = ["cli:build", "cli:remote-build", "operator:builds"];
 
 export function define(suite: string, id: string, options: ScenarioOptions): Definition {
   if (!/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(id)) throw new Error(`the scenario id "${id}" is not kebab-case`);
@@ -47,6 +65,7 @@ export function define(suite: string, id: string, options: ScenarioOptions): Def
     harm = "wrong-result",
     replaces = [],
     covers = [],
+    upstreamTests = [],
     waives = {},
     minutes = 5,
     weight = 1,
@@ -69,11 +88,36 @@ export function define(suite: string, id: string, options: ScenarioOptions): Def
     harm,
     replaces,
     needs,
+    runtimes: options.runtimes ?? (needs.some((need) => BUILDS.includes(need)) ? runtimeNames : [USUAL_RUNTIME]),
     operator,
     judges,
     covers,
+    upstreamTests,
     waives,
     minutes,
     weight,
   };
+}
+
+/** The same scenario for each runtime but the one that it has by itself. */
+export function repetitionsOf(scenario: Definition): Definition[] {
+  const { id, title, needs, runtimes } = scenario;
+  const own = [USUAL_RUNTIME, ...(needs.includes("cli:build") ? [USUAL_LOCAL_BUILD.runtime] : [])];
+  return runtimes
+    .filter((runtime) => !own.includes(runtime))
+    .map((runtime) => ({
+      ...scenario,
+      ...{
+        id: repeatedId(id, runtime),
+        title: `${title} (${runtime})`,
+        replaces: [],
+        runtimes: [runtime],
+        repeats: id,
+      },
+    }));
+}
+
+/** That of all its functions. Nothing if it is left to the scenario and the CLI. */
+export function runtimeOf({ runtimes }: Definition, chosen: RuntimeName | undefined): RuntimeName | undefined {
+  return chosen ?? (runtimes.includes(USUAL_RUNTIME) ? undefined : runtimes[0]);
 }

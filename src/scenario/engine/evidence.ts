@@ -1,4 +1,5 @@
-// What led to a miss, from the record: the failed step of a build, requests that were refused, and a stand-in's limits.
+// What led to a miss, from the record: an image that was not pulled, the failed step of a build, requests that
+// were refused, and a stand-in's limits.
 
 import { blamesSubject, type FailureData } from "../../contract/failure.ts";
 import { isHarmlessProbe } from "../../contract/pipeline-rights.ts";
@@ -9,6 +10,7 @@ import { refusalsIn } from "../../record/refusals.ts";
 import { BUILD_LABEL } from "./activity.ts";
 import { errorLine } from "./error-line.ts";
 import type { Session } from "./session.ts";
+import { unpulledImage } from "./stuck.ts";
 
 const MOST_REFUSALS = 4;
 
@@ -36,7 +38,12 @@ export async function withEvidence(
   const isNews = step !== undefined && !failure.cause?.includes(step.error);
   const isTelling = (entry: Entry): boolean => entry.source !== "api" || !isHarmlessProbe(entry);
   const refusals = refusalsIn(session.record.entries.filter(isTelling));
+  const unpulled = session.record
+    .changes(pods)
+    .flatMap(({ object, time }) => (time >= since && unpulledImage(object)) || [])
+    .at(-1);
   const lines = [
+    ...(unpulled && !failure.reason.includes(unpulled) ? [unpulled] : []),
     ...(isNews ? [`The build failed in ${step.name}: ${step.error}`] : []),
     ...refusals.slice(-MOST_REFUSALS).map((refusal) => `Refused: ${refusal}`),
   ];

@@ -5,7 +5,7 @@ import { shippedMiddleware } from "../../contract/runtimes.ts";
 import type { RegistryClient } from "../../oci/client.ts";
 import { RegistryError } from "../../oci/errors.ts";
 import { type Image, readImage } from "../../oci/images.ts";
-import type { FileList, PushedImage } from "../../record/entries.ts";
+import type { FileList, LeftFiles, PushedImage } from "../../record/entries.ts";
 import { CorruptLayer, listDirectory, listLayer } from "../../record/file-list.ts";
 import { messageOf } from "../../util/errors.ts";
 import { middlewareLayer, type RegistryProject } from "../api/registry.ts";
@@ -33,10 +33,10 @@ export async function recordImages(session: Session, projects: RegistryProject[]
       (push) => push.digest ?? push.reference,
     )) {
       try {
-        const image = await readImage(client, nameOf(project.host, repository, digest), platformOf(session));
+        const image = await readImage(client, nameOf(project.host, repository, digest), project.platform);
         const content = JSON.stringify(image.manifest);
         const name = nameOf(project.host, repository, reference);
-        if (!seen.has(content)) session.record.add(await entryOf({ session, client, signal }, name, image));
+        if (!seen.has(content)) session.record.add(await entryOf({ session, project, client, signal }, name, image));
         seen.add(content);
       } catch (error) {
         // What a subject has deleted again, or what is no image, can be run by nobody.
@@ -50,13 +50,15 @@ export async function recordImages(session: Session, projects: RegistryProject[]
 
 interface Reading {
   session: Session;
+  project: RegistryProject;
   client: RegistryClient;
   signal: AbortSignal;
 }
 
-async function entryOf({ session, client, signal }: Reading, name: string, image: Image): Promise<PushedImage> {
+async function entryOf(reading: Reading, name: string, image: Image): Promise<PushedImage> {
+  const { session, signal } = reading;
   // Leaving these out only saves time, so without them every layer is read.
-  givenLayers ??= readGivenLayers(session, client).catch(() => []);
+  givenLayers ??= readGivenLayers(reading).catch(() => []);
   const given = await givenLayers;
   const { config, manifest } = image;
   const entry: PushedImage = {
@@ -86,14 +88,10 @@ async function entryOf({ session, client, signal }: Reading, name: string, image
 }
 
 /** The large layers that the harness itself provides. */
-async function readGivenLayers(session: Session, client: RegistryClient): Promise<string[]> {
-  const base = await readImage(client, session.run.environment.images.node, platformOf(session));
+async function readGivenLayers({ session, project, client }: Reading): Promise<string[]> {
+  const base = await readImage(client, session.run.environment.images.node, project.platform);
   const middleware = await Promise.all(Object.values(shippedMiddleware).map(middlewareLayer));
   return [...base.layers, ...middleware].map(({ digest }) => digest);
-}
-
-function platformOf({ run }: Session): { os: string; architecture: string } {
-  return { os: "linux", architecture: run.environment.architecture };
 }
 
 function nameOf(host: string, repository = "", reference = "latest"): string {
@@ -101,20 +99,19 @@ function nameOf(host: string, repository = "", reference = "latest"): string {
 }
 
 export async function recordFiles(session: Session): Promise<void> {
-  for (const workplace of session.workplaces) {
-    const { owner, place, dir } = workplace;
-    session.record.add({
-      source: "files",
-      time: Date.now(),
-      owner,
-      place,
-      dir,
-      files: await filesIn(session, workplace),
-    });
-  }
+  for (const left of await listWorkplaces(session)) session.record.add(left);
 }
 
-export async function filesIn(session: Session, { place, dir, leaveOut, isShared }: Workplace): Promise<FileList> {
+export async function listWorkplaces(session: Session): Promise<LeftFiles[]> {
+  const lists: LeftFiles[] = [];
+  for (const workplace of session.workplaces) {
+    const { owner, place, dir } = workplace;
+    lists.push({ source: "files", time: Date.now(), owner, place, dir, files: await filesIn(session, workplace) });
+  }
+  return lists;
+}
+
+async function filesIn(session: Session, { place, dir, leaveOut, isShared }: Workplace): Promise<FileList> {
   const { names, namespaces, startedAt } = session;
   // A file system's clock may lag by a tick.
   const since = isShared ? startedAt - 1_000 : 0;

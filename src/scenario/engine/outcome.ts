@@ -5,6 +5,7 @@ import type { FailureData } from "../../contract/failure.ts";
 import { MAIN_CHECK } from "../../contract/requirement.ts";
 import type { Sealed } from "../../record/seal.ts";
 import { type Attempt, type CheckOutcome, infoOf, type ScenarioInfo } from "../../verdict/results.ts";
+import type { Definition } from "./definition.ts";
 import { knownChecks } from "./known-checks.ts";
 
 export type Findings = Pick<Attempt, "checks" | "invariants" | "tookPart" | "involved" | "state" | "steps">;
@@ -58,12 +59,12 @@ function withoutRecord(info: ScenarioInfo, checks: CheckOutcome[]): Attempt {
 }
 
 function unreached(
-  { id }: ScenarioInfo,
+  { id, repeats = id }: ScenarioInfo & Pick<Definition, "repeats">,
   made: CheckOutcome[],
   status: "blocked" | "skipped",
   reason: string,
 ): CheckOutcome[] {
-  return Object.entries(knownChecks(id))
+  return Object.entries(knownChecks(repeats))
     .filter(([name]) => !made.some((check) => check.name === name))
     .map(([name, harm]) => ({ name, harm, status, reason }));
 }

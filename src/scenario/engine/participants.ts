@@ -8,7 +8,7 @@ import type { Definition } from "./definition.ts";
 import type { Session } from "./session.ts";
 
 /** Commands that need no cluster and no registry. */
-const LOCAL_COMMANDS = "version create build config languages templates repository subscribe help".split(" ");
+const LOCAL_COMMANDS = "version create build run config languages templates repository subscribe help".split(" ");
 
 /** The subjects that were seen doing something in a scenario. Holding a Lease is not enough, nor is work on other scenarios. */
 export function participants(session: Session, definition: Definition): SubjectRole[] {

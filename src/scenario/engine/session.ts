@@ -13,6 +13,7 @@ import { type KnativeService, knativeServices } from "../../kube/knative.ts";
 import type { Entry, LeftFiles } from "../../record/entries.ts";
 import { Names } from "../../record/names.ts";
 import { ScenarioRecord } from "../../record/record.ts";
+import { countingFor } from "../../subjects/counting.ts";
 import type { OperatorDirs } from "../../subjects/operator-process.ts";
 import { isDebugged } from "../../subjects/patience.ts";
 import { Activity } from "./activity.ts";
@@ -50,7 +51,7 @@ export class Session implements AsyncDisposable {
   readonly #flushes: (() => void)[] = [];
 
   constructor({ run, daemon, kube, follower }: Connection, namespace: string) {
-    this.run = run;
+    this.run = { ...run, subjects: countingFor(run.subjects, namespace) };
     this.daemon = daemon;
     this.kube = kube;
     this.#follower = follower;
@@ -89,7 +90,7 @@ export class Session implements AsyncDisposable {
       const step = `after ${this.record.from("check").at(-1)?.name ?? "its start"}`;
       this.abort(new Failure("The scenario did not finish in time.", { step, cause: "deadline" }));
     };
-    const timer = isDebugged() ? undefined : setTimeout(late, minutes * this.run.patience * 60_000);
+    const timer = isDebugged(this.run.subjects) ? undefined : setTimeout(late, minutes * this.run.patience * 60_000);
     return { [Symbol.dispose]: () => clearTimeout(timer) };
   }
 
@@ -97,6 +98,8 @@ export class Session implements AsyncDisposable {
     { homeDir, tempDir, cloneDir }: Partial<OperatorDirs>,
     { isShared }: { isShared: boolean },
   ): Workplace[] {
+    // An operator names its func by its path there.
+    this.names.name(tempDir && join(dirname(tempDir), "cli"), "operator-cli");
     const places = [
       ["HOME", homeDir],
       ["TMPDIR", tempDir],

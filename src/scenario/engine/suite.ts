@@ -7,7 +7,7 @@ import type { Level } from "../../verdict/results.ts";
 import { attempt, type Body, type Outcome } from "./attempt.ts";
 import { failureOf } from "./blame.ts";
 import { type Connection, connect, type RunContext } from "./connection.ts";
-import { type Definition, define, type ScenarioOptions } from "./definition.ts";
+import { type Definition, define, repetitionsOf, type ScenarioOptions } from "./definition.ts";
 import { errorAt, type Frame, framesOf, ownFrame } from "./frames.ts";
 import { notStarted } from "./outcome.ts";
 import { unlessAborted } from "./wait.ts";
@@ -61,23 +61,29 @@ export function suite(name: string, defaults: Omit<ScenarioOptions, "title" | "l
     const needs = [...(defaults.needs ?? []), ...(options.needs ?? [])];
     const scenario = define(name, id, { ...defaults, ...options, needs });
     const declared = framesOf(new Error());
-    const { ids = [id], level, profile = "all", repeat = 1 } = inject("funcConformanceFilter") ?? {};
-    const isWanted =
-      ids.includes(id) && inProfile(profile, scenario.basis) && (level !== "must" || scenario.level === "must");
-
-    // All start at once and wait for their turn from the daemon, so the deadlines are the harness's own.
-    const settings = { concurrent: true, timeout: 0, skip: !isWanted, meta: { scenario } };
-    for (let count = 0; count < (isWanted ? repeat : 1); count++) {
-      test(`${id}: ${scenario.title}`, settings, async ({ connection, task, skip, signal }) => {
-        const watched: Body = (fixtures) => unlessAborted(signal, () => body(fixtures));
-        const outcome =
-          "down" in connection
-            ? { attempt: notStarted(scenario, failureOf(fromWire(connection.down), [])), credentials: [], frames: {} }
-            : await attempt(scenario, watched, connection);
-        tellVitest({ task, skip }, outcome, declared);
-      });
-    }
+    for (const each of [scenario, ...((options.eachRuntime ?? defaults.eachRuntime) ? repetitionsOf(scenario) : [])])
+      declare(each, body, declared);
   };
+}
+
+function declare(scenario: Definition, body: Body, declared: Frame[]): void {
+  const { id } = scenario;
+  const { ids = [id], level, profile = "all", repeat = 1 } = inject("funcConformanceFilter") ?? {};
+  const isWanted =
+    ids.includes(id) && inProfile(profile, scenario.basis) && (level !== "must" || scenario.level === "must");
+
+  // All start at once and wait for their turn from the daemon, so the deadlines are the harness's own.
+  const settings = { concurrent: true, timeout: 0, skip: !isWanted, meta: { scenario } };
+  for (let count = 0; count < (isWanted ? repeat : 1); count++) {
+    test(`${id}: ${scenario.title}`, settings, async ({ connection, task, skip, signal }) => {
+      const watched: Body = (fixtures) => unlessAborted(signal, () => body(fixtures));
+      const outcome =
+        "down" in connection
+          ? { attempt: notStarted(scenario, failureOf(fromWire(connection.down), [])), credentials: [], frames: {} }
+          : await attempt(scenario, watched, connection);
+      tellVitest({ task, skip }, outcome, declared);
+    });
+  }
 }
 
 /** The reporter gets the whole outcome, and vitest a pass, a skip or an error that points into the scenario. */

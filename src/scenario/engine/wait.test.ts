@@ -127,3 +127,114 @@ test("faults without end are no progress", async () => {
 
   expect(await givesUp(every(1, refused))).toEqual([30, SILENT]);
 });
+
+const podOf =
+  (name, status, uid = "first") =>
+  (session) => {
+    const metadata = { uid, name: uid, labels: name && { "function.knative.dev/name": name } };
+    const spec = { containers: [{ name: "app", image: "registry/hello:1" }] };
+    const type = session.record.entries.some(({ object }) => object?.metadata.uid === uid) ? "modified" : "added";
+    const object = { apiVersion: "v1", kind: "Pod", metadata, spec };
+    const containerStatuses = [{ name: "app", ...status }];
+    session.record.add({
+      source: "object",
+      time: Date.now(),
+      type,
+      object: { ...object, status: { containerStatuses } },
+    });
+  };
+const waiting = (reason, message) => ({ state: { waiting: { reason, message } } });
+const DENIED = waiting("ErrImagePull", "401 Unauthorized");
+const crashed = (restartCount) => ({ restartCount, lastState: { terminated: { exitCode: 3 } } });
+const failedService = (session) => {
+  const status = { observedGeneration: 1, conditions: [{ type: "Ready", status: "False", reason: "RevisionMissing" }] };
+  const object = { apiVersion: "serving.knative.dev/v1", kind: "Service", metadata: { name: "hello", generation: 1 } };
+  session.record.add({ source: "object", time: Date.now(), type: "added", object: { ...object, status } });
+};
+const write = (session) =>
+  session.record.add({ source: "api", time: Date.now(), user: "operator", verb: "patch", resource: "secrets" });
+const STUCK = "nothing was done to mend that";
+
+test.each([
+  ["an image that is refused", [[1, podOf("hello", DENIED)]], [9, STUCK]],
+  ["a helper Pod's image", [[1, podOf(undefined, DENIED)]], [9, STUCK]],
+  ["an absent Secret", [[1, podOf("hello", waiting("CreateContainerConfigError", "not found"))]], [9, STUCK]],
+  ["a container that keeps exiting", [[1, podOf("hello", crashed(2))]], [9, STUCK]],
+  ["a Service that has failed", [[1, failedService]], [9, STUCK]],
+  [
+    "a subject that tries a cure",
+    [
+      [1, podOf("hello", DENIED)],
+      [6, write],
+    ],
+    [14, STUCK],
+  ],
+  ["a container that exited once", [[1, podOf("hello", crashed(1))]], [undefined, SILENT]],
+  [
+    "a pull that was throttled",
+    [[1, podOf("hello", waiting("ErrImagePull", "429 Too Many Requests"))]],
+    [undefined, SILENT],
+  ],
+  ["another function's Pod", [[1, podOf("other", DENIED)]], [undefined, SILENT]],
+  [
+    "a pull that then succeeds",
+    [
+      [1, podOf("hello", DENIED)],
+      [2, podOf("hello", { ready: true })],
+    ],
+    [undefined, SILENT],
+  ],
+  [
+    "a Pod with a successor",
+    [
+      [1, podOf("hello", DENIED)],
+      [2, podOf("hello", {}, "second")],
+    ],
+    [undefined, SILENT],
+  ],
+  [
+    "a Pod from before the last step",
+    [
+      [1, podOf("hello", DENIED)],
+      [2, (session) => session.record.step("Mend")],
+    ],
+    [undefined, SILENT],
+  ],
+  [
+    "an injected fault",
+    [
+      [1, podOf("hello", DENIED)],
+      [1, (session) => session.record.add({ ...FETCH, fault: "status" })],
+    ],
+    [undefined, SILENT],
+  ],
+  [
+    "a failed Service while a CLI runs",
+    [
+      [1, failedService],
+      [1, (session) => session.record.add(CALL)],
+    ],
+    [undefined, SILENT],
+  ],
+])("a wait for a function to run, with %s", async (_, events, [second, why]) => {
+  const [at, said] = await givesUp(events, { needsRunning: "hello" });
+
+  expect(said).toBe(why);
+  if (why === STUCK) expect(at).toBe(second);
+});
+
+test("a wait that allows for failure outlasts a stuck Pod", async () => {
+  expect((await givesUp([[1, podOf("hello", DENIED)]]))[1]).toBe(SILENT);
+});
+
+test("a wait that ends on a stuck Pod names the image and the cause first", async () => {
+  const session = fakeSession();
+  podOf("hello", waiting("ErrImagePull", 'failed to pull "registry/hello:1": 401 Unauthorized'))(session);
+  const never = (signal) => new Promise((_, reject) => signal.addEventListener("abort", reject));
+  const told = { headline: () => "No.", wanted: "", seen: () => "", needsRunning: "hello" };
+
+  const [failure] = await Promise.all([wait(session, told, never).catch((error) => error), vi.runAllTimersAsync()]);
+
+  expect(failure.message.split("\n")[0]).toBe("Pod first cannot pull registry/hello:1: 401 Unauthorized");
+  expect(failure.cause).toBe("image pull: credentials");
+});

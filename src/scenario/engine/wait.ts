@@ -6,6 +6,7 @@ import { isDebugged } from "../../subjects/patience.ts";
 import { indent } from "../../util/text.ts";
 import { FINAL_SECONDS, hasAnswered, RestWatch } from "./rest.ts";
 import type { Session } from "./session.ts";
+import { findStuck, type Stuck } from "./stuck.ts";
 
 export interface WaitOptions {
   /** How long nothing at all may happen. Raise it where the subject is meant to be silent, as in a back-off. */
@@ -27,6 +28,8 @@ export interface Wait extends WaitOptions {
   seen(): string;
   /** Says why there is no use in waiting, once that is so. */
   hopeless?(): string | undefined;
+  /** The function that has to come to run for this wait to succeed. The wait ends once that is stuck. */
+  needsRunning?: string | undefined;
   /** For what may still come after the operator has given its answer. */
   outlastsRest?: boolean;
 }
@@ -46,7 +49,12 @@ export async function wait<T>(
   run: (signal: AbortSignal, giveUp: (why: string) => void) => Promise<T>,
 ): Promise<T> {
   const ended = new AbortController();
-  const giveUp = (why: string): void => ended.abort(explain(session, description, why));
+  const giveUp = (why: string | Stuck): void =>
+    ended.abort(
+      typeof why === "string"
+        ? explain(session, description, why)
+        : explain(session, withCause(description, why), "nothing was done to mend that"),
+    );
   const signal = AbortSignal.any([session.signal, ended.signal]);
   const done = new AbortController();
   whyToGiveUp(session, description, done.signal).then(giveUp, (error) => done.signal.aborted || ended.abort(error));
@@ -61,7 +69,11 @@ export async function wait<T>(
   }
 }
 
-async function whyToGiveUp(session: Session, description: Wait, signal: AbortSignal): Promise<string> {
+function withCause(description: Wait, { summary, cause }: Stuck): Wait {
+  return { ...description, headline: () => `${summary}\n${description.headline()}`, cause: () => cause };
+}
+
+async function whyToGiveUp(session: Session, description: Wait, signal: AbortSignal): Promise<string | Stuck> {
   const { activity, run } = session;
   const silence = (description.silenceSeconds ?? SILENCE_SECONDS) * run.patience;
   const limit = silence + BUSY_SECONDS * run.patience;
@@ -73,9 +85,13 @@ async function whyToGiveUp(session: Session, description: Wait, signal: AbortSig
   const secondsSince = (time: number): number => (Date.now() - Math.max(since, time)) / 1000;
   for (;;) {
     await delay(250, undefined, { signal });
-    if (isDebugged()) continue;
+    if (isDebugged(run.subjects)) continue;
     const why = description.hopeless?.();
     if (why) return why;
+    const { needsRunning } = description;
+    const pace = Math.max(run.patience, watch.slowdown());
+    const stuck = needsRunning && findStuck(session, needsRunning, FINAL_SECONDS * 1000 * pace);
+    if (stuck) return stuck;
     if (endsAtRest && watch.remainingMs(FINAL_SECONDS * run.patience) === 0 && hasAnswered(session)) {
       return "the operator came to rest on another answer";
     }

@@ -8,12 +8,10 @@ import { restInvariants } from "./rest.ts";
 import { rightsInvariants } from "./rights.ts";
 import { statusInvariants } from "./status.ts";
 
-/** These watch the subjects for a while. */
-const watching: Invariant[] = [...restInvariants, noCredentialLeftOnDisk];
 /** These read the finished record. */
 const reading: Invariant[] = [...statusInvariants, noCredentialLeaks, noCrash, ...rightsInvariants];
 
-export const invariants: Invariant[] = [...watching, ...reading];
+export const invariants: Invariant[] = [...restInvariants, noCredentialLeftOnDisk, ...reading];
 
 export const invariantInfos: InvariantInfo[] = invariants.map(({ applies: _applies, check: _check, ...info }) => info);
 
@@ -33,14 +31,17 @@ export async function checkInvariants(evidence: Evidence): Promise<InvariantOutc
     }
   };
   // A subject that falls, or runs out of time, can no longer be watched. What it did until then still counts.
-  if (!session.signal.aborted) {
-    await session.daemon.call("relax", session.namespace);
-    await checkAll(watching).catch((error) => {
+  const watchAll = async (some: Invariant[]): Promise<void> => {
+    if (session.signal.aborted) return;
+    await checkAll(some).catch((error) => {
       if (!session.signal.aborted) throw error;
     });
-  }
-  const unread = await recordImages(session, fixtures.registry.projects);
+  };
+  if (!session.signal.aborted) await session.daemon.call("relax", session.namespace);
+  await watchAll(restInvariants);
   await recordFiles(session);
+  await watchAll([noCredentialLeftOnDisk]);
+  const unread = await recordImages(session, fixtures.registry.projects);
   await session.flush();
   await checkAll(reading);
   return outcomes.map((outcome) => (outcome.id === noCredentialLeaks.id ? { ...outcome, unread } : outcome));

@@ -5,11 +5,11 @@ import type { Owner } from "../../contract/failure.ts";
 import { type FollowedKind, followedKinds } from "../../contract/kinds.ts";
 import type { ApiRequest } from "../../environments/services.ts";
 import { secrets } from "../../kube/core.ts";
-import type { Entry } from "../../record/entries.ts";
+import type { Entry, LeftFiles } from "../../record/entries.ts";
 import type { Violation } from "../../verdict/results.ts";
-import { filesIn, heldIn } from "../engine/leavings.ts";
+import { heldIn, listWorkplaces } from "../engine/leavings.ts";
 import { REACTION_SECONDS } from "../engine/rest.ts";
-import type { Session, Workplace } from "../engine/session.ts";
+import type { Session } from "../engine/session.ts";
 import { type Evidence, type Invariant, violation } from "./invariant.ts";
 
 const hasCredentials = ({ session }: Evidence): boolean => session.names.credentials.values().length > 0;
@@ -109,12 +109,13 @@ export const noCredentialLeftOnDisk: Invariant = {
   // A subject in the middle of a build has every right to its files.
   applies: (evidence) => hasCredentials(evidence) && !evidence.session.activity.isCliRunning(),
   check: async ({ session }) => {
-    const first = await leftOnDisk(session);
+    const first = leftOnDisk(session, session.record.from("files"));
     if (first.length === 0) return [];
     // An operator that tries again and again may never rest, but each of its passes has files of its own.
     await delay(2 * REACTION_SECONDS * 1000 * session.run.patience);
     await session.flush();
-    const stillThere = (await leftOnDisk(session)).filter(({ key }) => first.some((found) => found.key === key));
+    const second = leftOnDisk(session, await listWorkplaces(session));
+    const stillThere = second.filter(({ key }) => first.some((found) => found.key === key));
     if (stillThere.length > 0 && session.activity.isCliRunning()) return undefined;
     return stillThere.map(({ workplace: { owner, place }, path, name }) => {
       // A temporary file has a new number each time.
@@ -125,16 +126,14 @@ export const noCredentialLeftOnDisk: Invariant = {
   },
 };
 
-async function leftOnDisk(
+function leftOnDisk(
   session: Session,
-): Promise<{ workplace: Workplace; path: string; name: string; key: string }[]> {
-  const places = [...session.workplaces].filter(({ place }) => place !== "project");
-  const lists = await Promise.all(
-    places.map(async (workplace) =>
-      heldIn(workplace.dir, await filesIn(session, workplace)).map((held) => ({ ...held, workplace })),
-    ),
-  );
-  return lists.flat().filter(({ workplace: { owner, place }, path, key }) => {
+  lists: readonly LeftFiles[],
+): { workplace: LeftFiles; path: string; name: string; key: string }[] {
+  const held = lists
+    .filter(({ place }) => place !== "project")
+    .flatMap((workplace) => heldIn(workplace.dir, workplace.files).map((one) => ({ ...one, workplace })));
+  return held.filter(({ workplace: { owner, place }, path, key }) => {
     if (place === "HOME" && KEPT_IN_HOME.includes(path)) return false;
     return owner === "operator" || session.writtenByCli.has(key);
   });

@@ -44,13 +44,15 @@ let sandbox: Sandbox;
 let mirror: TestMirror;
 let env: Record<string, string>;
 let operatorDigest: string;
+let funcUtil: string;
 
 beforeEach(async () => {
   sandbox = await Sandbox.create(process.env);
   mirror = await startTestMirror(sandbox.dir);
   env = { ...mirror.env, FUNC_CONFORMANCE_CACHE_DIR: join(sandbox.dir, "cache"), PATH: process.env.PATH };
   mirror.releaseFunc("1.22.2", func("1.22.2"));
-  await mirror.push("knative/func-utils:v2", [{ "func-util": "util!" }, { deploy: { symlink: "func-util" } }]);
+  const layers = [{ "func-util": "util!" }, { deploy: { symlink: "func-util" } }];
+  funcUtil = `ghcr.io/knative/func-utils@${await mirror.push("knative/func-utils:v2", layers)}`;
   operatorDigest = await mirror.releaseOperator("0.2.1", "manager 0.2.1", MANIFEST);
   mirror.requests.length = 0;
 });
@@ -83,7 +85,7 @@ describe("a release", () => {
     ]);
     expect(await prepare(choice)).toMatchObject({
       cli: { name: "func", descriptor: { descriptor: "func@1.22" } },
-      operatorCli: { version: expect.stringMatching(/^v1\.22\.2 \(func-utils sha256:\w{12}\)$/) },
+      operatorCli: { version: "v1.22.2" },
       operator: { name: "func-operator", version: "v0.2.1", descriptor: { descriptor: "func-operator@0.2" } },
     });
     expect(mirror.requests.splice(0).filter((url) => url !== "registry")).toEqual([
@@ -93,6 +95,21 @@ describe("a release", () => {
     ]);
     expect(await fetch(pair)).toEqual(choice);
     expect(mirror.requests).toEqual([]);
+  });
+
+  test("of the operator can drive the func in its image, or else drives the CLI under test", async () => {
+    const args = "args: [--disable-func-cli-update=true, --func-cli-path=/func]";
+    await mirror.releaseOperator(
+      "0.3.2",
+      "manager 0.3.2",
+      MANIFEST.replace("name: manager\n", `$&          ${args}\n`),
+    );
+    const driven = async (operator) => {
+      const { operatorCli, funcUtil } = await fetch({ cli: "func@1.22.2", operator, operatorCli: "from-image" });
+      return Promise.all([operatorCli, funcUtil].map(text));
+    };
+    expect(await driven("func-operator@0.3.2")).toEqual(["a build of func's main", "util!"]);
+    expect(await driven("func-operator@0.2.1")).toEqual([func("1.22.2"), "util!"]);
   });
 
   test("that was changed in the cache is fetched again", async () => {
@@ -107,14 +124,14 @@ describe("a release", () => {
   test("latest is asked for by each command, holds throughout one, and is named by its version", async () => {
     const latest = { cli: "func@latest", operator: "func-operator@latest" };
     const earlier = fetcher();
-    const old = { cli: "func@1.22.2", operator: "func-operator@0.2.1" };
+    const old = { cli: "func@1.22.2", operator: "func-operator@0.2.1", funcUtil };
     expect(pinnedReleases(await earlier.fetch(latest))).toEqual(old);
     mirror.releaseFunc("1.30.0", func("1.30.0"));
     await mirror.releaseOperator("0.9.0", "manager 0.9.0", MANIFEST);
     expect(pinnedReleases(await earlier.fetch(latest))).toEqual(old);
 
     const choice = await fetch(latest);
-    expect(pinnedReleases(choice)).toEqual({ cli: "func@1.30.0", operator: "func-operator@0.9.0" });
+    expect(pinnedReleases(choice)).toEqual({ cli: "func@1.30.0", operator: "func-operator@0.9.0", funcUtil });
     // A release that no descriptor knows takes the nearest before it.
     expect((await prepare(choice)).operator).toMatchObject({
       version: "v0.9.0",
@@ -130,6 +147,25 @@ describe("a release", () => {
       operatorImage: `${mirror.team.host}/functions-dev/func-operator@${operatorDigest}`,
     });
     expect(mirror.requests).not.toContain("registry");
+  });
+
+  test("keeps a pinned func-utils after its tag has moved, and then needs no registry", async () => {
+    const moved = await mirror.push("knative/func-utils:v2", [{ "func-util": "newer" }]);
+    const pinned = await fetch({ cli: pair.cli, funcUtil });
+    expect([await text(pinned.funcUtil), pinned.funcUtils]).toEqual(["util!", funcUtil]);
+    expect((await fetch({ cli: pair.cli })).funcUtils).toBe(`ghcr.io/knative/func-utils@${moved}`);
+
+    mirror.requests.length = 0;
+    expect(await fetch({ cli: pair.cli, funcUtil })).toEqual(pinned);
+    expect(mirror.requests).toEqual([]);
+  });
+
+  test.each([
+    ["abc", /^--func-util: .*sha256:abc/],
+    ["0".repeat(64), /^cannot pull .*func-utils@sha256:0{64}/],
+  ])("refuses a func-utils with the digest %s", async (digest, message) => {
+    const choice = { cli: pair.cli, funcUtil: `ghcr.io/knative/func-utils@sha256:${digest}` };
+    expect(await refusal(choice)).toEqual(exit(2, message));
   });
 
   test("leaves the user's func-util in place", async () => {
@@ -265,7 +301,7 @@ describe("run", () => {
     const { code, stdout, stderr } = await run("func@latest");
     expect(code, stdout + stderr).toBe(0);
     expect(await sandbox.report()).toMatchObject({
-      subjects: { cli: { name: "func", version: expect.stringMatching(/^v1\.23\.1 /) } },
+      subjects: { cli: { name: "func", version: "v1.23.1" }, funcUtils: funcUtil },
       scenarios: [{ status: "passed", rerun: expect.stringContaining("--cli func@1.23.1") }],
     });
   });

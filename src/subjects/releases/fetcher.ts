@@ -1,15 +1,17 @@
+import { posix } from "node:path";
 import type { SubjectRole } from "../../contract/requirement.ts";
 import { type EnvironmentKind, environmentTraits } from "../../environments/environment.ts";
 import { machinePlatform } from "../../environments/tools/catalogue.ts";
 import { defaultCacheDir } from "../../environments/tools/index.ts";
+import { parseImageReference, pinnedReference } from "../../oci/reference.ts";
 import type { Env } from "../../process/group.ts";
-import { FUNC_UTILS } from "../func-util.ts";
+import { RELEASED_FUNC_UTILS } from "../func-util.ts";
 import { identifyImage } from "../operator-identity.ts";
 import { containerOf, readOperatorManifest } from "../operator-manifest.ts";
 import type { FetchedChoice, Origin, SubjectChoice } from "../subjects.ts";
 import { fetchFunc } from "./func.ts";
-import { CannotRunHere, fetchProgram, type ImageProgram, pulledFrom, type Wanted } from "./image-program.ts";
-import { formatRelease, isRelease, parseRelease } from "./names.ts";
+import { CannotRunHere, fetchProgram, pulledFrom, type Wanted } from "./image-program.ts";
+import { FROM_IMAGE, formatRelease, isFuncUtilsImage, isRelease, parseRelease } from "./names.ts";
 import { fetchOperator } from "./operator.ts";
 import type { Source } from "./source.ts";
 
@@ -18,9 +20,6 @@ export interface FetcherOptions extends Partial<Pick<Source, "platform" | "signa
   env: Env;
   display: { step(title: string, state: "started" | "done" | "failed"): void };
 }
-
-/** Every release of func asks for this tag, which upstream builds from its main branch. */
-const FUNC_UTIL: Wanted = { image: `${FUNC_UTILS}:v2`, command: ["/func-util"] };
 
 /** Turns the names of releases and images into what an environment can run. Each name is resolved once. */
 export class SubjectFetcher {
@@ -39,16 +38,17 @@ export class SubjectFetcher {
   async fetch(given: SubjectChoice): Promise<FetchedChoice> {
     const choice: FetchedChoice = { ...given };
     const origins: Partial<Record<SubjectRole, Origin>> = {};
+    if (isFuncUtilsImage(given.funcUtil)) await this.#funcUtil(choice, given.funcUtil, { isUsers: true });
     for (const role of ["cli", "operatorCli"] as const) {
       const name = given[role];
       if (!isRelease(name)) continue;
       const release = parseRelease("--cli", "func", name);
       const { file, version } = await this.#once(formatRelease(release), () => fetchFunc(this.#source, release));
-      const util = this.#needsPrograms && !given.funcUtil ? await this.#funcUtil(choice) : undefined;
+      if (this.#needsPrograms && !given.funcUtil) await this.#releasedFuncUtil(choice);
       choice[role] = file;
       origins[role] = {
         name: release.project,
-        version: `v${version}${util ? ` (func-utils ${short(util.digest)})` : ""}`,
+        version: `v${version}`,
         identity: JSON.stringify({ knative: `v${version}` }),
         release: formatRelease({ ...release, version }),
       };
@@ -57,20 +57,29 @@ export class SubjectFetcher {
       ? await this.#operatorRelease(choice, given.operator)
       : await this.#operatorImage(choice);
     if (operator) origins.operator = operator;
+    if (given.operatorCli === FROM_IMAGE) {
+      const own = await this.#cliInImage(choice, given.operatorImage);
+      choice.operatorCli = own ?? choice.cli;
+      if (own && !choice.funcUtil) await this.#releasedFuncUtil(choice);
+      if (!own && origins.cli) origins.operatorCli = { ...origins.cli, release: undefined };
+    }
     // The daemon knows a choice again by its JSON.
     return Object.keys(origins).length > 0 ? { ...choice, origins } : choice;
   }
 
   /** The CLI can be tested without it, so a machine that cannot run it only loses the remote builds. */
-  async #funcUtil(choice: FetchedChoice): Promise<ImageProgram | undefined> {
-    const util = await this.#once(FUNC_UTIL.image, () =>
-      fetchProgram(this.#source, FUNC_UTIL).catch((error) =>
-        error instanceof CannotRunHere ? error.message : Promise.reject(error),
-      ),
-    );
-    if (typeof util === "string") choice.whyNoFuncUtil = util;
-    else choice.funcUtil = util.file;
-    return typeof util === "string" ? undefined : util;
+  async #releasedFuncUtil(choice: FetchedChoice): Promise<void> {
+    await this.#funcUtil(choice, RELEASED_FUNC_UTILS).catch((error) => {
+      if (!(error instanceof CannotRunHere)) throw error;
+      choice.whyNoFuncUtil = error.message;
+    });
+  }
+
+  async #funcUtil(choice: FetchedChoice, image: string, whose: Pick<Wanted, "isUsers"> = {}): Promise<void> {
+    const wanted = { image, command: ["/func-util"], ...whose };
+    const { file, digest } = await this.#once(image, () => fetchProgram(this.#source, wanted));
+    choice.funcUtil = file;
+    choice.funcUtils = pinnedReference(parseImageReference(image), digest);
   }
 
   async #operatorRelease(choice: FetchedChoice, name: string): Promise<Origin> {
@@ -105,6 +114,17 @@ export class SubjectFetcher {
     return { name, version: version === digest ? short(digest) : `${version} (${short(digest)})`, identity };
   }
 
+  /** Nothing if the operator is told of no func, or has to download it. */
+  async #cliInImage({ operatorManifest = "" }: FetchedChoice, named: string | undefined): Promise<string | undefined> {
+    const { image: released = "", command = [], args = [] } = containerOf(await readOperatorManifest(operatorManifest));
+    const flags = [...command, ...args].join(" ");
+    const [, dir] = /-func-cli-path[= ](\S+)/.exec(flags) ?? [];
+    if (!dir || !/-disable-func-cli-update(=true)?(?!\S)/.test(flags)) return undefined;
+    const image = named ?? released;
+    const wanted = { image, command: [posix.join(dir, "func")], isUsers: named !== undefined, name: "func" };
+    return (await this.#once(`the func in ${image}`, () => fetchProgram(this.#source, wanted))).file;
+  }
+
   #once<T>(name: string, fetch: () => Promise<T>, key = name): Promise<T> {
     const shown = async (): Promise<T> => {
       const title = `Getting ${name}`;
@@ -123,11 +143,10 @@ export class SubjectFetcher {
   }
 }
 
-/** The flags that name the same releases tomorrow, when `latest` may be another. */
-export function pinnedReleases({ origins = {} }: FetchedChoice): SubjectChoice {
-  return Object.fromEntries(
-    Object.entries(origins).flatMap(([role, { release }]) => (release ? [[role, release]] : [])),
-  );
+/** The flags that name the same releases tomorrow, when `latest` or func-utils' tag may be another. */
+export function pinnedReleases({ origins = {}, funcUtils }: FetchedChoice): SubjectChoice {
+  const releases = Object.entries(origins).flatMap(([role, { release }]) => (release ? [[role, release]] : []));
+  return { ...Object.fromEntries(releases), ...(funcUtils && { funcUtil: funcUtils }) };
 }
 
 const short = (digest: string): string => digest.slice(0, "sha256:".length + 12);

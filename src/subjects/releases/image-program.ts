@@ -22,6 +22,8 @@ export interface Wanted {
   command?: string[] | undefined;
   /** An image of the user's may need their login, and may have been rebuilt a minute ago. */
   isUsers?: boolean;
+  /** Of the file on this machine. */
+  name?: string;
 }
 
 export interface ImageProgram {
@@ -69,16 +71,27 @@ export async function fetchProgram(source: Source, wanted: Wanted): Promise<Imag
   }
 }
 
-async function pull(source: Source, { image: name, command, isUsers }: Wanted, crane?: string): Promise<ImageProgram> {
+async function pull(
+  source: Source,
+  { image: name, command, isUsers, name: fileName = "program" }: Wanted,
+  crane?: string,
+): Promise<ImageProgram> {
   const { arch } = source.platform;
   using client = await publicClient({ ...source, crane });
   const cache = { ...source, client, architecture: arch };
-  const image = await cachedImage(cache, pulledFrom(name, source.env), !isUsers, TAG_MS);
+  // What a digest names never changes.
+  const isFixed = parseImageReference(name).digest !== undefined;
+  const image = await cachedImage(
+    cache,
+    pulledFrom(name, source.env),
+    isFixed || !isUsers,
+    isFixed ? Infinity : TAG_MS,
+  );
   const { architecture } = image.config;
   if (architecture !== arch) throw new CannotRunHere(name, `it is for ${architecture}, and this is ${arch}`);
 
   const paths = placesOf(name, image, command);
-  const file = cachePath(source, JSON.stringify([image.digest, arch, paths]), "program");
+  const file = cachePath(source, JSON.stringify([image.digest, arch, paths]), fileName);
   if ((await inspect(file)) !== "intact") {
     await using staging = await stagingDir(source.cacheDir);
     const staged = join(staging.path, "program");

@@ -17,6 +17,22 @@ export function isRelease(subject: string | undefined): subject is `func${string
   return subject !== undefined && /^func(-operator)?@[^/]*$/.test(subject);
 }
 
+/** Whether `--func-util` names an image, by a digest or by a tag of upstream's, and not a file. */
+export function isFuncUtilsImage(funcUtil: string | undefined): funcUtil is `${string}:${string}` {
+  return funcUtil !== undefined && /^[^./~].*@sha256:[^/]*$|^ghcr\.io\/knative\/func-utils:/.test(funcUtil);
+}
+
+/** As `--operator-cli`: the func that the operator's image brings, or else the CLI under test. */
+export const FROM_IMAGE = "from-image";
+
+/** What makes an operator from a release or an image drive its own func, as it does in a cluster. A pod needs nothing. */
+export function operatorCliInCluster(
+  { operator, operatorImage }: { operator?: string | undefined; operatorImage?: string | undefined },
+  hasPods: boolean,
+): string | undefined {
+  return !hasPods && (operatorImage || isRelease(operator)) ? FROM_IMAGE : undefined;
+}
+
 /** `flag` takes releases of `project` only. */
 export function parseRelease(flag: string, project: ReleaseName["project"], subject: string): ReleaseName {
   const [, named, number, latest] = /^([a-z-]+)@(?:v?(\d{1,9}\.\d{1,9}\.\d{1,9})|(latest))$/.exec(subject) ?? [];

@@ -2,9 +2,10 @@
 
 import { escapeRegExp, uniqBy } from "es-toolkit";
 import { firstLine } from "../../util/text.ts";
+import type { BaselineEntry } from "../baseline-schema.ts";
 import { entryFor, isScenario, keyOf, type Miss, missesOf } from "../failures.ts";
 import { fileOf, mask } from "../masks.ts";
-import type { BaselineEntry, Item, ScenarioResult } from "../schema.ts";
+import type { Item, ScenarioResult } from "../schema.ts";
 import { causeOf } from "../signature.ts";
 
 export interface Binding {

@@ -22,6 +22,8 @@ export interface ApiFault {
   status: number;
   /** The API server carries the request out, and only its answer is replaced. */
   applied?: boolean;
+  /** The answer is the plain text that the API server has for an API that is not installed. It goes with the status 404. */
+  unserved?: boolean;
 }
 
 interface Trap {
@@ -48,6 +50,8 @@ export interface ApiProxy extends AsyncDisposable {
   afterWrite(when: Trap["when"], callback: Trap["callback"]): void;
   /** Replaces the faults. The first that matches a request answers it. */
   inject(...faults: ApiFault[]): void;
+  /** Answers a list of all namespaces with what this one holds, as if the cluster had no other. */
+  narrowListsTo(namespace: string): void;
   /** Breaks every watch, and keeps new lists and watches waiting. */
   suspendWatches(): void;
   /** With `expire`, the versions that the client knows are answered with 410 until it has listed again. */
@@ -80,6 +84,7 @@ export async function startApiProxy(
   let faults: ApiFault[] = [];
   let trap: Trap | undefined;
   let sprung = false;
+  let onlyNamespace: string | undefined;
   const answers = new EventEmitter().setMaxListeners(0);
 
   const handle = async (request: Http2ServerRequest, response: Http2ServerResponse): Promise<void> => {
@@ -97,9 +102,12 @@ export async function startApiProxy(
     response.once("close", () => (call.write && request.complete) || response.writableEnded || gone.abort());
 
     const fault = faults.find(({ when }) => when(call));
-    if (fault && !fault.applied) return onInjected(refuse(call, fault.status, response));
+    if (fault && !fault.applied) return onInjected(refuse(call, fault, response));
     if ((call.verb === "list" || call.verb === "watch") && !(await watches.admit(call, url, response))) return;
 
+    if (onlyNamespace && call.verb === "list" && !call.namespace) {
+      request.url = url.pathname.replace(/[^/]+$/, `namespaces/${onlyNamespace}/$&`) + url.search;
+    }
     const answer = await forward(target.server, agent, request, gone.signal);
     call.status = answer.statusCode ?? 0;
     call.warnings = answer.headersDistinct.warning;
@@ -118,7 +126,7 @@ export async function startApiProxy(
     }
     if (fault) {
       answer.resume();
-      return onInjected(refuse(call, fault.status, response));
+      return onInjected(refuse(call, fault, response));
     }
     response.writeHead(call.status, endToEnd(answer.headers));
     // A watch may have nothing to say for a long time, and its client waits for the headers.
@@ -170,6 +178,9 @@ export async function startApiProxy(
     inject(...replacement: ApiFault[]): void {
       faults = replacement;
     },
+    narrowListsTo(namespace: string): void {
+      onlyNamespace = namespace;
+    },
     suspendWatches: () => watches.suspend(),
     resumeWatches: (expire) => watches.resume(expire),
     stallWatches(): number {
@@ -193,10 +204,13 @@ function forward(
   });
 }
 
-function refuse(call: ProxiedCall, status: number, response: Http2ServerResponse): ProxiedCall {
+function refuse(call: ProxiedCall, { status, unserved }: ApiFault, response: Http2ServerResponse): ProxiedCall {
   Object.assign(call, { status, injected: true });
-  response.writeHead(status, { "content-type": "application/json", ...(status === 429 ? { "retry-after": "1" } : {}) });
-  response.end(JSON.stringify(statusObject(status)));
+  const [type, body] = unserved
+    ? ["text/plain", "404 page not found\n"]
+    : ["application/json", JSON.stringify(statusObject(status))];
+  response.writeHead(status, { "content-type": type, ...(status === 429 ? { "retry-after": "1" } : {}) });
+  response.end(body);
   return call;
 }
 

@@ -1,0 +1,86 @@
+// Runs scenarios again until each difference has held up or been contradicted.
+
+import { groupBy, minBy, sortBy } from "es-toolkit";
+import { errorIn } from "./check-differences.ts";
+import { changeOf } from "./fact-differences.ts";
+import type { Sample } from "./sample.ts";
+import type { Side, Trial } from "./trial.ts";
+
+/**
+ * In how many runs of each side a difference must show. An even race survives n runs once in 2^(2n-1) times, so what
+ * timing can decide takes the most. What many scenarios show, and none has contradicted, takes the fewest.
+ */
+const RUNS = { timed: 5, steady: 3, widespread: 2 };
+const WIDESPREAD = 5;
+/** More scenarios than this get one run at a time, for as long as that disposes of differences. */
+const FEW = 3;
+
+export type RunAgain = (side: Side, ids: string[], times: number) => Promise<Sample[]>;
+
+interface Doubt {
+  change: string;
+  trial: Trial;
+  isTimed: boolean;
+}
+
+/** Only the `sides` that can run are run. */
+export async function confirm(trials: Trial[], sides: Side[], runAgain: RunAgain): Promise<void> {
+  const runsOf = ({ runs }: Trial): number => Math.min(...sides.map((side) => runs[side]));
+  const atFirst = groupBy(doubtsIn(trials), ({ change }) => change);
+  const failed = new Set<Trial>();
+  let earlierDoubts = 0;
+  for (;;) {
+    dropMadeAnew(trials);
+    const wanted = new Map<Trial, number>();
+    const doubts = doubtsIn(trials);
+    const groups = Object.entries(groupBy(doubts, ({ change }) => change));
+    // The rarest first, since the scenario that must run for one may well show the common ones too.
+    for (const [change, same] of sortBy(groups, [([, all]) => all.length])) {
+      const showing = new Set(same.map(({ trial }) => trial));
+      const isContradicted = (atFirst[change] ?? []).some(({ trial }) => !showing.has(trial));
+      const isTimed = same.some((doubt) => doubt.isTimed);
+      const needed =
+        !isContradicted && showing.size >= WIDESPREAD ? RUNS.widespread : RUNS[isTimed ? "timed" : "steady"];
+      if ([...showing].some((trial) => runsOf(trial) >= needed)) continue;
+      const usable = [...showing].filter((trial) => !failed.has(trial));
+      const best = usable.find((trial) => wanted.has(trial)) ?? minBy(usable, ({ durationMs }) => durationMs);
+      // Once one scenario has shown it to be chance, each has to speak for itself.
+      for (const trial of isContradicted ? usable : best ? [best] : [])
+        wanted.set(trial, Math.max(wanted.get(trial) ?? 0, needed - runsOf(trial)));
+    }
+    if (wanted.size === 0) return;
+
+    const ids = [...wanted.keys()].map(({ id }) => id);
+    const times = wanted.size <= FEW || doubts.length === earlierDoubts ? Math.max(...wanted.values()) : 1;
+    earlierDoubts = doubts.length;
+    for (const side of sides) {
+      const samples = await runAgain(side, ids, times);
+      for (const trial of wanted.keys()) {
+        const own = samples.filter(({ id }) => id === trial.id);
+        for (const sample of own) trial.add(side, sample);
+        if (own.every((sample) => errorIn(sample) !== undefined)) failed.add(trial);
+      }
+    }
+  }
+}
+
+function doubtsIn(trials: Trial[]): Doubt[] {
+  return trials.flatMap((trial) => [
+    ...trial.checks.map(({ cause }) => ({ change: cause, trial, isTimed: false })),
+    ...trial.facts.map((difference) => ({
+      change: changeOf(difference),
+      trial,
+      // Beside a check that ends otherwise, it decides no verdict.
+      isTimed: Boolean(difference.fact.isTimed) && trial.checks.length === 0,
+    })),
+  ]);
+}
+
+/** A field of the base that is new in every run of one scenario is so in the others too. */
+function dropMadeAnew(trials: Trial[]): void {
+  const fieldOf = (difference: Trial["facts"][number]): string =>
+    JSON.stringify([difference.fact.topic, difference.fact.path]);
+  const random = new Set(trials.flatMap(({ madeAnew }) => madeAnew.map(fieldOf)));
+  for (const trial of trials)
+    trial.facts = trial.facts.filter((each) => !each.before || !each.after || !random.has(fieldOf(each)));
+}
