@@ -1,3 +1,4 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
@@ -12,9 +13,22 @@ import {
   writeFiles,
 } from "func-conformance";
 import { COMMIT_LABEL, commitNamed, labelsOf, localBuild, MIDDLEWARE_LABEL, unmanaged } from "../shared/developer.ts";
+import { isEvent } from "../shared/events.ts";
 import { IMAGE_PUSH } from "../shared/images.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:build"], minutes: 10 });
+
+/** For upstream's own templates, which have to compile for every platform that the CLI builds for. */
+function onEveryPlatform([args, options]: ReturnType<typeof localBuild>): ReturnType<typeof localBuild> {
+  return [args, { ...options, everyPlatform: true }];
+}
+
+function executablesIn(dir: string): string[] {
+  const entries = existsSync(dir) ? readdirSync(dir, { withFileTypes: true }) : [];
+  return entries
+    .filter((entry) => entry.isFile() && statSync(join(dir, entry.name)).mode & 0o111)
+    .map(({ name }) => name);
+}
 
 /** Builds and deploys a variant of the usual function. */
 async function deployVariant(fixtures: Fixtures, options: SourceOptions): Promise<Workload> {
@@ -31,6 +45,14 @@ scenario(
   {
     title: "A new function is built and deployed, and a second deploy serves its changed code",
     level: "must",
+    eachRuntime: true,
+    upstreamTests: [
+      "e2e.TestCore_Deploy_Basic",
+      "e2e.TestCore_Update",
+      "e2e.TestMatrix_Deploy",
+      "functions.TestInt_New",
+      "functions.TestInt_Deploy_Defaults",
+    ],
     harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, e2e/e2e_core_test.go: TestCore_Deploy_Basic and TestCore_Update",
@@ -42,10 +64,13 @@ scenario(
     const cwd = join(await cli.directory(), "hello");
     await cli.succeeds(["create", "--language", runtime.name, cwd]);
 
-    await cli.succeeds(...localBuild({ runtime }, ["deploy", "--registry", project.prefix], cwd));
+    await cli.succeeds(...onEveryPlatform(localBuild({ runtime }, ["deploy", "--registry", project.prefix], cwd)));
     await check("the template answers", async () => {
       const { status, body } = await workloads.get().request();
       expect({ status, body: body.replace(/\n$/, "") }).toEqual({ status: 200, body: "OK" });
+    });
+    await check.equal("the CLI's notes in .func are not executable", [], () => executablesIn(join(cwd, ".func")), {
+      harm: "cosmetic",
     });
 
     const changed = runtime.source({ reply: "changed" })[runtime.handlerFile] ?? "";
@@ -62,6 +87,8 @@ scenario(
   {
     title: "A function from the CloudEvents template answers an event with an event",
     level: "must",
+    eachRuntime: true,
+    upstreamTests: ["e2e.TestMatrix_Deploy"],
     harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, e2e/e2e_matrix_test.go: TestMatrix_Deploy",
@@ -73,13 +100,13 @@ scenario(
     const cwd = join(await cli.directory(), "hello");
     await cli.succeeds(["create", "--language", runtime.name, "--template", "cloudevents", cwd]);
 
-    await cli.succeeds(...localBuild({ runtime }, ["deploy"], cwd, { FUNC_REGISTRY: project.prefix }));
+    await cli.succeeds(...onEveryPlatform(localBuild({ runtime }, ["deploy"], cwd, { FUNC_REGISTRY: project.prefix })));
 
     const event = { "ce-specversion": "1.0", "ce-id": "1", "ce-source": "/test", "ce-type": "test.ping" };
     const headers = { ...event, "content-type": "application/json" };
     const answer = await workloads.get().request({ method: "POST", headers, body: "{}" });
     expect(answer.status, "the answer's status").toBe(200);
-    expect(answer.headers["ce-type"], "the type of the answering event").toBeDefined();
+    expect(isEvent(answer) ? "an event" : "no event", "the answer").toBe("an event");
   },
 );
 
@@ -88,6 +115,8 @@ scenario(
   {
     title: "A function's init, liveness and readiness hooks are used, and it keeps state between calls",
     level: "must",
+    eachRuntime: true,
+    upstreamTests: ["e2e.TestCore_InstancedGoHTTP", "e2e.TestLifecycle_Hooks", "e2e.TestMatrix_Python_InstancedHTTP"],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/function-templates/lifecycle.md and templates/go/http/function.go",
@@ -111,6 +140,8 @@ scenario(
   {
     title: "A function's shutdown hook runs when the function is removed",
     level: "must",
+    eachRuntime: true,
+    upstreamTests: ["e2e.TestLifecycle_Stop"],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/function-templates/lifecycle.md and templates/go/http/function.go",
@@ -139,6 +170,8 @@ scenario(
   {
     title: "A function runs with its own dependencies",
     level: "must",
+    eachRuntime: true,
+    upstreamTests: ["e2e.TestCore_StaticSignature", "e2e.TestMatrix_Python_StaticSignature"],
     harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/function-templates/golang.md and nodejs.md: Dependencies",
@@ -256,6 +289,7 @@ scenario(
   {
     title: "The image is built on the base that --base-image, or else func.yaml, names",
     level: "should",
+    runtimes: ["node", "go"],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_build.md: --base-image",

@@ -15,6 +15,7 @@ scenario(
     title:
       "A dependency on a directory that the build is not given is there at run time, or the deploy fails and names it",
     level: "should",
+    runtimes: ["node"],
     harm: "outage",
     basis: "advice",
     source: "npm links a missing directory without a word, so the function starts, and fails when it is called",

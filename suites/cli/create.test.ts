@@ -10,6 +10,7 @@ scenario(
   {
     title: "create makes a function, and refuses a directory that holds other work",
     level: "must",
+    upstreamTests: ["e2e.TestCore_Init"],
     harm: "wrong-result",
     basis: "documented",
     source:

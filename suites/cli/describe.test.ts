@@ -38,6 +38,7 @@ scenario(
   {
     title: "describe gives the route, image, middleware and commit, in JSON and with nothing else",
     level: "must",
+    upstreamTests: ["e2e.TestCore_Describe", "knative.TestInt_Describe"],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_describe.md; func-operator v0.3.2, internal/funccli/manager.go",

@@ -160,6 +160,7 @@ scenario(
   {
     title: "invoke sends a request or a CloudEvent, prints the answer, and fails on an error status",
     level: "must",
+    upstreamTests: ["e2e.TestCore_Invoke", "functions.TestInt_Invoke_ClientToService"],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_invoke.md",

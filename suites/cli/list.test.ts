@@ -46,6 +46,12 @@ scenario(
   {
     title: "list and delete need rights in one namespace only, and delete spares the neighbours",
     level: "must",
+    upstreamTests: [
+      "e2e.TestCore_Delete",
+      "knative.TestInt_List",
+      "knative.TestInt_Remove",
+      "functions.TestInt_Remove",
+    ],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_list.md and func_delete.md",

@@ -1,4 +1,5 @@
-import { nodeFunction, suite } from "func-conformance";
+import { deployPlain, nodeFunction, rawDeployer, suite } from "func-conformance";
+import { needsOf } from "../shared/deployers.ts";
 import { during, REFUSED, refused } from "../shared/developer.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:logs"] });
@@ -8,6 +9,8 @@ require("node:http").createServer(async (request, response) => {
   console.log(await require("node:stream/consumers").text(request));
   response.end();
 }).listen(process.env.PORT);`;
+const LOGS_AT_START = `console.log("has started");
+require("node:http").createServer((request, response) => response.end()).listen(8080);`;
 
 scenario(
   "cli-logs",
@@ -19,7 +22,8 @@ scenario(
     source: "knative/func v1.23, docs/reference/func_logs.md",
     covers: ["func logs", "logs --name", "logs --namespace", "FUNC_NAME"],
   },
-  async ({ check, cli, cluster, registry, workloads, timeline, namespace }) => {
+  async (fixtures) => {
+    const { check, cli, cluster, registry, workloads, timeline, namespace } = fixtures;
     const other = await cluster.newNamespace();
     await cli.grant(other);
     const config = { WorkingDir: "/app", Entrypoint: ["node", "server.js"] };
@@ -59,5 +63,17 @@ scenario(
     );
     for (const mistake of ["--name=never-deployed", "--since=yesterday"])
       await check.equal(mistake, REFUSED, async () => refused(await cli.run(["logs", mistake], { cwd })));
+    // Upstream once followed Knative's Pods whatever the deployer, and so printed nothing for ever.
+    await check(
+      "a function of the raw deployer is followed or refused",
+      { needs: needsOf("cli", rawDeployer) },
+      async () => {
+        const { image } = await project.pushImage("raw", { config: { Entrypoint: ["node", "-e", LOGS_AT_START] } });
+        await deployPlain(fixtures, rawDeployer, image, "raw");
+        const started = await cli.start(["logs", "--name", "raw"], { env: { FUNC_FOLLOW: "true" } });
+        const ended = await Promise.race([started.prints("has started"), started.finished]);
+        if (ended && !ended.output.includes("has started")) refused(ended);
+      },
+    );
   },
 );

@@ -25,6 +25,7 @@ scenario(
   {
     title: "Templates are listed and taken from a git repository, and from the branch that its URL names",
     level: "should",
+    upstreamTests: ["e2e.TestCore_Deploy_Template", "functions.TestInt_RemoteRepositories"],
     harm: "wrong-result",
     basis: "documented",
     source:

@@ -91,6 +91,13 @@ scenario(
   {
     title: "Annotations, probes, scaling, resources, variables and volumes are set, changed and removed with func.yaml",
     level: "must",
+    upstreamTests: [
+      "knative.TestInt_Metadata",
+      "knative.TestInt_EnvsUpdate",
+      "knative.TestInt_Scale",
+      "functions.TestInt_Deploy_WithOptions",
+      "functions.TestInt_Update_WithAnnotationsAndLabels",
+    ],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md and schema/func_yaml-schema.json",

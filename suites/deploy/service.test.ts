@@ -119,6 +119,13 @@ scenario(
   {
     title: "config adds and removes variables, labels and volumes, which the next deploy then uses",
     level: "should",
+    upstreamTests: [
+      "e2e.TestMetadata_Envs_Add",
+      "e2e.TestMetadata_Envs_Remove",
+      "e2e.TestMetadata_Labels_Add",
+      "e2e.TestMetadata_Labels_Remove",
+      "e2e.TestMetadata_Volumes",
+    ],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_config_envs_add.md and its neighbours",

@@ -10,7 +10,7 @@ import {
   writeFiles,
 } from "func-conformance";
 import { needsOf, plainDeployers } from "../shared/deployers.ts";
-import { expectRefusalNaming, funcYamlText, prebuilt, recorded, refusal } from "../shared/developer.ts";
+import { described, expectRefusalNaming, funcYamlText, prebuilt, recorded, refusal } from "../shared/developer.ts";
 import { deployImage } from "../shared/images.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"] });
@@ -22,6 +22,7 @@ scenario(
   {
     title: "A ready image is deployed as a labelled Knative Service, and a second deploy replaces it",
     level: "must",
+    upstreamTests: ["knative.TestInt_Deploy", "knative.TestInt_FullPath"],
     harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: --image, --build=false and --push=false",
@@ -59,6 +60,7 @@ scenario(
   {
     title: "Variables are added and removed, and come from flags, Secrets, ConfigMaps and the shell",
     level: "must",
+    upstreamTests: ["e2e.TestMetadata_Envs_Add", "e2e.TestMetadata_Envs_Remove"],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md: envs; func_deploy.md: --env",
@@ -99,6 +101,7 @@ scenario(
   {
     title: "Labels in func.yaml reach the Service, and leave it when they are removed",
     level: "must",
+    upstreamTests: ["e2e.TestMetadata_Labels_Add", "e2e.TestMetadata_Labels_Remove"],
     harm: "wrong-result",
     basis: "documented",
     source:
@@ -117,6 +120,8 @@ scenario(
     const ours = ({ team, stage }: Record<string, string> = {}): object => ({ team, stage });
     await check.equal("on the Service", { team: "blue", stage: "trial" }, () => ours(metadata.labels));
     await check.equal("on the revision", { team: "blue", stage: "trial" }, () => ours(spec.template.metadata?.labels));
+    const shown = async (): Promise<object> => ours((await described(cli, [], { cwd })).labels ?? {});
+    await check.equal("in describe", { team: "blue", stage: "trial" }, shown);
 
     await writeFiles(cwd, {
       "func.yaml": `specVersion: 0.36.0\n${HEAD}deploy:\n  labels: [{key: team, value: blue}]\n`,
@@ -125,6 +130,7 @@ scenario(
       await cli.succeeds(deploy, { cwd });
       return ours((await workload.service()).metadata.labels);
     });
+    await check.equal("in describe after that", { team: "blue" }, shown, { after: "after one was removed" });
   },
 );
 
@@ -133,6 +139,7 @@ scenario(
   {
     title: "Secrets and ConfigMaps in func.yaml are mounted at their paths",
     level: "must",
+    upstreamTests: ["e2e.TestMetadata_Volumes"],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md: volumes",
@@ -210,6 +217,11 @@ scenario(
   {
     title: "A deploy that refers to an absent Secret fails by name and creates nothing, with any deployer",
     level: "should",
+    upstreamTests: [
+      "knative.TestInt_ResourceValidationOnFirstDeploy",
+      "k8s.TestInt_ResourceValidationOnFirstDeploy",
+      "keda.TestInt_ResourceValidationOnFirstDeploy",
+    ],
     harm: "wrong-result",
     basis: "expected",
     source:

@@ -3,17 +3,18 @@ import {
   deployments,
   expect,
   type Fixtures,
+  invokeInside,
   kedaDeployer,
   knativeServices,
   nodeFunction,
   type Resource,
   rawDeployer,
+  rolledOut,
   suite,
   writeFiles,
 } from "func-conformance";
 import { deployersOf, needsOf } from "../shared/deployers.ts";
 import { described, prebuilt, REFUSED, recorded, refusal, refused } from "../shared/developer.ts";
-import { invokeInside, rolledOut } from "../shared/in-cluster.ts";
 
 const scenario = suite("deployers", {
   judges: ["cli"],

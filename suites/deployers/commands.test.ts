@@ -1,19 +1,21 @@
 import {
   coreServices,
   deployments,
+  deployPlain,
   expect,
   httpScaledObjects,
+  invokeInside,
   kedaDeployer,
   nodeFunction,
   type Resource,
   rawDeployer,
+  rolledOut,
   suite,
   writeFiles,
 } from "func-conformance";
 import { deployersOf, needsOf, plainDeployers } from "../shared/deployers.ts";
 import { type Description, described, during, listed, prebuilt, refusal } from "../shared/developer.ts";
 import { deployImage } from "../shared/images.ts";
-import { deployPlain, invokeInside, rolledOut } from "../shared/in-cluster.ts";
 
 const scenario = suite("deployers", { judges: ["cli"], operator: "none" });
 
@@ -26,6 +28,9 @@ for (const deployer of plainDeployers) {
     {
       title: `A function of the ${name} deployer is deployed, described, listed, updated and deleted, and answers at its URL`,
       level: "must",
+      upstreamTests: ["Deploy", "FullPath", "Describe", "List", "Remove"].map(
+        (test) => `${name === "raw" ? "k8s" : name}.TestInt_${test}`,
+      ),
       harm: "wrong-result",
       basis: "documented",
       source: `knative/func v1.22.2, docs/reference/func_deploy.md: --deployer; the integration tests in pkg/${name === "raw" ? "k8s" : name}`,
@@ -96,6 +101,7 @@ scenario(
   {
     title: "A later raw deploy applies a pull Secret, a number of replicas and a label that the first did not have",
     level: "should",
+    upstreamTests: ["k8s.TestInt_Scale"],
     harm: "outage",
     basis: "expected",
     source:
@@ -136,6 +142,7 @@ scenario(
   {
     title: "func.yaml's bounds reach KEDA, and a function that may scale to zero answers from there",
     level: "should",
+    upstreamTests: ["keda.TestInt_Scale"],
     harm: "wrong-result",
     basis: "documented",
     source:

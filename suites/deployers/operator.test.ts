@@ -1,6 +1,14 @@
-import { coreServices, deployments, expect, rawDeployer, suite } from "func-conformance";
+import {
+  coreServices,
+  deployments,
+  deployPlain,
+  expect,
+  invokeInside,
+  rawDeployer,
+  rolledOut,
+  suite,
+} from "func-conformance";
 import { deployersOf, needsOf, plainDeployers } from "../shared/deployers.ts";
-import { deployPlain, invokeInside, rolledOut } from "../shared/in-cluster.ts";
 
 const scenario = suite("deployers", { judges: ["operator", "operatorCli"] });
 

@@ -9,6 +9,7 @@ scenario(
   {
     title: "A private repository is read with the token in the Function's Secret",
     level: "must",
+    upstreamTests: ["deploy / a token"],
     basis: "documented",
     source: "func-operator v0.3.2, README.md: Git Authentication",
     covers: ["spec.repository.authSecretRef", "git Secret: token"],
@@ -27,6 +28,7 @@ scenario(
   {
     title: "A private repository is read with the user name and password in the Function's Secret",
     level: "must",
+    upstreamTests: ["deploy / a password"],
     basis: "documented",
     source: "func-operator v0.3.2, README.md: Git Authentication",
     covers: ["spec.repository.authSecretRef", "git Secret: username", "git Secret: password"],
@@ -45,6 +47,7 @@ scenario(
   {
     title: "A private repository without a Secret is reported as an authentication failure",
     level: "must",
+    upstreamTests: ["deploy / a token, without a Secret", "deploy / a password, without a Secret"],
     harm: "wrong-result",
     basis: "documented",
     source:

@@ -9,6 +9,7 @@ scenario(
   {
     title: "A deployed function in a public repository becomes Ready without any git Secret",
     level: "must",
+    upstreamTests: ["deploy / a deployed function"],
     basis: "documented",
     source: "func-operator v0.3.2, test/e2e/func_deploy_test.go: a deployed function becomes ready",
     covers: ["spec.repository.url", "URL: http://", "condition SourceReady", "condition Ready"],
@@ -183,6 +184,7 @@ scenario(
   {
     title: "A function in a subdirectory is read and rebuilt from there",
     level: "must",
+    upstreamTests: ["deploy / a monorepo"],
     basis: "documented",
     source: "func-operator v0.3.2, README.md: Functions in Monorepos",
     judges: ["operator", "operatorCli"],

@@ -40,6 +40,7 @@ for (const visibility of ["public", "private"]) {
     {
       title: `A ${visibility} repository is read over SSH with the key in the Function's Secret`,
       level: "must",
+      upstreamTests: [`deploy / ${visibility} SSH`],
       basis: "documented",
       source: "func-operator v0.3.2, README.md: SSH Key Authentication",
     },
@@ -59,6 +60,7 @@ scenario(
   {
     title: "A private SSH repository without a Secret is reported",
     level: "must",
+    upstreamTests: ["deploy / private SSH, without a Secret"],
     harm: "wrong-result",
     basis: "documented",
     source:

@@ -9,7 +9,7 @@ import {
   secrets,
   suite,
 } from "func-conformance";
-import { buildsEnded } from "../shared/builds.ts";
+import { buildsEnded, rightsCollected } from "../shared/builds.ts";
 import { holdBuilds, imageFate, reconciled, untouched } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", { harm: "outage", judges: ["operator"] });
@@ -145,10 +145,11 @@ scenario(
     await cluster.untilList(pipelineRuns, "a build that is running", (runs) =>
       runs.some((run) => (conditionOf(run, "Succeeded")?.status ?? "Unknown") === "Unknown"),
     );
+    const { uid } = (await resource.read()).metadata;
 
     await resource.delete();
 
-    await check("the Function goes at once", () => resource.gone());
+    if (await check("the Function goes at once", () => resource.gone())) await rightsCollected(fixtures, uid);
     await check("the build is ended", () =>
       cluster.untilList(pipelineRuns, "the build end", (runs) =>
         runs.every((run) => conditionOf(run, "Succeeded")?.status === "False"),

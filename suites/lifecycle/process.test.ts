@@ -39,6 +39,7 @@ scenario(
   {
     title: "A working operator answers its probes, and counts its passes in its metrics",
     level: "must",
+    upstreamTests: ["metrics / the manager runs"],
     basis: "documented",
     source:
       "func-operator v0.3.2, config/manager/manager.yaml for the probes, and test/e2e/metrics_test.go for the metric",
@@ -193,6 +194,7 @@ scenario(
     title:
       "With --metrics-secure, the metrics are served with the given certificate, and to no caller without the right",
     level: "should",
+    upstreamTests: ["metrics / served"],
     harm: "security",
     basis: "documented",
     source: "func-operator v0.3.2, cmd/main.go: the help of the --metrics flags, and the filter on that endpoint",

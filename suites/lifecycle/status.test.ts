@@ -96,6 +96,7 @@ scenario(
   {
     title: "A function that the CLI never deployed is reported as NotDeployed, and left so",
     level: "must",
+    upstreamTests: ["deploy / not yet deployed"],
     basis: "documented",
     source:
       "func-operator v0.3.2, test/e2e/func_deploy_test.go: a function that is not deployed yet has the reason NotDeployed",

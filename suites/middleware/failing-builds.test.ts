@@ -4,6 +4,8 @@ import { buildsEnded } from "../shared/builds.ts";
 import { IMAGE_PUSH, REFUSE_PUSH } from "../shared/images.ts";
 import { reportsFailure } from "../shared/operator-steps.ts";
 
+const MOST_BUILDS_BEFORE_PAUSE = 6;
+
 const scenario = suite("middleware", {
   harm: "wrong-result",
   needs: ["operator:builds", "env:registry-gateway"],
@@ -78,5 +80,9 @@ scenario(
 
     // A silence of one attempt's length could still be part of an attempt.
     await timeline.settled(2 * attemptSeconds);
+    // Where builds fail quickly, even a back-off from milliseconds reaches that pause in time, after ten or so.
+    const { length } = await hello.workload.builds();
+    if (length > MOST_BUILDS_BEFORE_PAUSE)
+      throw new Failure(`It ran ${length} builds before it paused.`, { step: "rest", cause: "restless" });
   },
 );

@@ -2,6 +2,7 @@
 import {
   currentCondition,
   deployments,
+  deployPlain,
   expect,
   type Fixtures,
   kedaDeployer,
@@ -10,11 +11,11 @@ import {
   nodeFunction,
   type RevisionTemplate,
   rawDeployer,
+  rolledOut,
   serviceAccounts,
   suite,
 } from "func-conformance";
 import { unmanaged } from "../shared/developer.ts";
-import { deployPlain, rolledOut } from "../shared/in-cluster.ts";
 import { concluded, rebuilt } from "../shared/operator-steps.ts";
 
 const scenario = suite("middleware", {
@@ -164,6 +165,7 @@ scenario(
     ...TRUTH,
     title: "An image whose label is newer than the middleware in it is not called up to date",
     level: "should",
+    runtimes: ["node"],
   },
   async ({ functions, workloads, middleware }) => {
     const hello = await functions.published();

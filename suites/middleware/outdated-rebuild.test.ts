@@ -51,13 +51,18 @@ scenario(
   {
     title: "A function that runs an older middleware is rebuilt exactly once, and then runs the latest",
     level: "must",
+    eachRuntime: true,
   },
   (fixtures) => expectOneRebuild(fixtures, {}),
 );
 
 scenario(
   "middleware-outdated-rebuild-s2i",
-  { title: "An outdated function whose func.yaml names the s2i builder is rebuilt exactly once", level: "must" },
+  {
+    title: "An outdated function whose func.yaml names the s2i builder is rebuilt exactly once",
+    level: "must",
+    eachRuntime: true,
+  },
   (fixtures) => expectOneRebuild(fixtures, { build: { builder: "s2i" } }),
 );
 

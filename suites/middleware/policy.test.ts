@@ -15,6 +15,7 @@ scenario(
   {
     title: "The ConfigMap's autoUpdateMiddleware holds a rebuild back until it is turned on",
     level: "must",
+    upstreamTests: ["update / the ConfigMap decides"],
     basis: "documented",
     source:
       "func-operator v0.3.2, test/e2e/func_middleware_update_test.go: a change of the ConfigMap reaches Functions without a setting of their own",
@@ -46,6 +47,7 @@ scenario(
   {
     title: "A Function's own autoUpdateMiddleware wins over the ConfigMap's, both false over true and true over false",
     level: "must",
+    upstreamTests: ["update / the Function decides"],
     basis: "documented",
     source: "func-operator v0.3.2, README.md: a Function's setting always takes priority over the operator's default",
     judges: ["operator", "operatorCli"],

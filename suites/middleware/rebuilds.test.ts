@@ -94,6 +94,7 @@ scenario(
   {
     title: "The rebuilt Service pulls with the Function's registry Secret",
     level: "must",
+    upstreamTests: ["deploy / imagePullSecrets"],
     basis: "documented",
     source:
       "func-operator v0.3.2, test/e2e/func_deploy_test.go: a registry Secret becomes an imagePullSecret of the Knative Service",

@@ -9,6 +9,7 @@ scenario(
   {
     title: "A function that an earlier CLI built and deployed is taken over, rebuilt in place, and keeps its settings",
     level: "must",
+    upstreamTests: ["update / from an old func"],
     basis: "documented",
     source:
       "func-operator v0.3.2, test/e2e/func_middleware_update_test.go: it updates a function that an older func deployed",

@@ -177,6 +177,7 @@ scenario(
   {
     title: "A function is compared with the middleware of its own runtime and its own way of being invoked",
     level: "should",
+    runtimes: ["node"],
     basis: "expected",
     source: "func version lists the middleware by runtime and by func.yaml's invoke, and their versions differ",
     needs: ["operator:status-details", "operator:auto-update"],

@@ -1,4 +1,4 @@
-import { expect, nodeFunction } from "func-conformance";
+import { errorLine, expect, Failure, nodeFunction } from "func-conformance";
 import { buildWithPack, buildWithS2i } from "./builds.ts";
 import { platformSuite } from "./platform.ts";
 
@@ -51,7 +51,10 @@ for (const { id, build, source, refusal } of builders) {
         source: withManifest({ scripts, dependencies }, files),
       });
 
-      expect(built.succeeded, built.log).toBe(true);
+      if (!built.succeeded) {
+        const cause = errorLine(built.log);
+        throw new Failure(`The build failed: ${cause}\n\n${built.log}`, { cause });
+      }
       const { config } = await project.inspect(built.image);
       expect(config.config).toMatchObject({
         Labels: { first: "one", second: "two words" },

@@ -1,4 +1,4 @@
-import type { Fixtures, RegistryProject, Step, TaskSpec } from "func-conformance";
+import { Failure, type Fixtures, type RegistryProject, type Step, type TaskSpec } from "func-conformance";
 import { outcomeOf, startRun, taskEnded } from "./pipelines.ts";
 
 export interface Build {
@@ -102,6 +102,8 @@ async function run(fixtures: Fixtures, build: Build, more: Record<string, string
   ];
   await startRun(fixtures, name, task, { workspaces });
   const ended = await taskEnded(fixtures, `${name}-main`);
+  const { reason, message = "" } = outcomeOf(ended) ?? {};
+  if (reason === "TaskRunImagePullFailed") throw new Failure(`The build did not start: ${message}`, { cause: message });
   const { stdout: log } = await cluster.kubectl(["logs", `${name}-main-pod`, "--all-containers"]);
   const image = `${imageOf(build)}@${ended.status?.results?.[0]?.value}`;
   return { succeeded: outcomeOf(ended)?.status === "True", image, log };

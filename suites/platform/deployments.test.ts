@@ -2,14 +2,17 @@ import {
   conditionOf,
   coreServices,
   deployments,
+  deployPlain,
   expect,
   httpScaledObjects,
+  invokeInside,
   KEDA_INTERCEPTOR,
   kedaDeployer,
   pods,
   rawDeployer,
+  requestInside,
+  rolledOut,
 } from "func-conformance";
-import { deployPlain, invokeInside, requestInside, rolledOut } from "../shared/in-cluster.ts";
 import { platformSuite } from "./platform.ts";
 
 const kubernetes = platformSuite("kubernetes.io/docs, Deployments, Service, and DNS for Services and Pods");

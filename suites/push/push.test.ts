@@ -123,6 +123,7 @@ scenario(
   {
     title: "FUNC_USERNAME and FUNC_PASSWORD win over a saved login, and their flags win over them",
     level: "must",
+    upstreamTests: ["e2e.TestCore_CredentialsDockerPusher"],
     harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md; e2e/e2e_credentials_test.go",

@@ -10,6 +10,7 @@ import {
   pipelines,
   suite,
 } from "func-conformance";
+import { buildFollowed } from "../shared/builds.ts";
 import {
   during,
   expectRefusalNaming,
@@ -45,11 +46,15 @@ async function fromGit(
 }
 
 /** Starts the deploy, and returns once its build is held in the middle of its push. */
-async function heldBuild(cli: Fixtures["cli"], hello: FromGit): Promise<{ started: Started; run: PipelineRun }> {
+async function heldBuild(
+  { cli, timeline }: Pick<Fixtures, "cli" | "timeline">,
+  hello: FromGit,
+): Promise<{ started: Started; run: PipelineRun }> {
   const { project, workload, deploy, cwd } = hello;
   await project.setFaults([{ match: IMAGE_PUSH, effect: { kind: "hold" } }]);
   const started = await cli.start(deploy, { cwd });
   await during(started, project.sees("the build's push", { ...IMAGE_PUSH, status: 0 }));
+  await buildFollowed({ timeline });
   const [run] = await workload.builds();
   if (!run)
     throw new Failure("The build has no PipelineRun with the function's name label.", { cause: "0 PipelineRuns" });
@@ -61,6 +66,7 @@ withFaults(
   {
     title: "A build that the registry refuses fails the deploy with the cause, and the old revision keeps serving",
     level: "should",
+    upstreamTests: ["k8s.TestInt_GetPodLogs"],
     harm: "wrong-result",
     basis: "expected",
     source: "A command whose work failed exits with an error, and passes on the cause",
@@ -144,8 +150,8 @@ withFaults(
     basis: "expected",
     source: "No hang: a command that waits for ever also holds one of the operator's workers for ever",
   },
-  async ({ cli, functions, cluster }) => {
-    const { started, run } = await heldBuild(cli, await fromGit({ cli, functions }));
+  async ({ cli, functions, cluster, timeline }) => {
+    const { started, run } = await heldBuild({ cli, timeline }, await fromGit({ cli, functions }));
 
     await cluster.delete(pipelineRuns, run.metadata.name);
 
@@ -162,8 +168,8 @@ withFaults(
     basis: "advice",
     source: "A build that is left running deploys what the user has just called off",
   },
-  async ({ check, cli, functions, cluster }) => {
-    const { started } = await heldBuild(cli, await fromGit({ cli, functions }));
+  async ({ check, cli, functions, cluster, timeline }) => {
+    const { started } = await heldBuild({ cli, timeline }, await fromGit({ cli, functions }));
 
     started.kill("SIGINT");
 
@@ -185,7 +191,7 @@ withFaults(
   },
   async ({ check, cli, functions, cluster, timeline }) => {
     const hello = await fromGit({ cli, functions });
-    const { started } = await heldBuild(cli, hello);
+    const { started } = await heldBuild({ cli, timeline }, hello);
     started.kill("SIGKILL");
     await started.finished;
 

@@ -1,15 +1,6 @@
 // Builds on the cluster from a git repository.
 import { join } from "node:path";
-import {
-  configMaps,
-  errorLine,
-  expect,
-  type Fixtures,
-  intentOf,
-  nodeFunction,
-  serviceAccounts,
-  suite,
-} from "func-conformance";
+import { configMaps, errorLine, expect, type Fixtures, intentOf, serviceAccounts, suite } from "func-conformance";
 import { COMMIT_LABEL, commitNamed, funcYamlText, labelsOf, refusal, unmanaged } from "../shared/developer.ts";
 import { REPEATABLE } from "./repeatable.ts";
 
@@ -35,6 +26,8 @@ scenario(
   {
     title: "A branch and a subdirectory of a repository are built on the cluster",
     level: "must",
+    eachRuntime: true,
+    upstreamTests: ["e2e.TestRemote_Source", "e2e.TestRemote_Ref", "e2e.TestRemote_Dir"],
     harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: --git-url, --git-branch and --git-dir",
@@ -101,7 +94,9 @@ scenario(
     await other.repository.commit(other.source({ reply: "variables" }), { branch: "next" });
     await cli.login(project);
     const build = { git: { url: saved.repository.url, revision: "v1", contextDir: "first" } };
-    const cwd = await cli.directory(nodeFunction({ reply: "local", registry: project.prefix, funcYaml: { build } }));
+    const cwd = await cli.directory(
+      functions.source({ reply: "local", registry: project.prefix, funcYaml: { build } }),
+    );
     const replyWith = async (env: Record<string, string>): Promise<string> => {
       await cli.succeeds(["deploy", ...REPEATABLE, ...unmanaged({ environment })], { cwd, env });
       return (await workload.invoke()).reply;
@@ -132,7 +127,9 @@ scenario(
     const { project, repository, workload } = await functions.published();
     await cli.login(project);
     const build = { git: { url: (await git.repository({})).url, revision: "release", contextDir: "first" } };
-    const cwd = await cli.directory(nodeFunction({ reply: "local", registry: project.prefix, funcYaml: { build } }));
+    const cwd = await cli.directory(
+      functions.source({ reply: "local", registry: project.prefix, funcYaml: { build } }),
+    );
 
     await cli.succeeds(
       ["deploy", "--remote", ...cli.gitFlags({ url: repository.url }), ...unmanaged({ environment })],

@@ -1,14 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
-import {
-  expect,
-  type Fixtures,
-  nodeFunction,
-  type RegistryProject,
-  secrets,
-  secretText,
-  suite,
-} from "func-conformance";
+import { expect, type Fixtures, type RegistryProject, secrets, secretText, suite } from "func-conformance";
 import { refusal } from "../shared/developer.ts";
 import { IMAGE_PUSH, REFUSE_PUSH } from "../shared/images.ts";
 import { holdBuilds } from "../shared/operator-steps.ts";
@@ -53,7 +45,10 @@ scenario(
     const project = await registry.project();
     await cli.login(project);
     await project.setFaults([REFUSE_PUSH]);
-    const cwd = await cli.directory({ ...nodeFunction({ registry: project.prefix }), "notes.txt": PRIVATE_TEXT });
+    const cwd = await cli.directory({
+      ...fixtures.functions.source({ registry: project.prefix }),
+      "notes.txt": PRIVATE_TEXT,
+    });
 
     refusal(await cli.run(["deploy", "--remote"], { cwd }), "a refused push");
 
@@ -78,7 +73,7 @@ scenario(
     const project = await registry.project();
     await cli.login(project);
     const building = await holdBuilds({ project });
-    const cwd = await cli.directory(nodeFunction({ registry: project.prefix }));
+    const cwd = await cli.directory(fixtures.functions.source({ registry: project.prefix }));
     const deploy = await cli.start(["deploy", "--remote"], { cwd });
     await building();
 

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import {
   expect,
   type Fixtures,
@@ -7,7 +7,6 @@ import {
   intentOf,
   type KubeObject,
   knativeServices,
-  nodeFunction,
   pipelineRuns,
   pipelines,
   type Resource,
@@ -25,21 +24,26 @@ scenario(
   {
     title: "Local source is built on the cluster, and a second deploy has only the files that are left",
     level: "must",
+    eachRuntime: true,
+    upstreamTests: [
+      "e2e.TestRemote_Deploy",
+      "e2e.TestRemote_Update",
+      "e2e.TestMatrix_Remote",
+      "k8s.TestInt_UploadToVolume",
+      "tekton.TestInt_Remote_Default",
+      "tekton.TestInt_createAndApplyPipelineTemplate",
+    ],
     harm: "outage",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_deploy.md: Remote",
     covers: ["--remote"],
   },
-  async ({ check, cli, registry, workloads, middleware }) => {
+  async ({ check, cli, registry, workloads, middleware, functions }) => {
     const project = await registry.project();
     await cli.login(project);
-    const code =
-      'exports.handle = () => require("node:fs").readdirSync(__dirname).filter((f) => f.endsWith(".txt")).join();';
-    const cwd = await cli.directory({
-      ...nodeFunction({ registry: project.prefix }),
-      "index.js": code,
-      "first.txt": "",
-    });
+    const beside = (file: string): string => join(dirname(functions.runtime.handlerFile), file);
+    const source = functions.source({ variant: "files", registry: project.prefix });
+    const cwd = await cli.directory({ ...source, [beside("first.txt")]: "" });
     const workload = workloads.get();
 
     await cli.succeeds(["deploy", "--remote"], { cwd });
@@ -47,7 +51,7 @@ scenario(
     const label = async (): Promise<unknown> => (await labelsOf(project, await workload.image()))[MIDDLEWARE_LABEL];
     await check.equal("the middleware label", middleware.cliLatest, label, { harm: "wrong-result" });
 
-    await writeFiles(cwd, { "first.txt": null, "second.txt": "" });
+    await writeFiles(cwd, { [beside("first.txt")]: null, [beside("second.txt")]: "" });
     await check.equal("the files after a second deploy", "second.txt", async () => {
       await cli.succeeds(["deploy", "--remote"], { cwd });
       return (await workload.request()).body;
@@ -124,11 +128,11 @@ scenario(
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_delete.md: --all, which is the default",
   },
-  async ({ check, cli, registry, cluster, workloads }) => {
+  async ({ check, cli, registry, cluster, workloads, functions }) => {
     const project = await registry.project();
     await cli.login(project);
     await cluster.create(secrets, { metadata: { name: "neighbour", labels: { [FUNCTION_NAME_LABEL]: "hello-2" } } });
-    const cwd = await cli.directory(nodeFunction({ registry: project.prefix }));
+    const cwd = await cli.directory(functions.source({ registry: project.prefix }));
     const before = await inventory(cluster);
     await cli.succeeds(["deploy", "--remote"], { cwd });
     const workload = workloads.get();

@@ -9,6 +9,7 @@ import {
   type Fixtures,
   nodeFunction,
   type ProxiedCall,
+  type SourceOptions,
   serviceAccounts,
   suite,
 } from "func-conformance";
@@ -19,13 +20,13 @@ const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["c
 
 /** A function outside git, whose developer is logged in to its registry. */
 async function localFunction(
-  { cli, registry }: Fixtures,
+  { cli, registry, functions }: Fixtures,
   files: Files = {},
-  options: Parameters<typeof nodeFunction>[0] = {},
+  options: SourceOptions = {},
 ): Promise<string> {
   const project = await registry.project();
   await cli.login(project);
-  return cli.directory({ ...nodeFunction({ ...options, registry: project.prefix }), ...files });
+  return cli.directory({ ...functions.source({ ...options, registry: project.prefix }), ...files });
 }
 
 /** A handler that answers with those of the files that it can read. */
@@ -56,6 +57,7 @@ scenario(
   {
     title: "An upload leaves out .func, .git and what .gitignore and .funcignore name, and nothing else",
     level: "must",
+    runtimes: ["node"],
     harm: "security",
     basis: "expected",
     source: "Fixed in knative/func v1.23, pkg/pipelines/tekton/pipelines_provider.go: sourcesAsTarStream",
@@ -81,6 +83,7 @@ scenario(
   {
     title: "An upload leaves out what a .gitignore in a subdirectory names",
     level: "should",
+    runtimes: ["node"],
     harm: "security",
     basis: "advice",
     source: "What git keeps out of the repository, such as a key, then stays out of the image too",
@@ -125,6 +128,7 @@ scenario(
   {
     title: "buildEnvs reach the build on the cluster, from func.yaml and from the shell, and not the running function",
     level: "should",
+    runtimes: ["node"],
     harm: "wrong-result",
     basis: "documented",
     source: "knative/func v1.22.2, docs/reference/func_yaml.md: buildEnvs",
@@ -162,6 +166,7 @@ scenario(
   {
     title: "A build from git has the files of a submodule, or is refused with the submodule's name",
     level: "should",
+    runtimes: ["node"],
     harm: "outage",
     basis: "expected",
     source: "A function that is built without part of its source starts, and fails only when it is called",

@@ -1,6 +1,6 @@
 import { type ApiProxy, type Fixtures, suite } from "func-conformance";
-import { buildsEnded, expectOneBuildAtATime, rebuiltDespiteFailures } from "../shared/builds.ts";
-import { cloned, runsLatest } from "../shared/operator-steps.ts";
+import { buildsEnded, dropBuilds, expectOneBuildAtATime, rebuiltDespiteFailures } from "../shared/builds.ts";
+import { cloned, holdBuilds, runsLatest } from "../shared/operator-steps.ts";
 import { firstOfEachWrite, kindOf, proxiedOperator } from "./proxied.ts";
 
 const scenario = suite("resilience", { harm: "outage", operator: "own", judges: ["operator"] });
@@ -78,15 +78,21 @@ scenario(
     basis: "advice",
     source: "Two builds of one function race for its tag and its Service, so a retry does better to look for the first",
     judges: ["operator", "operatorCli"],
-    needs: ["operator:builds"],
+    needs: ["operator:builds", "env:registry-gateway"],
   },
   async (fixtures) => {
-    const { check, functions, middleware, namespace } = fixtures;
+    const { check, functions, middleware, namespace, timeline } = fixtures;
     const hello = await functions.deployed({ middleware: middleware.previous });
     const { proxy } = await proxiedOperator(fixtures);
     proxy.inject({ when: firstOfEachWrite(), status: 500, applied: true });
 
+    // The first build is held until the operator has done all that it will, so that a second one always meets it.
+    const building = await holdBuilds(hello);
     const resource = await functions.manage(hello);
+    await building();
+    await timeline.settled();
+    await dropBuilds(fixtures, "the newest");
+    await hello.project.setFaults([]);
 
     await check("the rebuild ends well", async () => {
       await rebuiltDespiteFailures(hello, resource);

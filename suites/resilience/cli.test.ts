@@ -1,11 +1,30 @@
-import { expect, functionResources, knativeServices, suite } from "func-conformance";
-import { buildsEnded, expectOneBuildAtATime, midBuild } from "../shared/builds.ts";
+import { type ApiProxy, expect, functionResources, knativeServices, type ProxiedCall, suite } from "func-conformance";
+import { buildsEnded, dropBuilds, expectOneBuildAtATime, LOOKS_WITHIN_SECONDS, midBuild } from "../shared/builds.ts";
 import { deployImage } from "../shared/images.ts";
 import { exploreCrashPoints, SIDE_BY_SIDE } from "./crash-points.ts";
 import { demand } from "./demand.ts";
 import { apiProxy, firstOfEachWrite } from "./proxied.ts";
 
 const scenario = suite("resilience", { harm: "outage", operator: "none", judges: ["cli"] });
+
+/**
+ * Keeps lists and watches waiting from the creation of a PipelineRun on, and resolves at the next request about one. So
+ * the CLI is caught at the earliest moment at which it knows of its build, however fast that build is.
+ */
+function holdFirstLook(proxy: ApiProxy): Promise<void> {
+  let isCreated = false;
+  return new Promise((resolve) => {
+    const notice = ({ verb, resource }: ProxiedCall): boolean => {
+      if (resource === "pipelineruns" && isCreated) resolve();
+      if (resource === "pipelineruns" && verb === "create") {
+        isCreated = true;
+        proxy.suspendWatches();
+      }
+      return false;
+    };
+    proxy.inject({ when: notice, status: 500 });
+  });
+}
 
 scenario(
   "resilience-cli-interrupted-mid-build",
@@ -18,13 +37,18 @@ scenario(
     needs: ["cli:remote-build", "env:registry-gateway"],
   },
   async (fixtures) => {
-    const { check, functions, cli, cluster, namespace } = fixtures;
+    const { check, functions, cli, cluster, namespace, timeline } = fixtures;
     const hello = await functions.published();
     await cli.login(hello.project);
     const cwd = await cli.directory(hello.source({}));
-    const deploy = await midBuild(hello, () => cli.start(["deploy", "--remote"], { cwd }));
+    const proxy = await apiProxy(fixtures);
+    const looks = holdFirstLook(proxy);
+    const deploy = await midBuild(hello, () => cli.start(["deploy", "--remote"], { cwd, access: proxy.access }));
+    await Promise.race([looks, timeline.settled(LOOKS_WITHIN_SECONDS)]);
 
     deploy.kill("SIGINT");
+    await Promise.race([Promise.allSettled([deploy.finished]), timeline.settled()]);
+    proxy.resumeWatches();
 
     await check("it exits with an error", async () => expect((await deploy.finished).code).not.toBe(0));
     await check("its build is ended", () => buildsEnded(fixtures, namespace));
@@ -32,6 +56,7 @@ scenario(
       (await cluster.list(knativeServices)).map(({ metadata }) => metadata.name),
     );
 
+    await dropBuilds(fixtures, "none");
     await hello.project.setFaults([]);
     await check.equal(
       "it can be run again",

@@ -1,5 +1,5 @@
 import { conditionOf, currentCondition, expect, pipelineRuns, suite } from "func-conformance";
-import { midBuild, rebuiltDespiteFailures } from "../shared/builds.ts";
+import { buildFollowed, midBuild, rebuiltDespiteFailures } from "../shared/builds.ts";
 import { concluded, HEALS, imageFate, runsLatest, untouched } from "../shared/operator-steps.ts";
 
 const scenario = suite("resilience", { harm: "outage", judges: ["operator"] });
@@ -178,9 +178,10 @@ scenario(
     judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
-  async ({ functions, middleware, cluster }) => {
+  async ({ functions, middleware, cluster, timeline }) => {
     const hello = await functions.deployed({ middleware: middleware.previous });
     const resource = await midBuild(hello, () => functions.manage(hello));
+    await buildFollowed({ timeline });
 
     const doomed = (await hello.workload.builds()).map(({ metadata }) => metadata);
     for (const { name } of doomed) await cluster.delete(pipelineRuns, name);

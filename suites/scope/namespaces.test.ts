@@ -36,6 +36,7 @@ scoped(
   {
     title: "An operator that watches only its own namespace serves no other",
     level: "must",
+    upstreamTests: ["bundle / OwnNamespace, inside", "bundle / OwnNamespace, outside"],
     basis: "documented",
     source: INSTALL_MODES,
     covers: ["WATCH_NAMESPACE"],
@@ -53,6 +54,7 @@ scoped(
   {
     title: "An operator that watches one namespace serves no other, not even its own",
     level: "must",
+    upstreamTests: ["bundle / SingleNamespace, inside", "bundle / SingleNamespace, outside"],
     basis: "documented",
     source: INSTALL_MODES,
     covers: ["WATCH_NAMESPACE"],
@@ -70,6 +72,7 @@ scoped(
   {
     title: "WATCH_NAMESPACE takes a list, and the operator serves exactly those",
     level: "must",
+    upstreamTests: ["bundle / MultiNamespace, inside", "bundle / MultiNamespace, outside"],
     basis: "documented",
     source: INSTALL_MODES,
     covers: ["WATCH_NAMESPACE"],
@@ -88,6 +91,7 @@ scoped(
   {
     title: "Two operators with a namespace each keep to their own",
     level: "must",
+    upstreamTests: ["bundle / two instances, inside", "bundle / two instances, outside"],
     basis: "documented",
     source: INSTALL_MODES,
   },
@@ -111,6 +115,7 @@ scenario(
   {
     title: "An operator that is not limited serves every namespace, new ones included",
     level: "must",
+    upstreamTests: ["bundle / AllNamespaces"],
     harm: "outage",
     basis: "documented",
     source: INSTALL_MODES,

@@ -1,4 +1,5 @@
 import { roleBindings, roles, suite } from "func-conformance";
+import { buildsEnded, rightsCollected } from "../shared/builds.ts";
 import { holdBuilds, rebuilt } from "../shared/operator-steps.ts";
 
 const scenario = suite("scope", { harm: "outage" });
@@ -14,7 +15,8 @@ scenario(
     judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
-  async ({ check, functions, cluster, middleware }) => {
+  async (fixtures) => {
+    const { check, functions, cluster, middleware, namespace } = fixtures;
     const outdated = { middleware: middleware.previous };
     const [hello, neighbour] = await Promise.all([
       functions.deployed(outdated),
@@ -39,7 +41,10 @@ scenario(
 
     const left = await granted(metadata.uid);
     await check.equal("no Role or RoleBinding goes with it", [], () => needed.filter((name) => !left.includes(name)));
+    // So the held build always meets what the deletion did, and always has done so by the scenario's end.
+    await rightsCollected(fixtures, metadata.uid);
     await hello.project.setFaults([]);
+    await buildsEnded(fixtures, namespace);
     await check("the other build ends well", { after: "no Role or RoleBinding goes with it" }, () =>
       rebuilt(hello, resource),
     );

@@ -29,6 +29,7 @@ scenario(
   {
     title: "A remote build pushes to a private registry with the developer's login, and its image is pulled",
     level: "must",
+    upstreamTests: ["e2e.TestMatrix_Remote"],
     basis: "documented",
     source:
       "knative/func v1.22.2, docs/building-functions/on_cluster_build.md; pkg/pipelines/tekton/task-s2i.yaml.tmpl: the dockerconfig workspace",
@@ -52,6 +53,21 @@ scenario(
   },
 );
 
+/** Adds a token to each Secret that a build has used, and makes it anew where the CLI removed it after the build. */
+async function addToken({ cluster }: Fixtures): Promise<string[]> {
+  const used = cluster
+    .history(secrets)
+    .map(({ object }) => object)
+    .filter(({ metadata, data }) => metadata.labels?.[FUNCTION_NAME_LABEL] === "hello" && data?.["config.json"]);
+  const byName = new Map(used.map((secret) => [secret.metadata.name, secret]));
+  const stringData = { "provider.token": "only kept here" };
+  for (const [name, { metadata, type, data }] of byName) {
+    if (await cluster.find(secrets, name)) await cluster.patch(secrets, name, { stringData });
+    else await cluster.create(secrets, { metadata: { name, labels: metadata.labels }, type, data, stringData });
+  }
+  return [...byName.keys()];
+}
+
 // Pipelines-as-Code keeps its tokens in the Secret of the same name.
 scenario(
   "secret-build-keeps-tokens",
@@ -67,11 +83,8 @@ scenario(
     const { project, repository } = hello;
     await cli.login(project);
     await deployRemotely(fixtures, hello);
-    const labelled = await cluster.list(secrets, { labelSelector: `${FUNCTION_NAME_LABEL}=hello` });
-    const names = labelled.filter(({ data }) => data?.["config.json"]).map(({ metadata }) => metadata.name);
+    const names = await addToken(fixtures);
     expect(names.length, "the function's Secrets that hold config.json").toBeGreaterThan(0);
-    for (const name of names)
-      await cluster.patch(secrets, name, { stringData: { "provider.token": "only kept here" } });
     const account = await project.addAccount();
     await cli.login(project, account);
     await repository.commit(hello.source({ reply: "v2" }));

@@ -18,6 +18,7 @@ scenario(
   {
     title: "The operator rebuilds with the registry Secret that the CLI wrote",
     level: "must",
+    eachRuntime: true,
     needs: ["operator:builds"],
     judges: ["cli", "operator", "operatorCli"],
   },

@@ -7,6 +7,8 @@ import {
   type PipelineRun,
   type Published,
   pipelineRuns,
+  pods,
+  roleBindings,
 } from "func-conformance";
 import { holdBuilds } from "./operator-steps.ts";
 
@@ -36,6 +38,46 @@ export async function midBuild<T>(hello: Published, start: () => Promise<T>): Pr
   const started = await start();
   await building();
   return started;
+}
+
+/** Longer than func sleeps between creating a PipelineRun and looking for it. */
+export const LOOKS_WITHIN_SECONDS = 3;
+
+/**
+ * Waits until whoever started a held build has begun to follow it, since a build may reach its push first. One that was
+ * watching all along makes no new request, and only comes to rest.
+ */
+export async function buildFollowed({ timeline }: Pick<Fixtures, "timeline">): Promise<void> {
+  let createdAt = Infinity;
+  const read = timeline.sees("a read of the PipelineRun", (entry) => {
+    if (entry.source !== "api" || entry.resource !== "pipelineruns") return false;
+    if (entry.verb === "create") createdAt = Math.min(createdAt, entry.time);
+    return ["get", "list", "watch"].includes(entry.verb) && entry.time > createdAt;
+  });
+  await Promise.race([read, timeline.settled(LOOKS_WITHIN_SECONDS)]);
+}
+
+/** Waits until the garbage collector has taken the RoleBindings that only a deleted object owned. */
+export async function rightsCollected({ cluster, environment }: Fixtures, uid: string): Promise<void> {
+  if (!environment.has("env:garbage-collection")) return;
+  await cluster.untilList(roleBindings, "the RoleBindings of a deleted Function go", (all) =>
+    all.every(({ metadata: { ownerReferences: owners = [] } }) => !owners[0] || owners.some((one) => one.uid !== uid)),
+  );
+}
+
+/** Deletes builds that a check has already found to be too many, so that they race with nothing after it. */
+export async function dropBuilds({ cluster, environment }: Fixtures, keep: "the newest" | "none"): Promise<void> {
+  const running = (await cluster.list(pipelineRuns)).filter(isRunning).map(({ metadata }) => metadata.name);
+  const added = cluster
+    .history(pipelineRuns)
+    .flatMap(({ type, object }) => (type === "added" ? object.metadata.name : []));
+  const kept = keep === "none" ? undefined : added.findLast((name) => running.includes(name));
+  for (const name of running.filter((other) => other !== kept)) {
+    await cluster.delete(pipelineRuns, name);
+    if (!environment.has("env:garbage-collection")) continue;
+    const labelSelector = `tekton.dev/pipelineRun=${name}`;
+    await cluster.untilList(pods, "the Pods of a deleted build go", (left) => left.length === 0, { labelSelector });
+  }
 }
 
 /** Waits, through failures, until an outdated function has been rebuilt and serves. */

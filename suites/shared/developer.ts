@@ -133,6 +133,7 @@ const Description = z.looseObject({
   revision: ANY,
   Route: ANY,
   routes: z.array(z.string()).nullish(),
+  labels: z.record(z.string(), z.string()).nullish(),
   middleware: z.looseObject({ version: ANY }).nullish(),
 });
 export type Description = z.infer<typeof Description>;

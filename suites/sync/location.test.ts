@@ -1,6 +1,7 @@
 // The repository, revision and directory that a deploy writes into the Function.
 import { join } from "node:path";
 import { suite } from "func-conformance";
+import { needsOf, plainDeployers } from "../shared/deployers.ts";
 import { handOver } from "./hand-over.ts";
 
 const scenario = suite("deploy", { operator: "none", judges: ["cli"], needs: ["cli:sync", "operator:repository"] });
@@ -10,6 +11,7 @@ scenario(
   {
     title: "A deploy from a checkout creates a Function that names the repository and the branch",
     level: "must",
+    upstreamTests: ["knative.TestInt_OperatorSync", "k8s.TestInt_OperatorSync", "keda.TestInt_OperatorSync"],
     harm: "outage",
     basis: "documented",
     source: "knative/func v1.23, schema/func_yaml-schema.json: managementDisabled; pkg/operator/sync_test.go",
@@ -26,6 +28,14 @@ scenario(
     await check("the repository", () => expectLocation({ url: repository.url }));
     await check("the branch", () => expectLocation({ ref: "feature/x" }));
     await check("the directory", () => expectLocation({ dir: "." }));
+    for (const deployer of plainDeployers) {
+      const { name } = deployer;
+      await check(`with the ${name} deployer`, { needs: needsOf("cli", deployer) }, async () => {
+        const other = await fixtures.functions.published({ name, registry: hello.project });
+        const options = { cwd: await other.repository.checkout(), flags: ["--deployer", name] };
+        await (await handOver(fixtures, other, options)).expectLocation({ url: other.repository.url });
+      });
+    }
   },
 );
 

@@ -199,6 +199,7 @@ scenario(
 scenario(
   "sync-updates-existing",
   {
+    upstreamTests: ["knative.TestInt_OperatorSync", "k8s.TestInt_OperatorSync", "keda.TestInt_OperatorSync"],
     title: "A deploy updates the Function that reports its name, whatever that is called, and marks it as deployed",
     level: "must",
     harm: "wrong-result",

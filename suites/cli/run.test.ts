@@ -1,0 +1,174 @@
+// Functions that run on the developer's machine, without a container.
+import { setTimeout as delay } from "node:timers/promises";
+import {
+  errorLine,
+  expect,
+  Failure,
+  type Fixtures,
+  reservePort,
+  type SourceOptions,
+  suite,
+  writeFiles,
+  z,
+} from "func-conformance";
+import { expectRefusalNaming, funcYamlText, localBuild, REFUSED, refused, type Started } from "../shared/developer.ts";
+import { jsonOf } from "../shared/json.ts";
+import { serve } from "./server.ts";
+
+const scenario = suite("run", { operator: "none", judges: ["cli"], needs: ["cli:build"], minutes: 10 });
+
+const SHELL = { GREETING: "from the shell" };
+
+const freeAddress = async ({ own }: Fixtures): Promise<string> => `127.0.0.1:${own(await reservePort()).port}`;
+
+/** Starts `run`, and waits until it gives its address. */
+async function running(fixtures: Fixtures, cwd: string, address: string, flags: string[] = []): Promise<Started> {
+  const args = ["run", "--address", address, "--json", ...flags];
+  const started = await fixtures.cli.start(...localBuild(fixtures, args, cwd, SHELL));
+  const early = await Promise.race([started.prints(`http://${address}`), started.finished]);
+  if (!early) return started;
+  const error = errorLine(early.output);
+  throw new Failure(`func run exited with ${early.code}: ${error}`, {
+    cause: `run ${early.code}: ${error}`,
+    quote: error,
+  });
+}
+
+/** The directory of a function whose deployed version replies "deployed". */
+async function alsoDeployed(fixtures: Fixtures, options: SourceOptions = {}): Promise<string> {
+  const { cli, namespace, registry, runtime, workloads } = fixtures;
+  await workloads.deploy((await registry.pushFunction({ reply: "deployed" })).pinned);
+  const funcYaml = { deploy: { namespace }, ...options.funcYaml };
+  return cli.directory(runtime.source({ reply: "local", ...options, funcYaml }));
+}
+
+async function invoked({ cli }: Fixtures, cwd: string, ...flags: string[]): Promise<string | undefined> {
+  return /"reply": ?"(\w+)"/.exec((await cli.succeeds(["invoke", ...flags], { cwd })).stdout)?.[1];
+}
+
+async function stopsCleanly(started: Started, signal: "SIGINT" | "SIGTERM"): Promise<void> {
+  started.kill(signal);
+  expect((await started.finished).code, "the exit code").toBeOneOf([0, 130, 143]);
+}
+
+async function environmentAt(address: string): Promise<Record<string, string>> {
+  const answer = await fetch(`http://${address}`).then((response) => response.text(), String);
+  const reply = z.object({ env: z.record(z.string(), z.string()) }).safeParse(jsonOf(answer));
+  if (reply.success) return reply.data.env;
+  throw new Failure(`The address that run printed gave: ${answer}`, { wanted: "the function's answer", seen: answer });
+}
+
+scenario(
+  "run-serves-locally",
+  {
+    title: "run serves a function with its variables until SIGINT, and invoke prefers it to the deployed one meanwhile",
+    level: "must",
+    upstreamTests: ["e2e.TestCore_Run", "e2e.TestCore_Invoke", "e2e.TestMatrix_Run"],
+    basis: "documented",
+    source:
+      "knative/func v1.22.2, docs/reference/func_run.md and func_invoke.md; e2e/e2e_core_test.go: TestCore_Invoke",
+    needs: ["env:direct-url"],
+    covers: ["func run"],
+  },
+  async (fixtures) => {
+    const { check, cli } = fixtures;
+    const envs = [
+      { name: "TEST_SAVED", value: "from func.yaml" },
+      { name: "TEST_SHELL", value: "{{ env:GREETING }}" },
+      { name: "TEST_REPLACED", value: "old" },
+      { name: "TEST_DROPPED", value: "old" },
+    ];
+    const cwd = await alsoDeployed(fixtures, { funcYaml: { run: { envs } } });
+    const before = await funcYamlText(cwd);
+    await check("a taken port", async () => {
+      const taken = await serve(fixtures, (_request, response) => response.end());
+      const started = await cli.start(...localBuild(fixtures, ["run", "--address", taken, "--json"], cwd, SHELL));
+      // One that takes the other server for its function would run for ever.
+      void started.prints(`http://${taken}`).then(() => started.kill("SIGINT"));
+      expectRefusalNaming(await started.finished, "a port that is taken", new URL(`http://${taken}`).port);
+    });
+
+    const address = await freeAddress(fixtures);
+    const started = await running(fixtures, cwd, address, ["--env", "TEST_REPLACED=a=b", "--env", "TEST_DROPPED-"]);
+
+    const env = await environmentAt(address);
+    await check.equal("a variable in func.yaml", "from func.yaml", () => env.TEST_SAVED);
+    await check.equal("a variable from the shell", "from the shell", () => env.TEST_SHELL);
+    await check.equal("--env NAME=VALUE", "a=b", () => env.TEST_REPLACED);
+    await check.equal("--env NAME-", "unset", () => env.TEST_DROPPED ?? "unset");
+    await check.equal("invoke", "local", () => invoked(fixtures, cwd));
+    await check.equal("invoke --target remote", "deployed", () => invoked(fixtures, cwd, "--target", "remote"));
+
+    await check("SIGINT", () => stopsCleanly(started, "SIGINT"));
+    const after = { after: "SIGINT" };
+    await check("--json", after, async () => {
+      const printed = (await started.finished).stdout.split("\n").map(jsonOf);
+      const { hostname: host, port, origin } = new URL(`http://${address}`);
+      expect(printed).toContainEqual(expect.objectContaining({ address: origin, host, port }));
+    });
+    await check.equal("func.yaml is unchanged", before, () => funcYamlText(cwd), after);
+    await check.equal("invoke afterwards", "deployed", () => invoked(fixtures, cwd), after);
+    const invokeLocal = async (): Promise<string> => refused(await cli.run(["invoke", "--target", "local"], { cwd }));
+    await check.equal("invoke --target local afterwards", REFUSED, invokeLocal, after);
+  },
+);
+
+scenario(
+  "run-leftovers",
+  {
+    title: "A run that failed or was killed does not keep invoke from the function that does run",
+    level: "should",
+    source:
+      "func_invoke.md chooses a local function only while it runs. Fixed in part in knative/func after v1.23, pkg/functions/job.go",
+    needs: ["env:direct-url"],
+  },
+  async (fixtures) => {
+    const { check, cli, runtime } = fixtures;
+    const cwd = await alsoDeployed(fixtures);
+    // The one that stays is the last by name, so that no leftover hides behind it.
+    const [first = "", second = "", last = ""] = (await Promise.all([1, 2, 3].map(() => freeAddress(fixtures)))).sort();
+
+    const code = runtime.source({ reply: "local" })[runtime.handlerFile] ?? "";
+    await writeFiles(cwd, { [runtime.handlerFile]: `${code}\nvar broken = neverDeclared\n` });
+    const runBroken = async (): Promise<string> =>
+      refused(await cli.run(...localBuild(fixtures, ["run", "--address", first], cwd)));
+    await check.equal("a broken function fails the run", REFUSED, runBroken);
+    await check.equal("invoke after a failed run", "deployed", () => invoked(fixtures, cwd));
+
+    await writeFiles(cwd, { [runtime.handlerFile]: code });
+    const doomed = [await running(fixtures, cwd, first), await running(fixtures, cwd, second)];
+    for (const { kill } of doomed) kill("SIGKILL");
+    await Promise.all(doomed.map(({ finished }) => finished));
+    await check.equal("invoke after killed runs", "deployed", () => invoked(fixtures, cwd));
+
+    const started = await running(fixtures, cwd, last);
+    await check.equal("invoke beside killed runs", "local", () => invoked(fixtures, cwd));
+    await check("SIGTERM", () => stopsCleanly(started, "SIGTERM"));
+  },
+);
+
+scenario(
+  "run-shutdown-hook",
+  {
+    title: "An interrupted run ends only after the function's shutdown hook has",
+    level: "should",
+    basis: "advice",
+    source: "Whoever started run takes its end for the function's, and may then end the container or the job around it",
+  },
+  async (fixtures) => {
+    const { cli, environment, runtime } = fixtures;
+    let hook = "not finished";
+    // The hook's request takes a while, as work would.
+    const witness = await serve(fixtures, async (_request, response) => {
+      await delay(Math.min(300 * environment.patience, 2000));
+      hook = "finished";
+      response.end();
+    });
+    const cwd = await cli.directory(runtime.source({ variant: "hooks", reply: `http://${witness}` }));
+    const started = await running(fixtures, cwd, await freeAddress(fixtures));
+
+    await stopsCleanly(started, "SIGINT");
+
+    expect(hook, "the shutdown hook, when run ended").toBe("finished");
+  },
+);
