@@ -5,10 +5,11 @@ import { parseKiller } from "../src/mutants/scores.ts";
 import { readCatalogue } from "../src/run/catalogue.ts";
 import { readMutants } from "../src/subjects/mutant.ts";
 import { packagePath } from "../src/util/package-root.ts";
+import { parityGaps, parityPage, readUpstreamSuites } from "./parity.ts";
 import { readSurfaces, surfaceGaps, surfacePage } from "./surface.ts";
 import { defectProblems, readRuns, upstreamFiles } from "./upstream.ts";
 
-// Writes docs/scenarios.md and docs/surface.md from the suites, and what upstream.ts makes from fixtures/defects.
+// Writes docs/scenarios.md, docs/surface.md and docs/parity.md from the suites, and what upstream.ts makes from fixtures/defects.
 // With --check it only says whether they are current.
 
 const catalogue = await readCatalogue(process.env);
@@ -25,7 +26,8 @@ const plain = (text: string): string => text.replace(/[<*_[]/g, "\\$&");
 const sections = [...new Set(catalogue.map(({ suite }) => suite))].map((suite) => {
   const items = catalogue
     .filter((scenario) => scenario.suite === suite)
-    .map(({ id, level, title, basis, source, judges, needs, harm, replaces }) => {
+    .map(({ id, level, title, basis, source, judges, needs, harm, replaces, repeats }) => {
+      if (repeats) return `- **${code([id])}**: the same as ${code([repeats])}, with that runtime.\n`;
       const lists = { Judges: judges, Needs: needs, Catches: caughtBy(id), Replaces: replaces };
       const facts = Object.entries(lists).flatMap(([label, names]) =>
         names.length > 0 ? `${label} ${code(names)}.` : [],
@@ -50,12 +52,18 @@ scenario that it replaces still selects it.
 ${sections.join("\n")}`;
 
 const surfaces = await readSurfaces();
+const upstreamSuites = await readUpstreamSuites();
 const runs = await readRuns();
 const ids = catalogue.map(({ id }) => id);
-const problems = [...surfaceGaps(surfaces, catalogue), ...defectProblems(runs, ids)];
+const problems = [
+  ...surfaceGaps(surfaces, catalogue),
+  ...parityGaps(upstreamSuites, catalogue),
+  ...defectProblems(runs, ids),
+];
 const files = {
   "docs/scenarios.md": page,
   "docs/surface.md": surfacePage(surfaces, catalogue),
+  "docs/parity.md": parityPage(upstreamSuites, catalogue),
   ...(await upstreamFiles(runs)),
 };
 for (const [name, text] of Object.entries(files)) {

@@ -4,11 +4,11 @@
   baseline: func-main-operator-v0.3.2.yaml
   func: main
   operator: v0.3.2
-  scenarios: every scenario that judges a subject
+  scenarios: all but five that judge a subject
   counts:
-    passed: 181
-    failed: 112
-    skipped: 30
+    passed: 213
+    failed: 133
+    skipped: 27
   features:
     present:
       [
@@ -154,3 +154,35 @@
         operator:watch-namespace,
       ]
     lacking: []
+- id: op-0.1.0
+  baseline: func-operator-v0.1.0.yaml
+  operator: v0.1.0
+  scenarios: selected scenarios that judge an operator
+  counts:
+    passed: 8
+    failed: 53
+    skipped: 0
+  features:
+    present:
+      [
+        cli:build,
+        cli:event-extensions,
+        cli:git-secret,
+        cli:keda,
+        cli:logs,
+        cli:older-middleware,
+        cli:pull-secret,
+        cli:raw,
+        cli:remote-build,
+        cli:sync,
+        operator:builds,
+        operator:clone-directory,
+        operator:first-deploy,
+        operator:latest-middleware,
+        operator:manifest,
+        operator:older-middleware,
+        operator:process,
+        operator:source,
+        operator:stoppable,
+      ]
+    lacking: [operator:repository]

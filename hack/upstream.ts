@@ -9,9 +9,9 @@ import { listedDefects } from "../src/report/defect-list.ts";
 import { escaped } from "../src/report/markdown.ts";
 import { readSettings } from "../src/util/input-file.ts";
 import { packagePath } from "../src/util/package-root.ts";
+import type { BaselineEntry } from "../src/verdict/baseline-schema.ts";
 import { identityOf } from "../src/verdict/baseline-update.ts";
 import type { ListedDefect, Sign } from "../src/verdict/listed-defect.ts";
-import type { BaselineEntry } from "../src/verdict/schema.ts";
 
 const count = z.int().nonnegative();
 const runSchema = z.strictObject({
@@ -98,6 +98,9 @@ function baselineOf(run: Run): string {
   });
   document.commentBefore = [
     ` Known failures on embedded of ${subjectsOf(run)}, in ${run.scenarios}. ${PAGE} says how they were built.`,
+    ...(run.func
+      ? [" func-util was built from the same source as func, and not taken from the func-utils image."]
+      : []),
     " `make docs` writes this file from fixtures/defects. Each note is the id of a defect there.",
   ].join("\n");
   return document.toString({ lineWidth: 0, flowCollectionPadding: false });
@@ -130,8 +133,10 @@ function defectTables(): string {
       escaped(defect.title) + (link ? ` ([link](${link}))` : ""),
       defect.seenWith.join(", "),
       defect.seenWithout.join(", "),
+      defect.shownByFix ? "yes" : "",
     ]);
-    return `### ${repository}\n\n${table(["Harm", "Defect", "What happens", "Seen with", "Not with"], rows)}`;
+    const heads = ["Harm", "Defect", "What happens", "Seen with", "Not with", "Shown by a fix"];
+    return `### ${repository}\n\n${table(heads, rows)}`;
   });
   return sections.join("\n\n");
 }

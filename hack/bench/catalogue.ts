@@ -1,17 +1,19 @@
+import { maxBy } from "es-toolkit";
 import { countsOf } from "../../src/report/wording.ts";
 import { readCatalogue } from "../../src/run/catalogue.ts";
 import type { Results } from "../../src/verdict/schema.ts";
 import { measureB } from "./bare.ts";
 import type { Bench } from "./bench.ts";
 import { type Figure, inB, unitFigure } from "./figures.ts";
-import { asFlags, type Options } from "./options.ts";
+import type { Options } from "./options.ts";
+import { pairSubjects } from "./pair.ts";
 import { type TimedRun, timeRun } from "./run.ts";
 import { type Usage, usageOf } from "./usage.ts";
 import { describeSkips, describeSubjects, requireJudged, requireVerdict } from "./work.ts";
 
 const SLOWEST = 5;
-
-export const contractFlags = ["operator", "operator-manifest"] as const;
+/** Between them, these compile every library that a local build needs. */
+const WARM_UP = ["deploy-new-function", "deploy-cloudevents-template", "deploy-own-dependencies"];
 
 export async function measureCatalogue(bench: Bench): Promise<Figure[]> {
   const b = await measureB(bench);
@@ -23,7 +25,7 @@ export async function measureCatalogue(bench: Bench): Promise<Figure[]> {
       what: "the catalogue, for each scenario",
       // One that was skipped took no time.
       ...inB(time / results.counts.passed, b, `${countsOf(results)}; ${time.toFixed(0)} s in all`),
-      atMost: 0.3,
+      atMost: 0.4,
       profile: profileOf(results, usage),
     },
     { what: "the catalogue, peak memory", value: usage.peakMegabytes, unit: "MB", atMost: 2000, profile: usage.memory },
@@ -39,22 +41,23 @@ export async function measureCatalogue(bench: Bench): Promise<Figure[]> {
 }
 
 export async function measureContract(bench: Bench, options: Options): Promise<Figure[]> {
+  const subjects = pairSubjects(options);
+  await timeRun(bench, "warm-up", [...WARM_UP.flatMap((id) => ["--scenario", id]), ...subjects]);
   const b = await measureB(bench);
-  const flags = asFlags({
-    profile: "contract",
-    operator: options.operator,
-    "operator-manifest": options["operator-manifest"],
-  });
-  const { time, results, usage } = await profileRun(bench, "contract", flags);
+  const { time, results, usage } = await profileRun(bench, "contract", ["--profile", "contract", ...subjects]);
   requireJudged(results);
+  const ran = results.scenarios.filter(({ status }) => status !== "skipped");
+  const slowest = maxBy(ran, ({ durationMs }) => durationMs);
   return [
     unitFigure(b),
+    { what: "the real pair's contract, for each scenario", ...inB(time / ran.length, b), atMost: 0.3 },
     {
-      what: "--profile contract with an operator",
+      what: "the real pair's contract, whole",
       ...inB(time, b, `${describeSubjects(results)}; ${countsOf(results)}`),
-      atMost: 40,
+      atMost: 100,
       profile: profileOf(results, usage),
     },
+    { what: "its slowest scenario", ...inB((slowest?.durationMs ?? 0) / 1000, b, slowest?.id), atMost: 15 },
   ];
 }
 

@@ -13,6 +13,14 @@ const PATHS = [
   "pair-func-util",
   "pair-operator",
   "pair-operator-manifest",
+  "pair-config",
+  "base-cli",
+  "base-func-util",
+  "base-operator",
+  "base-operator-manifest",
+  "base-config",
+  "base-report",
+  "changes",
   "report",
 ] as const;
 const TEXTS = ["pair-operator-image", "sample", "rounds", "keep-reports"] as const;

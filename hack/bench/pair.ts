@@ -25,21 +25,26 @@ export async function measurePair(bench: Bench, options: Options): Promise<Figur
     {
       what: `the real pair's ${SCENARIO}`,
       ...inB(time, b, describeSubjects(results)),
-      atMost: 6,
+      atMost: 4,
       profile: [`${inside.toFixed(1)} s in the scenario, ${(time - inside).toFixed(1)} s to start and to clean up`],
     },
   ];
 }
 
-export function pairOnEmbedded(bench: Bench, options: Options): Promise<TimedRun> {
-  const flags = asFlags({
+/** The flags of `run` that name the pair. */
+export function pairSubjects(options: Options): string[] {
+  return asFlags({
     cli: options["pair-cli"],
     "func-util": options["pair-func-util"],
     operator: options["pair-operator"],
     "operator-manifest": options["pair-operator-manifest"],
     "operator-cli": options["pair-cli"],
+    config: options["pair-config"],
   });
-  return timeScenarios(bench, [SCENARIO], flags);
+}
+
+export function pairOnEmbedded(bench: Bench, options: Options): Promise<TimedRun> {
+  return timeScenarios(bench, [SCENARIO], pairSubjects(options));
 }
 
 /** The operator's image brings its own func, and the cluster pulls func-util. */

@@ -1,14 +1,18 @@
 import { UsageError } from "../../src/util/errors.ts";
 import type { Bench } from "./bench.ts";
-import { contractFlags, measureCatalogue, measureContract } from "./catalogue.ts";
+import { measureCatalogue, measureContract } from "./catalogue.ts";
 import { measureCrashes } from "./crashes.ts";
+import { measureExplore } from "./explore.ts";
 import { checkFailureOptions, failureFlags, measureFailures } from "./failures.ts";
 import type { Figure } from "./figures.ts";
+import { measureGoRebuild } from "./go-rebuild.ts";
 import { measureKind, measurePairKind } from "./kind.ts";
 import type { Flag, Options } from "./options.ts";
 import { measurePair, pairFlags } from "./pair.ts";
+import { measureReview, reviewFlags } from "./review.ts";
 import { measureScale } from "./scale.ts";
 import { measureStart } from "./start.ts";
+import { measureUpgrade, upgradeFlags } from "./upgrade.ts";
 import { measureWatch } from "./watch.ts";
 
 export interface Part {
@@ -26,11 +30,15 @@ const COMMON: Flag[] = ["rounds", "keep-reports"];
 const PARTS: Part[] = [
   { name: "start", measure: measureStart },
   { name: "catalogue", measure: measureCatalogue },
-  { name: "contract", measure: measureContract, needs: contractFlags },
-  { name: "pair", measure: measurePair, needs: pairFlags },
+  { name: "contract", measure: measureContract, needs: pairFlags, takes: ["pair-config"] },
+  { name: "pair", measure: measurePair, needs: pairFlags, takes: ["pair-config"] },
+  { name: "go-rebuild", measure: measureGoRebuild, needs: pairFlags, takes: ["pair-config"] },
   { name: "pair-kind", measure: measurePairKind, needs: [...pairFlags, "pair-operator-image"] },
+  { name: "review", measure: measureReview, needs: reviewFlags, takes: ["pair-config"] },
+  { name: "upgrade", measure: measureUpgrade, takes: upgradeFlags },
   { name: "watch", measure: measureWatch },
   { name: "crashes", measure: measureCrashes },
+  { name: "explore", measure: measureExplore },
   { name: "scale", measure: measureScale },
   { name: "failures", measure: measureFailures, takes: failureFlags, check: checkFailureOptions },
   // It needs a container engine, and has no argument to show that there is one.

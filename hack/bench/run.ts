@@ -16,15 +16,24 @@ export interface TimedRun {
 
 /** Times `func-conformance run`, which has to reach a verdict. `label` names the directory of its reports. */
 export async function timeRun(
-  { dir, reports, env, signal }: Bench,
+  bench: Bench,
   label: string,
   flags: string[],
   onStart?: (run: RunningProcess) => void,
 ): Promise<TimedRun> {
-  const reportDir = await mkdtemp(join(reports, `${label}-`));
+  const reportDir = await mkdtemp(join(bench.reports, `${label}-`));
+  const time = await timeCommand(bench, ["run", ...flags, "--report-dir", reportDir], onStart);
+  return { time, results: await readResults(reportDir), reportDir };
+}
+
+/** How many seconds a command of `func-conformance` takes to reach a verdict. */
+export async function timeCommand(
+  { dir, env, signal }: Bench,
+  args: string[],
+  onStart?: (run: RunningProcess) => void,
+): Promise<number> {
   signal?.throwIfAborted();
-  const args = [binary("func-conformance"), "run", ...flags, "--report-dir", reportDir];
-  const run = startProcess(process.execPath, args, { cwd: dir, env });
+  const run = startProcess(process.execPath, [binary("func-conformance"), ...args], { cwd: dir, env });
   onStart?.(run);
   // It gets the time that it needs to remove its environment.
   const interrupt = (): void => run.kill("SIGINT");
@@ -33,9 +42,8 @@ export async function timeRun(
   signal?.removeEventListener("abort", interrupt);
   signal?.throwIfAborted();
   const { code } = await run.exited;
-  if (code > 1)
-    throw new Error(`${["run", ...flags].join(" ")} exited with ${code}:\n${run.tail().slice(-2000).trim()}`);
-  return { time, results: await readResults(reportDir), reportDir };
+  if (code > 1) throw new Error(`${args.join(" ")} exited with ${code}:\n${run.tail().slice(-2000).trim()}`);
+  return time;
 }
 
 /** Times a run of scenarios that all have to pass. */
