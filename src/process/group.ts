@@ -11,6 +11,8 @@ export interface ProcessOptions {
   /** Written to stdin, which is then closed. Without it, stdin is empty. */
   input?: string | Buffer | Readable | undefined;
   onOutput?: ((text: string, stream: "stdout" | "stderr") => void) | undefined;
+  /** Takes stdout in place of `onOutput` and `tail`, where that need not be text. */
+  onBytes?: ((bytes: Buffer) => void) | undefined;
 }
 
 export interface Exit {
@@ -65,7 +67,8 @@ export function startProcess(file: string, args: readonly string[], options: Pro
     options.onOutput?.(text, stream);
   };
   for (const stream of ["stdout", "stderr"] as const) {
-    child[stream]?.setEncoding("utf8").on("data", (text: string) => record(text, stream));
+    if (stream === "stdout" && options.onBytes) child.stdout?.on("data", options.onBytes);
+    else child[stream]?.setEncoding("utf8").on("data", (text: string) => record(text, stream));
   }
 
   let gone = false;

@@ -128,7 +128,7 @@ export async function startStandIns(options: StandInOptions): Promise<StandIns> 
   controlEventing(cluster);
   services.standIns.set(`${BROKER_HOST}:80`, parts.use(new BrokerIngress(cluster, servicesPort)).serve);
 
-  const logs = logServer(tls, kubelet, cluster);
+  const logs = logServer(tls, kubelet, cluster, (word) => services.inArgument(word, servicesPort));
   const webhooks = admissionServer(tls, [...tektonAdmissions, ...knativeAdmissions, ...eventingAdmissions], cluster);
   await kubelet.register(parts.use(await listen(logs)).port);
   const { port } = parts.use(await listen(webhooks));

@@ -33,8 +33,12 @@ export function chosenBaseOf(flags: Flags, { build }: FuncYaml): string | undefi
   return flags.text("base-image") || build.baseImage;
 }
 
-export function baseImageOf(flags: Flags, config: FuncYaml, { env }: Context): string {
-  return chosenBaseOf(flags, config) || env.FUNC_REF_BASE_IMAGE || DEFAULT_BASE_IMAGE;
+export function usualBaseImage({ env }: Context): string {
+  return env.FUNC_REF_BASE_IMAGE || DEFAULT_BASE_IMAGE;
+}
+
+export function baseImageOf(flags: Flags, config: FuncYaml, context: Context): string {
+  return chosenBaseOf(flags, config) || usualBaseImage(context);
 }
 
 export async function installSettingsOf({ dir, config }: LocalFunction, context: Context): Promise<InstallSettings> {

@@ -31,6 +31,7 @@ const RULES: V1PolicyRule[] = [
       "persistentvolumeclaims",
       "pods",
       "pods/attach",
+      "pods/exec",
     ],
     verbs: EDIT,
   },

@@ -60,6 +60,15 @@ export class Container extends EventEmitter {
     this.status = { name: spec.name, image: spec.image ?? "", imageID: "", ready: false, restartCount: 0, state };
   }
 
+  get stdinOnce(): boolean {
+    return Boolean(this.spec.stdinOnce);
+  }
+
+  /** Its files and variables, while it runs. */
+  get launch(): Launch | undefined {
+    return this.#running?.launch;
+  }
+
   machinePort(containerPort: number): number | undefined {
     return this.#running && machinePort(this.#running.launch.portsDir, containerPort);
   }

@@ -1,17 +1,20 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer, type Server } from "node:https";
 import type { Duplex } from "node:stream";
+import { messageOf } from "../../../util/errors.ts";
 import { NEVER_HANGS_UP, type Tls } from "../controllers/admission.ts";
 import type { Cluster } from "../controllers/cluster.ts";
+import { limitIn } from "../refusal.ts";
 import { attach, unsupportedIn } from "./attach.ts";
 import type { Container } from "./container.ts";
+import { type MapAddress, prepareExec } from "./exec.ts";
 import type { Kubelet } from "./kubelet.ts";
 import { kubeletLacks } from "./refusals.ts";
 
-const NOT_SERVED = "exec or port-forward";
+const NOT_SERVED = "port-forward";
 
-/** The part of a kubelet's endpoint that serves logs and attach. It answers only clients with the cluster's certificates. */
-export function logServer(tls: Tls, kubelet: Kubelet, cluster: Cluster): Server {
+/** The part of a kubelet's endpoint that serves logs, attach and exec, to clients with the cluster's certificates. */
+export function logServer(tls: Tls, kubelet: Kubelet, cluster: Cluster, mapAddress: MapAddress): Server {
   const lacking = (target: Target, what: string): string => {
     const { limit, message } = kubeletLacks(what);
     cluster.refused(target, limit);
@@ -29,11 +32,19 @@ export function logServer(tls: Tls, kubelet: Kubelet, cluster: Cluster): Server 
     socket.on("error", () => {});
     const target = targetOf(request, kubelet);
     const { verb, label, container, query } = target;
-    const unsupported = verb === "attach" ? unsupportedIn(request, query) : NOT_SERVED;
+    const unsupported = verb === "attach" || verb === "exec" ? unsupportedIn(request, query) : NOT_SERVED;
     if (unsupported) return refuse(socket, lacking(target, unsupported));
     if (!container?.isWriting) return refuse(socket, `${label} is not running`);
     socket.unshift(head);
-    attach(container, query, socket).catch(() => socket.destroy());
+    if (verb === "attach") return void attach(container, query, socket).catch(() => socket.destroy());
+    if (!container.launch) return refuse(socket, `${label} is not running`);
+    prepareExec(container, container.launch, query, mapAddress).then(
+      (run) => run(socket).catch(() => socket.destroy()),
+      (error) => {
+        cluster.refused(target, limitIn(error));
+        refuse(socket, messageOf(error));
+      },
+    );
   });
 }
 

@@ -33,6 +33,14 @@ export class ServiceProxy {
     });
   }
 
+  /** Puts this proxy's port in place of a `NAME.NAMESPACE.svc:PORT` that ends the argument, if that Service exists. */
+  async inArgument(word: string, ownPort: number): Promise<string> {
+    const [, before, host = ""] = /^(.*:)?([\w.-]+):\d+$/.exec(word) ?? [];
+    const [, name, namespace] = SERVICE_NAME.exec(host) ?? [];
+    const exists = name && (await this.#cluster.kube.find(coreServices, { namespace, name }));
+    return exists ? `${before ?? ""}127.0.0.1:${ownPort}` : word;
+  }
+
   /** This machine's port for one of the ready endpoints of a Service's port. */
   async endpoint(service: ObjectRef, port: number | undefined): Promise<number | undefined> {
     const { kube } = this.#cluster;

@@ -12,8 +12,10 @@ import { isLoopbackHost } from "../../../oci/reference.ts";
 import { UsageError } from "../../../util/errors.ts";
 import { urlOf as addressOf } from "../../api/deployers.ts";
 import { findPlaced } from "../cluster/placed.ts";
+import { type Answer, type Request, relay } from "../cluster/relay.ts";
 import type { Context } from "../context.ts";
 import type { Flags } from "../flags.ts";
+import { usualBaseImage } from "../local-build.ts";
 import { localUrl } from "../local-runs.ts";
 import { connectionTo } from "../registry/connection.ts";
 import { chooseTarget, locate, type Target } from "../target.ts";
@@ -36,24 +38,39 @@ export async function run(flags: Flags, context: Context): Promise<void> {
   };
 
   const url = new URL(await urlOf(flags, target, context));
+  const request = { url: url.href, method, headers, body: method === "POST" ? Buffer.from(body) : undefined };
+  const answer = /\.svc(\.cluster\.local)?$/.test(url.hostname)
+    ? await sendInside(request, target, context)
+    : await sendDirectly(request, flags.boolean("insecure"), context);
+  if (answer.status > 299) {
+    throw new Error(`failure invoking ${url} (HTTP ${answer.status}): ${answer.body.toString().slice(0, 1000)}`);
+  }
+  const shown = Object.entries(answer.headers).filter(([name]) => flags.boolean("verbose") || name.startsWith("ce-"));
+  for (const [name, value] of shown) context.print(`${name}: ${value}\n`);
+  context.print(answer.body);
+}
+
+async function sendInside(request: Request, target: Target, context: Context): Promise<Answer> {
+  using kube = ambientClient(context.env);
+  const { namespace } = await locate(target, kube, context);
+  const wait = { timeoutMs: TIMEOUT_MS, signal: context.signal };
+  return await relay(kube, { namespace, image: usualBaseImage(context) }, request, wait);
+}
+
+async function sendDirectly(request: Request, insecure: boolean | undefined, context: Context): Promise<Answer> {
+  const url = new URL(request.url);
   const { ca } = connectionTo(url.host, false, context);
-  const response = await send(url, method === "POST" ? body : undefined, {
+  const response = await send(url, request.body, {
     agent: await agentFor(url, proxyFor(url, context.env)),
-    method,
-    headers: { ...headers, host: url.host },
+    method: request.method,
+    headers: { ...request.headers, host: url.host },
     signal: context.signal,
-    rejectUnauthorized: !flags.boolean("insecure"),
+    rejectUnauthorized: !insecure,
     ...(ca ? { ca: [...rootCertificates, ca] } : {}),
     // Not every resolver knows that *.localhost is this machine.
     ...(url.hostname.endsWith(".localhost") && isLoopbackHost(url.host) ? { hostname: "localhost" } : {}),
   });
-  const answer = await buffer(response);
-  if ((response.statusCode ?? 0) > 299) {
-    throw new Error(`failure invoking ${url} (HTTP ${response.statusCode}): ${answer.toString().slice(0, 1000)}`);
-  }
-  const shown = Object.entries(response.headers).filter(([name]) => flags.boolean("verbose") || name.startsWith("ce-"));
-  for (const [name, value] of shown) context.print(`${name}: ${value}\n`);
-  context.print(answer);
+  return { status: response.statusCode ?? 0, headers: response.headers, body: await buffer(response) };
 }
 
 /** A CloudEvent in the binary mode of its HTTP binding. */
@@ -92,7 +109,7 @@ async function urlOf(flags: Flags, target: Target, context: Context): Promise<st
   return url;
 }
 
-function send(url: URL, body: string | Buffer | undefined, options: RequestOptions): Promise<IncomingMessage> {
+function send(url: URL, body: Buffer | undefined, options: RequestOptions): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     const request = (url.protocol === "https:" ? httpsRequest : httpRequest)(
       url,
