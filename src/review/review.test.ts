@@ -13,7 +13,7 @@ import type { Attempt } from "../verdict/results.ts";
 import { confirm } from "./confirm.ts";
 import { differencesBetween } from "./fact-differences.ts";
 import { factsOf } from "./facts/index.ts";
-import { samplesIn, samplesOfEach } from "./sample.ts";
+import { samplesIn, samplesOfEach, versionsOf } from "./sample.ts";
 import { Trial } from "./trial.ts";
 import { summarize } from "./verdict.ts";
 
@@ -238,4 +238,19 @@ test("any value of any field shows when it changes, and the order of named items
     expect(changed.map(({ fact }) => fact.path.slice(-2))).toEqual([[`[${name}]`, "value"]]);
   });
   fc.assert(property, { seed: 1, numRuns: 50 });
+});
+
+test("a build of another commit says nothing new by naming its versions", async () => {
+  const built = async (count: number, commit: string) => {
+    const [own, knative] = ["v0.50.0", "knative-v1.23.0"].map((tag) => `${tag}-${count}-g${commit}`);
+    const run = record([attempt("a")]);
+    const cli = { ...run.subjects.cli, version: `${own} (${knative})` };
+    const [sample] = await samplesIn(judge({ ...run, subjects: { ...run.subjects, cli } }));
+    return { entries: said(`Version: ${own}\nKnative: ${knative}\nCommit: ${commit}`), versions: versionsOf(sample) };
+  };
+  const sides = [await built(25, "c18d6045a"), await built(26, "123456789")];
+  const versions = sides.flatMap((side) => side.versions);
+  const [base, head] = sides.map(({ entries }) => factsOf(entries, versions));
+
+  expect(differencesBetween("a", base, head)).toEqual([]);
 });

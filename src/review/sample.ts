@@ -40,8 +40,8 @@ export async function samplesOfEach(record: RunRecord, gate: Gate): Promise<Samp
   return (await Promise.all(reports.map((report) => samplesIn(report)))).flat();
 }
 
-/** What the subjects call their versions. One that is a mere word or number would match too much. */
+/** The subjects' versions. func has two, its own and Knative's. One that is a mere word or number would match too much. */
 export function versionsOf({ results: { subjects } }: Sample): string[] {
-  const all = [subjects.cli, subjects.operator, subjects.operatorCli].map(({ version }) => version.replace(/^v/, ""));
-  return uniq(all.filter((version) => /\d\.\d+\.\d/.test(version)));
+  const all = [subjects.cli, subjects.operator, subjects.operatorCli];
+  return uniq(all.flatMap(({ version }) => version.match(/\d+\.\d+\.\d[\w.+-]*/g) ?? []));
 }

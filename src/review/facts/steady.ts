@@ -54,6 +54,10 @@ export function steadier(entries: Entry[], versions: string[]): (text: string) =
   const names = new Map([
     ...uniq(pushed).map((digest, index) => [digest, `<image-${index + 1}>`] as const),
     ...versions.map((version) => [version, "<version>"] as const),
+    // A commit that happens to have no letter would pass for a number.
+    ...versions
+      .flatMap((version) => version.match(/(?<=-g)\d{7,}/g) ?? [])
+      .map((commit) => [commit, "<hash>"] as const),
   ]);
   const longestFirst = [...names.keys()].sort((a, b) => b.length - a.length);
   const pattern = new RegExp(longestFirst.map(escapeRegExp).join("|") || "(?!)", "g");
