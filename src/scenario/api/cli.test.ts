@@ -15,10 +15,18 @@ test.each([
   [`Deploying\npanic: nil map\n\n${STACK}`, "panic: nil map"],
   ["TypeError: x is null\n    at main\n\nNode.js v20.19.0\n", "TypeError: x is null"],
 ])("failed command %# is reported by the line that says why", (output, why) => {
-  const { message, cause } = exitFailure(["deploy"], { code: 2, output });
+  const { message, cause } = exitFailure(["deploy"], { code: 2, output, stderr: "" });
 
   expect(message.split("\n")[0]).toBe(`func deploy exited with 2: ${why}`);
   expect(cause).toBe(`deploy 2: ${why}`);
+});
+
+test("a line of stdout that lands in the middle of the error changes no cause", () => {
+  const stderr = "Username: Error: refused\n";
+
+  const { cause } = exitFailure(["build"], { code: 1, output: "Username: Built\nError: refused\n", stderr });
+
+  expect(cause).toBe("build 1: Username: Error: refused");
 });
 
 test.each([

@@ -3,12 +3,16 @@ import { CRASH_LINE } from "../../contract/failure.ts";
 /** The line on which a CLI says what went wrong. Its last is often a hint about --help, or the end of a stack. */
 export function errorLine(output: string): string {
   const lines = output.trim().split("\n");
-  // After a prompt, the error stands in the middle of the line.
-  const at = lines.findIndex((line) => /^error\b/i.test(line) || CRASH_LINE.test(line) || line.includes(": Error: "));
+  const at = lines.findIndex(namesError);
   const found = lines[at]?.trim();
   if (found === undefined) return lastLine(lines);
   // Upstream's func announces a failed build, and then quotes its log.
   return found.endsWith(":") ? `${found} ${buildError(lines.slice(at + 1))}`.trim() : found;
+}
+
+export function namesError(line: string): boolean {
+  // After a prompt, the error stands in the middle of the line.
+  return /^error\b/i.test(line) || CRASH_LINE.test(line) || line.includes(": Error: ");
 }
 
 /** Tekton's git-init logs JSON, and ends on a line that names no cause. git's own words are in the one before. */
