@@ -1,6 +1,6 @@
 // How a comparison of two runs reads.
 
-import { groupBy } from "es-toolkit";
+import { groupBy, uniq } from "es-toolkit";
 import { MAIN_CHECK } from "../contract/requirement.ts";
 import { cut, defused, firstLine, printable } from "../util/text.ts";
 import type { Change, ChangeKind, Comparison } from "../verdict/compare.ts";
@@ -86,11 +86,17 @@ function whyNotRun({ item, part, absent }: Change): string {
   return result ? `${result.status}: ${result.reason ?? "no reason given"}` : "The scenario ended before it.";
 }
 
-function differencesOf(before: Results, after: Results): string[] {
+/** What two runs were of, side by side. */
+export function factsOfBoth(before: Results, after: Results): { label: string; text: string; differs: boolean }[] {
   const [old, now] = [new Map(factsOf(before)), new Map(factsOf(after))];
-  const facts = [...new Set([...old.keys(), ...now.keys()])]
-    .filter((label) => old.get(label) !== now.get(label))
-    .map((label) => `${label}: ${old.get(label) ?? "none"} → ${now.get(label) ?? "none"}`);
+  return uniq([...now.keys(), ...old.keys()]).map((label) => {
+    const [was = "none", is = "none"] = [old.get(label), now.get(label)];
+    return { label, text: was === is ? is : `${was} → ${is}`, differs: was !== is };
+  });
+}
+
+function differencesOf(before: Results, after: Results): string[] {
+  const facts = factsOfBoth(before, after).flatMap(({ label, text, differs }) => (differs ? `${label}: ${text}` : []));
   const onlyIn = ({ features }: Results, other: Results): string =>
     features?.present.filter((feature) => other.features?.present.includes(feature) === false).join(", ") ?? "";
   const isOld = ({ scenarios }: Results): boolean => scenarios.some(({ migrated }) => migrated);

@@ -7,7 +7,7 @@ import type { BaseOptions } from "../run/base.ts";
 import { catalogueDigest } from "../run/catalogue.ts";
 import { stampOf } from "../run/origin.ts";
 import type { Target } from "../run/target.ts";
-import type { SubjectChoice } from "../subjects/subjects.ts";
+import { SUBJECT_FLAGS, type SubjectChoice } from "../subjects/subjects.ts";
 import { UsageError } from "../util/errors.ts";
 import { firstLine, printable } from "../util/text.ts";
 import type { Report } from "../verdict/schema.ts";
@@ -20,13 +20,6 @@ export interface StoredBase {
   choice?: SubjectChoice | undefined;
   whyGone?: string | undefined;
 }
-
-type SubjectFlag = Exclude<keyof SubjectChoice, "runtime">;
-
-const NO_SUBJECTS: Required<Record<SubjectFlag, undefined>> = {
-  ...{ cli: undefined, operator: undefined, operatorImage: undefined, operatorInstalled: undefined },
-  ...{ operatorManifest: undefined, operatorCli: undefined, funcUtil: undefined, config: undefined, mutant: undefined },
-};
 
 /** `named` are the base's subjects as the flags give them. Where those differ from `head`, they win over the report. */
 export async function openBase(
@@ -44,9 +37,9 @@ export async function openBase(
     (madeWith?.scenarios !== (await catalogueDigest()) && "its scenarios are of another version of func-conformance") ||
     undefined;
 
-  const choice: SubjectChoice = { ...NO_SUBJECTS };
+  const choice: SubjectChoice = {};
   let whyGone: string | undefined;
-  for (const flag of Object.keys(NO_SUBJECTS) as SubjectFlag[]) {
+  for (const flag of [...SUBJECT_FLAGS, "operatorInstalled"] as const) {
     const isNamed =
       `base${flag[0]?.toUpperCase()}${flag.slice(1)}` in named || (named[flag] !== head[flag] && flag !== "mutant");
     const stored = madeWith?.flags[flag];

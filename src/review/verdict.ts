@@ -1,8 +1,8 @@
 // From the scenarios' trials to what a review says.
 
 import { uniq } from "es-toolkit";
+import { factsOfBoth } from "../report/comparison.ts";
 import type { Finding, Review } from "../report/review/review.ts";
-import { factsOf } from "../report/wording.ts";
 import { didNotStart, isScenario } from "../verdict/failures.ts";
 import type { Results } from "../verdict/schema.ts";
 import { changesIn } from "./changes.ts";
@@ -53,7 +53,7 @@ export function summarize(compared: Compared, { untested, notes }: Selected, sta
       trials.flatMap(({ unsteady }) => unsteady.filter(({ change }) => isScenario(change.item)).map(nameOf)),
     ),
     notes: [...notes, ...compared.notes],
-    facts: base && head ? factsOfBoth(base, head) : [],
+    facts: base && head ? factsOf(base, head) : [],
     startedAt: new Date(startedAt).toISOString(),
     durationMs: Date.now() - startedAt,
   };
@@ -69,12 +69,8 @@ function whyNoVerdict({ trials, base, head }: Compared): string | undefined {
   return `${id} has no result on the ${errors.head === undefined ? "base" : "change"}: ${errors.head ?? errors.base}`;
 }
 
-function factsOfBoth(base: Results, head: Results): Review["facts"] {
+function factsOf(base: Results, head: Results): Review["facts"] {
   // A stored base has run more scenarios, and its baseline plays no part.
-  const own = (side: Results): Review["facts"] => factsOf({ ...side, notTested: undefined, baseline: undefined });
-  const [old, now] = [new Map(own(base)), new Map(own(head))];
-  return uniq([...now.keys(), ...old.keys()]).map((label) => {
-    const [was = "none", is = "none"] = [old.get(label), now.get(label)];
-    return [label, was === is ? is : `${was} → ${is}`];
-  });
+  const own = (side: Results): Results => ({ ...side, notTested: undefined, baseline: undefined });
+  return factsOfBoth(own(base), own(head)).map(({ label, text }) => [label, text]);
 }

@@ -3,24 +3,14 @@
 import { stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
 import { isRelease } from "../subjects/releases/names.ts";
+import { SUBJECT_FLAGS } from "../subjects/subjects.ts";
 import type { MadeWith } from "../verdict/schema.ts";
 import { catalogueDigest } from "./catalogue.ts";
 import type { Plan } from "./plan.ts";
 
-const FLAGS = [
-  "cli",
-  "operator",
-  "operatorImage",
-  "operatorManifest",
-  "operatorCli",
-  "funcUtil",
-  "config",
-  "mutant",
-] as const;
-
 export async function madeWith({ options, choice }: Plan): Promise<MadeWith> {
   const flags: MadeWith["flags"] = {};
-  for (const flag of FLAGS.filter((name) => options[name] !== undefined)) {
+  for (const flag of SUBJECT_FLAGS.filter((name) => options[name] !== undefined)) {
     const isFetched = isRelease(options[flag]) || (flag === "funcUtil" && choice.funcUtils !== undefined);
     const value = (isFetched ? options[flag] : choice[flag]) ?? "";
     flags[flag] = { value, stamp: await stampOf(value) };

@@ -1,18 +1,19 @@
 // The command that runs the same subjects again. A report adds to it what selects one scenario.
 import { basename, relative } from "node:path";
+import { pick } from "es-toolkit";
+import { SUBJECT_FLAGS } from "../subjects/subjects.ts";
 import { flagFor } from "../util/flags.ts";
 import { type PlanOptions, variableFor } from "./options.ts";
 
 /** The options that choose the environment, the subjects and the profile. */
 function choicesOf(options: PlanOptions): [string, string][] {
   const { env, keep, context, kubeconfig, registry, profile } = options;
-  const { cli, operator, operatorImage, operatorManifest, operatorCli, funcUtil, config, mutant } = options;
   return Object.entries({
     env: env === "embedded" ? undefined : env,
     name: options.name ?? (keep ? (env ?? "embedded") : undefined),
     // A kept environment remembers these, and refuses them.
     ...(!keep && { context, kubeconfig, registry }),
-    ...{ cli, operator, operatorImage, operatorManifest, operatorCli, funcUtil, config, mutant },
+    ...pick(options, SUBJECT_FLAGS),
     runtime: options.runtime,
     profile: profile === "all" ? undefined : profile,
   }).filter((entry): entry is [string, string] => entry[1] !== undefined);

@@ -38,6 +38,18 @@ export interface SubjectChoice {
   runtime?: RuntimeName | undefined;
 }
 
+/** The options that name a subject, or a part of one. */
+export const SUBJECT_FLAGS = [
+  "cli",
+  "operator",
+  "operatorImage",
+  "operatorManifest",
+  "operatorCli",
+  "funcUtil",
+  "config",
+  "mutant",
+] as const satisfies (keyof SubjectChoice)[];
+
 /** What a subject that came from a release or an image is, which its file does not tell. */
 export interface Origin extends SubjectInfo {
   /** What a descriptor recognizes it by. */
