@@ -79,7 +79,11 @@ test.skipIf(!hasGo)("the coverage of two runs is merged, read by Go, and selects
   const source = await readFile(join(goSource, "shop", "shop.go"), "utf8");
   const edited = source.replace("price := base", "price := 1").replace("price--", "price++");
   expect(
-    await selectByDiff(results, createTwoFilesPatch("a/shop/shop.go", "b/shop/shop.go", source, edited), ids),
+    await selectByDiff(
+      results,
+      createTwoFilesPatch("a/shop/shop.go", "b/shop/shop.go", source, edited),
+      ids.map((id) => ({ id })),
+    ),
   ).toEqual({
     scenarios: [ids[0]],
     untested: [{ file: "shop/shop.go", lines: "25" }],

@@ -9,7 +9,7 @@ import { runProcess } from "../process/group.ts";
 import { counted, newCounterDirectory, PROBES } from "../subjects/counting.ts";
 import { UsageError } from "../util/errors.ts";
 import { Collector } from "./collector.ts";
-import type { Coverage } from "./coverage.ts";
+import { type Coverage, joinReaches } from "./coverage.ts";
 import { readDiff } from "./diff.ts";
 import { selectByCoverage } from "./select.ts";
 import { readCoverage, writeCoverage } from "./store.ts";
@@ -33,7 +33,12 @@ const newFile = (path, text) => patch(path, "", text).replace(`--- a/${path}`, "
 describe.skipIf(!hasGo)("with the coverage of a real Go program", () => {
   let sandbox: Sandbox;
   let coverage: Coverage;
-  const select = (diff, from = ids, base = coverage) => selectByCoverage(base, readDiff(diff), from);
+  const select = (diff, from = ids, base = coverage) =>
+    selectByCoverage(
+      base,
+      readDiff(diff),
+      from.map((id) => ({ id, redoesKilledWork: id.startsWith("redoes") })),
+    );
 
   beforeAll(async () => {
     sandbox = await Sandbox.create({});
@@ -137,6 +142,17 @@ describe.skipIf(!hasGo)("with the coverage of a real Go program", () => {
       scenarios: ["crash"],
       untested: [{ file: SHOP, lines: "21" }],
     });
+  });
+
+  test("a scenario that does its killed work again is selected by what its other processes reach", () => {
+    const { crash, apple } = coverage.scenarios;
+    const scenarios = { ...coverage.scenarios, redoes: joinReaches([crash, apple]), "redoes-never": crash };
+    const from = ["redoes", "redoes-never", "pear"];
+
+    expect(select(edit(SHOP, ["*= 2", "*= 3"]), from, { ...coverage, scenarios }).scenarios).toEqual([
+      "pear",
+      "redoes-never",
+    ]);
   });
 
   test("what the subjects are asked before any scenario concerns all", () => {

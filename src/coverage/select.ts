@@ -1,12 +1,17 @@
 import { groupBy, sortBy } from "es-toolkit";
 import { readResults } from "../report/store.ts";
-import { type Coverage, hasBit, type Reaches } from "./coverage.ts";
+import { type Coverage, hasBit, type Reach, type Reaches } from "./coverage.ts";
 import { type FileChange, readDiff } from "./diff.ts";
 import type { Line } from "./edits.ts";
 import { type Effect, effectOf } from "./file-change.ts";
 import type { Declared } from "./place.ts";
 import { type SourceBlock, sourceFilesOf } from "./source.ts";
 import { readCoverage } from "./store.ts";
+
+interface Candidate {
+  id: string;
+  redoesKilledWork?: boolean;
+}
 
 export interface DiffSelection {
   /** The most specific first. */
@@ -18,20 +23,21 @@ export interface DiffSelection {
 }
 
 /** Those of the scenarios that can reach what a unified diff changes, by the coverage of a run of its base. */
-export async function selectByDiff(baseReportDir: string, diff: string, scenarioIds: string[]): Promise<DiffSelection> {
+export async function selectByDiff(baseReportDir: string, diff: string, all: Candidate[]): Promise<DiffSelection> {
   const changes = readDiff(diff);
   const [{ scenarios }, coverage] = await Promise.all([readResults(baseReportDir), readCoverage(baseReportDir)]);
   const durations = new Map(scenarios.map(({ id, attempts }) => [id, attempts[0]?.durationMs ?? 0]));
-  const cheapestFirst = sortBy(
-    scenarioIds.map((id) => ({ id })),
-    [({ id }) => durations.get(id) ?? 0],
-  ).map(({ id }) => id);
+  const cheapestFirst = sortBy(all, [({ id }) => durations.get(id) ?? 0]);
   if (coverage) return selectByCoverage(coverage, changes, cheapestFirst);
-  return { scenarios: cheapestFirst, everything: "the base was run without --coverage", untested: [] };
+  return {
+    scenarios: cheapestFirst.map(({ id }) => id),
+    everything: "the base was run without --coverage",
+    untested: [],
+  };
 }
 
 /** Scenarios that are equally specific keep their order. */
-export function selectByCoverage(coverage: Coverage, changes: FileChange[], scenarioIds: string[]): DiffSelection {
+export function selectByCoverage(coverage: Coverage, changes: FileChange[], all: Candidate[]): DiffSelection {
   const files = sourceFilesOf(coverage);
   const effects = changes.map((change) => effectOf(change, files));
   const placed = effects.flatMap((effect) => effect.placed);
@@ -47,12 +53,15 @@ export function selectByCoverage(coverage: Coverage, changes: FileChange[], scen
     for (const id of reachers) rarity.set(id, Math.min(reachers.length, rarity.get(id) ?? known.size));
   }
   const isProbed = reaches(coverage.probes, blocks);
-  const mayReach = (id: string): boolean => {
+  const mayReach = ({ id, redoesKilledWork }: Candidate): boolean => {
     const own = known.get(id);
-    return own ? blocks.some(({ program }) => own[program]?.lost) : blocks.length > 0;
+    // If no process of the program ended by itself, none has done the work again.
+    const isUnknown = (reach?: Reach): boolean => Boolean(reach?.lost && !(redoesKilledWork && reach.bits.length > 0));
+    return own ? blocks.some(({ program }) => isUnknown(own[program])) : blocks.length > 0;
   };
-  const scenarios = scenarioIds
-    .filter((id) => everything || isProbed || rarity.has(id) || mayReach(id))
+  const scenarios = all
+    .filter((one) => everything || isProbed || rarity.has(one.id) || mayReach(one))
+    .map(({ id }) => id)
     .sort((a, b) => (rarity.get(a) ?? known.size + 1) - (rarity.get(b) ?? known.size + 1));
   const untested = untestedIn(effects, (some) => reachersOf(some).length > 0);
   return { scenarios, ...(everything && { everything }), untested };

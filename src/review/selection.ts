@@ -47,11 +47,7 @@ export async function selectScenarios(options: Options, stored: StoredBase, env:
   let untested: Selected["untested"] = [];
   if (reusesBase && baseReport !== undefined && diff !== undefined) {
     const all = scenarios;
-    const reached = await selectByDiff(
-      baseReport,
-      diff,
-      all.map(({ id }) => id),
-    );
+    const reached = await selectByDiff(baseReport, diff, all);
     scenarios = reached.scenarios.flatMap((id) => all.filter((each) => each.id === id));
     untested = reached.untested;
     const some = `The diff reaches ${scenarios.length} of ${plural(all.length, "scenario")}.`;

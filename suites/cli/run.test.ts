@@ -121,6 +121,7 @@ scenario(
     source:
       "func_invoke.md chooses a local function only while it runs. Fixed in part in knative/func after v1.23, pkg/functions/job.go",
     needs: ["env:direct-url"],
+    redoesKilledWork: true,
   },
   async (fixtures) => {
     const { check, cli, runtime } = fixtures;

@@ -188,6 +188,7 @@ withFaults(
     harm: "wrong-result",
     basis: "advice",
     source: "Two builds of one function share a volume, and race to deploy",
+    redoesKilledWork: true,
   },
   async ({ check, cli, functions, cluster, timeline }) => {
     const hello = await fromGit({ cli, functions });

@@ -85,6 +85,7 @@ scenario(
     needs: ["cli:sync", "operator:repository"],
     minutes: 10,
     weight: SIDE_BY_SIDE,
+    redoesKilledWork: true,
   },
   (fixtures) =>
     exploreCrashPoints(fixtures, async (namespace, proxy) => {

@@ -18,6 +18,8 @@ export interface Trial {
   run(): Promise<unknown>;
   /** Kills whoever is writing, if anyone is. */
   crash(): Promise<unknown>;
+  /** Ends whoever is left once the work is done, in such a way that it can write its coverage. */
+  stop?(): Promise<unknown>;
   /** Starts a successor, which needs no proxy. Left out where `run` tries again by itself. */
   restart?(): Promise<unknown>;
 }
@@ -65,8 +67,8 @@ export async function exploreCrashPoints(fixtures: Fixtures, arrange: Arrange): 
   });
 }
 
-async function retire({ cluster }: Fixtures, { crash, subject }: Trial): Promise<void> {
-  await crash();
+async function retire({ cluster }: Fixtures, { stop, subject }: Trial): Promise<void> {
+  await stop?.();
   await cluster.kube.delete(knativeServices, subject.workload.ref);
 }
 

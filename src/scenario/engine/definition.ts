@@ -44,6 +44,8 @@ export interface ScenarioOptions {
   minutes?: number;
   /** How many scenarios it counts for, if it does the work of several at once. 1 by default. */
   weight?: number;
+  /** What a process was doing when the scenario killed it, another does to the end. So no coverage is lost with it. */
+  redoesKilledWork?: boolean;
 }
 
 /** A scenario as the catalogue lists it. */
@@ -69,6 +71,7 @@ export function define(suite: string, id: string, options: ScenarioOptions): Def
     waives = {},
     minutes = 5,
     weight = 1,
+    redoesKilledWork = false,
   } = options;
   if (!Number.isInteger(weight) || weight < 1) throw new Error(`the weight of "${id}" must be a whole number from 1`);
   const implied: Feature[] =
@@ -96,6 +99,7 @@ export function define(suite: string, id: string, options: ScenarioOptions): Def
     waives,
     minutes,
     weight,
+    redoesKilledWork,
   };
 }
 

@@ -33,6 +33,10 @@ export class Management {
     const { registry } = this.#project;
     const ref = await this.#project.refIn(state);
     const secret = { namespace: ref.namespace, name: "registry-login" };
+    const restart = async (): Promise<void> => {
+      await this.#operator?.stop();
+      await this.#start(state);
+    };
     const actions: Record<Operation, () => Promise<unknown>> = {
       manage: async () => {
         const repository = await this.#project.repository();
@@ -51,8 +55,8 @@ export class Management {
         await cli.login(registry, this.#account);
         await registry.revoke(old);
       },
-      release: () => this.#operator?.stop().then(() => this.#start(state)) ?? this.#start(state),
-      restart: () => this.#operator?.kill().then(() => this.#start(state)) ?? this.#start(state),
+      release: restart,
+      restart,
     };
     await actions[operation]();
   }

@@ -40,7 +40,7 @@ export interface Deploy {
  * - `toggle`: `autoUpdateMiddleware` is switched over.
  * - `rotate`: the registry Secret gets a new account, and the old one is revoked.
  * - `release`: the operator gets a CLI with newer middleware.
- * - `restart`: the operator is killed and started again.
+ * - `restart`: the operator is stopped and started again.
  */
 export const operations = ["push", "toggle", "rotate", "release", "restart"] as const;
 
