@@ -1,5 +1,5 @@
 // The status while work is under way, or the workload is in trouble.
-import { type CheckOptions, currentCondition, knativeServices, suite } from "func-conformance";
+import { type CheckOptions, conditionOf, currentCondition, knativeServices, suite } from "func-conformance";
 import { failUpdate, PROGRESS_DEADLINE } from "../shared/failed-update.ts";
 import { HEALS, holdBuilds, rebuilt, reconciled, touch } from "../shared/operator-steps.ts";
 
@@ -95,5 +95,31 @@ scenario(
     await touch(hello, resource, "a-third-login");
 
     await check("Ready returns with the Service", () => resource.reaches("Ready", HEALS));
+  },
+);
+
+scenario(
+  "status-ready-after-rollout",
+  {
+    title: "A Function that is first looked at during a rollout becomes Ready when that ends",
+    level: "should",
+    basis: "expected",
+    source: "Kubernetes API conventions: a status reports the current state, and func deploy ends with a rollout",
+    needs: ["operator:service-status", "env:registry-gateway"],
+  },
+  async ({ functions, cluster, timeline }) => {
+    const hello = await functions.deployed();
+    const { pinned: image } = await hello.project.pushFunction({ tag: "second", reply: "v2" });
+    await hello.project.setFaults([{ match: { action: "pull", client: "runtime" }, effect: { kind: "hold" } }]);
+    await cluster.patch(knativeServices, "hello", { spec: { template: { spec: { containers: [{ image }] } } } });
+    await cluster.until(knativeServices, "hello", "roll out", (it) => conditionOf(it, "Ready")?.status === "Unknown");
+    const resource = await functions.manage(hello);
+    await resource.reaches("MiddlewareUpToDate");
+    await timeline.settled(1.5);
+
+    await hello.project.setFaults([]);
+    await hello.workload.ready();
+
+    await resource.reaches("Ready", HEALS);
   },
 );

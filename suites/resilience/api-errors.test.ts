@@ -95,7 +95,7 @@ scenario(
     await hello.project.setFaults([]);
 
     await check("the rebuild ends well", async () => {
-      await rebuiltDespiteFailures(hello, resource);
+      await rebuiltDespiteFailures(fixtures, hello, resource);
       await runsLatest(fixtures, hello);
     });
     await buildsEnded(fixtures, namespace);

@@ -12,16 +12,18 @@ const scenario = suite("resilience", {
   judges: ["operator", "operatorCli"],
   minutes: 15,
   weight: SIDE_BY_SIDE,
+  redoesKilledWork: true,
 });
 
 async function operatorIn(
   { operators }: Fixtures,
   namespace: string,
   proxy: ApiProxy,
-): Promise<Pick<Trial, "crash" | "restart">> {
+): Promise<Pick<Trial, "crash" | "stop" | "restart">> {
   let current = await operators.start({ watch: [namespace], access: proxy.access });
   return {
     crash: () => current.kill(),
+    stop: () => current.stop(),
     restart: async () => (current = await operators.start({ watch: [namespace] })),
   };
 }
@@ -57,7 +59,7 @@ scenario(
       const { functions, middleware } = fixtures;
       const subject = await functions.deployed({ namespace, middleware: middleware.previous });
       const run = async (): Promise<void> => {
-        await rebuiltDespiteFailures(subject, await functions.manage(subject));
+        await rebuiltDespiteFailures(fixtures, subject, await functions.manage(subject));
         await runsLatest(fixtures, subject);
       };
       return { subject, run, ...(await operatorIn(fixtures, namespace, proxy)) };

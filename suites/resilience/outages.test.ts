@@ -162,7 +162,7 @@ scenario(
 
     await check.equal("the old image keeps serving", "v1", async () => (await hello.workload.invoke()).reply);
     await check("the rebuild is tried again", async () => {
-      await rebuiltDespiteFailures(hello, resource);
+      await rebuiltDespiteFailures(fixtures, hello, resource);
       await runsLatest({ middleware }, hello);
     });
   },
@@ -178,7 +178,8 @@ scenario(
     judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
-  async ({ functions, middleware, cluster, timeline }) => {
+  async (fixtures) => {
+    const { functions, middleware, cluster, timeline } = fixtures;
     const hello = await functions.deployed({ middleware: middleware.previous });
     const resource = await midBuild(hello, () => functions.manage(hello));
     await buildFollowed({ timeline });
@@ -190,7 +191,7 @@ scenario(
       runs.some(({ metadata }) => doomed.every(({ uid }) => uid !== metadata.uid)),
     );
     await hello.project.setFaults([]);
-    await rebuiltDespiteFailures(hello, resource);
+    await rebuiltDespiteFailures(fixtures, hello, resource);
     await runsLatest({ middleware }, hello);
   },
 );

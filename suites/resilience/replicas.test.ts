@@ -70,7 +70,7 @@ scenario(
     await timeline.settled(1.5);
     await hello.project.setFaults([]);
 
-    await rebuiltDespiteFailures(hello, resource);
+    await rebuiltDespiteFailures(fixtures, hello, resource);
     await runsLatest(fixtures, hello);
     await buildsEnded(fixtures, namespace);
     await check("one build runs at a time", { harm: "wrong-result" }, () => expectOneBuildAtATime(fixtures, namespace));

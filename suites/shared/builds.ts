@@ -1,6 +1,7 @@
 // Waits for a function's builds, and claims about them.
 import {
   conditionOf,
+  currentCondition,
   expect,
   type Fixtures,
   type FunctionResource,
@@ -81,8 +82,16 @@ export async function dropBuilds({ cluster, environment }: Fixtures, keep: "the 
 }
 
 /** Waits, through failures, until an outdated function has been rebuilt and serves. */
-export async function rebuiltDespiteFailures({ workload }: Published, resource: FunctionResource): Promise<void> {
+export async function rebuiltDespiteFailures(
+  fixtures: Fixtures,
+  { workload, namespace }: Published,
+  resource: FunctionResource,
+): Promise<void> {
   await resource.reaches("MiddlewareUpToDate", { reason: "UpToDate", recovering: true });
-  await resource.reaches("Ready", { recovering: true });
+  await buildsEnded(fixtures, namespace);
   await workload.ready();
+  // Whether its last pass met a rollout is chance. `status-ready-after-rollout` decides that race, and judges it.
+  if (currentCondition(await resource.read(), "ServiceReady")?.status === "False")
+    await resource.patch({ metadata: { annotations: { "functions.knative.dev/look-again": "true" } } });
+  await resource.reaches("Ready", { recovering: true });
 }
