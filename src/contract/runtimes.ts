@@ -90,7 +90,8 @@ export const runtimes: Record<RuntimeName, Runtime> = {
         ...["PIP_PROXY", "PIP_CERT", "PIP_CLIENT_CERT", "PIP_TIMEOUT", "PIP_DEFAULT_TIMEOUT"],
       ],
       caches: ["PIP_CACHE_DIR"],
-      env: { PIP_DISABLE_PIP_VERSION_CHECK: "1", PIP_NO_INPUT: "1", PIP_COMPILE: "0" },
+      // Unless it is quiet, pip prints speeds and sizes that differ in each build.
+      env: { PIP_QUIET: "1", PIP_DISABLE_PIP_VERSION_CHECK: "1", PIP_NO_INPUT: "1", PIP_COMPILE: "0" },
       // pip says the same of an index that it cannot reach as of a package that does not exist.
       machineFault: /\(from versions: none\)|HTTP error (40[137]|429|5\d\d)|Read timed out|requires a different Python/,
       buildpack: { files: ["pyproject.toml", "Procfile"], variables: [], isInTinyBuilder: false },

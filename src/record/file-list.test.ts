@@ -1,4 +1,7 @@
 import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
+import { chunk } from "es-toolkit";
 import { expect, test } from "vitest";
 import { layerFromFiles } from "../oci/layers.ts";
 import { CorruptLayer, listLayer } from "./file-list.ts";
@@ -15,7 +18,7 @@ test("a layer's files are listed with their modes, and searched", async () => {
     "app/link": { symlink: "start" },
   });
 
-  expect(await listLayer(layer, credentials, signal)).toEqual({
+  expect(await listLayer(layer, { credentials }, signal)).toEqual({
     credentials: ["npm-token"],
     files: {
       "app/": { mode: "755" },
@@ -32,5 +35,19 @@ test.each(["gzip", "zstd"])("a layer that only claims to be %s is corrupt", asyn
     open: async () => Readable.from([Buffer.from("plain text ".repeat(9))]),
   };
 
-  await expect(listLayer(layer, credentials, signal)).rejects.toBeInstanceOf(CorruptLayer);
+  await expect(listLayer(layer, { credentials }, signal)).rejects.toBeInstanceOf(CorruptLayer);
+});
+
+test("a file that names the run's directory has no digest, wherever its chunks end", async () => {
+  const runDir = "/tmp/run-1";
+  const whole = await layerFromFiles({ compiled: `\0 built in ${runDir}/work`, copied: "\0 built in /tmp/run-2" });
+  const tar = gunzipSync(await buffer(await whole.open()));
+  const layer = {
+    mediaType: "tar",
+    open: async () => Readable.from(chunk([...tar], 7).map((bytes) => Buffer.from(bytes))),
+  };
+
+  const { files } = await listLayer(layer, { credentials, runDir }, signal);
+
+  expect(files).toEqual({ compiled: { mode: "644" }, copied: { mode: "644", digest: expect.any(String) } });
 });

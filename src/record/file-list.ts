@@ -24,10 +24,38 @@ export interface ListOptions {
   /** What to search each file for. func.yaml is always searched. */
   credentials: Credentials;
   searchAll?: boolean | undefined;
+  /** The run's own directory, which has another name each time. */
+  runDir?: string | undefined;
   /** Paths that are not listed, nor entered. */
   leaveOut?: string[] | undefined;
   /** Files that were last written before this time are not listed. */
   since?: number | undefined;
+}
+
+/** A compiler or an installer writes down where it worked. The digest of such a file would be new in every run. */
+class Digest {
+  readonly #hash = createHash("sha256");
+  readonly #runDir: string | undefined;
+  #tail: Buffer = Buffer.alloc(0);
+  #namesRun = false;
+
+  constructor(runDir: string | undefined) {
+    this.#runDir = runDir;
+  }
+
+  add(chunk: Buffer): void {
+    if (this.#namesRun) return;
+    this.#hash.update(chunk);
+    if (!this.#runDir) return;
+    const length = Buffer.byteLength(this.#runDir);
+    const seam = Buffer.concat([this.#tail, chunk.subarray(0, length)]);
+    this.#namesRun = seam.includes(this.#runDir) || chunk.includes(this.#runDir);
+    this.#tail = (chunk.length > length ? chunk : seam).subarray(-length);
+  }
+
+  end(): string | undefined {
+    return this.#namesRun ? undefined : this.#hash.digest("hex").slice(0, DIGEST_LENGTH);
+  }
 }
 
 const modeOf = (mode: number): string => (mode & 0o7777).toString(8);
@@ -48,7 +76,7 @@ function contentOf(path: string, content: Buffer, credentials: Credentials): Pic
 }
 
 export async function listDirectory(root: string, options: ListOptions): Promise<FileList> {
-  const { credentials, searchAll, leaveOut = [], since = 0 } = options;
+  const { credentials, searchAll, runDir, leaveOut = [], since = 0 } = options;
   const files: FileList = {};
   const visit = async (path: string): Promise<void> => {
     const full = join(root, path);
@@ -64,7 +92,7 @@ export async function listDirectory(root: string, options: ListOptions): Promise
     } else if (stats.isSymbolicLink()) {
       files[path] = { mode, target: await readlink(full) };
     } else if (stats.isFile() && stats.ctimeMs >= since) {
-      const facts = await readFacts(full, searchAll || isFuncYaml(path) ? credentials : undefined);
+      const facts = await readFacts(full, searchAll || isFuncYaml(path) ? credentials : undefined, runDir);
       const shown = isShown(path, stats.size) && contentOf(path, await readFile(full), credentials);
       files[path] = { mode, ...facts, ...shown };
     }
@@ -78,15 +106,19 @@ function unlessGone(error: unknown): void {
   if (!["ENOENT", "ENOTDIR", "EACCES"].includes(codeOf(error) ?? "")) throw error;
 }
 
-async function readFacts(file: string, credentials: Credentials | undefined): Promise<Omit<FileFacts, "mode">> {
-  const hash = createHash("sha256");
+async function readFacts(
+  file: string,
+  credentials: Credentials | undefined,
+  runDir: string | undefined,
+): Promise<Omit<FileFacts, "mode">> {
+  const digest = new Digest(runDir);
   const scan = credentials && new CredentialScan(credentials);
   for await (const chunk of createReadStream(file)) {
-    hash.update(chunk);
+    digest.add(chunk);
     scan?.add(chunk);
   }
   const held = scan?.names() ?? [];
-  return { digest: hash.digest("hex").slice(0, DIGEST_LENGTH), credentials: held.length > 0 ? held : undefined };
+  return { digest: digest.end(), credentials: held.length > 0 ? held : undefined };
 }
 
 /** The layer is not compressed as its media type says. */
@@ -95,23 +127,23 @@ export class CorruptLayer extends Error {}
 /** Reads a layer as a stream, so that it may have any size. All of its bytes are searched, whether it is a tar or not. */
 export async function listLayer(
   layer: Layer,
-  credentials: Credentials,
+  { credentials, runDir }: Pick<ListOptions, "credentials" | "runDir">,
   signal: AbortSignal,
 ): Promise<{ files: FileList; credentials: string[] }> {
   const files: FileList = {};
   const scan = new CredentialScan(credentials);
   const parser = new Parser({
     onReadEntry: (entry): void => {
-      const hash = createHash("sha256");
+      const content = new Digest(runDir);
       const { type, mode = 0, linkpath } = entry;
       const path = entry.path.replace(/^\.?\/+/, "").replace(/\/*$/, type === "Directory" ? "/" : "");
       const chunks: Buffer[] | undefined = type === "File" && isShown(path, entry.size) ? [] : undefined;
       entry.on("data", (chunk) => {
-        hash.update(chunk);
+        content.add(chunk);
         chunks?.push(chunk);
       });
       entry.on("end", () => {
-        const digest = type === "File" ? hash.digest("hex").slice(0, DIGEST_LENGTH) : undefined;
+        const digest = type === "File" ? content.end() : undefined;
         const shown = chunks && contentOf(path, Buffer.concat(chunks), credentials);
         files[path] = { mode: modeOf(mode), digest, target: linkpath || undefined, ...shown };
       });

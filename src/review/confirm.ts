@@ -1,6 +1,7 @@
 // Runs scenarios again until each difference has held up or been contradicted.
 
 import { groupBy, minBy, sortBy } from "es-toolkit";
+import { isScenario } from "../verdict/failures.ts";
 import { errorIn } from "./check-differences.ts";
 import { changeOf } from "./fact-differences.ts";
 import type { Sample } from "./sample.ts";
@@ -38,7 +39,7 @@ export async function confirm(trials: Trial[], sides: Side[], runAgain: RunAgain
     for (const [change, same] of sortBy(groups, [([, all]) => all.length])) {
       const showing = new Set(same.map(({ trial }) => trial));
       const isContradicted = (atFirst[change] ?? []).some(({ trial }) => !showing.has(trial));
-      const isTimed = same.some((doubt) => doubt.isTimed);
+      const isTimed = isContradicted || same.some((doubt) => doubt.isTimed);
       const needed =
         !isContradicted && showing.size >= WIDESPREAD ? RUNS.widespread : RUNS[isTimed ? "timed" : "steady"];
       if ([...showing].some((trial) => runsOf(trial) >= needed)) continue;
@@ -66,7 +67,8 @@ export async function confirm(trials: Trial[], sides: Side[], runAgain: RunAgain
 
 function doubtsIn(trials: Trial[]): Doubt[] {
   return trials.flatMap((trial) => [
-    ...trial.checks.map(({ cause }) => ({ change: cause, trial, isTimed: false })),
+    // An invariant sees whatever a subject happened to do before the scenario ended.
+    ...trial.checks.map(({ cause, change }) => ({ change: cause, trial, isTimed: !isScenario(change.item) })),
     ...trial.facts.map((difference) => ({
       change: changeOf(difference),
       trial,

@@ -254,3 +254,16 @@ test("a build of another commit says nothing new by naming its versions", async 
 
   expect(differencesBetween("a", base, head)).toEqual([]);
 });
+
+test.each([
+  [String.raw`{"msg":"failed","stacktrace":"main.Reconcile\n\t/src/controller.go:%d"}`, "119", "124"],
+  ["watch ended: stream error: stream ID %d; NO_ERROR", "13", "15"],
+  ["-r <run>/volumes/stand-in-%d/requirements.txt", "XbDH1Q", "reTQ2S"],
+  ["Port %d is not available.", "37251", "40861"],
+])("a refactoring or chance changes nothing in %s", (line, one, other) => {
+  const [base, head] = [one, other].map((value) =>
+    factsOf(said(line.replace("%d", value), ["run", `127.0.0.1:${value.length === 5 ? value : 80}`])),
+  );
+
+  expect(differencesBetween("a", base, head)).toEqual([]);
+});

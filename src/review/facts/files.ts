@@ -6,8 +6,8 @@ import type { EntryOf, FileList } from "../../record/entries.ts";
 import { type FactSheet, keyOf, type Thing } from "./fact.ts";
 import { ORDER } from "./fields.ts";
 
-/** What git and Go keep for themselves differs in every clone and every build. */
-const THIRD_PARTIES = /(?:^|\/)(?:\.git\/(?!config$).|go\/telemetry\/)/;
+/** What git, Go and pip keep for themselves differs in every clone and every build. */
+const THIRD_PARTIES = /(?:^|\/)(?:\.git\/(?!config$).|go\/telemetry\/)|\.dist-info\/RECORD$/;
 
 export function addImages(sheet: FactSheet, images: EntryOf<"image">[]): void {
   for (const [instance, same] of Object.entries(groupBy(images, ({ name }) => sheet.steady(name)))) {

@@ -10,6 +10,9 @@ type Exit = EntryOf<"exit">;
 const STACK_FRAME =
   /^\s*(?:at .+:\d+:\d+\)?|(?:created by )?[\w./-]+\.[\w.()*[\]-]+(?:\(.*\))?(?: in goroutine \d+)?|\S+\.(?:go|s):\d+.*)$/;
 
+/** The same frames as one field of a line of zap's. */
+const STACK_FIELD = /"stacktrace": ?"(?:[^"\\]|\\.)*"?/g;
+
 export function addCalls(sheet: FactSheet, calls: EntryOf<"call">[], exits: Exit[]): void {
   const commandOf = ({ args }: Pick<Exit, "args">): string => `func ${args[0] ?? ""}`.trim();
   const own = exits.filter(({ by }) => by === "cli");
@@ -83,7 +86,7 @@ function addOutput(sheet: FactSheet, thing: Omit<Thing, "area">, exits: Exit[]):
 }
 
 function addText(sheet: FactSheet, thing: Omit<Thing, "area">, text: string): void {
-  const lines = text.split("\n");
+  const lines = text.split("\n").map((line) => line.replace(STACK_FIELD, '"stacktrace"'));
   const hasTrace = lines.some((line) => /^\s+(?:\S+\.go:\d+|at .+:\d+:\d+)/.test(line));
   sheet.lines({ ...thing, area: "wording" }, lines.filter((line) => !hasTrace || !STACK_FRAME.test(line)).join("\n"));
 }

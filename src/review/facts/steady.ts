@@ -7,8 +7,11 @@ import { mask } from "../../verdict/masks.ts";
 /** Times as func's BUILT variable, JSON logs and file listings give them, and the process in a line of klog's. */
 const TIMES = /\b20\d{6}T\d{6}\b|(?<![\w.])1[6-9]\d{8}(?:\d{3}){0,3}(?:\.\d+)?\b/g;
 const KLOG_PROCESS = /(?<=<time>) \d+(?= <source>)/g;
-/** func names an emptyDir volume at random. */
-const VOLUME = /(?<=empty-dir-)[a-z\d]{7}\b/g;
+/** func's emptyDir volumes, a Pod's token volume, and the directories of an installation and of a builder's stand-in. */
+const RANDOM_NAME =
+  /(?<=empty-dir-)[a-z\d]{7}\b|(?<=kube-api-access-)\d{5}\b|(?<=<run>\/subjects-|\/stand-in(?:\/build)?-)[a-zA-Z\d]{6}\b/g;
+/** What client-go quotes of a watch that broke. */
+const WATCH = /(?<=stream ID |timeoutSeconds=)\d+/g;
 /** The labels of a Dockerfile that was written from a map of Go's, which has no order. */
 const LABELS = /(?<=LABEL )(?:"[^"]*"="[^"]*" ?)+/g;
 /** The number in the name of the second or later thing of its kind. */
@@ -29,10 +32,10 @@ const PLACE = "\ue000";
 
 const masked = memoize((text: string): string => {
   const chosen = text.match(CHOSEN_PATTERN) ?? [];
-  return mask(text.replace(CHOSEN_PATTERN, PLACE))
+  return mask(text.replace(CHOSEN_PATTERN, PLACE).replace(RANDOM_NAME, "<suffix>"))
     .replace(TIMES, "<time>")
     .replace(KLOG_PROCESS, "")
-    .replace(VOLUME, "<suffix>")
+    .replace(WATCH, "<n>")
     .replace(AROUND_LOGIN, "$1")
     .replace(LABELS, (all) =>
       all
@@ -60,8 +63,13 @@ export function steadier(entries: Entry[], versions: string[]): (text: string) =
       .map((commit) => [commit, "<hash>"] as const),
   ]);
   const longestFirst = [...names.keys()].sort((a, b) => b.length - a.length);
-  const pattern = new RegExp(longestFirst.map(escapeRegExp).join("|") || "(?!)", "g");
-  const steady = (text: string): string => masked(text.replace(pattern, (found) => names.get(found) ?? found));
+  // A free port that a command was given may come back without its host.
+  const ports = entries.flatMap(
+    (entry) => (entry.source === "call" && entry.args.join(" ").match(/(?<=:)\d{5}\b/g)) || [],
+  );
+  const spellings = [...longestFirst.map(escapeRegExp), ...uniq(ports).map((port) => String.raw`(?<=^|[ "])${port}\b`)];
+  const pattern = new RegExp(spellings.join("|") || "(?!)", "g");
+  const steady = (text: string): string => masked(text.replace(pattern, (found) => names.get(found) ?? "<port>"));
   return memoize(hasTrials(entries) ? (text: string): string => steady(text).replace(TURN, "") : steady);
 }
 
