@@ -59,6 +59,7 @@ export function createProgram(env: Env): Command {
     .description("run the same scenarios on a base and on a change, and say what behaves differently")
     .option("--base-report <dir>", "an earlier run of the base, whose records are used again")
     .option("--diff <file>", "with a base that ran with --coverage: only what reaches this diff; - is standard input")
+    .option("--bail", "stop at the first regression that holds up, and leave the other scenarios")
     .option("--fail-on-change", "exit with 1 for any change, not only for a regression")
     .option("--write-baseline <file>", "record the change's failures as known");
   withRunSettings(withSelection(withCluster(withTarget(review)))).action(actionApart("review"));

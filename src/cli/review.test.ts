@@ -71,3 +71,15 @@ test("a change that no check sees is shown, and its base serves later reviews", 
     stderr: expect.stringContaining("/absent/func has changed or gone"),
   });
 }, 240_000);
+
+test("--bail stops at a regression that holds up, and says what it left", async () => {
+  await using sandbox = await Sandbox.create(process.env);
+  const scenarios = ["--scenario", "cli-help,cli-invoke*,cli-list-*"];
+
+  const result = await sandbox.run(["review", "--bail", "--mutant", "cli-command-without-help", ...scenarios]);
+
+  expect(result).toMatchObject({ code: 1, stdout: expect.stringMatching(/It stopped early, and left \d+ scenario/) });
+  const review = JSON.parse(await readFile(join(sandbox.dir, "results/review.json"), "utf8"));
+  expect(review).toMatchObject({ verdict: "regressed", regressions: [{ scenarios: ["cli-help"] }] });
+  expect(review.ran).toHaveLength(6);
+}, 240_000);

@@ -80,6 +80,19 @@ test("within a phase the longest start first, and equal ones in their order", as
   expect(order).toEqual(["c", "a", "d", "b"]);
 });
 
+test("among those with one deadline, the first of the selection starts first", async () => {
+  const scheduler = new Scheduler(1);
+  const order = [];
+  await Promise.all(
+    [2, 0, 1].map(async (rank) => {
+      const turn = await scheduler.acquire("shared", { rank });
+      order.push(rank);
+      turn.release();
+    }),
+  );
+  expect(order).toEqual([0, 1, 2]);
+});
+
 test("a stretch starts one more turn, up to its limit and within the phase, and that turn is not replaced", async () => {
   const scheduler = new Scheduler(1);
   const turns = [];

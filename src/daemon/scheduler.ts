@@ -18,6 +18,8 @@ export interface Size {
   weight?: number;
   /** Its deadline. Long ones start first, so that a phase does not end on one of them alone. */
   minutes?: number;
+  /** Among those with one deadline, the lowest starts first. */
+  rank?: number;
 }
 
 interface Waiter extends Required<Size> {
@@ -39,10 +41,11 @@ export class Scheduler {
   }
 
   /** A turn starts while any capacity is free, so that a heavy one is never held back by the light ones after it. */
-  acquire(mode: Mode, { weight = 1, minutes = 0 }: Size = {}): Promise<Turn> {
+  acquire(mode: Mode, { weight = 1, minutes = 0, rank = 0 }: Size = {}): Promise<Turn> {
     return new Promise((grant, refuse) => {
-      const place = this.#waiting.findLastIndex((other) => other.minutes >= minutes) + 1;
-      this.#waiting.splice(place, 0, { mode, weight, minutes, grant, refuse });
+      const isAhead = (other: Waiter): boolean => (other.minutes - minutes || rank - other.rank) >= 0;
+      const place = this.#waiting.findLastIndex(isAhead) + 1;
+      this.#waiting.splice(place, 0, { mode, weight, minutes, rank, grant, refuse });
       // Scenarios arrive in a burst. Seeing all of it first gives the best order.
       setImmediate(() => this.#dispatch());
     });

@@ -1,6 +1,6 @@
 // Runs scenarios again until each difference has held up or been contradicted.
 
-import { groupBy, minBy, sortBy } from "es-toolkit";
+import { clamp, groupBy, maxBy, minBy, sortBy, sumBy } from "es-toolkit";
 import { isScenario } from "../verdict/failures.ts";
 import { errorIn } from "./check-differences.ts";
 import { changeOf } from "./fact-differences.ts";
@@ -13,8 +13,8 @@ import type { Side, Trial } from "./trial.ts";
  */
 const RUNS = { timed: 5, steady: 3, widespread: 2 };
 const WIDESPREAD = 5;
-/** More scenarios than this get one run at a time, for as long as that disposes of differences. */
-const FEW = 3;
+/** As many runs as two cores make at once, so that a few scenarios can be repeated in the time of one. */
+const AT_ONCE = 6;
 
 export type RunAgain = (side: Side, ids: string[], times: number) => Promise<Sample[]>;
 
@@ -29,12 +29,11 @@ export async function confirm(trials: Trial[], sides: Side[], runAgain: RunAgain
   const runsOf = ({ runs }: Trial): number => Math.min(...sides.map((side) => runs[side]));
   const atFirst = groupBy(doubtsIn(trials), ({ change }) => change);
   const failed = new Set<Trial>();
-  let earlierDoubts = 0;
   for (;;) {
     dropMadeAnew(trials);
+    /** How many runs of each side a scenario is to have. */
     const wanted = new Map<Trial, number>();
-    const doubts = doubtsIn(trials);
-    const groups = Object.entries(groupBy(doubts, ({ change }) => change));
+    const groups = Object.entries(groupBy(doubtsIn(trials), ({ change }) => change));
     // The rarest first, since the scenario that must run for one may well show the common ones too.
     for (const [change, same] of sortBy(groups, [([, all]) => all.length])) {
       const showing = new Set(same.map(({ trial }) => trial));
@@ -47,20 +46,21 @@ export async function confirm(trials: Trial[], sides: Side[], runAgain: RunAgain
       const best = usable.find((trial) => wanted.has(trial)) ?? minBy(usable, ({ durationMs }) => durationMs);
       // Once one scenario has shown it to be chance, each has to speak for itself.
       for (const trial of isContradicted ? usable : best ? [best] : [])
-        wanted.set(trial, Math.max(wanted.get(trial) ?? 0, needed - runsOf(trial)));
+        wanted.set(trial, Math.max(wanted.get(trial) ?? 0, needed));
     }
     if (wanted.size === 0) return;
 
-    const ids = [...wanted.keys()].map(({ id }) => id);
-    const times = wanted.size <= FEW || doubts.length === earlierDoubts ? Math.max(...wanted.values()) : 1;
-    earlierDoubts = doubts.length;
-    for (const side of sides) {
-      const samples = await runAgain(side, ids, times);
-      for (const trial of wanted.keys()) {
-        const own = samples.filter(({ id }) => id === trial.id);
-        for (const sample of own) trial.add(side, sample);
-        if (own.every((sample) => errorIn(sample) !== undefined)) failed.add(trial);
-      }
+    // Most differences are chance, which a run or two of either side shows. So the sides take turns.
+    const lackOf = (side: Side, trial: Trial): number => Math.max(0, (wanted.get(trial) ?? 0) - trial.runs[side]);
+    const side = maxBy(sides, (each) => sumBy([...wanted.keys()], (trial) => lackOf(each, trial))) ?? "head";
+    const due = [...wanted.keys()].filter((trial) => lackOf(side, trial) > 0);
+    const most = Math.max(...due.map((trial) => lackOf(side, trial)));
+    const ids = due.map(({ id }) => id);
+    const samples = await runAgain(side, ids, clamp(Math.floor(AT_ONCE / due.length), 1, most));
+    for (const trial of due) {
+      const own = samples.filter(({ id }) => id === trial.id);
+      for (const sample of own) trial.add(side, sample);
+      if (own.every((sample) => errorIn(sample) !== undefined)) failed.add(trial);
     }
   }
 }

@@ -54,7 +54,11 @@ export function outcomesOf(differences: CheckDifference[], base: Results, head: 
 }
 
 /** A violation that is a subject's habit has not come or gone if the other side shows it in any scenario. */
-function isHabitOfBoth({ change: { kind, item, part, miss } }: CheckDifference, base: Results, head: Results): boolean {
+export function isHabitOfBoth(
+  { change: { kind, item, part, miss } }: CheckDifference,
+  base: Results,
+  head: Results,
+): boolean {
   if (isScenario(item) || item.reach === "scenario") return false;
   const other = (kind === "fixed" ? head : base).invariants.filter(({ id }) => id === item.id).flatMap(missesOf);
   return other.some((each) => (miss ? keyOf(each) === keyOf(miss) : each.part === part));

@@ -7,7 +7,6 @@ import { renderHtml } from "../report/review/html.ts";
 import { renderMarkdown } from "../report/review/markdown.ts";
 import type { Finding } from "../report/review/review.ts";
 import { lineOf, plainText } from "../report/review/wording.ts";
-import { scopeOf } from "../run/scope.ts";
 import { judge } from "../verdict/judge.ts";
 import type { Attempt } from "../verdict/results.ts";
 import { confirm } from "./confirm.ts";
@@ -34,7 +33,7 @@ async function review(base: Side, head: Side) {
     );
     return samplesOfEach(record(attempts), {});
   });
-  const selected = { scenarios: [], scope: scopeOf([]), reusesBase: false, untested: [], notes: [] };
+  const selected = { scenarios: [], reusesBase: false, untested: [], notes: [] };
   const found = summarize({ trials, base: reports[0], head: reports[1], notes: [] }, selected, 0);
   const lines = (findings: Finding[]) => findings.map((finding) => plainText(lineOf(finding)));
   return { ...found, again, found, lines: lines([...found.regressions, ...found.fixes, ...found.changes]) };
@@ -103,7 +102,7 @@ test("a field that is new in every run is left out everywhere, and is still miss
     ["a", "b", "c"].map((id) => did(id, deployed({ x: 1, token: hasToken ? `z${Math.random()}` : undefined })));
   const same = await review(side(true), side(true));
   expect(same.verdict).toBe("same");
-  expect(new Set(same.again)).toEqual(new Set(["base a", "head a"]));
+  expect(new Set(same.again)).toEqual(new Set(["base a"]));
   expect((await review(side(true), side(false))).lines).toEqual([
     "Deployment: `spec.template.spec.token` is no longer set, in 3 scenarios",
   ]);

@@ -4,14 +4,13 @@ import { selectByDiff } from "../coverage/select.ts";
 import type { Env } from "../process/group.ts";
 import type { Review } from "../report/review/review.ts";
 import type { Listed } from "../run/catalogue.ts";
-import { findScope, type Scope, type ScopeOptions, scopeOf } from "../run/scope.ts";
+import { findScope, type ScopeOptions } from "../run/scope.ts";
 import { UsageError } from "../util/errors.ts";
 import { plural } from "../util/text.ts";
 import type { StoredBase } from "./stored-base.ts";
 
 export interface Selected extends Pick<Review, "untested" | "notes"> {
   scenarios: Listed[];
-  scope: Scope;
   /** The stored base has a result for each of them. */
   reusesBase: boolean;
 }
@@ -53,5 +52,5 @@ export async function selectScenarios(options: Options, stored: StoredBase, env:
     const some = `The diff reaches ${scenarios.length} of ${plural(all.length, "scenario")}.`;
     notes.push(reached.everything ? `The diff selects every scenario: ${reached.everything}.` : some);
   }
-  return { scenarios, scope: scopeOf(scenarios), reusesBase, untested, notes };
+  return { scenarios, reusesBase, untested, notes };
 }

@@ -39,7 +39,7 @@ export async function openBase(
 
   const choice: SubjectChoice = {};
   let whyGone: string | undefined;
-  for (const flag of [...SUBJECT_FLAGS, "operatorInstalled"] as const) {
+  for (const flag of SUBJECT_FLAGS) {
     const isNamed =
       `base${flag[0]?.toUpperCase()}${flag.slice(1)}` in named || (named[flag] !== head[flag] && flag !== "mutant");
     const stored = madeWith?.flags[flag];
@@ -47,6 +47,8 @@ export async function openBase(
     if (!isNamed && stored?.stamp && stored.stamp !== (await stampOf(stored.value)))
       whyGone ??= `${printable(stored.value)} has changed or gone since`;
   }
+  // A report has no flag for an operator that was there already.
+  choice.operatorInstalled = choice.operator || choice.operatorImage ? undefined : named.operatorInstalled;
   if (!madeWith && !Object.keys(named).some((flag) => /^base(?!Report|line)/.test(flag)))
     whyGone = "its report does not say where they are";
   if (whyUnfit && whyGone) {

@@ -117,7 +117,7 @@ export interface RunRecord {
   attempts: Attempt[];
   invariants: InvariantInfo[];
   /** Rights that the operator was granted and never used, such as `delete secrets`. Absent without an audit log. */
-  unusedRights?: string[];
+  unusedRights?: string[] | undefined;
   shard?: { index: number; count: number };
   /** Why the run has no verdict: an interrupt, or a failure of the environment or the harness. */
   error?: string;

@@ -39,8 +39,7 @@ scenario(
         await check.equal(`${args[0]} with ${fault}`, REFUSED, async () => {
           const cwd = await cli.directory(files);
           const result = await cli.run(args, { cwd, access });
-          if (args[0] === "describe" && /not found|no describe function/.test(result.output))
-            return errorLine(result.output);
+          if (args[0] === "describe" && /not found|no describe function/.test(result.output)) return errorLine(result);
           return (await funcYamlText(cwd)).includes(namespace) ? refused(result) : "func.yaml lost its namespace";
         });
       }

@@ -46,7 +46,6 @@ scenario(
     title: "A command that only informs, or a shell's completion, neither crashes nor changes the function's files",
     level: "should",
     source: "No panic; and asking changes nothing",
-    covers: ["func environment"],
   },
   async ({ check, cli }) => {
     const cwd = await cli.directory(nodeFunction());

@@ -27,7 +27,7 @@ async function running(fixtures: Fixtures, cwd: string, address: string, flags: 
   const started = await fixtures.cli.start(...localBuild(fixtures, args, cwd, SHELL));
   const early = await Promise.race([started.prints(`http://${address}`), started.finished]);
   if (!early) return started;
-  const error = errorLine(early.output);
+  const error = errorLine(early);
   throw new Failure(`func run exited with ${early.code}: ${error}`, {
     cause: `run ${early.code}: ${error}`,
     quote: error,
@@ -121,7 +121,6 @@ scenario(
     source:
       "func_invoke.md chooses a local function only while it runs. Fixed in part in knative/func after v1.23, pkg/functions/job.go",
     needs: ["env:direct-url"],
-    redoesKilledWork: true,
   },
   async (fixtures) => {
     const { check, cli, runtime } = fixtures;

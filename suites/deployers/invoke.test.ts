@@ -1,7 +1,7 @@
 // Functions without a route, which the CLI has to reach through the cluster.
 import { deployPlain, expect, type Fixtures, nodeFunction, pods, suite } from "func-conformance";
 import { needsOf, plainDeployers } from "../shared/deployers.ts";
-import { refusal } from "../shared/developer.ts";
+import { enforceRestricted, refusal } from "../shared/developer.ts";
 
 const scenario = suite("deployers", {
   judges: ["cli"],
@@ -34,9 +34,12 @@ for (const deployer of plainDeployers) {
       await deployPlain(fixtures, deployer, image);
       const cwd = await cli.directory(nodeFunction({ funcYaml: { deploy: { namespace, deployer: deployer.name } } }));
 
-      await check("the answer", async () => {
+      const answers = async (): Promise<void> =>
         expect((await cli.succeeds(["invoke", "--target", "remote"], { cwd })).stdout).toContain("from inside");
-      });
+
+      await check("the answer", answers);
+      await enforceRestricted(fixtures);
+      await check("where Pods are restricted", { after: "the answer" }, answers);
       await check("no Pod is left", { harm: "cosmetic" }, () => noPodIsLeft(fixtures));
     },
   );

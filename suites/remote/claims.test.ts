@@ -13,13 +13,12 @@ interface ClaimSpec {
 /** The claims of a build, whether the CLI makes them or has Tekton do it. From git, so that none has to be bound. */
 async function claimsOf(
   fixtures: Fixtures,
-  { name, project, repository }: Published,
+  { project, repository }: Published,
   args: string[] = [],
   env?: Record<string, string>,
 ): Promise<{ size: string | undefined; storageClass: string | undefined }[]> {
   await fixtures.cli.login(project);
   const deploy = {
-    name,
     args: [...fixtures.cli.gitFlags({ url: repository.url }), ...args],
     cwd: await repository.checkout(),
     env,

@@ -10,7 +10,7 @@ import {
   pipelines,
   suite,
 } from "func-conformance";
-import { buildFollowed } from "../shared/builds.ts";
+import { buildFollowed, buildsEnded } from "../shared/builds.ts";
 import {
   during,
   expectRefusalNaming,
@@ -82,7 +82,7 @@ withFaults(
     await check("the deploy fails at the push", async () => {
       const output = refusal(result, what);
       if ((await project.requests({ ...IMAGE_PUSH, status: 403 })).length > 0) return;
-      throw new Failure(`The second func deploy failed before its push.\n\n${output}`, { seen: errorLine(output) });
+      throw new Failure(`The second func deploy failed before its push.\n\n${output}`, { seen: errorLine(result) });
     });
     await check("the error gives the cause", { after: "the deploy fails at the push", harm: "cosmetic" }, () =>
       expectRefusalNaming(result, what, /\b403\b|authori[sz]ed|denied|forbidden/i),
@@ -188,9 +188,9 @@ withFaults(
     harm: "wrong-result",
     basis: "advice",
     source: "Two builds of one function share a volume, and race to deploy",
-    redoesKilledWork: true,
   },
-  async ({ check, cli, functions, cluster, timeline }) => {
+  async (fixtures) => {
+    const { check, cli, functions, cluster, timeline } = fixtures;
     const hello = await fromGit({ cli, functions });
     const { started } = await heldBuild({ cli, timeline }, hello);
     started.kill("SIGKILL");
@@ -204,6 +204,7 @@ withFaults(
     await hello.project.setFaults([]);
 
     const result = await again.finished;
+    await buildsEnded(fixtures, fixtures.namespace);
     await check.equal("one build", 1, async () => (await hello.workload.builds()).length);
     await check.equal(
       "the second deploy serves",

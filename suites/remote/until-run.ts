@@ -1,24 +1,30 @@
-import { type Fixtures, FUNCTION_NAME_LABEL, type PipelineRun, pipelineRuns } from "func-conformance";
-import { during } from "../shared/developer.ts";
+import { errorLine, Failure, type Fixtures, type PipelineRun } from "func-conformance";
 
-/** Runs a remote deploy only until its PipelineRun exists, and looks at that before it is removed. */
+/**
+ * Runs a remote deploy only until it asks for its PipelineRun, and looks at that before it is refused. So no build
+ * races with the scenario's end, and the CLI ends by itself, and writes its coverage.
+ */
 export async function untilRun<T>(
   { cli, cluster }: Fixtures,
-  {
-    name = "hello",
-    args = [],
-    ...options
-  }: { name?: string; args?: string[]; cwd: string; env?: Record<string, string> },
+  { args = [], ...options }: { args?: string[]; cwd: string; env?: Record<string, string> },
   look: (run: PipelineRun) => T | Promise<T>,
 ): Promise<T> {
-  const started = await cli.start(["deploy", "--remote", ...args], options);
-  const selection = { labelSelector: `${FUNCTION_NAME_LABEL}=${name}` };
-  const runs = cluster.untilList(pipelineRuns, "a PipelineRun", (found) => found.length > 0, selection);
-  const [run] = (await during(started, runs)) as [PipelineRun];
-  const seen = await look(run);
-  started.kill("SIGKILL");
-  await started.finished;
-  await cluster.delete(pipelineRuns, run.metadata.name);
-  await cluster.gone(pipelineRuns, run.metadata.name);
-  return seen;
+  const proxy = await cluster.proxy();
+  let seen: Promise<T> | undefined;
+  proxy.inject({
+    when: ({ verb, resource }) => verb === "create" && resource === "pipelineruns",
+    status: 422,
+    before: (run) => {
+      seen ??= Promise.resolve(run as PipelineRun).then(look);
+      return seen.catch(() => {});
+    },
+  });
+  const result = await cli.run(["deploy", "--remote", ...args], { ...options, access: proxy.access });
+  if (seen) return seen;
+  const error = errorLine(result);
+  const cause = `deploy ${result.code}: ${error}`;
+  throw new Failure(`func exited with ${result.code} before it asked for a PipelineRun: ${error}`, {
+    cause,
+    quote: error,
+  });
 }

@@ -144,7 +144,8 @@ scenario(
     judges: ["operator", "operatorCli"],
     needs: ["operator:builds", "env:registry-gateway"],
   },
-  async ({ check, functions, middleware, cluster }) => {
+  async (fixtures) => {
+    const { check, functions, middleware, cluster } = fixtures;
     const hello = await functions.deployed({ middleware: middleware.previous });
     await hello.project.setFaults([{ match: { target: "blob", method: "PUT" }, effect: { kind: "cut" } }]);
     const resource = await functions.manage(hello);

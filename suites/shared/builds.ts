@@ -91,7 +91,7 @@ export async function rebuiltDespiteFailures(
   await buildsEnded(fixtures, namespace);
   await workload.ready();
   // Whether its last pass met a rollout is chance. `status-ready-after-rollout` decides that race, and judges it.
-  if (currentCondition(await resource.read(), "ServiceReady")?.status === "False")
+  if (currentCondition(await resource.read(), "ServiceReady")?.reason === "ServiceReadyUnknown")
     await resource.patch({ metadata: { annotations: { "functions.knative.dev/look-again": "true" } } });
   await resource.reaches("Ready", { recovering: true });
 }

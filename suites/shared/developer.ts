@@ -77,14 +77,15 @@ export function fileText(cwd: string, name: string): Promise<string> {
 }
 
 /** The output of a command that has to fail without crashing. `what` completes "func exited with N for ...". */
-export function refusal({ code, output }: CliResult, what: string): string {
+export function refusal(result: CliResult, what: string): string {
+  const { code, output } = result;
   // Codes from 126 are the shell's, for a program that could not start or that a signal ended.
   if (code > 0 && code < 126 && !/^(panic|fatal error): /m.test(output)) return output;
   throw new Failure(`func exited with ${code} for ${what}.\n\n${output}`, {
     wanted: "an error, and no crash",
     seen: `exit code ${code}`,
-    cause: code === 0 ? "exit code 0" : `${code}: ${errorLine(output)}`,
-    quote: code === 0 ? undefined : errorLine(output),
+    cause: code === 0 ? "exit code 0" : `${code}: ${errorLine(result)}`,
+    quote: code === 0 ? undefined : errorLine(result),
   });
 }
 
@@ -100,9 +101,10 @@ export type Started = Awaited<ReturnType<Fixtures["cli"]["start"]>>;
 
 /** Waits for something that a command should bring about, and fails with its output if it fails first. */
 export function during<T>(started: Started, waiting: Promise<T>): Promise<T> {
-  const failed = started.finished.then(({ code, output }) => {
+  const failed = started.finished.then((result) => {
+    const { code } = result;
     if (code === 0) return waiting;
-    const error = errorLine(output);
+    const error = errorLine(result);
     throw new Failure(`func exited with ${code}: ${error}`, { cause: `deploy ${code}: ${error}`, quote: error });
   });
   return Promise.race([waiting, failed]);
@@ -158,8 +160,9 @@ export function recorded(cli: Fixtures["cli"], cwd: string): Promise<z.infer<typ
 }
 
 /** Requires exit code 0 of a command that was started. */
-export function expectSuccess({ code, output }: CliResult): void {
-  expect(code === 0 ? "none" : `${code}: ${errorLine(output)}`, "the command's error").toBe("none");
+export function expectSuccess(result: CliResult): void {
+  const { code } = result;
+  expect(code === 0 ? "none" : `${code}: ${errorLine(result)}`, "the command's error").toBe("none");
 }
 
 /** Requires a refusal that names something. `what` is as for `refusal`. */
@@ -168,7 +171,7 @@ export function expectRefusalNaming(result: CliResult, what: string, name: strin
   if (typeof name === "string" ? output.includes(name) : name.test(output)) return;
   throw new Failure(`The error for ${what} does not say ${name}.\n\n${output}`, {
     wanted: `${name}`,
-    seen: errorLine(output),
+    seen: errorLine(result),
   });
 }
 

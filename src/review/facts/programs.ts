@@ -13,6 +13,9 @@ const STACK_FRAME =
 /** The same frames as one field of a line of zap's. */
 const STACK_FIELD = /"stacktrace": ?"(?:[^"\\]|\\.)*"?/g;
 
+/** func prints one of these for every ten seconds that a build takes. */
+const PATIENCE = /^(?:(?:Yes, s|S)till building|Don't give up on me|This is taking a while)$/;
+
 export function addCalls(sheet: FactSheet, calls: EntryOf<"call">[], exits: Exit[]): void {
   const commandOf = ({ args }: Pick<Exit, "args">): string => `func ${args[0] ?? ""}`.trim();
   const own = exits.filter(({ by }) => by === "cli");
@@ -86,7 +89,10 @@ function addOutput(sheet: FactSheet, thing: Omit<Thing, "area">, exits: Exit[]):
 }
 
 function addText(sheet: FactSheet, thing: Omit<Thing, "area">, text: string): void {
-  const lines = text.split("\n").map((line) => line.replace(STACK_FIELD, '"stacktrace"'));
+  const lines = text
+    .split("\n")
+    .filter((line) => !PATIENCE.test(line))
+    .map((line) => line.replace(STACK_FIELD, '"stacktrace"'));
   const hasTrace = lines.some((line) => /^\s+(?:\S+\.go:\d+|at .+:\d+:\d+)/.test(line));
   sheet.lines({ ...thing, area: "wording" }, lines.filter((line) => !hasTrace || !STACK_FRAME.test(line)).join("\n"));
 }

@@ -21,13 +21,19 @@ test.each([
   expect(cause).toBe(`deploy 2: ${why}`);
 });
 
-test("a line of stdout that lands in the middle of the error changes no cause", () => {
-  const stderr = "Username: Error: refused\n";
+test.each(["Built\nUsername: Error: refused\n", "Username: Built\nError: refused\n"])(
+  "the order in which the streams arrive changes no cause: %j",
+  (output) => {
+    const { cause } = exitFailure(["build"], {
+      code: 1,
+      output,
+      stdout: "Username: ",
+      stderr: "Built\nError: refused\n",
+    });
 
-  const { cause } = exitFailure(["build"], { code: 1, output: "Username: Built\nError: refused\n", stderr });
-
-  expect(cause).toBe("build 1: Username: Error: refused");
-});
+    expect(cause).toBe("build 1: Username: Error: refused");
+  },
+);
 
 test.each([
   [

@@ -19,7 +19,7 @@ import { decodeText } from "../../util/decode.ts";
 import { messageOf } from "../../util/errors.ts";
 import { indent } from "../../util/text.ts";
 import { writeCommands } from "../engine/commands.ts";
-import { errorLine, namesError } from "../engine/error-line.ts";
+import { errorLine } from "../engine/error-line.ts";
 import { watchForCredentials } from "../engine/leavings.ts";
 import type { Session } from "../engine/session.ts";
 import { type WaitOptions, wait } from "../engine/wait.ts";
@@ -275,11 +275,10 @@ export class Cli {
   }
 }
 
-export function exitFailure(args: string[], result: Pick<CliResult, "code" | "output" | "stderr">): Failure {
-  const { code, output, stderr } = result;
+export function exitFailure(args: string[], result: Pick<CliResult, "code" | "output" | "stdout" | "stderr">): Failure {
+  const { code, output } = result;
   const lines = output.trim().split("\n");
-  // The two streams arrive in no fixed order, so one may break into a line of the other.
-  const error = errorLine(stderr.split("\n").some(namesError) ? stderr : output);
+  const error = errorLine(result);
   const details = indent(`$ ${commandLine(args)}\n${lines.slice(-40).join("\n")}`);
   return new Failure(`func ${args[0]} exited with ${code}: ${error}\n\n${details}`, {
     owner: "cli",

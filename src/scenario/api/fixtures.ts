@@ -48,6 +48,8 @@ export interface Fixtures {
     previousEnv: Record<string, string>;
   };
   environment: {
+    /** The operator drives the same CLI as the developer. */
+    hasOneCli: boolean;
     images: { node: string; tools: string };
     /** How many times longer than usual things may take. */
     patience: number;
@@ -98,7 +100,14 @@ export function createFixtures(session: Session, mode: Mode, checks: Checks): Fi
       rebuilt: [...new Set([latest, runtimes[functions.runtime.name].toolchain ? latest : shippedMiddleware.latest])],
       previousEnv: subjects.olderMiddlewareEnv,
     },
-    environment: { images: environment.images, patience, settings, has: (feature) => features.includes(feature) },
+    environment: {
+      hasOneCli:
+        subjects.cli.name === subjects.operatorCli.name && subjects.cli.version === subjects.operatorCli.version,
+      images: environment.images,
+      patience,
+      settings,
+      has: (feature) => features.includes(feature),
+    },
     signal: session.signal,
     own: (resource) => session.owned.use(resource),
     plant: (credential) => {

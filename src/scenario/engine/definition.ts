@@ -52,6 +52,8 @@ export interface ScenarioOptions {
 export interface Definition extends ScenarioInfo, Required<Omit<ScenarioOptions, keyof ScenarioInfo | "eachRuntime">> {
   /** The id of the scenario that it repeats for another runtime. */
   repeats?: string;
+  /** Its place in the run's selection. */
+  rank?: number;
 }
 
 const BUILDS: Feature[] = ["cli:build", "cli:remote-build", "operator:builds"];

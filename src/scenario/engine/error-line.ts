@@ -1,7 +1,15 @@
 import { CRASH_LINE } from "../../contract/failure.ts";
 
 /** The line on which a CLI says what went wrong. Its last is often a hint about --help, or the end of a stack. */
-export function errorLine(output: string): string {
+export function errorLine(said: string | Record<"output" | "stdout" | "stderr", string>): string {
+  if (typeof said === "string") return errorIn(said);
+  // The two streams arrive in no fixed order, so one may break into a line of the other.
+  if (!said.stderr.split("\n").some(namesError)) return errorIn(said.output);
+  const prompt = said.stdout.endsWith(": ") ? said.stdout.split("\n").at(-1) : "";
+  return prompt + errorIn(said.stderr);
+}
+
+function errorIn(output: string): string {
   const lines = output.trim().split("\n");
   const at = lines.findIndex(namesError);
   const found = lines[at]?.trim();
@@ -10,7 +18,7 @@ export function errorLine(output: string): string {
   return found.endsWith(":") ? `${found} ${buildError(lines.slice(at + 1))}`.trim() : found;
 }
 
-export function namesError(line: string): boolean {
+function namesError(line: string): boolean {
   // After a prompt, the error stands in the middle of the line.
   return /^error\b/i.test(line) || CRASH_LINE.test(line) || line.includes(": Error: ");
 }

@@ -83,8 +83,11 @@ export class Session implements AsyncDisposable {
   }
 
   /** Waits for the scenario's turn and its namespace. Its deadline runs until the result is disposed of. */
-  async begin(mode: Mode, { weight, minutes }: Required<Size>): Promise<Disposable> {
-    const dirs = await this.daemon.call("begin", this.namespace, mode, { weight, minutes }).finally(() => {
+  async begin(
+    mode: Mode,
+    { weight, minutes, rank = 0 }: Size & { weight: number; minutes: number },
+  ): Promise<Disposable> {
+    const dirs = await this.daemon.call("begin", this.namespace, mode, { weight, minutes, rank }).finally(() => {
       this.startedAt = Date.now();
     });
     await this.#follow(this.namespace);

@@ -80,7 +80,7 @@ function declare(scenario: Definition, body: Body, declared: Frame[]): void {
       const outcome =
         "down" in connection
           ? { attempt: notStarted(scenario, failureOf(fromWire(connection.down), [])), credentials: [], frames: {} }
-          : await attempt(scenario, watched, connection);
+          : await attempt({ ...scenario, rank: ids.indexOf(id) }, watched, connection);
       tellVitest({ task, skip }, outcome, declared);
     });
   }

@@ -133,10 +133,8 @@ function afterUser(state: State, step: Step): State | undefined {
       return mayDeploy(state, step) ? (isRefused(step) ? state : requested(state, step)) : undefined;
     case "describe":
     case "list":
-      return deployed ? state : undefined;
     case "invoke":
-      // The other deployers' URLs work only inside the cluster.
-      return deployed && state.deployer === "knative" ? state : undefined;
+      return deployed ? state : undefined;
     case "delete":
       return deployed && !operator ? { ...state, deployed: false } : undefined;
     case "manage":
@@ -189,11 +187,13 @@ export function castOf(history: History): Pick<ScenarioOptions, "needs" | "opera
   const own = [history.deployer, ...deploysOf(history).map(({ deployer }) => deployer)];
   const plain = own.filter((name) => name === "raw" || name === "keda");
   const all = [...own, history.neighbour].filter((name) => name === "raw" || name === "keda");
+  // Upstream reaches a function without a route through a Pod of its pipeline's image.
+  const dials = walk(history).some(({ step, after }) => step.do === "invoke" && after.deployer !== "knative");
   const needs: Feature[] = [
     ...all.flatMap((name): Feature[] => [`cli:${name}`, "env:deployments"]),
     ...(all.includes("keda") ? (["env:keda"] as const) : []),
     ...(routesOf(history).some(isLocal) ? (["cli:build"] as const) : []),
-    ...(routesOf(history).some(isRemote) ? (["cli:remote-build"] as const) : []),
+    ...(routesOf(history).some(isRemote) || dials ? (["cli:remote-build"] as const) : []),
   ];
   const minutes = 4 + history.steps.length;
   if (!isManaged(history)) return { needs: uniq(needs), operator: "none", judges: ["cli"], minutes };

@@ -43,8 +43,9 @@ export class Oracles {
     await further?.(seen);
     if (this.#project.runtime === "node" && wasBuilt) await claims.also("its files", () => checkFiles(seen()));
     await this.#checkSettings(claims, state, changed, seen);
-    // The operator may drive another CLI than the user's.
-    if (!state.operator?.rebuilt) await claims.also("the rest of its Pod", () => this.#checkRest(state, seen()));
+    // Another CLI than the user's may make another Pod.
+    if (!state.operator?.rebuilt || this.#fixtures.environment.hasOneCli)
+      await claims.also("the rest of its Pod", () => this.#checkRest(state, seen()));
     await claims.also("nothing else runs", () => this.checkPlaces(state));
     if (!observed) return;
     this.#wrong = settingNames.filter((name) => this.#missOf(name, state, seen()));

@@ -7,7 +7,7 @@ import type { ObjectRef } from "../../kube/objects.ts";
 import type { Fixtures } from "../api/fixtures.ts";
 import { type Claims, demand } from "./claims.ts";
 import type { State } from "./model.ts";
-import { type DeployerName, deployers } from "./observe.ts";
+import { type DeployerName, deployers, observe } from "./observe.ts";
 import type { Project } from "./project.ts";
 
 const Fields = z.looseObject({});
@@ -85,7 +85,7 @@ export async function checkList(fixtures: Fixtures, claims: Claims, running: Run
 export async function checkInvoke(fixtures: Fixtures, claims: Claims, project: Project, state: State): Promise<void> {
   await claims.first(undefined, async () => {
     const { stdout } = await fixtures.cli.succeeds(["invoke"], { cwd: project.dir });
-    const { reply } = await fixtures.workloads.get(await project.refIn(state)).invoke();
+    const { reply } = (await observe(fixtures, state.deployer, await project.refIn(state))).answer;
     if (stdout.includes(JSON.stringify(reply))) return;
     throw new Failure(`func invoke did not print the function's answer.\n\n${stdout}`, { cause: "another answer" });
   });

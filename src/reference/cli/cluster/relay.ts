@@ -3,6 +3,7 @@
 import { type KubeClient, pathOf } from "../../../kube/client.ts";
 import { type Pod, pods } from "../../../kube/core.ts";
 import { UsageError } from "../../../util/errors.ts";
+import { USER_ID } from "../../image/assemble.ts";
 import { follow, type Wait } from "./follow.ts";
 import { unlessUnavailable } from "./tolerate.ts";
 
@@ -22,6 +23,15 @@ export interface Answer {
 /** The request travels in one variable, and Linux gives each 128 KiB. */
 const MAX_BODY_KIB = 32;
 
+/** So that a namespace with the restricted profile admits it. */
+const RESTRICTED = {
+  runAsNonRoot: true,
+  runAsUser: USER_ID,
+  allowPrivilegeEscalation: false,
+  capabilities: { drop: ["ALL"] },
+  seccompProfile: { type: "RuntimeDefault" },
+};
+
 const CLIENT = `const { url, body, ...options } = JSON.parse(Buffer.from(process.env.REQUEST, "hex"));
 const print = (result) => console.log(JSON.stringify(result));
 require("http").request(url, options, async (answer) => {
@@ -39,7 +49,8 @@ export async function relay(
   if ((request.body?.length ?? 0) > MAX_BODY_KIB * 1024)
     throw new UsageError(`a function without a route can be sent at most ${MAX_BODY_KIB} KiB`);
   const value = Buffer.from(JSON.stringify({ ...request, body: request.body?.toString("base64") })).toString("hex");
-  const containers = [{ name: "client", image, command: ["node", "-e", CLIENT], env: [{ name: "REQUEST", value }] }];
+  const client = { name: "client", image, command: ["node", "-e", CLIENT], env: [{ name: "REQUEST", value }] };
+  const containers = [{ ...client, securityContext: RESTRICTED }];
   const { metadata } = await kube.create(pods, {
     metadata: { namespace, generateName: "invoke-" },
     spec: { restartPolicy: "Never", automountServiceAccountToken: false, containers },

@@ -9,7 +9,7 @@ import { ambientClient } from "../../../kube/ambient.ts";
 import { agentFor } from "../../../net/agent.ts";
 import { proxyFor } from "../../../net/proxy.ts";
 import { isLoopbackHost } from "../../../oci/reference.ts";
-import { UsageError } from "../../../util/errors.ts";
+import { codeOf, UsageError } from "../../../util/errors.ts";
 import { urlOf as addressOf } from "../../api/deployers.ts";
 import { findPlaced } from "../cluster/placed.ts";
 import { type Answer, type Request, relay } from "../cluster/relay.ts";
@@ -39,9 +39,11 @@ export async function run(flags: Flags, context: Context): Promise<void> {
 
   const url = new URL(await urlOf(flags, target, context));
   const request = { url: url.href, method, headers, body: method === "POST" ? Buffer.from(body) : undefined };
-  const answer = /\.svc(\.cluster\.local)?$/.test(url.hostname)
-    ? await sendInside(request, target, context)
-    : await sendDirectly(request, flags.boolean("insecure"), context);
+  const answer = await sendDirectly(request, flags.boolean("insecure"), context).catch((error) => {
+    const isUnresolved = ["ENOTFOUND", "EAI_AGAIN"].includes(codeOf(error.cause) ?? "");
+    if (!isUnresolved || url.protocol !== "http:" || !/\.svc(\.cluster\.local)?$/.test(url.hostname)) throw error;
+    return sendInside(request, target, context);
+  });
   if (answer.status > 299) {
     throw new Error(`failure invoking ${url} (HTTP ${answer.status}): ${answer.body.toString().slice(0, 1000)}`);
   }

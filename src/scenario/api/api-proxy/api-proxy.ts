@@ -3,6 +3,7 @@ import type { Agent, IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { createSecureServer, type Http2ServerRequest, type Http2ServerResponse } from "node:http2";
 import { request as httpsRequest } from "node:https";
 import type { Duplex } from "node:stream";
+import { json } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { KubeClient } from "../../../kube/client.ts";
@@ -24,6 +25,8 @@ export interface ApiFault {
   applied?: boolean;
   /** The answer is the plain text that the API server has for an API that is not installed. It goes with the status 404. */
   unserved?: boolean;
+  /** Is given the JSON of a request that is not carried out, which waits for it. */
+  before?: (body: unknown) => Promise<unknown>;
 }
 
 interface Trap {
@@ -102,7 +105,10 @@ export async function startApiProxy(
     response.once("close", () => (call.write && request.complete) || response.writableEnded || gone.abort());
 
     const fault = faults.find(({ when }) => when(call));
-    if (fault && !fault.applied) return onInjected(refuse(call, fault, response));
+    if (fault && !fault.applied) {
+      await fault.before?.(await json(request));
+      return onInjected(refuse(call, fault, response));
+    }
     if ((call.verb === "list" || call.verb === "watch") && !(await watches.admit(call, url, response))) return;
 
     if (onlyNamespace && call.verb === "list" && !call.namespace) {

@@ -38,6 +38,7 @@ export function describeCall(method: string, { pathname, searchParams }: URL): P
 
 const REASONS: Record<number, string> = {
   409: "Conflict",
+  422: "Invalid",
   410: "Expired",
   429: "TooManyRequests",
   500: "InternalError",
