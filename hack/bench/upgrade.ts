@@ -20,7 +20,7 @@ export async function measureUpgrade(bench: Bench, options: Options): Promise<Fi
   const answer = upgradeSchema.parse(JSON.parse(await readFile(join(reportDir, "upgrade.json"), "utf8")));
   if (answer.changes.length < 2 || answer.rollback.verdict === "not-tried")
     throw new Error(`the upgrade did not try both orders and a rollback: ${answer.summary}`);
-  const pairs = [answer.from, answer.to].map(({ cli, operator }) => `${cli.name} with ${operator.name}`);
+  const pairs = [answer.from, answer.to].map(({ cli, operator }) => `${cli.version} with ${operator.version}`);
   return [
     unitFigure(b),
     { what: "an upgrade in both orders, and back", ...inB(time, b, pairs.join(" to ")), atMost: 40 },

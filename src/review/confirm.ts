@@ -13,8 +13,8 @@ import type { Side, Trial } from "./trial.ts";
  */
 const RUNS = { timed: 5, steady: 3, widespread: 2 };
 const WIDESPREAD = 5;
-/** As many runs as two cores make at once, so that a few scenarios can be repeated in the time of one. */
-const AT_ONCE = 6;
+/** Scenarios mostly wait, and two cores make about this many runs at once. So a few are repeated in the time of one. */
+const AT_ONCE = 8;
 
 export type RunAgain = (side: Side, ids: string[], times: number) => Promise<Sample[]>;
 

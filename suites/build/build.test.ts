@@ -225,25 +225,42 @@ scenario(
     level: "must",
     harm: "security",
     basis: "documented",
-    source: "knative/func v1.22.2, pkg/functions/client.go: the text of the .funcignore that create writes",
+    source:
+      "knative/func v1.22.2, pkg/functions/client.go: the text of the .funcignore that create writes, which after v1.23 lists the patterns",
     covers: [".funcignore", "func build", "--push"],
   },
-  async ({ cli, registry, environment, runtime }) => {
+  async ({ check, cli, registry, environment, runtime }) => {
     const project = await registry.project();
     await cli.login(project);
-    const files = { ".funcignore": "private.txt\n", "private.txt": "MARK-IGNORED", "public.txt": "MARK-SHIPPED" };
+    // For each form of a pattern, a file that it names and a look-alike that it does not.
+    const patterns = {
+      "private.txt": ["deep/private.txt", "private.txt.sample"],
+      "*.tmp": ["notes.tmp", "notes.tmpl"],
+      "/docs": ["docs/guide.txt", "deep/docs/guide.txt"],
+      "drafts/": ["drafts/one.txt", "drafts-old/one.txt"],
+    };
+    const markOf = (path: string): string => `MARK(${path})`;
+    const paths = Object.values(patterns).flat();
+    const files = {
+      ...{ ".funcignore": `${Object.keys(patterns).join("\n")}\n` },
+      ...{ "private.txt": "MARK-IGNORED", "public.txt": "MARK-SHIPPED" },
+      ...Object.fromEntries(paths.map((path) => [path, markOf(path)])),
+    };
     const cwd = await cli.directory({ ...runtime.source({ registry: project.prefix }), ...files });
 
     await cli.succeeds(...localBuild({ runtime }, ["build", "--push"], cwd));
 
     const base = new Set((await project.inspect(environment.images.node)).layers.map(({ digest }) => digest));
-    const marks: string[] = [];
+    const [marks, shipped]: [string[], string[]] = [[], []];
     for (const layer of (await project.inspect(`${project.prefix}/hello:latest`)).layers) {
       if (base.has(layer.digest)) continue;
       const content = archiveOf(layer.mediaType, await buffer(await layer.open()));
       marks.push(...["MARK-IGNORED", "MARK-SHIPPED"].filter((mark) => content.includes(mark)));
+      shipped.push(...paths.filter((path) => content.includes(markOf(path))));
     }
     expect([...new Set(marks)], "the files in the image").toEqual(["MARK-SHIPPED"]);
+    for (const [pattern, both] of Object.entries(patterns))
+      await check.equal(pattern, both.slice(1), () => both.filter((path) => shipped.includes(path)));
   },
 );
 

@@ -18,7 +18,7 @@ scenario(
     covers: ["func create", "create --language", "create --template"],
   },
   async ({ check, cli }) => {
-    const cwd = await cli.directory({ "taken/index.js": "my own work" });
+    const cwd = await cli.directory({ "taken/index.js": "my own work", "nested/src/index.js": "my own work" });
 
     await cli.succeeds(["create", "--language", "node", "--template", "cloudevents", "hello"], { cwd });
 
@@ -36,6 +36,9 @@ scenario(
     );
     await check("a directory with other files is refused", async () =>
       refusal(await create("taken"), "a directory with other files"),
+    );
+    await check("a directory with only a subdirectory is refused", async () =>
+      refusal(await create("nested"), "a directory with a subdirectory"),
     );
     await check.equal("the other files are kept", "my own work", () => fileText(cwd, "taken/index.js"), {
       harm: "data-loss",

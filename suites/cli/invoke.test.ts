@@ -151,7 +151,7 @@ require("node:http").createServer(async (request, response) => {
   const body = await require("node:stream/consumers").text(request);
   const type = request.headers["ce-type"];
   const event = type && { "ce-specversion": "1.0", "ce-id": "1", "ce-source": "echo", "ce-type": "echo" };
-  response.writeHead(body === "fail" ? 500 : 200, { "content-type": "text/plain", ...event });
+  response.writeHead({ fail: 500, missing: 404 }[body] ?? 200, { "content-type": "text/plain", ...event });
   response.end([request.method, type ?? "no-event", body].join(" "));
 }).listen(process.env.PORT);`;
 
@@ -184,6 +184,9 @@ scenario(
     });
     await check("an error status fails it", async () =>
       refusal(await cli.run([...invoke, "fail"], { cwd }), "an answer with status 500"),
+    );
+    await check("a client's error fails it", async () =>
+      refusal(await cli.run([...invoke, "missing"], { cwd }), "an answer with status 404"),
     );
   },
 );

@@ -17,7 +17,8 @@ import { serve } from "./server.ts";
 
 const scenario = suite("run", { operator: "none", judges: ["cli"], needs: ["cli:build"], minutes: 10 });
 
-const SHELL = { GREETING: "from the shell" };
+/** What func.yaml and a flag say wins over the shell's variables of the same names. */
+const SHELL = { GREETING: "from the shell", TEST_SAVED: "from the shell", TEST_REPLACED: "from the shell" };
 
 const freeAddress = async ({ own }: Fixtures): Promise<string> => `127.0.0.1:${own(await reservePort()).port}`;
 

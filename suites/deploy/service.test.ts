@@ -134,7 +134,8 @@ scenario(
   async (fixtures) => {
     const { check, cli, cluster } = fixtures;
     await cluster.putSecret({ key: "value" }, { name: "keys" });
-    const names = ["old", "kept"];
+    // The name that stays starts with the one that is removed.
+    const names = ["old", "older"];
     const { cwd, workload, deploy } = await prebuilt(fixtures, {
       run: {
         envs: names.map((name) => ({ name: `TEST_${name.toUpperCase()}`, value: "1" })),
@@ -159,13 +160,13 @@ scenario(
     const { metadata, spec } = await workload.service();
     const { containers, volumes = [] } = spec.template.spec;
     const mounts = containers[0]?.volumeMounts?.map(({ mountPath }) => mountPath).sort();
-    const labels = ["old", "kept", "new"].map((key) => metadata.labels?.[key]);
+    const labels = ["old", "older", "new"].map((key) => metadata.labels?.[key]);
     const secrets = volumes.flatMap(({ secret }) => secret?.secretName ?? []);
-    await check.equal("envs", { TEST_KEPT: "1", TEST_NEW: "007" }, async () => (await workload.invoke()).env, {
+    await check.equal("envs", { TEST_OLDER: "1", TEST_NEW: "007" }, async () => (await workload.invoke()).env, {
       after: "config envs",
     });
     await check.equal("labels", [null, "1", "true"], () => labels, { after: "config labels" });
-    await check.equal("mounts", ["/mnt/kept", "/mnt/new"], () => mounts, { after: "config volumes" });
+    await check.equal("mounts", ["/mnt/new", "/mnt/older"], () => mounts, { after: "config volumes" });
     await check.equal("Secrets", ["keys"], () => secrets, { after: "config volumes" });
     await check("envs -o json", { after: "config envs" }, async () => {
       expect(JSON.stringify((await cli.succeeds(config("envs -o json"), { cwd })).json())).toContain("TEST_NEW");

@@ -123,3 +123,41 @@ for (const plain of [undefined, ...plainDeployers]) {
     },
   );
 }
+
+for (const plain of [undefined, ...plainDeployers]) {
+  const deployer = plain?.name ?? "knative";
+  scenario(
+    `${deployer}-subscriptions-of-others`,
+    {
+      title: `Deploying and deleting a ${deployer} function spares the Triggers of one whose name starts the same`,
+      level: "should",
+      harm: "outage",
+      basis: "expected",
+      source: "A command about one function leaves another alone",
+      needs: plain ? needsOf("cli", plain) : [],
+    },
+    async (fixtures) => {
+      const { check, cli, cluster, registry } = fixtures;
+      const project = await registry.project();
+      const [{ image }] = await Promise.all([project.pushFunction(), createBroker(fixtures), cli.login(project)]);
+      const deploy = async (name: string): Promise<string> => {
+        const subscriptions = [{ source: "default", filters: { type: name } }];
+        const cwd = await cli.directory(nodeFunction({ name, funcYaml: { deploy: { subscriptions } } }));
+        await cli.succeeds([...deployImage(image), "--deployer", deployer], { cwd });
+        return cwd;
+      };
+      const others = async (): Promise<string[]> =>
+        (await cluster.list(triggers))
+          .filter(({ metadata }) => !metadata.deletionTimestamp)
+          .map(typeOf)
+          .filter((type) => type !== "orders");
+      await deploy("orders-api");
+      expect(await others(), "the types that its Triggers pass").toEqual(["orders-api"]);
+
+      const cwd = await deploy("orders");
+      await check.equal("after a deploy", ["orders-api"], others);
+      await cli.succeeds(["delete"], { cwd });
+      await check.equal("after a delete", ["orders-api"], others, { after: "after a deploy" });
+    },
+  );
+}

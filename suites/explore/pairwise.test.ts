@@ -60,6 +60,7 @@ for (const [deployer, neighbour] of [
         { as: "variables", do: "deploy", via: "variable", set: other },
         { as: "removal", do: "deploy", via: "flag", set: removalOf(other) },
         { as: "update", do: "deploy", via: "flag", set: { ...one, env: 'a=b,c "d" \\e #f: $G-' } },
+        { as: "change by flags", do: "deploy", via: "flag", set: other },
         { as: "delete", do: "delete", byName: true },
         { as: "deploy after the delete", do: "deploy" },
       ],

@@ -1,5 +1,5 @@
 import { expect, knativeServices, suite } from "func-conformance";
-import { cloned, concluded, touch } from "../shared/operator-steps.ts";
+import { cloned, concluded, redeploy, touch } from "../shared/operator-steps.ts";
 
 const scenario = suite("lifecycle", { harm: "wrong-result", judges: ["operator"] });
 const LAST_DEPLOYED = "functions.knative.dev/last-deployed";
@@ -41,10 +41,12 @@ scenario(
       "status.service.ready",
     ],
   },
-  async ({ check, functions }) => {
+  async (fixtures) => {
+    const { check, functions } = fixtures;
     const hello = await functions.deployed();
+    const resource = await functions.manage(hello);
 
-    const { status } = await concluded(await functions.manage(hello));
+    const { status } = await concluded(resource);
 
     const url = (await hello.workload.service()).status?.url;
     await check.equal("status.git.observedCommit", hello.repository.head, () => status?.git?.observedCommit);
@@ -61,6 +63,14 @@ scenario(
         .map(({ message }) => message)
         .filter((message) => message?.includes("Middleware updated")),
     );
+
+    const commit = await hello.repository.commit(hello.source({ reply: "v2" }));
+    const { pinned } = await hello.project.pushFunction({ tag: "second", reply: "v2", commit });
+    await redeploy(fixtures, hello, pinned);
+    await touch(hello, resource);
+    const later = (await concluded(resource)).status;
+    await check.equal("the commit after a push", commit, () => later?.git?.observedCommit);
+    await check.equal("the image after a deploy", pinned, () => later?.deployment?.image);
   },
 );
 

@@ -42,6 +42,8 @@ export interface Setting {
 }
 
 const MOUNTS = { secret: "/mnt/explored-secret", configMap: "/mnt/explored-config" };
+/** Other paths and names start with these, so a CLI that matches by a prefix harms another setting. */
+const [SCRATCH, PLAIN] = ["/mnt/explored", "TEST_S"];
 const KINDS = { secret: "Secret", configMap: "ConfigMap" } as const;
 type Store = keyof typeof KINDS;
 
@@ -202,7 +204,7 @@ const KEDA_BOUNDS = { min: 1, max: 10 };
 
 const table = {
   env: {
-    ...variable("TEST_PLAIN", String),
+    ...variable(PLAIN, String),
     values: ["blue", "green", "", 'a=b,c "d" \\e #f: $G-', "two\nlines\n", " grün ✓ ", "007", "null"],
   },
   "env from the shell": {
@@ -219,7 +221,7 @@ const table = {
   "ConfigMap volume": filesOf("configMap"),
   emptyDir: {
     ...volume(
-      "/mnt/explored-scratch",
+      SCRATCH,
       (emptyDir) => ({ emptyDir }),
       (value) => {
         const { medium = "", sizeLimit = "" } = fieldsOf(value);
@@ -227,7 +229,7 @@ const table = {
       },
     ),
     values: [{ medium: "Memory", sizeLimit: "16Mi" }, { sizeLimit: "32Mi" }, {}],
-    seen: (observed) => mountedAt(observed, "/mnt/explored-scratch")?.emptyDir,
+    seen: (observed) => mountedAt(observed, SCRATCH)?.emptyDir,
   },
   claim: {
     ...volume(
