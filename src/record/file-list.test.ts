@@ -47,7 +47,7 @@ test("a file that names the run's directory has no digest, wherever its chunks e
     open: async () => Readable.from(chunk([...tar], 7).map((bytes) => Buffer.from(bytes))),
   };
 
-  const { files } = await listLayer(layer, { credentials, runDir }, signal);
+  const { files } = await listLayer(layer, { credentials, madeAnew: [runDir] }, signal);
 
   expect(files).toEqual({ compiled: { mode: "644" }, copied: { mode: "644", digest: expect.any(String) } });
 });

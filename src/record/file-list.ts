@@ -24,8 +24,8 @@ export interface ListOptions {
   /** What to search each file for. func.yaml is always searched. */
   credentials: Credentials;
   searchAll?: boolean | undefined;
-  /** The run's own directory, which has another name each time. */
-  runDir?: string | undefined;
+  /** Names that are others in each run. */
+  madeAnew?: string[] | undefined;
   /** Paths that are not listed, nor entered. */
   leaveOut?: string[] | undefined;
   /** Files that were last written before this time are not listed. */
@@ -35,26 +35,26 @@ export interface ListOptions {
 /** A compiler or an installer writes down where it worked. The digest of such a file would be new in every run. */
 class Digest {
   readonly #hash = createHash("sha256");
-  readonly #runDir: string | undefined;
+  readonly #madeAnew: string[];
+  readonly #longest: number;
   #tail: Buffer = Buffer.alloc(0);
-  #namesRun = false;
+  #holdsOne = false;
 
-  constructor(runDir: string | undefined) {
-    this.#runDir = runDir;
+  constructor(madeAnew: string[] = []) {
+    this.#madeAnew = madeAnew;
+    this.#longest = Math.max(1, ...madeAnew.map((name) => Buffer.byteLength(name)));
   }
 
   add(chunk: Buffer): void {
-    if (this.#namesRun) return;
+    if (this.#holdsOne) return;
     this.#hash.update(chunk);
-    if (!this.#runDir) return;
-    const length = Buffer.byteLength(this.#runDir);
-    const seam = Buffer.concat([this.#tail, chunk.subarray(0, length)]);
-    this.#namesRun = seam.includes(this.#runDir) || chunk.includes(this.#runDir);
-    this.#tail = (chunk.length > length ? chunk : seam).subarray(-length);
+    const seam = Buffer.concat([this.#tail, chunk.subarray(0, this.#longest)]);
+    this.#holdsOne = this.#madeAnew.some((name) => seam.includes(name) || chunk.includes(name));
+    this.#tail = (chunk.length > this.#longest ? chunk : seam).subarray(-this.#longest);
   }
 
   end(): string | undefined {
-    return this.#namesRun ? undefined : this.#hash.digest("hex").slice(0, DIGEST_LENGTH);
+    return this.#holdsOne ? undefined : this.#hash.digest("hex").slice(0, DIGEST_LENGTH);
   }
 }
 
@@ -76,7 +76,7 @@ function contentOf(path: string, content: Buffer, credentials: Credentials): Pic
 }
 
 export async function listDirectory(root: string, options: ListOptions): Promise<FileList> {
-  const { credentials, searchAll, runDir, leaveOut = [], since = 0 } = options;
+  const { credentials, searchAll, madeAnew, leaveOut = [], since = 0 } = options;
   const files: FileList = {};
   const visit = async (path: string): Promise<void> => {
     const full = join(root, path);
@@ -92,7 +92,7 @@ export async function listDirectory(root: string, options: ListOptions): Promise
     } else if (stats.isSymbolicLink()) {
       files[path] = { mode, target: await readlink(full) };
     } else if (stats.isFile() && stats.ctimeMs >= since) {
-      const facts = await readFacts(full, searchAll || isFuncYaml(path) ? credentials : undefined, runDir);
+      const facts = await readFacts(full, searchAll || isFuncYaml(path) ? credentials : undefined, madeAnew);
       const shown = isShown(path, stats.size) && contentOf(path, await readFile(full), credentials);
       files[path] = { mode, ...facts, ...shown };
     }
@@ -109,9 +109,9 @@ function unlessGone(error: unknown): void {
 async function readFacts(
   file: string,
   credentials: Credentials | undefined,
-  runDir: string | undefined,
+  madeAnew: string[] | undefined,
 ): Promise<Omit<FileFacts, "mode">> {
-  const digest = new Digest(runDir);
+  const digest = new Digest(madeAnew);
   const scan = credentials && new CredentialScan(credentials);
   for await (const chunk of createReadStream(file)) {
     digest.add(chunk);
@@ -127,14 +127,14 @@ export class CorruptLayer extends Error {}
 /** Reads a layer as a stream, so that it may have any size. All of its bytes are searched, whether it is a tar or not. */
 export async function listLayer(
   layer: Layer,
-  { credentials, runDir }: Pick<ListOptions, "credentials" | "runDir">,
+  { credentials, madeAnew }: Pick<ListOptions, "credentials" | "madeAnew">,
   signal: AbortSignal,
 ): Promise<{ files: FileList; credentials: string[] }> {
   const files: FileList = {};
   const scan = new CredentialScan(credentials);
   const parser = new Parser({
     onReadEntry: (entry): void => {
-      const content = new Digest(runDir);
+      const content = new Digest(madeAnew);
       const { type, mode = 0, linkpath } = entry;
       const path = entry.path.replace(/^\.?\/+/, "").replace(/\/*$/, type === "Directory" ? "/" : "");
       const chunks: Buffer[] | undefined = type === "File" && isShown(path, entry.size) ? [] : undefined;

@@ -75,7 +75,7 @@ async function entryOf(reading: Reading, name: string, image: Image): Promise<Pu
       const known = cleanLayers.get(layer.digest);
       const { files, credentials } = known
         ? { files: known, credentials: [] }
-        : await listLayer(layer, { credentials: session.names.credentials, runDir: session.runDir }, signal);
+        : await listLayer(layer, { credentials: session.names.credentials, madeAnew: session.madeAnew }, signal);
       if (credentials.length === 0) cleanLayers.set(layer.digest, files);
       Object.assign(entry.files, files);
       entry.credentials.push(...credentials);
@@ -117,7 +117,7 @@ async function filesIn(session: Session, { place, dir, leaveOut, isShared }: Wor
   const since = isShared ? startedAt - 1_000 : 0;
   const files = await listDirectory(dir, {
     credentials: names.credentials,
-    runDir: session.runDir,
+    madeAnew: session.madeAnew,
     searchAll: place !== "project",
     leaveOut,
     since,

@@ -35,8 +35,8 @@ export class Session implements AsyncDisposable {
   readonly namespace: string;
   readonly namespaces: string[];
   readonly dir: string;
-  /** It holds `dir`, and the environment's own. */
-  readonly runDir: string;
+  /** The run's directory and the namespace, which a build may write into its files. */
+  readonly madeAnew: string[];
   readonly record = new ScenarioRecord();
   readonly names = new Names();
   readonly activity = new Activity(this.record);
@@ -60,14 +60,14 @@ export class Session implements AsyncDisposable {
     this.namespace = namespace;
     this.namespaces = [namespace];
     this.dir = join(run.dir, namespace);
-    this.runDir = dirname(run.dir);
+    this.madeAnew = [dirname(run.dir), namespace];
     // Every request and process of the scenario listens to it.
     setMaxListeners(0, this.signal);
     this.#following.use(daemon.listen((notice) => this.#hear(notice)));
     this.record.listen((entry) => this.#nameAddress(entry));
     this.names.name(namespace, "namespace");
     this.names.name(this.dir, "dir");
-    this.names.name(this.runDir, "run");
+    this.names.name(dirname(run.dir), "run");
     this.names.name(URL.parse(kube.current.cluster?.server ?? "")?.host, "api-server");
     this.names.standIn(`${this.dir}/`, "./");
     this.names.standIn(namespace, "demo");
