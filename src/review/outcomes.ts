@@ -44,7 +44,14 @@ export function outcomesOf(differences: CheckDifference[], base: Results, head: 
       own.filter((difference) => placeOf(difference) === place),
       (difference) => `${difference.change.kind} ${defectOf(difference)?.id ?? whyOf(difference)}`,
     );
-    const findings = (Object.values(groups) as Group[]).map((group) => findingOf(group, defectOf(group[0])));
+    // Checks that no list joins are still one line if they say the same. A value that goes on below says too little.
+    const wordsOf = ([key, [first]]: [string, Group]): string => {
+      const why = firstLine(whyOf(first) ?? "");
+      return defectOf(first)?.listed || /^$|[{[]$/.test(why) ? key : `${first.change.kind} ${why}`;
+    };
+    const findings = Object.values(groupBy(Object.entries(groups) as [string, Group][], wordsOf))
+      .map((same) => same.flatMap(([, group]) => group) as Group)
+      .map((group) => findingOf(group, defectOf(group[0])));
     return sortBy(findings, [
       ({ harm }) => (harm ? harms.indexOf(harm) : harms.length),
       ({ scenarios }) => -scenarios.length,

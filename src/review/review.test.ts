@@ -266,3 +266,15 @@ test.each([
 
   expect(differencesBetween("a", base, head)).toEqual([]);
 });
+
+test("checks that now fail in the same words are one line", async () => {
+  const names = ["first", "second"];
+  const side = (checkOf) => () => ["a", "b"].map((id) => withChecks(id, ...names.map(checkOf)));
+
+  const found = await review(
+    side((name) => check(name)),
+    side((name) => miss(name, "it is named by its tag")),
+  );
+
+  expect(found.lines).toEqual(['`a "first"` (and 3 more) now fails: `it is named by its tag`, in 2 scenarios']);
+});
