@@ -4,10 +4,10 @@
   baseline: func-main-operator-v0.3.2.yaml
   func: main
   operator: v0.3.2
-  scenarios: all but five that judge a subject
+  scenarios: the whole catalogue
   counts:
-    passed: 213
-    failed: 133
+    passed: 289
+    failed: 136
     skipped: 27
   features:
     present:
