@@ -105,7 +105,7 @@ test("an attach takes input no faster than the container reads it", async () => 
     for (; taken < 200; taken++) yield dataFrame(3, piece);
     yield dataFrame(3, Buffer.alloc(0), true);
   }
-  const container = Object.assign(new EventEmitter(), { spec: { stdinOnce: true }, stdin: new PassThrough() });
+  const container = Object.assign(new EventEmitter(), { stdinOnce: true, stdin: new PassThrough() });
   const readable = Readable.from(client(), { objectMode: false });
   const socket = Duplex.from({ readable, writable: new PassThrough().resume() });
 
