@@ -1,7 +1,6 @@
 // Functions that run on the developer's machine, without a container.
 import { setTimeout as delay } from "node:timers/promises";
 import {
-  errorLine,
   expect,
   Failure,
   type Fixtures,
@@ -11,7 +10,15 @@ import {
   writeFiles,
   z,
 } from "func-conformance";
-import { expectRefusalNaming, funcYamlText, localBuild, REFUSED, refused, type Started } from "../shared/developer.ts";
+import {
+  endedEarly,
+  expectRefusalNaming,
+  funcYamlText,
+  localBuild,
+  REFUSED,
+  refused,
+  type Started,
+} from "../shared/developer.ts";
 import { jsonOf } from "../shared/json.ts";
 import { serve } from "./server.ts";
 
@@ -28,11 +35,7 @@ async function running(fixtures: Fixtures, cwd: string, address: string, flags: 
   const started = await fixtures.cli.start(...localBuild(fixtures, args, cwd, SHELL));
   const early = await Promise.race([started.prints(`http://${address}`), started.finished]);
   if (!early) return started;
-  const error = errorLine(early);
-  throw new Failure(`func run exited with ${early.code}: ${error}`, {
-    cause: `run ${early.code}: ${error}`,
-    quote: error,
-  });
+  throw endedEarly("run", early, `func run exited with ${early.code}`);
 }
 
 /** The directory of a function whose deployed version replies "deployed". */

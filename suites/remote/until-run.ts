@@ -1,4 +1,5 @@
-import { errorLine, Failure, type Fixtures, type PipelineRun } from "func-conformance";
+import type { Fixtures, PipelineRun } from "func-conformance";
+import { endedEarly } from "../shared/developer.ts";
 
 /**
  * Runs a remote deploy only until it asks for its PipelineRun, and looks at that before it is refused. So no build
@@ -21,10 +22,5 @@ export async function untilRun<T>(
   });
   const result = await cli.run(["deploy", "--remote", ...args], { ...options, access: proxy.access });
   if (seen) return seen;
-  const error = errorLine(result);
-  const cause = `deploy ${result.code}: ${error}`;
-  throw new Failure(`func exited with ${result.code} before it asked for a PipelineRun: ${error}`, {
-    cause,
-    quote: error,
-  });
+  throw endedEarly("deploy", result, `func exited with ${result.code} before it asked for a PipelineRun`);
 }

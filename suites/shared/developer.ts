@@ -99,13 +99,17 @@ export function refused(result: CliResult): string {
 
 export type Started = Awaited<ReturnType<Fixtures["cli"]["start"]>>;
 
+/** For a command that has ended before it did what a scenario waits for. Its error follows the `opening`. */
+export function endedEarly(command: string, result: CliResult, opening: string): Failure {
+  const error = errorLine(result);
+  return new Failure(`${opening}: ${error}`, { cause: `${command} ${result.code}: ${error}`, quote: error });
+}
+
 /** Waits for something that a command should bring about, and fails with its output if it fails first. */
 export function during<T>(started: Started, waiting: Promise<T>): Promise<T> {
   const failed = started.finished.then((result) => {
-    const { code } = result;
-    if (code === 0) return waiting;
-    const error = errorLine(result);
-    throw new Failure(`func exited with ${code}: ${error}`, { cause: `deploy ${code}: ${error}`, quote: error });
+    if (result.code === 0) return waiting;
+    throw endedEarly("deploy", result, `func exited with ${result.code}`);
   });
   return Promise.race([waiting, failed]);
 }
