@@ -20,14 +20,16 @@ const scaling = (settings: Record<string, string>): ServiceOptions => ({
 knative(
   "knative-template-validated",
   {
-    title: "Knative refuses impossible bounds, metrics and targets, and two volumes of one name",
+    title: "Knative refuses impossible bounds, metrics and targets, and two entries of a list with one name",
     level: "must",
     harm: "wrong-result",
   },
   async ({ check, cluster, registry }) => {
     const { pinned } = await registry.pushFunction();
     const volume = { name: "twin", emptyDir: {} };
-    const twins = { volumes: [volume, volume], container: { volumeMounts: [{ name: "twin", mountPath: "/twin" }] } };
+    const mount = { name: "twin", mountPath: "/twin" };
+    const twins = { volumes: [volume, volume], container: { volumeMounts: [mount] } };
+    const mountedTwice = { volumes: [volume], container: { volumeMounts: [mount, mount] } };
     const refused: [string, ServiceOptions, string][] = [
       ["a negative minimum", scaling({ "min-scale": "-1" }), "min-scale"],
       ["a maximum that is no integer", scaling({ maxScale: "1.5" }), "maxScale"],
@@ -35,7 +37,18 @@ knative(
       ["an unknown metric", scaling({ metric: "cpu" }), "invalid value: cpu"],
       ["a target of zero", scaling({ target: "0.000000" }), "autoscaling.knative.dev/target"],
       ["a utilization above 100", scaling({ "target-utilization-percentage": "101" }), "1 <= 101 <= 100"],
-      ["two volumes of one name", twins, 'duplicate volume name "twin"'],
+      ["two volumes of one name", twins, "volumes[1]: Duplicate value"],
+      [
+        "two variables of one name",
+        { container: { env: [{ name: "TWIN" }, { name: "TWIN" }] } },
+        "env[1]: Duplicate value",
+      ],
+      ["two mounts at one path", mountedTwice, "volumeMounts[1]: Duplicate value"],
+      [
+        "two pull Secrets of one name",
+        { imagePullSecrets: [{ name: "twin" }, { name: "twin" }] },
+        "imagePullSecrets[1]: Duplicate value",
+      ],
     ];
     const create = (options: ServiceOptions): Promise<unknown> =>
       cluster.create(knativeServices, { metadata: { generateName: "hello-" }, spec: serviceSpec(pinned, options) });

@@ -31,6 +31,7 @@ import { Ingress } from "./knative/ingress.ts";
 import { serving } from "./knative/names.ts";
 import { controlRevisions } from "./knative/revision.ts";
 import { controlRoutes } from "./knative/route.ts";
+import { serviceSpec } from "./knative/schema.ts";
 import { controlServices } from "./knative/service.ts";
 import { Kubelet } from "./kubelet/kubelet.ts";
 import { logServer } from "./kubelet/log-server.ts";
@@ -60,7 +61,12 @@ export const standInCrds: Manifest[] = [
   openCrd(stepActions),
   openCrd(pipelineRuns, { shortNames: ["pr", "prs"], condition: "Succeeded" }),
   openCrd(taskRuns, { shortNames: ["tr", "trs"], condition: "Succeeded" }),
-  openCrd(knativeServices, { shortNames: ["ksvc", "kservice"], condition: "Ready", columns: { URL: ".status.url" } }),
+  openCrd(knativeServices, {
+    shortNames: ["ksvc", "kservice"],
+    condition: "Ready",
+    columns: { URL: ".status.url" },
+    spec: serviceSpec,
+  }),
   openCrd(configurations, { shortNames: ["config", "cfg"], condition: "Ready" }),
   openCrd(routes, { shortNames: ["rt"], condition: "Ready", columns: { URL: ".status.url" } }),
   openCrd(revisions, { shortNames: ["rev"], condition: "Ready" }),

@@ -42,16 +42,18 @@ function reconcileBroker(cluster: Cluster, broker: Broker): Promise<void> {
   });
 }
 
-function reconcileTrigger(cluster: Cluster, trigger: Trigger): Promise<void> {
+async function reconcileTrigger(cluster: Cluster, trigger: Trigger): Promise<void> {
   const { metadata, spec } = trigger;
   const broker = cluster.cache(brokers).get({ namespace: metadata.namespace, name: spec.broker });
+  // A Trigger belongs to the controller of its Broker's class, so one that never had a Broker belongs to none.
+  if (!broker && !trigger.status) return;
   const BrokerReady: State = broker
     ? (conditionOf(broker, "Ready") ?? unknown())
     : unmet("BrokerDoesNotExist", `Broker "${spec.broker}" does not exist`);
   const subscriberUri = addressOf(cluster, trigger);
   const SubscriberResolved = subscriberUri ? met : unmet("Unable to get the Subscriber's URI");
   const Ready = worstOf(BrokerReady, SubscriberResolved);
-  return cluster.writeStatus(triggers, trigger, {
+  await cluster.writeStatus(triggers, trigger, {
     observedGeneration: metadata.generation,
     subscriberUri,
     conditions: conditionsOf(trigger.status?.conditions, { BrokerReady, SubscriberResolved, Ready }),

@@ -90,8 +90,6 @@ function checkPod(spec: RevisionSpec): void {
   for (const [index, { name, persistentVolumeClaim }] of (spec.volumes ?? []).entries()) {
     const path = `${POD}.volumes[${index}]`;
     if (!/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(name)) refuse(`invalid value: ${name}`, `${path}.name`);
-    if (spec.volumes?.findIndex((other) => other.name === name) !== index)
-      refuse(`duplicate volume name "${name}"`, `${path}.name`);
     if (persistentVolumeClaim) refuse("Persistent volume claim support is disabled", `${path}.persistentVolumeClaim`);
     if (!volumeMounts.some((mount) => mount.name === name))
       refuse(`volume with name "${name}" not mounted`, `${path}.name`);
