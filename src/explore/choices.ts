@@ -2,7 +2,8 @@
 
 import { isEqual, uniq } from "es-toolkit";
 import { type History, next, type Route, requested, type State, type Step, walk } from "../scenario/history/model.ts";
-import { entriesOf, type SettingName, settingNames, settings, type Value } from "../scenario/history/settings.ts";
+import type { Value } from "../scenario/history/setting.ts";
+import { entriesOf, type SettingName, settingNames, settings } from "../scenario/history/settings.ts";
 
 export interface Moment {
   step: Step;
@@ -31,6 +32,7 @@ function circumstancesOf(history: History, { step, before }: Moment): string[] {
     ...named({ managed: before.operator, moved: before.moved, "long name": history.name, created: history.created }),
     ...named({ rebuilds: (next(before, step)?.operator?.builds ?? 0) > (before.operator?.builds ?? 0) }),
     ...named({ [`beside ${history.neighbour}`]: history.neighbour }),
+    ...named({ [`in ${history.runtime}`]: history.runtime, "private registry": history.privateRegistry }),
   ];
   const repository = { subdirectory: history.dir, [`branch ${history.branch}`]: history.branch };
   if (step.do !== "deploy") {

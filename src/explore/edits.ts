@@ -2,7 +2,16 @@
 
 import { omitBy, pickBy, uniq } from "es-toolkit";
 import { isEmpty } from "es-toolkit/compat";
-import { type Deploy, deploysOf, type History, next, type Step, startOf } from "../scenario/history/model.ts";
+import {
+  type Deploy,
+  deploysOf,
+  type History,
+  isBuilt,
+  next,
+  routesOf,
+  type Step,
+  startOf,
+} from "../scenario/history/model.ts";
 import { type Changes, entriesOf, type SettingName } from "../scenario/history/settings.ts";
 import { choicesIn, includesAll } from "./choices.ts";
 
@@ -22,7 +31,9 @@ export function tidy(history: History): History {
     state = after ?? state;
     return after ? [step] : [];
   });
-  return { ...omitBy(history, isDefault), steps };
+  // A ready image is always of Node.
+  const runtime = routesOf({ steps }).some(isBuilt) ? history.runtime : undefined;
+  return { ...omitBy({ ...history, runtime }, isDefault), steps };
 }
 
 export function withDeploys(history: History, change: (step: Deploy, at: number) => Deploy): History {

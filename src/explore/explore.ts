@@ -16,6 +16,7 @@ import { findTarget } from "../run/target.ts";
 import { connect } from "../scenario/engine/connection.ts";
 import type { History } from "../scenario/history/model.ts";
 import { skipReason } from "../subjects/features.ts";
+import { withRuntime } from "../subjects/runtime-support.ts";
 import { namedRoles } from "../subjects/subjects.ts";
 import { messageOf } from "../util/errors.ts";
 import { firstLine } from "../util/text.ts";
@@ -81,7 +82,8 @@ async function searchIn(run: Run, seed: number, count: number, progress: Progres
   using daemon = await DaemonClient.connect(context.daemon);
   await using connection = connect(context, daemon);
   const { subjects, environment } = context;
-  const isPossible = (history: History): boolean => !skipReason(definitionOf(history).needs, subjects, environment);
+  const isPossible = (history: History): boolean =>
+    !skipReason(definitionOf(history).needs, withRuntime(subjects, history.runtime), environment);
   const { pairs, covering, histories } = casesOf(seed, isPossible);
   const { display, choice } = run.plan;
   display.line(`The first ${covering} cases cover ${pairs} pairs of choices`);

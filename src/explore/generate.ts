@@ -16,6 +16,7 @@ import {
   ways,
 } from "../scenario/history/model.ts";
 import { deployerNames } from "../scenario/history/observe.ts";
+import type { Value } from "../scenario/history/setting.ts";
 import {
   appliesTo,
   type Changes,
@@ -23,7 +24,6 @@ import {
   outlastsRebuild,
   settingNames,
   settings,
-  type Value,
 } from "../scenario/history/settings.ts";
 import { pairsIn, widePairsIn } from "./choices.ts";
 import { tidy } from "./edits.ts";
@@ -82,6 +82,10 @@ function histories(routes: Route[], isManaged = false): fc.Arbitrary<History> {
     .record({
       deployer: fc.constantFrom(undefined, "raw", "keda"),
       name: sometimes(6, "a-function-with-a-name-of-forty-two-letters"),
+      // Python is rare, since each build of it takes several times as long as one of Go.
+      runtime: routes.some(isBuilt) ? sometimes(5, "go", "go", "go", "python") : fc.constant(undefined),
+      // An operator's images are in the scenarios of the suite `secrets`.
+      privateRegistry: isManaged ? fc.constant(undefined) : sometimes(5, true),
       created: sometimes(8, true),
       neighbour: sometimes(5, ...deployerNames),
       builder: isCloned ? sometimes(2, "s2i") : fc.constant(undefined),
@@ -129,7 +133,7 @@ function costOf(history: History): number {
   return sumBy(walk(history), ({ step, before, after }) => {
     const builds = (after.operator?.builds ?? 0) - (before.operator?.builds ?? 0);
     const isBuild = builds > 0 || (step.do === "deploy" && isBuilt(step.by ?? "image"));
-    return (isBuild ? BUILD_COST : 1) + (after.operator ? 2 : 0);
+    return (isBuild ? BUILD_COST * (history.runtime ? 3 : 1) : 1) + (after.operator ? 2 : 0);
   });
 }
 

@@ -13,6 +13,12 @@ export interface Lead {
   setting?: SettingName | undefined;
 }
 
+/** In the order in which they are taken away. */
+const CIRCUMSTANCES: (keyof History)[] = [
+  ...(["runtime", "privateRegistry", "neighbour", "name", "created"] as const),
+  ...(["dir", "branch", "privateGit", "builder", "deployer"] as const),
+];
+
 /** Resolves with the last history for which `stillFails` held, or else with the one that was given. */
 export async function shrink(
   history: History,
@@ -53,9 +59,7 @@ export async function shrink(
   }
   await dropSettings(settingsIn(best).filter((name) => name !== setting));
   await attempt(bare());
-  for (const key of ["neighbour", "name", "created", "dir", "branch", "privateGit", "builder", "deployer"]) {
-    await attempt({ ...best, [key]: undefined });
-  }
+  for (const key of CIRCUMSTANCES) await attempt({ ...best, [key]: undefined });
   if (best.deployer === "keda") await attempt({ ...best, deployer: "raw" });
   await eachDeploy(({ by }) => ({ by: by === "git" ? "upload" : by === "build" ? "local" : by }));
   for (const key of ["via", "move", "sameCode", "deployer", "set"]) await eachDeploy(() => ({ [key]: undefined }));

@@ -6,7 +6,8 @@ import type { Fixtures } from "../api/fixtures.ts";
 import type { PushedImage } from "../api/registry.ts";
 import { type Deploy, type History, isBuilt, isLocal, isRefused, isRemote, type State, type Way } from "./model.ts";
 import { applyChanges, type Project } from "./project.ts";
-import { entriesOf, type SettingName, settings, type Value } from "./settings.ts";
+import type { Value } from "./setting.ts";
+import { entriesOf, type SettingName, settings } from "./settings.ts";
 
 export interface Command {
   args: string[];

@@ -1,6 +1,7 @@
 // A history is what one user does to one function. This model says what they may expect after each step.
 
 import { isEqual, omitBy, uniq } from "es-toolkit";
+import type { RuntimeName } from "../../contract/runtimes.ts";
 import type { Feature } from "../../subjects/features.ts";
 import type { ScenarioOptions } from "../engine/definition.ts";
 import type { DeployerName } from "./observe.ts";
@@ -58,6 +59,10 @@ export interface History {
   deployer?: DeployerName | undefined;
   /** `hello` by default. */
   name?: string | undefined;
+  /** Of the code that is built. Otherwise the run's on the cluster, and the CLI's own on this machine. */
+  runtime?: RuntimeName | undefined;
+  /** Its images can be pulled only with a login, which its accounts have. */
+  privateRegistry?: boolean | undefined;
   /** It starts from the template that `func create` writes. */
   created?: boolean | undefined;
   /** For builds on the cluster, in place of the CLI's default. */
@@ -183,7 +188,9 @@ export function walk(history: History): { step: Step; before: State; after: Stat
 }
 
 /** The options of a scenario that plays this history: whom it judges, and what it needs. */
-export function castOf(history: History): Pick<ScenarioOptions, "needs" | "operator" | "judges" | "minutes"> {
+export function castOf(
+  history: History,
+): Pick<ScenarioOptions, "needs" | "operator" | "judges" | "minutes" | "runtimes"> {
   const own = [history.deployer, ...deploysOf(history).map(({ deployer }) => deployer)];
   const plain = own.filter((name) => name === "raw" || name === "keda");
   const all = [...own, history.neighbour].filter((name) => name === "raw" || name === "keda");
@@ -195,8 +202,9 @@ export function castOf(history: History): Pick<ScenarioOptions, "needs" | "opera
     ...(routesOf(history).some(isLocal) ? (["cli:build"] as const) : []),
     ...(routesOf(history).some(isRemote) || dials ? (["cli:remote-build"] as const) : []),
   ];
-  const minutes = 4 + history.steps.length;
-  if (!isManaged(history)) return { needs: uniq(needs), operator: "none", judges: ["cli"], minutes };
+  if (history.privateRegistry) needs.push("env:registry-gateway");
+  const common = { minutes: 4 + history.steps.length, ...(history.runtime && { runtimes: [history.runtime] }) };
+  if (!isManaged(history)) return { ...common, needs: uniq(needs), operator: "none", judges: ["cli"] };
   needs.push(
     ...(["operator:builds", "operator:repository", "operator:auto-update", "operator:watch-namespace"] as const),
     ...plain.map((name): Feature => `operator:${name}`),
@@ -204,5 +212,5 @@ export function castOf(history: History): Pick<ScenarioOptions, "needs" | "opera
     ...(history.privateGit ? (["env:git-gateway"] as const) : []),
     "env:registry-gateway",
   );
-  return { needs: uniq(needs), operator: "own", judges: ["operator"], minutes };
+  return { ...common, needs: uniq(needs), operator: "own", judges: ["operator"] };
 }

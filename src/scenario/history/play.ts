@@ -6,7 +6,7 @@ import { CRASH_LINE, Failure } from "../../contract/failure.ts";
 import { httpScaledObjects } from "../../kube/keda.ts";
 import { coreServices } from "../../kube/network.ts";
 import type { Resource } from "../../kube/objects.ts";
-import { exitFailure } from "../api/cli.ts";
+import { exitFailure } from "../api/cli-result.ts";
 import type { Fixtures } from "../api/fixtures.ts";
 import { deployPlain } from "../api/in-cluster.ts";
 import type { PushedImage } from "../api/registry.ts";

@@ -4,14 +4,16 @@ import { chmod } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { get, set, unset } from "es-toolkit/compat";
 import { stringify } from "yaml";
+import { type RuntimeName, runtimes } from "../../contract/runtimes.ts";
 import { configMaps, serviceAccounts, volumeClaims } from "../../kube/core.ts";
 import type { ObjectRef } from "../../kube/objects.ts";
 import type { Fixtures } from "../api/fixtures.ts";
 import type { GitRepository } from "../api/git.ts";
 import type { PushedImage, RegistryProject } from "../api/registry.ts";
-import { type Files, fixtureText, nodeFunction } from "../api/sources.ts";
+import { type Files, fixtureText, functionSource, nodeFunction } from "../api/sources.ts";
 import { type History, isLocal, isManaged, isRemote, routesOf, type State } from "./model.ts";
-import { ABSENT, type Changes, contentOf, entriesOf, type Referent, settings } from "./settings.ts";
+import { ABSENT, contentOf, type Referent } from "./setting.ts";
+import { type Changes, entriesOf, settings } from "./settings.ts";
 
 export type FuncYaml = Record<string, unknown>;
 
@@ -56,8 +58,14 @@ export class Project {
   static async create(fixtures: Fixtures, history: History): Promise<Project> {
     const { cli, registry } = fixtures;
     const parent = await cli.directory();
-    const project = new Project(fixtures, history, await registry.project(), parent);
+    const project = new Project(
+      fixtures,
+      history,
+      await registry.project({ private: history.privateRegistry }),
+      parent,
+    );
     await cli.login(project.registry);
+    await project.#letPull({ namespace: fixtures.namespace, name: "default" });
     if (history.created) {
       await cli.succeeds(["create", "--language", project.runtime, project.name], { cwd: parent });
       await project.edit((funcYaml) => set(funcYaml, "registry", project.registry.prefix));
@@ -65,8 +73,9 @@ export class Project {
     return project;
   }
 
-  get runtime(): string {
-    return routesOf(this.#history).some(isLocal) ? this.#fixtures.runtime.name : "node";
+  get runtime(): RuntimeName {
+    const { runtime, functions } = this.#fixtures;
+    return routesOf(this.#history).some(isLocal) ? runtime.name : functions.runtime.name;
   }
 
   /** Where the function is in this state. The second namespace is made when it is first needed. */
@@ -107,7 +116,7 @@ export class Project {
       .repository(this.#inRepository(this.#source(0)), { private: privateGit && isManaged(this.#history) })
       .then(async (repository) => {
         const root = await repository.git("rev-parse", "--show-toplevel");
-        await chmod(join(root, this.#history.dir ?? ".", SCRIPT), 0o755);
+        if (this.runtime === "node") await chmod(join(root, this.#history.dir ?? ".", SCRIPT), 0o755);
         return repository;
       });
     return this.#repository;
@@ -161,29 +170,38 @@ export class Project {
     const { cluster } = this.#fixtures;
     if (kind === "Secret") return cluster.putSecret(contentOf(kind, metadata.name), metadata);
     if (kind === "ConfigMap") return cluster.create(configMaps, { metadata, data: contentOf(kind, metadata.name) });
-    if (kind === "ServiceAccount") return cluster.create(serviceAccounts, { metadata });
+    if (kind === "ServiceAccount")
+      return cluster.create(serviceAccounts, { metadata }).then(() => this.#letPull(metadata));
     if (kind === "pull Secret") return this.registry.secret(metadata);
     const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "16Mi" } } };
     return cluster.create(volumeClaims, { metadata, spec });
+  }
+
+  /** Lets the Pods of an account pull from a private registry, whichever pull Secret the function names. */
+  async #letPull(account: ObjectRef): Promise<void> {
+    if (!this.registry.private) return;
+    const name = await this.registry.secret({ namespace: account.namespace, name: "account-pulls" });
+    await this.#fixtures.cluster.patch(serviceAccounts, account, { imagePullSecrets: [{ name }] });
   }
 
   async #newNamespace(): Promise<string> {
     const { cluster, cli } = this.#fixtures;
     const namespace = await cluster.newNamespace();
     await cli.grant(namespace);
+    await this.#letPull({ namespace, name: "default" });
     if (routesOf(this.#history).some(isRemote)) await cli.grantBuilds(namespace);
     return namespace;
   }
 
   #source(code: number, funcYaml?: FuncYaml): Record<string, string> {
     const options = { name: this.name, reply: `v${code}`, registry: this.registry.prefix, funcYaml };
-    if (this.runtime !== "node") return this.#fixtures.runtime.source(options);
+    if (this.runtime !== "node") return functionSource({ ...options, runtime: this.runtime });
     return { ...nodeFunction(options), ...nodeCode(options.reply) };
   }
 
   /** Without an earlier version, all of it. */
   #codeSince(earlier: number | undefined, code: number): Files {
-    const { handlerFile } = this.#fixtures.runtime;
+    const { handlerFile } = runtimes[this.runtime];
     const reply = `v${code}`;
     if (this.runtime !== "node") return { [handlerFile]: this.#source(code)[handlerFile] ?? null };
     const isNew = earlier === undefined;
