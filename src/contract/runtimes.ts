@@ -30,7 +30,7 @@ export interface Toolchain {
   env: Record<string, string>;
   /** Makes it compile for a cluster's nodes. Without it, nothing is compiled, and an image needs a base with the program. */
   compilesFor?(architecture: string): Record<string, string>;
-  /** What it prints when this machine, and not the function, is why a build fails. */
+  /** A line that it prints when this machine, and not the function, is why a build fails. No CLI's own error fits it. */
   machineFault: RegExp;
   /** For the folder's `builders/buildpack.sh`. */
   buildpack: {
@@ -69,7 +69,7 @@ export const runtimes: Record<RuntimeName, Runtime> = {
       env: { GOFLAGS: "-modcacherw", CGO_ENABLED: "0" },
       compilesFor: (architecture) => ({ GOOS: "linux", GOARCH: architecture }),
       machineFault:
-        /dial tcp|proxyconnect|x509: |i\/o timeout|lookup disabled by GOPROXY|: (40[137]|429|5\d\d) [A-Z]|requires go >= /,
+        /(^go: |@v\d).*(dial tcp|proxyconnect|x509: |i\/o timeout|: (40[137]|429|5\d\d) [A-Z])|lookup disabled by GOPROXY|requires go >= /,
       buildpack: { files: ["go.mod"], variables: ["BP_GO_WORKDIR"], isInTinyBuilder: true },
       s2iImage: "registry.access.redhat.com/ubi8/go-toolset",
     },

@@ -47,3 +47,23 @@ test("after a stand-in's refusal a miss is the stand-in's, and a crash is still 
   expect(await withEvidence(session, miss, 0)).toMatchObject({ owner: "stand-in", kind: "error" });
   expect(await withEvidence(session, { ...miss, kind: "down" }, 0)).toMatchObject({ owner: "operator" });
 });
+
+test.each([
+  ['main.go:7:2: knative.dev/func-go@v0.22.0: Get "http://proxy/": dial tcp: connection refused', "machine"],
+  ["      ERROR: Could not find a version that satisfies the requirement hatchling (from versions: none)", "machine"],
+  ['Error: Get "http://registry/v2/": dial tcp: connection refused', "operator"],
+  ["function.go:9:14: undefined: neverDeclared", "operator"],
+])("a command that failed with %s is the fault of the %s", async (line, owner) => {
+  const exit = {
+    source: "exit",
+    by: "cli",
+    pid: 1,
+    args: ["build"],
+    stdout: "",
+    stderr: `${line}\nError: exit status 1`,
+  };
+
+  expect((await withEvidence(sessionWith({ ...exit, code: 1 }), miss, 0)).owner).toBe(owner);
+  expect((await withEvidence(sessionWith({ ...exit, code: 1 }), miss, 6)).owner).toBe("operator");
+  expect((await withEvidence(sessionWith({ ...exit, code: 0 }), miss, 0)).owner).toBe("operator");
+});

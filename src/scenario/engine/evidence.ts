@@ -1,8 +1,9 @@
 // What led to a miss, from the record: an image that was not pulled, the failed step of a build, requests that
-// were refused, and a stand-in's limits.
+// were refused, and the limits of a stand-in or of this machine.
 
 import { blamesSubject, type FailureData } from "../../contract/failure.ts";
 import { isHarmlessProbe } from "../../contract/pipeline-rights.ts";
+import { toolchains } from "../../contract/runtimes.ts";
 import { pathOf } from "../../kube/client.ts";
 import { type Pod, pods } from "../../kube/core.ts";
 import type { Entry } from "../../record/entries.ts";
@@ -23,6 +24,20 @@ export function standInLimit({ record }: Session): FailureData | undefined {
   return { owner: "stand-in", kind: "error", reason, cause: `${standIn}: ${what}` };
 }
 
+/** A command that has failed since then because this machine's toolchain could not do its part. */
+function toolchainFault({ record }: Session, since: number): FailureData | undefined {
+  const lines = record
+    .from("exit")
+    .filter(({ by, code, time }) => by === "cli" && code !== 0 && time >= since)
+    .flatMap(({ stdout, stderr }) => `${stdout}\n${stderr}`.split("\n"));
+  for (const [runtime, { machineFault }] of toolchains) {
+    const line = lines.findLast((each) => machineFault.test(each))?.trim();
+    const reason = `This machine's ${runtime} lacks something for a build, so no subject is blamed: ${line}`;
+    if (line) return { owner: "machine", kind: "error", reason, cause: line };
+  }
+  return undefined;
+}
+
 /** Adds what the record knows to a miss of a check that began at `since`. One that is conclusive stays the subject's. */
 export async function withEvidence(
   session: Session,
@@ -31,7 +46,7 @@ export async function withEvidence(
   isConclusive = false,
 ): Promise<FailureData> {
   if (failure.kind !== "miss") return failure;
-  const limit = standInLimit(session);
+  const limit = standInLimit(session) ?? toolchainFault(session, since);
   if (limit && blamesSubject(failure.owner) && !isConclusive)
     return { ...limit, reason: `${limit.reason}\n\n${failure.reason}` };
   const step = await failedStep(session, since);
