@@ -1,6 +1,16 @@
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
-import { expect, Failure, knativeServices, suite, writeFiles } from "func-conformance";
+import {
+  configurations,
+  expect,
+  Failure,
+  knativeServices,
+  type Resource,
+  revisions,
+  routes,
+  suite,
+  writeFiles,
+} from "func-conformance";
 import { COMMIT_LABEL, commitNamed, labelsOf, localBuild, MIDDLEWARE_LABEL, unmanaged } from "../shared/developer.ts";
 import { IMAGE_PUSH } from "../shared/images.ts";
 
@@ -117,7 +127,10 @@ scenario(
     await check.equal("--build", "changed again", () => replyAfter(["--build"], "changed again"));
     const redeployed = async (): Promise<string> => {
       await cluster.delete(knativeServices, "hello");
-      await workloads.get().gone();
+      // Knative refuses a new Service while anything of the old one is left.
+      for (const kind of [knativeServices, routes, configurations, revisions] as Resource[]) {
+        await cluster.untilList(kind, `no ${kind.kind}`, (all) => all.length === 0);
+      }
       return replyAfter(["--push=false"], "never built");
     };
     await check.equal("--push=false after a removal", "changed again", redeployed, { after: "--build" });

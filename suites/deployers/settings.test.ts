@@ -23,7 +23,8 @@ try { fs.writeFileSync(process.env.FILE_SCRATCH, "written"); } catch {}
 require("http").createServer((request, response) => response.end(JSON.stringify({
   env: Object.fromEntries(named("TEST_")),
   files: Object.fromEntries(named("FILE_").map(([name, path]) => [name, read(path)])),
-}))).listen(process.env.PORT ?? 8080);`;
+}))).listen(process.env.PORT ?? 8080);
+process.on("SIGTERM", () => process.exit());`;
 
 const Texts = z.record(z.string(), z.string());
 const Seen = z.object({ env: Texts, files: Texts });

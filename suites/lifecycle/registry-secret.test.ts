@@ -90,6 +90,8 @@ scenario(
     const outdated = await cluster.patch(knativeServices, "hello", {
       spec: { template: { spec: { containers: [{ image }] } } },
     });
+    // Until the new Revision is ready, an operator finds the old one, which is up to date.
+    await workload.ready();
     // An operator that does not watch the Service needs an edit. This one names the same Secret and the same branch.
     await resource.patch({ spec: functions.spec({ url: hello.repository.url, branch: "main" }) });
 

@@ -27,7 +27,8 @@ require("http").createServer(async (request, response) => {
   const deadline = Date.now() + Number(query.get("ms"));
   while (Date.now() < deadline && !query.getAll("id").every((id) => got.has(id))) await new Promise((go) => setTimeout(go, 20));
   response.end(request.method === "POST" ? "" : JSON.stringify([...got].sort()));
-}).listen(process.env.PORT ?? 8080);`;
+}).listen(process.env.PORT ?? 8080);
+process.on("SIGTERM", () => process.exit());`;
 
 // Posts each event, asks the listener, and prints one line of JSON.
 const SENDER = `const { broker, events, listener } = JSON.parse(process.env.PLAN);

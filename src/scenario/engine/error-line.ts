@@ -13,7 +13,7 @@ function errorIn(output: string): string {
   const lines = output.trim().split("\n");
   const at = lines.findIndex(namesError);
   const found = lines[at]?.trim();
-  if (found === undefined) return lastLine(lines);
+  if (found === undefined) return buildError(lines);
   // Upstream's func announces a failed build, and then quotes its log.
   return found.endsWith(":") ? `${found} ${buildError(lines.slice(at + 1))}`.trim() : found;
 }
