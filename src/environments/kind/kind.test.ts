@@ -164,7 +164,10 @@ test("when its owner is killed, the janitor removes that cluster's containers an
 describe("a directory of manifests", () => {
   const object = (kind: string, namespace: string, name: string, rest = {}) =>
     stringify({ apiVersion: "v1", kind, metadata: { namespace, name }, ...rest });
-  const tekton = object("Deployment", "tekton-pipelines", "tekton-pipelines-controller");
+  const tekton = object("Deployment", "tekton-pipelines", "tekton-pipelines-controller", {
+    spec: { template: { spec: { containers: [{ env: [{ name: "KEPT" }, { name: "KUBE_API_QPS", value: "5" }] }] } } },
+  });
+  const env = [{ name: "KEPT" }, { name: "THREADS_PER_CONTROLLER" }, { name: "KUBE_API_QPS", value: "100" }, {}];
   const knative = [
     object("Deployment", "knative-serving", "controller"),
     object("ConfigMap", "knative-serving", "config-domain", { data: { _example: "kept" } }),
@@ -181,7 +184,7 @@ describe("a directory of manifests", () => {
     await writeFile(join(dir, "b.yml"), `${knative}---\n${tekton}`);
     await writeFile(join(dir, "._b.yml"), "\0\x05");
     expect(configureReleases(await fromDirectory(), "localhost")).toMatchObject([
-      { metadata: { name: "tekton-pipelines-controller" } },
+      { spec: { template: { spec: { containers: [{ env, resources: { requests: { cpu: "200m" } } }] } } } },
       { metadata: { name: "controller" } },
       { data: { _example: "kept", localhost: "" } },
       { spec: { type: "NodePort", ports: [{ port: 80, nodePort: 31080 }, { port: 443 }] } },

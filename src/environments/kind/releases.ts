@@ -1,5 +1,6 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
+import type { V1Deployment } from "@kubernetes/client-node";
 import { type Manifest, parseManifests } from "../../kube/manifests.ts";
 import { digestOf } from "../../oci/model.ts";
 import { messageOf, UsageError } from "../../util/errors.ts";
@@ -47,6 +48,13 @@ export function configureReleases(manifests: Manifest[], domain: string): Manife
     "ConfigMap knative-serving/config-domain": withData({ [domain]: "" }),
     // The default of 10 seconds turns a busy machine into a failed Revision.
     "ConfigMap knative-serving/config-deployment": withData({ "digest-resolution-timeout": "60s" }),
+    // func fails unless its PipelineRun has started within a second, which Tekton's defaults miss beside other builds.
+    [LANDMARKS["Tekton Pipelines"]]: hastened({
+      THREADS_PER_CONTROLLER: "16",
+      KUBE_API_QPS: "100",
+      KUBE_API_BURST: "200",
+    }),
+    "Deployment tekton-pipelines/tekton-pipelines-webhook": hastened({}),
     [LANDMARKS.Kourier]: (service) => {
       const spec = service.spec as { ports: { port: number }[] };
       const ports = spec.ports.map((port) => (port.port === 80 ? { ...port, nodePort: INGRESS_NODE_PORT } : port));
@@ -54,6 +62,19 @@ export function configureReleases(manifests: Manifest[], domain: string): Manife
     },
   };
   return manifests.map((manifest) => edits[identify(manifest)]?.(manifest) ?? manifest);
+}
+
+/** Gives a Deployment more variables, no limit, and a share of the CPU, which builds do not ask for. */
+function hastened(variables: Record<string, string>): (deployment: Manifest) => Manifest {
+  return (deployment) => {
+    const changed = structuredClone(deployment);
+    for (const container of (changed as V1Deployment).spec?.template.spec?.containers ?? []) {
+      const others = (container.env ?? []).filter(({ name }) => !(name in variables));
+      container.env = [...others, ...Object.entries(variables).map(([name, value]) => ({ name, value }))];
+      container.resources = { requests: { cpu: "200m" } };
+    }
+    return changed;
+  };
 }
 
 export function hasEventing(manifests: Manifest[]): boolean {
