@@ -22,7 +22,7 @@ export const OWNERS: Record<Owner, string> = {
   operator: "the operator",
   operatorCli: "the operator's CLI",
   pair: "the pair",
-  "stand-in": "a stand-in",
+  "stand-in": "the platform or its stand-in",
   machine: "the machine",
   harness: "the harness",
 };

@@ -67,7 +67,7 @@ function errorsOf(report: Results): string {
 
 function decidingFact(report: Results): string {
   const { verdict } = report;
-  if (report.error !== undefined) return `The run did not finish: ${firstLine(report.error)}`;
+  if (report.error !== undefined) return `The run did not finish: ${firstLine(report.error).replace(/[.:]?$/, ".")}`;
   if (verdict === "error") return `${upperFirst(errorsOf(report))}.`;
   const scope =
     (report.profile === "contract" ? " under the profile contract" : "") +
