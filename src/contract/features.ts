@@ -1,11 +1,14 @@
 /** What subjects may lack. Each text completes "needs ..." in the reason for a skip. */
 export const subjectFeatures = {
   "cli:build": "a CLI that builds functions on this machine without a container engine",
+  "cli:engine": "a CLI that builds with pack and s2i on a container engine",
   "cli:remote-build": "a CLI whose pipeline can run in this environment",
   "cli:event-extensions": "a CLI whose invoke takes --extension",
   "cli:git-secret": "a CLI that takes git credentials from a Secret",
   "cli:logs": "a CLI that has the command logs",
   "cli:older-middleware": "a CLI that can be set to an older middleware",
+  "cli:pipeline-files": "a CLI that has config git and config ci",
+  "cli:prompts": "a CLI that asks questions on a terminal",
   "cli:pull-secret": "a CLI that takes --image-pull-secret",
   "cli:raw": "a CLI that has the raw deployer",
   "cli:keda": "a CLI that has the keda deployer",

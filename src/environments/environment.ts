@@ -32,6 +32,7 @@ export const environmentFeatures = {
   "env:cluster-admin": "a cluster whose CRDs and cluster-wide settings the run may change",
   "env:any-image": "a container runtime that can run any image, such as buildah",
   "env:builders": "buildah, an s2i builder image and a buildpacks builder, or stand-ins for them",
+  "env:engine": "a container engine that shares this machine's loopback, which --env kind has with Docker on Linux",
   "env:deployments": "a cluster where the run may create Deployments and Services, and their controllers run",
   "env:keda": "KEDA with its HTTP add-on, or a stand-in for them",
   "env:eventing": "Knative Eventing with a default class of Broker, or a stand-in for it",
@@ -42,6 +43,14 @@ export const environmentFeatures = {
   "env:git-ssh": "a git server that speaks SSH, and ssh on this machine",
 } as const;
 export type EnvironmentFeature = keyof typeof environmentFeatures;
+
+/** How a container engine is reached. */
+export interface EngineAccess {
+  /** Its command. */
+  file: string;
+  /** For DOCKER_HOST. */
+  host: string;
+}
 
 /** All that another process needs to use a running environment. Plain JSON. */
 export interface EnvironmentInfo {
@@ -71,6 +80,8 @@ export interface EnvironmentInfo {
   ingress?: string;
   /** Names and domains that lead to this machine, besides loopback. Subjects reach them without a proxy. */
   ownHosts?: string[];
+  /** Present with `env:engine`. */
+  engine?: EngineAccess;
   /** How many times longer than on embedded a wait may take. */
   patience: number;
   /** How many scenarios may run at once. */

@@ -1,6 +1,7 @@
 /** The scenario API: all that a suite may import. */
 
 export { expect } from "vitest";
+export { parse as parseYaml } from "yaml";
 export * as z from "zod";
 export { FUNCTION_NAME_LABEL, kedaDeployer, type PlainDeployer, rawDeployer } from "../contract/deployers.ts";
 export { Failure } from "../contract/failure.ts";
@@ -24,7 +25,8 @@ export type { Feature } from "../subjects/features.ts";
 export type { ApiFault, ApiProxy, ProxiedCall } from "./api/api-proxy/api-proxy.ts";
 export { serverCertificate } from "./api/certificate.ts";
 export type { Check } from "./api/check.ts";
-export type { CliOptions, CliResult } from "./api/cli.ts";
+export type { CliOptions } from "./api/cli.ts";
+export type { CliResult } from "./api/cli-result.ts";
 export type { Fixtures } from "./api/fixtures.ts";
 export type { FunctionResource } from "./api/function-resource.ts";
 export type { Deployed, Published } from "./api/functions.ts";
@@ -41,6 +43,7 @@ export {
   writeFiles,
 } from "./api/sources.ts";
 export { startSshRelay } from "./api/ssh-relay.ts";
+export type { Answer } from "./api/terminal.ts";
 export type { Workload } from "./api/workloads.ts";
 export type { CheckOptions } from "./engine/checks.ts";
 export type { ScenarioOptions } from "./engine/definition.ts";

@@ -2,6 +2,7 @@ import { pickBy } from "es-toolkit";
 import { allSubjectFeatures, type SubjectFeature, subjectFeatures } from "../contract/features.ts";
 import { type RuntimeName, USUAL_RUNTIME } from "../contract/runtimes.ts";
 import { type EnvironmentFeature, type EnvironmentInfo, environmentFeatures } from "../environments/environment.ts";
+import { findOnPath } from "../environments/tools/executables.ts";
 import { ownLocalRuntime, whyNoLocalBuild } from "./local-build.ts";
 import type { Prepared } from "./prepare.ts";
 import type { PreparedCli } from "./probe.ts";
@@ -133,12 +134,14 @@ function obstacles(
 ): ByFeature<string> {
   const { choice, cli, operatorCli, operator, manifest } = prepared;
   const isUsual = (runtime ?? USUAL_RUNTIME) === USUAL_RUNTIME;
+  const hasTerminal = process.platform === "linux" && findOnPath("script", prepared.baseEnv);
   const pipeline = (one: PreparedCli | undefined): string | undefined => {
     const runs = one?.descriptor.needsFuncUtil === false || choice.funcUtil || features.includes("env:any-image");
     return runs ? undefined : (choice.whyNoFuncUtil ?? GET_FUNC_UTIL);
   };
   const all: ByFeature<string | false | undefined> = {
     "cli:build": whyNoLocalBuild(prepared, runtime ?? ownLocalRuntime(cli), features),
+    "cli:prompts": !hasTerminal && "this machine lacks util-linux's script, which gives it a terminal",
     "cli:remote-build": pipeline(cli),
     "operator:builds": pipeline(operatorCli),
     "operator:manifest": choice.operator && !choice.operatorManifest && "it was given those of the reference",

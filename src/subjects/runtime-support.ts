@@ -34,6 +34,7 @@ export function runtimeObstacles(
   const onlyNode = "only Node's middleware can be set to an older version";
   return {
     "cli:build": runtime === ownLocalRuntime(cli) ? machine : (whyNot(cli, runtime) ?? machine),
+    "cli:engine": whyNot(cli, runtime),
     "cli:sync": whyNot(cli, runtime),
     "cli:remote-build": whyNot(cli, runtime) ?? machine,
     "operator:builds": whyNot(operatorCli, runtime) ?? machine,

@@ -1,25 +1,9 @@
 // Functions that run on the developer's machine, without a container.
 import { setTimeout as delay } from "node:timers/promises";
-import {
-  expect,
-  Failure,
-  type Fixtures,
-  reservePort,
-  type SourceOptions,
-  suite,
-  writeFiles,
-  z,
-} from "func-conformance";
-import {
-  endedEarly,
-  expectRefusalNaming,
-  funcYamlText,
-  localBuild,
-  REFUSED,
-  refused,
-  type Started,
-} from "../shared/developer.ts";
+import { expect, type Fixtures, type SourceOptions, suite, writeFiles } from "func-conformance";
+import { expectRefusalNaming, funcYamlText, localBuild, REFUSED, refused, type Started } from "../shared/developer.ts";
 import { jsonOf } from "../shared/json.ts";
+import { answerAt, environmentAt, freeAddress, invoked, serving, stopsCleanly } from "../shared/running.ts";
 import { serve } from "./server.ts";
 
 const scenario = suite("run", { operator: "none", judges: ["cli"], needs: ["cli:build"], minutes: 10 });
@@ -27,15 +11,10 @@ const scenario = suite("run", { operator: "none", judges: ["cli"], needs: ["cli:
 /** What func.yaml and a flag say wins over the shell's variables of the same names. */
 const SHELL = { GREETING: "from the shell", TEST_SAVED: "from the shell", TEST_REPLACED: "from the shell" };
 
-const freeAddress = async ({ own }: Fixtures): Promise<string> => `127.0.0.1:${own(await reservePort()).port}`;
-
 /** Starts `run`, and waits until it gives its address. */
 async function running(fixtures: Fixtures, cwd: string, address: string, flags: string[] = []): Promise<Started> {
   const args = ["run", "--address", address, "--json", ...flags];
-  const started = await fixtures.cli.start(...localBuild(fixtures, args, cwd, SHELL));
-  const early = await Promise.race([started.prints(`http://${address}`), started.finished]);
-  if (!early) return started;
-  throw endedEarly("run", early, `func run exited with ${early.code}`);
+  return serving(await fixtures.cli.start(...localBuild(fixtures, args, cwd, SHELL)), address);
 }
 
 /** The directory of a function whose deployed version replies "deployed". */
@@ -44,22 +23,6 @@ async function alsoDeployed(fixtures: Fixtures, options: SourceOptions = {}): Pr
   await workloads.deploy((await registry.pushFunction({ reply: "deployed" })).pinned);
   const funcYaml = { deploy: { namespace }, ...options.funcYaml };
   return cli.directory(runtime.source({ reply: "local", ...options, funcYaml }));
-}
-
-async function invoked({ cli }: Fixtures, cwd: string, ...flags: string[]): Promise<string | undefined> {
-  return /"reply": ?"(\w+)"/.exec((await cli.succeeds(["invoke", ...flags], { cwd })).stdout)?.[1];
-}
-
-async function stopsCleanly(started: Started, signal: "SIGINT" | "SIGTERM"): Promise<void> {
-  started.kill(signal);
-  expect((await started.finished).code, "the exit code").toBeOneOf([0, 130, 143]);
-}
-
-async function environmentAt(address: string): Promise<Record<string, string>> {
-  const answer = await fetch(`http://${address}`).then((response) => response.text(), String);
-  const reply = z.object({ env: z.record(z.string(), z.string()) }).safeParse(jsonOf(answer));
-  if (reply.success) return reply.data.env;
-  throw new Failure(`The address that run printed gave: ${answer}`, { wanted: "the function's answer", seen: answer });
 }
 
 scenario(
@@ -95,7 +58,7 @@ scenario(
     const address = await freeAddress(fixtures);
     const started = await running(fixtures, cwd, address, ["--env", "TEST_REPLACED=a=b", "--env", "TEST_DROPPED-"]);
 
-    const env = await environmentAt(address);
+    const env = await environmentAt(fixtures, address);
     await check.equal("a variable in func.yaml", "from func.yaml", () => env.TEST_SAVED);
     await check.equal("a variable from the shell", "from the shell", () => env.TEST_SHELL);
     await check.equal("--env NAME=VALUE", "a=b", () => env.TEST_REPLACED);
@@ -174,5 +137,27 @@ scenario(
     await stopsCleanly(started, "SIGINT");
 
     expect(hook, "the shutdown hook, when run ended").toBe("finished");
+  },
+);
+
+scenario(
+  "run-own-dependencies",
+  {
+    title: "run serves a function with its own dependencies",
+    level: "must",
+    eachRuntime: true,
+    upstreamTests: ["e2e.TestMatrix_Run"],
+    harm: "outage",
+    basis: "documented",
+    source: "knative/func v1.22.2, docs/reference/func_run.md; e2e/e2e_matrix_test.go: TestMatrix_Run",
+  },
+  async (fixtures) => {
+    const { cli, runtime, signal } = fixtures;
+    const address = await freeAddress(fixtures);
+
+    const started = await running(fixtures, await cli.directory(runtime.source({ variant: "dependency" })), address);
+
+    expect(await answerAt(address, signal).catch(String), "what the dependency returned").toBe("1st");
+    await stopsCleanly(started, "SIGINT");
   },
 );

@@ -55,7 +55,10 @@ export async function concluded(resource: FunctionResource, options = {}): Promi
 }
 
 /** What became of the image that the scenario deployed. */
-export async function imageFate({ workload, pinned }: Deployed): Promise<"kept" | "replaced"> {
+export async function imageFate({
+  workload,
+  pinned,
+}: Pick<Deployed, "workload" | "pinned">): Promise<"kept" | "replaced"> {
   return (await workload.image()) === pinned ? "kept" : "replaced";
 }
 

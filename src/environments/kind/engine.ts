@@ -77,11 +77,22 @@ export async function engineImage(
   return source;
 }
 
-/** Points testcontainers at the engine that kind uses. It knows nothing of Docker's contexts, and has no option for it. */
-export async function shareEngine(engine: Engine, signal: AbortSignal): Promise<void> {
+/**
+ * Points testcontainers at the engine that kind uses, and resolves with its address. testcontainers knows nothing of
+ * Docker's contexts, and has no option for it.
+ */
+export async function shareEngine(engine: Engine, signal: AbortSignal): Promise<string> {
   const host = engine.env.DOCKER_HOST || (await socketOf(engine, signal));
   // biome-ignore lint/style/noProcessEnv: testcontainers reads only the process's own environment.
   if (host) process.env.DOCKER_HOST = host;
+  return host;
+}
+
+/** Why the engine cannot push to a registry that speaks plain HTTP on this machine's loopback. */
+export function whyNoPush({ name, sharesKernel, rootless }: Engine): string | undefined {
+  if (!sharesKernel) return `${name} runs in a virtual machine`;
+  if (name === "podman") return "podman would have to be told to trust the registry";
+  return rootless ? `a rootless ${name} has a loopback of its own` : undefined;
 }
 
 export async function socketOf(engine: Engine, signal: AbortSignal, system = process.platform): Promise<string> {

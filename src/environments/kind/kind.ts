@@ -18,7 +18,7 @@ import { gatewayFeatures } from "../system-project.ts";
 import { diagnoseTool, ensureTools } from "../tools/tools.ts";
 import { mirrorBundles } from "./bundle-mirror.ts";
 import { createCluster } from "./cluster.ts";
-import { type Engine, engineHas, engineImage, findEngine, shareEngine, watchContainers } from "./engine.ts";
+import { type Engine, engineHas, engineImage, findEngine, shareEngine, watchContainers, whyNoPush } from "./engine.ts";
 import { connectGateways, type KindContext, startGateways } from "./gateways.ts";
 import {
   chooseIngressPort,
@@ -42,7 +42,7 @@ export async function start(options: StartOptions): Promise<Environment> {
   const { env, dir, cacheDir, progress, signal } = options;
   const settings = readSettings(env);
   const engine = await findEngine(env, settings.engine, signal);
-  const [tools, releases, , image] = await sideBySide(signal, [
+  const [tools, releases, host, image] = await sideBySide(signal, [
     (signal) => ensureTools(TOOLS, { ...options, signal }),
     async (signal) => configureReleases(await loadReleases(settings, { env, cacheDir, signal }), settings.domain),
     (signal) => shareEngine(engine, signal),
@@ -108,6 +108,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     owned.use(await mirrorBundles({ kube, mirror: settings.mirror, system, listen: gateways.pool.listen, env }));
   }
 
+  const whyNoEngine = whyNoPush(engine);
   const unchecked: EnvironmentInfo = {
     kind: "kind",
     name: options.name,
@@ -119,10 +120,12 @@ export async function start(options: StartOptions): Promise<Environment> {
       "env:builders",
       "env:deployments",
       ...(hasEventing(releases) ? (["env:eventing"] as const) : []),
+      ...(whyNoEngine ? [] : (["env:engine"] as const)),
       ...gatewayFeatures,
     ],
     whyMissing: {
       ...(hasEventing(releases) ? {} : { "env:eventing": "FUNC_CONFORMANCE_MANIFESTS_DIR lacks its manifests" }),
+      ...(whyNoEngine ? { "env:engine": whyNoEngine } : {}),
       "env:api-restart": "on kind a restart would disturb Tekton and Knative too; use --env embedded",
       "env:keda": "it is not installed on kind; use --env embedded",
     },
@@ -134,8 +137,11 @@ export async function start(options: StartOptions): Promise<Environment> {
     architecture: engine.architecture,
     ingress: `127.0.0.1:${ingressPort}`,
     ownHosts: [settings.domain],
+    ...(whyNoEngine ? {} : { engine: { file: engine.file, host } }),
     patience: 4,
     capacity: Math.min(Math.max(engine.cpus, 2), 8),
+    // This machine's idle time says nothing of a virtual machine's share of it.
+    ...(engine.sharesKernel ? { idleCapacity: Math.min(2 * engine.cpus, 16) } : {}),
   };
   const info = await progress("Checking the registry from this machine, every node, a build pod and Knative", () =>
     preflight({

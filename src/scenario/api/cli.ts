@@ -11,21 +11,22 @@ import { environmentTraits } from "../../environments/environment.ts";
 import { basicAuth } from "../../environments/services/docker-config.ts";
 import type { Account } from "../../environments/services.ts";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
-import { type Env, type Finished, startProcess } from "../../process/group.ts";
+import { type Env, startProcess } from "../../process/group.ts";
 import { shellCommand } from "../../process/shell.ts";
 import { LongText } from "../../record/long-text.ts";
 import { ONLY_ARCHITECTURE } from "../../subjects/go-wrapper.ts";
 import { decodeText } from "../../util/decode.ts";
 import { messageOf } from "../../util/errors.ts";
-import { indent } from "../../util/text.ts";
 import { writeCommands } from "../engine/commands.ts";
 import { errorLine } from "../engine/error-line.ts";
 import { watchForCredentials } from "../engine/leavings.ts";
 import type { Session } from "../engine/session.ts";
 import { type WaitOptions, wait } from "../engine/wait.ts";
+import { type CliResult, commandLine, exitFailure, parseJson, shaped } from "./cli-result.ts";
 import { createDeveloper, grantDeveloper, grantPipeline } from "./developer.ts";
 import type { RegistryProject } from "./registry.ts";
 import { type Files, writeFiles } from "./sources.ts";
+import { type Answer, onTerminal, Typist } from "./terminal.ts";
 
 const NAMED = z.looseObject({ name: z.string() });
 
@@ -34,17 +35,12 @@ export interface CliOptions extends WaitOptions {
   cwd?: string | undefined;
   env?: Env | undefined;
   input?: string | undefined;
+  /** Runs it on a terminal, and gives these answers in order. Its stderr then goes to stdout. Needs `cli:prompts`. */
+  answers?: Answer[] | undefined;
   /** Has a Go function compiled for every platform that the CLI asks for, and not only for the cluster's. */
   everyPlatform?: boolean | undefined;
   /** Changes how the CLI reaches the API server, for instance through a proxy. */
   access?: ((access: Access) => Access | Promise<Access>) | undefined;
-}
-
-export interface CliResult extends Finished {
-  /** Both streams, as an operator reads them. */
-  output: string;
-  /** Parses stdout, and fails the check if it is not JSON, or not of the shape that is given. */
-  json<T = unknown>(shape?: z.ZodType<T>): T;
 }
 
 export interface CliProcess {
@@ -184,7 +180,9 @@ export class Cli {
 
   async #start(args: string[], options: CliOptions, needsRunning?: string): Promise<CliProcess> {
     const { record, names, activity, run, owned } = this.#session;
-    const [file = "", ...first] = run.subjects.cli.command;
+    const typist = options.answers && new Typist(options.answers);
+    const command = [...run.subjects.cli.command, ...args];
+    const [file = "", ...rest] = typist ? onTerminal(command) : command;
     const env = { ...(await this.#env(options)), ...options.env };
     const cwd = options.cwd ?? (await this.home());
     // Only then, because an operator has to grant these rights by itself.
@@ -202,13 +200,14 @@ export class Cli {
     const prints = async (wanted: string): Promise<void> => {
       while (!`${texts.output}`.includes(wanted)) await once(growth, "output");
     };
-    const onOutput = (chunk: string, stream: "stdout" | "stderr"): void => {
+    const note = (chunk: string, stream: "stdout" | "stderr"): void => {
       texts[stream].add(chunk);
       texts.output.add(chunk);
       activity.progressed();
       growth.emit("output");
     };
-    const running = owned.use(startProcess(file, [...first, ...args], { env, cwd, input: options.input, onOutput }));
+    const onOutput: typeof note = (chunk, stream) => note(typist?.sees(chunk) ?? chunk, stream);
+    const running = owned.use(startProcess(file, rest, { env, cwd, input: typist?.keys ?? options.input, onOutput }));
     const call = { by: "cli", pid: running.pid ?? 0, args } as const;
     record.add({ source: "call", time: Date.now(), ...call, cwd, env: options.env });
     const description = {
@@ -219,12 +218,13 @@ export class Cli {
       outlastsRest: true,
       needsRunning,
       wanted: `${commandLine(args)} ends`,
-      seen: () => `${texts.output}`.trim().split("\n").slice(-10).join("\n") || "no output",
+      seen: () => `${texts.output}${typist?.rest ?? ""}`.trim().split("\n").slice(-10).join("\n") || "no output",
       silenceSeconds: options.silenceSeconds,
     };
     const finished = wait(this.#session, description, async (signal) => {
       signal.addEventListener("abort", () => running.stop());
       const exit = await running.exited;
+      if (typist) note(typist.rest, "stdout");
       const { stdout, stderr, output } = mapValues(texts, String);
       const held = [...new Set([...texts.stdout.credentials, ...texts.stderr.credentials])];
       record.add({ source: "exit", time: Date.now(), ...call, code: exit.code, stdout, stderr, credentials: held });
@@ -236,6 +236,13 @@ export class Cli {
         throw new Failure(`func ${args[0]} exited, but left a process that keeps its output open.\n\n${consequence}`, {
           owner: "cli",
           cause: `${args[0]}: output held`,
+        });
+      }
+      if (exit.code === 0 && typist?.awaited) {
+        const cause = `${args[0]}: no question ${typist.awaited}`;
+        throw new Failure(`func ${args[0]} asked nothing like ${typist.awaited}.\n\n${output}`, {
+          owner: "cli",
+          cause,
         });
       }
       const json = <T>(shape?: z.ZodType<T>): T =>
@@ -272,41 +279,5 @@ export class Cli {
       [ONLY_ARCHITECTURE]: everyPlatform || environmentTraits[kind].isUsers ? undefined : architecture,
       ...cli.env,
     };
-  }
-}
-
-export function exitFailure(args: string[], result: Pick<CliResult, "code" | "output" | "stdout" | "stderr">): Failure {
-  const { code, output } = result;
-  const lines = output.trim().split("\n");
-  const error = errorLine(result);
-  const details = indent(`$ ${commandLine(args)}\n${lines.slice(-40).join("\n")}`);
-  return new Failure(`func ${args[0]} exited with ${code}: ${error}\n\n${details}`, {
-    owner: "cli",
-    wanted: "exit code 0",
-    seen: `exit code ${code}`,
-    cause: `${args[0]} ${code}: ${error}`,
-    quote: error,
-  });
-}
-
-function commandLine(args: string[]): string {
-  return shellCommand(["func", ...args]);
-}
-
-/** A subject may write anything, and a scenario that stumbled over it would blame the harness. */
-function shaped<T>(what: string, value: unknown, shape: z.ZodType<T> | undefined): T {
-  const result = shape?.safeParse(value) ?? { success: true, data: value as T };
-  if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message }) => `${path.join(".") || "top level"}: ${message}`);
-  const seen = JSON.stringify(value);
-  throw new Failure(`${what} has the wrong shape: ${faults.join("; ")}`, { owner: "cli", step: "shape", seen });
-}
-
-function parseJson(args: string[], stdout: string): unknown {
-  try {
-    return JSON.parse(stdout);
-  } catch {
-    const message = `func ${args[0]} did not print JSON: ${stdout.trim().split("\n")[0] || "it printed nothing"}`;
-    throw new Failure(message, { owner: "cli", wanted: "JSON", seen: stdout });
   }
 }

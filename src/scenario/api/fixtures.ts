@@ -7,6 +7,7 @@ import type { Session } from "../engine/session.ts";
 import { type Check, createCheck } from "./check.ts";
 import { Cli } from "./cli.ts";
 import { Cluster } from "./cluster.ts";
+import { ContainerEngine } from "./container-engine.ts";
 import { Functions } from "./functions.ts";
 import { Git } from "./git.ts";
 import { Operators } from "./operators.ts";
@@ -24,6 +25,7 @@ export interface Fixtures {
   registry: Registry;
   git: Git;
   cli: Cli;
+  engine: ContainerEngine;
   functions: Functions;
   workloads: Workloads;
   operators: Operators;
@@ -84,6 +86,7 @@ export function createFixtures(session: Session, mode: Mode, checks: Checks): Fi
     namespace: session.namespace,
     check: createCheck(checks),
     cli: new Cli(session),
+    engine: new ContainerEngine(session, parts.registry),
     functions,
     operators: new Operators(session, mode),
     timeline: new TimelineFixture(session),

@@ -56,7 +56,7 @@ export interface Definition extends ScenarioInfo, Required<Omit<ScenarioOptions,
   rank?: number;
 }
 
-const BUILDS: Feature[] = ["cli:build", "cli:remote-build", "operator:builds"];
+const BUILDS: Feature[] = ["cli:build", "cli:engine", "cli:remote-build", "operator:builds"];
 
 export function define(suite: string, id: string, options: ScenarioOptions): Definition {
   if (!/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(id)) throw new Error(`the scenario id "${id}" is not kebab-case`);
