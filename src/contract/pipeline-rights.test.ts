@@ -15,3 +15,8 @@ test("a Pod's log is a probe for a pipeline, but an operator needs it to say why
   expect(isHarmlessProbe({ ...read, user: "system:serviceaccount:shop:default" })).toBe(true);
   expect(isHarmlessProbe({ ...read, user: "system:serviceaccount:system:controller-manager" })).toBe(false);
 });
+
+test("a pipeline may be refused the Pods of another namespace, and not those of its own", () => {
+  const list = { user: "system:serviceaccount:shop:default", verb: "list", resource: "pods" };
+  expect(["", "old", "shop"].map((scope) => isHarmlessProbe({ ...list, scope }))).toEqual([true, true, false]);
+});

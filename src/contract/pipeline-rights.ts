@@ -44,7 +44,9 @@ interface Request {
 export function isHarmlessProbe({ scope, user = "", verb, resource, name }: Request): boolean {
   // Outside a pipeline, func reads a Pod's log to say why a build failed, and a refusal loses that.
   if (verb === "get" && resource === "pods/log") return user.endsWith(`:${PIPELINE_ACCOUNT}`);
-  if (scope === "" && verb === "list" && resource === "pods") return true;
+  // It looks for those Pods where the function last was: everywhere at first, and in the old namespace during a move.
+  const isElsewhere = user.endsWith(`:${PIPELINE_ACCOUNT}`) && !user.endsWith(`:${scope}:${PIPELINE_ACCOUNT}`);
+  if ((scope === "" || isElsewhere) && verb === "list" && resource === "pods") return true;
   const probes = [
     "get namespaces dapr-system",
     "watch pods",

@@ -11,7 +11,7 @@ const USER = 65532;
 const REFUSE_FOREIGN_CLONE = `if [ -f .git/${OWNER_FILE} ]; then
   case $(cat .git/${OWNER_FILE}) in ${USER} | ${USER}:*) bit=200 ;; *:${USER}) bit=020 ;; *) bit=002 ;; esac
   if [ -z "$(find .git -prune -perm -$bit)" ]; then
-    echo "error: could not lock config file $PWD/.git/config: Permission denied" >&2
+    echo "git init: could not lock config file .git/config: Permission denied" >&2
     echo "fatal: could not set 'core.repositoryformatversion' to '0'" >&2
     exit 1
   fi
