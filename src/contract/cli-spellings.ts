@@ -35,3 +35,8 @@ function spelt(spellings: CliSpellings, source: GitSource): [flag: string, value
     return value === undefined ? [] : [[spellings[part], value]];
   });
 }
+
+/** Whether a command line, or a variable, asks for a build on the cluster. */
+export function isRemote(args: string[], env: Record<string, string | undefined>): boolean {
+  return args.some((arg) => /^(-R|--remote(=true)?)$/.test(arg)) || env.FUNC_REMOTE === "true";
+}

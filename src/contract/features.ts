@@ -8,7 +8,7 @@ export const subjectFeatures = {
   "cli:logs": "a CLI that has the command logs",
   "cli:older-middleware": "a CLI that can be set to an older middleware",
   "cli:pipeline-files": "a CLI that has config git and config ci",
-  "cli:prompts": "a CLI that asks questions on a terminal",
+  "cli:prompts": "a CLI that asks questions on a terminal, and shows each key or a star",
   "cli:pull-secret": "a CLI that takes --image-pull-secret",
   "cli:raw": "a CLI that has the raw deployer",
   "cli:keda": "a CLI that has the keda deployer",

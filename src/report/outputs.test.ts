@@ -173,7 +173,7 @@ test("the terminal explains each problem and ends with the counts", () => {
     ── Errors of a stand-in, the machine or the harness
 
     ERROR go: go holds
-      Check "main" (could not be made; owner: a stand-in)
+      Check "main" (could not be made; owner: the platform or its stand-in)
       │ no Go buildpack
       Run again: func-conformance run --cli 'my bin/func' --scenario go
 

@@ -39,6 +39,8 @@ async function ask(run: RunContext, daemon: DaemonClient, runtime: RuntimeName):
     latest = status?.middleware?.available;
   };
   await using connection = connect(run, daemon);
-  await attempt({ ...PROBE, runtimes: [runtime] }, body, connection);
-  return latest;
+  const { checks } = (await attempt({ ...PROBE, runtimes: [runtime] }, body, connection)).attempt;
+  // Without a version its scenarios would be skipped, and nothing would say that the operator does not run.
+  const isDown = checks.some(({ failure }) => failure?.kind === "not-started" || failure?.kind === "down");
+  return latest ?? (isDown ? run.subjects.byRuntime[runtime].latestMiddleware.cli : undefined);
 }

@@ -149,8 +149,12 @@ scenario(
     });
     await check("without a cluster", async () => {
       const absent = join(await cli.home(), "absent");
-      await config("volumes add", [at("/scratch")], { KUBECONFIG: absent, KUBERNETES_MASTER: absent });
+      await config("volumes add", [at("/scratch")], { KUBECONFIG: absent });
       expect(await volumes()).toContainEqual({ emptyDir: {}, path: "/scratch" });
+    });
+    await check("with a wrong KUBERNETES_MASTER", async () => {
+      await config("volumes add", [[/as a Volume/, "EmptyDir"], at("/other")], { KUBERNETES_MASTER: "/absent" });
+      expect(await volumes()).toContainEqual({ emptyDir: {}, path: "/other" });
     });
   },
 );
@@ -239,12 +243,15 @@ scenario("prompt-invoke", { title: "invoke --confirm sends what is answered", le
     [/Data Source/, "/asked"],
     [/Data Type/, "asked.for"],
     [/from File/, ""],
-    [/Data Content/, "some text"],
+    [/\? Data Content/, "some text"],
     [/Content type/, "text/plain"],
     [/insecure/, "n"],
   ];
 
-  await cli.succeeds(["invoke", "--confirm"], { cwd: await cli.directory(nodeFunction()), answers });
+  const cwd = join(await cli.directory(), "hello");
+  await cli.succeeds(["create", "--language", "node", cwd]);
+
+  await cli.succeeds(["invoke", "--confirm"], { cwd, answers });
 
   expect(received, "the events' id, source, type and content type").toEqual([
     ["7", "/asked", "asked.for", "text/plain"],

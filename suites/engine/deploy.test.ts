@@ -4,9 +4,14 @@ import { expect, suite } from "func-conformance";
 import { COMMIT_LABEL, commitNamed, labelsOf, MIDDLEWARE_LABEL, pullAccess, unmanaged } from "../shared/developer.ts";
 import { IMAGE_PUSH, pushers } from "../shared/images.ts";
 import { imageFate, rebuilt, redeploy, runsLatest } from "../shared/operator-steps.ts";
-import { builders, defaults, localFunction, onEngine } from "./builds.ts";
+import { builders, defaults, onEngine } from "./builds.ts";
 
 const scenario = suite("engine", { ...defaults, harm: "outage" });
+
+function builderOf(labels: Record<string, string>): string {
+  if ("io.buildpacks.lifecycle.metadata" in labels) return "pack";
+  return "io.openshift.s2i.build.image" in labels ? "s2i" : "another";
+}
 
 for (const [builder, flags] of builders) {
   scenario(
@@ -51,6 +56,12 @@ for (const [builder, flags] of builders) {
         await cli.succeeds(...onEngine(fixtures, deploy, { cwd }));
         return (await workload.invoke()).reply;
       });
+      await check.equal(
+        "the builder of each deploy",
+        [builder, builder],
+        async () => [labels, await labelsOf(project, await workload.image())].map(builderOf),
+        { ...wrong, after: "a second deploy serves the changed code" },
+      );
     },
   );
 
@@ -125,14 +136,15 @@ scenario(
   {
     title: "s2i builds and deploys for a user who has no home",
     level: "should",
-    upstreamTests: ["functions.TestInt_DeployWithoutHome"],
+    upstreamTests: ["functions.TestInt_DeployWithoutHome", "e2e.TestCore_CredentialsDockerPusher"],
     basis: "documented",
     source: "knative/func v1.22.2, pkg/functions/client_int_test.go: TestInt_DeployWithoutHome",
   },
   async (fixtures) => {
-    const { project, cwd } = await localFunction(fixtures);
+    const project = await fixtures.registry.project();
+    const cwd = await fixtures.cli.directory(fixtures.functions.source({ registry: project.prefix }));
     const { username, password } = project.account;
-    const env = { HOME: "", DOCKER_CONFIG: "", FUNC_USERNAME: username, FUNC_PASSWORD: password };
+    const env = { HOME: "", FUNC_USERNAME: username, FUNC_PASSWORD: password };
 
     await fixtures.cli.succeeds(...onEngine(fixtures, ["deploy", "--builder", "s2i"], { cwd, env }));
 

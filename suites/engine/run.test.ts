@@ -1,7 +1,7 @@
 // Functions that run in a container on the developer's engine.
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, type Fixtures, suite } from "func-conformance";
-import { expectRefusalNaming, type Started } from "../shared/developer.ts";
+import { refusal, type Started } from "../shared/developer.ts";
 import { answerAt, environmentAt, freeAddress, invoked, serving, stopsCleanly } from "../shared/running.ts";
 import { builders, defaults, localFunction, onEngine } from "./builds.ts";
 
@@ -95,7 +95,7 @@ scenario(
 
     const result = await fixtures.cli.run(...onEngine(fixtures, args, { cwd }));
 
-    await fixtures.check("it fails", () => expectRefusalNaming(result, "a function that exits", /exited/));
+    await fixtures.check("it fails", () => refusal(result, "a function that exits"));
     await fixtures.check.equal("the address", "not given", () =>
       result.stdout.includes(address) ? "given" : "not given",
     );

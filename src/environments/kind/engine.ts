@@ -89,9 +89,10 @@ export async function shareEngine(engine: Engine, signal: AbortSignal): Promise<
 }
 
 /** Why the engine cannot push to a registry that speaks plain HTTP on this machine's loopback. */
-export function whyNoPush({ name, sharesKernel, rootless }: Engine): string | undefined {
+export function whyNoPush({ name, sharesKernel, rootless }: Engine, host: string): string | undefined {
   if (!sharesKernel) return `${name} runs in a virtual machine`;
   if (name === "podman") return "podman would have to be told to trust the registry";
+  if (!host.startsWith("unix://")) return `${name} is not reached through a socket of this machine`;
   return rootless ? `a rootless ${name} has a loopback of its own` : undefined;
 }
 

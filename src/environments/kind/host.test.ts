@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { listen, reservePort } from "../../net/listen.ts";
 import { diagnose } from "../index.ts";
+import { type Engine, whyNoPush } from "./engine.ts";
 import { chooseIngressPort, diagnoseInotify, diagnoseProxy, sharedDirectory } from "./host.ts";
 
 // An engine in a virtual machine. It mounts what is below SHARED, and publishes any port but REFUSED.
@@ -89,4 +90,14 @@ test("Ubuntu's inotify limits are too low for several nodes on this kernel", asy
   ]);
   expect(await diagnoseInotify({ sharesKernel: true }, 0, dir)).toMatchObject([{ ok: true }]);
   expect(await diagnoseInotify({ sharesKernel: false }, 2, dir)).toEqual([]);
+});
+
+test("only Docker as root, on a socket of this machine, is lent to a CLI", () => {
+  const docker = { name: "docker", sharesKernel: true, rootless: false } as Engine;
+  const socket = "unix:///var/run/docker.sock";
+  expect(whyNoPush(docker, socket)).toBeUndefined();
+  expect(whyNoPush(docker, "ssh://builder")).toContain("not reached through a socket");
+  expect(whyNoPush({ ...docker, sharesKernel: false }, socket)).toContain("virtual machine");
+  expect(whyNoPush({ ...docker, rootless: true }, socket)).toContain("loopback of its own");
+  expect(whyNoPush({ ...docker, name: "podman" }, socket)).toContain("trust the registry");
 });

@@ -108,7 +108,7 @@ export async function start(options: StartOptions): Promise<Environment> {
     owned.use(await mirrorBundles({ kube, mirror: settings.mirror, system, listen: gateways.pool.listen, env }));
   }
 
-  const whyNoEngine = whyNoPush(engine);
+  const whyNoEngine = whyNoPush(engine, host);
   const unchecked: EnvironmentInfo = {
     kind: "kind",
     name: options.name,

@@ -5,7 +5,7 @@ import type { V1PolicyRule } from "@kubernetes/client-node";
 import { mapValues } from "es-toolkit";
 import { parse } from "yaml";
 import * as z from "zod";
-import { type GitSource, gitFlags, gitVariables } from "../../contract/cli-spellings.ts";
+import { type GitSource, gitFlags, gitVariables, isRemote } from "../../contract/cli-spellings.ts";
 import { Failure } from "../../contract/failure.ts";
 import { environmentTraits } from "../../environments/environment.ts";
 import { basicAuth } from "../../environments/services/docker-config.ts";
@@ -186,8 +186,7 @@ export class Cli {
     const env = { ...(await this.#env(options)), ...options.env };
     const cwd = options.cwd ?? (await this.home());
     // Only then, because an operator has to grant these rights by itself.
-    const isRemote = args.some((arg) => /^(-R|--remote(=true)?)$/.test(arg)) || env.FUNC_REMOTE === "true";
-    if (isRemote) this.#pipelineRights ??= grantPipeline(this.#session, this.#session.namespace);
+    if (isRemote(args, env)) this.#pipelineRights ??= grantPipeline(this.#session, this.#session.namespace);
     await this.#pipelineRights;
     this.#session.signal.throwIfAborted();
     this.calls.push(args);

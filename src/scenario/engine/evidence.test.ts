@@ -63,7 +63,28 @@ test.each([
     stderr: `${line}\nError: exit status 1`,
   };
 
-  expect((await withEvidence(sessionWith({ ...exit, code: 1 }), miss, 0)).owner).toBe(owner);
-  expect((await withEvidence(sessionWith({ ...exit, code: 1 }), miss, 6)).owner).toBe("operator");
-  expect((await withEvidence(sessionWith({ ...exit, code: 0 }), miss, 0)).owner).toBe("operator");
+  const ownerAfter = async (call, code, since) => {
+    const session = sessionWith({ ...exit, source: "call", ...call }, { ...exit, code });
+    return (await withEvidence(session, miss, since)).owner;
+  };
+
+  expect(await ownerAfter({}, 1, 0)).toBe(owner);
+  expect(await ownerAfter({}, 1, 6)).toBe("operator");
+  expect(await ownerAfter({}, 0, 0)).toBe("operator");
+  expect(await ownerAfter({ args: ["deploy", "--remote"] }, 1, 0)).toBe("operator");
+  expect(await ownerAfter({ env: { DOCKER_HOST: "unix:///engine" } }, 1, 0)).toBe("operator");
+});
+
+test("a Pod for which the cluster has no room is the machine's fault, unless it was placed later", async () => {
+  const scheduled = (condition) => {
+    const object = { ...pod, status: { conditions: [{ type: "PodScheduled", ...condition }] } };
+    return { source: "object", type: "modified", object };
+  };
+  const waiting = (message) => scheduled({ status: "False", reason: "Unschedulable", message });
+  const full = waiting("0/1 nodes are available: 1 Insufficient cpu.");
+  const ownerAfter = async (...entries) => (await withEvidence(sessionWith(...entries), miss, 0)).owner;
+
+  expect(await ownerAfter(full)).toBe("machine");
+  expect(await ownerAfter(full, scheduled({ status: "True" }))).toBe("operator");
+  expect(await ownerAfter(waiting('persistentvolumeclaim "absent" not found'))).toBe("operator");
 });

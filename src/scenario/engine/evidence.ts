@@ -1,11 +1,14 @@
 // What led to a miss, from the record: an image that was not pulled, the failed step of a build, requests that
 // were refused, and the limits of a stand-in or of this machine.
 
+import { isRemote } from "../../contract/cli-spellings.ts";
 import { blamesSubject, type FailureData } from "../../contract/failure.ts";
 import { isHarmlessProbe } from "../../contract/pipeline-rights.ts";
 import { toolchains } from "../../contract/runtimes.ts";
+import type { CliCall } from "../../environments/services.ts";
 import { pathOf } from "../../kube/client.ts";
 import { type Pod, pods } from "../../kube/core.ts";
+import { conditionOf } from "../../kube/objects.ts";
 import type { Entry } from "../../record/entries.ts";
 import { refusalsIn } from "../../record/refusals.ts";
 import { BUILD_LABEL } from "./activity.ts";
@@ -26,14 +29,29 @@ export function standInLimit({ record }: Session): FailureData | undefined {
 
 /** A command that has failed since then because this machine's toolchain could not do its part. */
 function toolchainFault({ record }: Session, since: number): FailureData | undefined {
+  // On a cluster or an engine, the toolchain is that of an image which the CLI has chosen.
+  const isHere = ({ args, env = {} }: CliCall): boolean => !isRemote(args, env) && !env.DOCKER_HOST;
+  const here = record.from("call").flatMap((call) => (call.by === "cli" && isHere(call) ? call.pid : []));
   const lines = record
     .from("exit")
-    .filter(({ by, code, time }) => by === "cli" && code !== 0 && time >= since)
+    .filter(({ pid, code, time }) => here.includes(pid) && code !== 0 && time >= since)
     .flatMap(({ stdout, stderr }) => `${stdout}\n${stderr}`.split("\n"));
   for (const [runtime, { machineFault }] of toolchains) {
     const line = lines.findLast((each) => machineFault.test(each))?.trim();
     const reason = `This machine's ${runtime} lacks something for a build, so no subject is blamed: ${line}`;
     if (line) return { owner: "machine", kind: "error", reason, cause: line };
+  }
+  return undefined;
+}
+
+/** A Pod that a real cluster has had no room for since then, and has never placed. */
+function lackOfRoom({ record }: Session, since: number): FailureData | undefined {
+  const last = new Map(record.changes(pods).map((change) => [change.object.metadata.name, change]));
+  for (const { object, time } of last.values()) {
+    const { reason, message = "" } = conditionOf(object, "PodScheduled") ?? {};
+    const lack = reason === "Unschedulable" && time >= since && /Insufficient \w+|Too many pods/.exec(message)?.[0];
+    const why = `The cluster has no room for Pod ${object.metadata.name} (${lack}), so no subject is blamed.`;
+    if (lack) return { owner: "machine", kind: "error", reason: why, cause: lack };
   }
   return undefined;
 }
@@ -46,7 +64,7 @@ export async function withEvidence(
   isConclusive = false,
 ): Promise<FailureData> {
   if (failure.kind !== "miss") return failure;
-  const limit = standInLimit(session) ?? toolchainFault(session, since);
+  const limit = standInLimit(session) ?? toolchainFault(session, since) ?? lackOfRoom(session, since);
   if (limit && blamesSubject(failure.owner) && !isConclusive)
     return { ...limit, reason: `${limit.reason}\n\n${failure.reason}` };
   const step = await failedStep(session, since);
