@@ -6,16 +6,19 @@
   operator: v0.3.2
   scenarios: the whole catalogue
   counts:
-    passed: 289
-    failed: 136
-    skipped: 27
+    passed: 299
+    failed: 140
+    skipped: 54
   features:
     present:
       [
         cli:build,
+        cli:engine,
         cli:event-extensions,
         cli:keda,
         cli:logs,
+        cli:pipeline-files,
+        cli:prompts,
         cli:pull-secret,
         cli:raw,
         cli:remote-build,

@@ -7,6 +7,7 @@ import { type RuntimeName, USUAL_RUNTIME } from "../contract/runtimes.ts";
 import { defaultCacheDir } from "../environments/tools/index.ts";
 import type { Env } from "../process/group.ts";
 import type { Definition } from "../scenario/engine/definition.ts";
+import type { Feature } from "../subjects/features.ts";
 import { UsageError } from "../util/errors.ts";
 import { writeAtomically } from "../util/files.ts";
 import { packagePath } from "../util/package-root.ts";
@@ -55,9 +56,14 @@ export async function readCatalogue(env: Env = {}): Promise<Listed[]> {
   return catalogue;
 }
 
+const BEYOND_THE_REFERENCE: Feature[] = ["cli:engine", "cli:pipeline-files", "cli:prompts"];
+
 /** Those that the reference pair can run, which builds only Node. */
 export async function referenceCatalogue(env: Env = {}): Promise<Listed[]> {
-  return (await readCatalogue(env)).filter(({ runtimes }) => runtimes.includes(USUAL_RUNTIME));
+  return (await readCatalogue(env)).filter(
+    ({ runtimes, needs }) =>
+      runtimes.includes(USUAL_RUNTIME) && !needs.some((need) => BEYOND_THE_REFERENCE.includes(need)),
+  );
 }
 
 export const filesOf = (scenarios: Listed[]): string[] => [...new Set(scenarios.map(({ file }) => file))];

@@ -28,6 +28,7 @@ scenario(
     title: "The Pipeline and the PipelineRun that config git writes deploy the function, and can be removed again",
     level: "should",
     harm: "outage",
+    eachRuntime: true,
     needs: ["cli:remote-build"],
     source: "knative/func v1.22.2, docs/reference/func_config_git_set.md and func_config_git_remove.md",
     covers: ["func config git"],
@@ -53,11 +54,17 @@ scenario(
       await cluster.putSecret({ "config.json": project.dockerConfig() }, { name });
       await cli.grantBuilds(namespace);
       await cluster.create(pipelines, parseYaml(await fileText(cwd, ".tekton/pipeline-pac.yaml")));
-      const { metadata } = await cluster.create(pipelineRuns, run);
+      const { metadata } = await cluster.create(pipelineRuns, {
+        ...run,
+        metadata: { ...run.metadata, name: "on-push" },
+      });
 
       const hasEnded = (now: PipelineRun): boolean => /True|False/.test(conditionOf(now, "Succeeded")?.status ?? "");
       const { status, reason, message } =
-        conditionOf(await cluster.until(pipelineRuns, metadata, "end", hasEnded), "Succeeded") ?? {};
+        conditionOf(
+          await cluster.until(pipelineRuns, metadata, "end", hasEnded, { needsRunning: "hello" }),
+          "Succeeded",
+        ) ?? {};
       if (status !== "True") throw new Failure(`The PipelineRun failed: ${message}`, { cause: reason });
       expect((await workload.invoke()).reply, "the function's answer").toBe("v1");
     });

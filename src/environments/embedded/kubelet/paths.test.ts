@@ -66,3 +66,7 @@ test("an image's /usr hides only what it holds", () => {
 test("every directory of PATH is the container's own, even /", () => {
   expect(paths.searchPath("/:/workspace/bin:relative", "/machine")).toBe(`${root}/:/host/outer/bin:/machine`);
 });
+
+test("an image whose PATH is only / finds none of the machine's programs", () => {
+  expect(paths.searchPath("/", "/machine")).toBe(`${root}/`);
+});

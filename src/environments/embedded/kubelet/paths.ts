@@ -45,6 +45,8 @@ export class PathMap {
 
   /** The container's PATH, in which even `/` is a directory of its own, and then the machine's. */
   searchPath(containerPath: string | undefined, machinePath: string): string {
+    // Such an image has no base. Upstream's func-utils is one, and its s2i loses the scaffolding if it finds a git.
+    if (containerPath === "/") return this.onMachine("/");
     const own = (containerPath ?? "").split(":").filter((dir) => dir.startsWith("/"));
     return [...own.map((dir) => this.onMachine(dir)), machinePath].join(delimiter);
   }
