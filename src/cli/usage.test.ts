@@ -13,7 +13,7 @@ test.each([
   ["run --nonsense", "unknown option"],
   ["run --env cloud", "embedded, kind, existing"],
   ["run --suite nope", 'no suite "nope"'],
-  ["run --scenario handover", "Did you mean: secret-handover"],
+  ["run --scenario handover", "Did you mean: engine-handover-pack, engine-handover-s2i, secret-handover,"],
   ["run --profile strict", "contract, all"],
   ["run --require cli:snyc", 'no feature "cli:snyc"'],
   ["run --shard 3/2", "I from 1 to N"],

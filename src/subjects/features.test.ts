@@ -42,7 +42,13 @@ test("a release is recognized, which records what it lacks and promises what it 
   const found = await subjects({ cli: await cli("knative-v1.22.2", "--remote") });
 
   expect(found.features.disclaimed).toContain("cli:sync");
-  expect(found.features.promised.filter((feature) => feature.startsWith("cli:"))).toEqual(["cli:raw", "cli:keda"]);
+  expect(found.features.promised.filter((feature) => feature.startsWith("cli:"))).toEqual([
+    "cli:engine",
+    "cli:pipeline-files",
+    "cli:prompts",
+    "cli:raw",
+    "cli:keda",
+  ]);
   expect(found.localBuild).toEqual({ runtime: "go", flags: ["--builder", "host"] });
   expect(skipReason(["cli:build"], found, info)).toContain('"go" is not on PATH');
   expect(skipReason(["cli:remote-build"], found, info)).toContain("--func-util");

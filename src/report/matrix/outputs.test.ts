@@ -89,7 +89,7 @@ test("a cell tells a hand-over that is not offered, a missing feature and a run 
   ]);
   expect(summary([], { error: "interrupted" })).toMatchObject({
     label: "No verdict",
-    notes: ["The run did not finish: interrupted"],
+    notes: ["The run did not finish: interrupted."],
   });
 });
 
