@@ -33,6 +33,7 @@ function circumstancesOf(history: History, { step, before }: Moment): string[] {
     ...named({ rebuilds: (next(before, step)?.operator?.builds ?? 0) > (before.operator?.builds ?? 0) }),
     ...named({ [`beside ${history.neighbour}`]: history.neighbour }),
     ...named({ [`in ${history.runtime}`]: history.runtime, "private registry": history.privateRegistry }),
+    ...named({ checkout: history.checkout }),
   ];
   const repository = { subdirectory: history.dir, [`branch ${history.branch}`]: history.branch };
   if (step.do !== "deploy") {
@@ -50,7 +51,7 @@ function circumstancesOf(history: History, { step, before }: Moment): string[] {
     ...named({ move: step.move, "same code": step.sameCode, "other deployer": deployer !== before.deployer }),
     ...named({ "after a remote build": before.routes.some((earlier) => ROUTES[earlier].includes("remote")) }),
     ...(route.includes("remote") ? [history.builder ?? "default builder"] : []),
-    ...(step.by === "git" ? named(repository) : []),
+    ...(step.by === "git" || history.checkout ? named(repository) : []),
   ];
 }
 

@@ -9,6 +9,7 @@ import {
   next,
   operations,
   type Route,
+  routesOf,
   type State,
   type Step,
   startOf,
@@ -87,10 +88,11 @@ function histories(routes: Route[], isManaged = false): fc.Arbitrary<History> {
       // An operator's images are in the scenarios of the suite `secrets`.
       privateRegistry: isManaged ? fc.constant(undefined) : sometimes(5, true),
       created: sometimes(8, true),
+      checkout: sometimes(isManaged ? 2 : 4, true),
       neighbour: sometimes(5, ...deployerNames),
       builder: isCloned ? sometimes(2, "s2i") : fc.constant(undefined),
-      dir: isCloned ? sometimes(4, "functions/hello") : fc.constant(undefined),
-      branch: isCloned ? sometimes(4, "stable", "feature/x") : fc.constant(undefined),
+      dir: sometimes(4, "functions/hello"),
+      branch: sometimes(4, "stable", "feature/x"),
       privateGit: isManaged ? sometimes(3, true) : fc.constant(undefined),
       steps: fc.tuple(start, rest).map((parts) => parts.flat()),
     })
@@ -112,7 +114,9 @@ function repaired(history: History, isManaged: boolean): History {
     state = next(state, step) ?? state;
     return step;
   });
-  return tidy({ ...history, steps });
+  const hasRepository = isManaged || history.checkout || routesOf({ steps }).includes("git");
+  const place = hasRepository ? {} : { dir: undefined, branch: undefined };
+  return tidy({ ...history, ...place, created: history.checkout ? undefined : history.created, steps });
 }
 
 function repairedDeploy(state: State, raw: Deploy, isManaged: boolean): Deploy {

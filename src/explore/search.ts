@@ -8,8 +8,11 @@ import type { Known } from "./known.ts";
 import { shrink } from "./shrink.ts";
 import { gistOf, type Miss, type Player, type Trial } from "./trial.ts";
 
-/** This many cases run side by side. Each is steered by what the cases before those have shown, whatever the timing. */
-const WINDOW = 6;
+/**
+ * This many cases are under way, so that a long one leaves no core idle. Each is steered by what the cases before
+ * those have shown, whatever the timing.
+ */
+const WINDOW = 16;
 
 export interface Found {
   trial: Trial;

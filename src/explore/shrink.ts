@@ -15,7 +15,7 @@ export interface Lead {
 
 /** In the order in which they are taken away. */
 const CIRCUMSTANCES: (keyof History)[] = [
-  ...(["runtime", "privateRegistry", "neighbour", "name", "created"] as const),
+  ...(["runtime", "privateRegistry", "neighbour", "name", "created", "checkout"] as const),
   ...(["dir", "branch", "privateGit", "builder", "deployer"] as const),
 ];
 

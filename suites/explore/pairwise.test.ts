@@ -138,6 +138,26 @@ plays(
 );
 
 plays(
+  "pairs-checkout",
+  {
+    title: "In a checkout, the Function follows the function through deploys, a move and a delete",
+    level: "should",
+    source: "knative/func v1.23, pkg/operator/sync_test.go and docs/reference/func_delete.md",
+  },
+  {
+    checkout: true,
+    deployer: "raw",
+    branch: "stable",
+    steps: [
+      { as: "first deploy", do: "deploy" },
+      { as: "update to keda", do: "deploy", by: "digest", deployer: "keda" },
+      { as: "move", do: "deploy", via: "flag", move: true },
+      { as: "delete", do: "delete", byName: true },
+    ],
+  },
+);
+
+plays(
   "pairs-operator-sequence",
   {
     title: "Through deploys, pushes, edits, rotations, releases and restarts, the function is as a model predicts",

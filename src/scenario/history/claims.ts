@@ -48,6 +48,11 @@ export class Claims {
     this.obstacle = after;
   }
 
+  /** Claims of the same step, on which none of the others depends. */
+  aside(): Claims {
+    return new Claims(this.#check, this.#notes, this.#place, this.#after);
+  }
+
   /** A claim that the later ones depend on. Without an aspect, it is the step's own. */
   async first(aspect: string | undefined, claim: () => unknown, options: CheckOptions = {}): Promise<boolean> {
     const name = aspect ? `${this.#label}: ${aspect}` : this.#label;

@@ -2,10 +2,9 @@
 
 import { set, unset } from "es-toolkit/compat";
 import type { CliOptions } from "../api/cli.ts";
-import type { Fixtures } from "../api/fixtures.ts";
 import type { PushedImage } from "../api/registry.ts";
-import { type Deploy, type History, isBuilt, isLocal, isRefused, isRemote, type State, type Way } from "./model.ts";
-import { applyChanges, type Project } from "./project.ts";
+import { type Deploy, isBuilt, isLocal, isRefused, isRemote, type State, type Way } from "./model.ts";
+import { applyChanges, type Stage } from "./project.ts";
 import type { Value } from "./setting.ts";
 import { entriesOf, type SettingName, settings } from "./settings.ts";
 
@@ -14,12 +13,6 @@ export interface Command {
   options: CliOptions;
   /** The ready image that it deploys. */
   image?: PushedImage | undefined;
-}
-
-interface Stage {
-  fixtures: Fixtures;
-  history: History;
-  project: Project;
 }
 
 /** Where a step gives one of its changes. */
@@ -74,14 +67,14 @@ export async function prepare(stage: Stage, step: Deploy, before: State, wanted:
     const { add, remove } = settings[name].config ?? {};
     if (name in before.settings) {
       await (remove
-        ? cli.succeeds(["config", ...remove], options)
+        ? cli.succeeds(remove, options)
         : project.edit((funcYaml) => applyChanges(funcYaml, { [name]: null })));
     }
-    if (add && value !== null) await cli.succeeds(["config", ...add(value)], options);
+    if (add && value !== null) await cli.succeeds(add(value), options);
   }
 
   if (wanted.deployer !== "knative" || step.deployer || history.deployer) give("deployer", wanted.deployer);
-  if (environment.has("cli:sync") && by === "git") args.push("--management-disabled");
+  if (environment.has("cli:sync") && by === "git" && !history.checkout) args.push("--management-disabled");
   if (isRemote(by)) args.push("--remote", ...(history.builder ? ["--builder", history.builder] : []));
   else if (cli.calls.some((call) => call.includes("--remote"))) args.push("--remote=false");
   if (by === "git") {

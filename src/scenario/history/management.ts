@@ -1,7 +1,6 @@
 // The operator's side of a history.
 
 import { currentCondition } from "../../contract/function-api.ts";
-import type { Account } from "../../environments/services.ts";
 import type { Fixtures } from "../api/fixtures.ts";
 import type { OwnOperator } from "../api/operators.ts";
 import type { PushedImage } from "../api/registry.ts";
@@ -18,13 +17,11 @@ export class Management {
   readonly #history: History;
   readonly #project: Project;
   #operator: OwnOperator | undefined;
-  #account: Account;
 
   constructor(fixtures: Fixtures, history: History, project: Project) {
     this.#fixtures = fixtures;
     this.#history = history;
     this.#project = project;
-    this.#account = project.registry.account;
   }
 
   /** Brings about the state, as far as a user does. */
@@ -42,17 +39,28 @@ export class Management {
         const repository = await this.#project.repository();
         const { branch, dir } = this.#history;
         const gitSecret = repository.private ? await repository.secret({ namespace: ref.namespace }) : undefined;
-        const source = { url: repository.url, branch, dir, gitSecret };
-        await functions.create({ ...ref, ...source, registrySecret: await registry.secret(secret), autoUpdate: true });
+        if (this.#history.checkout) {
+          const login = gitSecret && { repository: { authSecretRef: { name: gitSecret } } };
+          await functions.get(ref).patch({ spec: { autoUpdateMiddleware: true, ...login } });
+        } else {
+          const source = { url: repository.url, branch, dir, gitSecret };
+          await functions.create({
+            ...ref,
+            ...source,
+            registrySecret: await registry.secret(secret),
+            autoUpdate: true,
+          });
+        }
         await this.#start(state);
       },
       push: () => this.#project.commit(state),
       toggle: () => functions.get(ref).patch({ spec: { autoUpdateMiddleware: state.operator?.autoUpdate } }),
       rotate: async () => {
-        const old = this.#account;
-        this.#account = await registry.addAccount();
-        await registry.secret({ ...secret, account: this.#account });
-        await cli.login(registry, this.#account);
+        const [old, account] = [this.#project.account, await registry.addAccount()];
+        this.#project.account = account;
+        const name = await registry.secret({ ...secret, account });
+        if (this.#history.checkout) await functions.get(ref).patch({ spec: { registry: { authSecretRef: { name } } } });
+        await cli.login(registry, account);
         await registry.revoke(old);
       },
       release: restart,

@@ -65,6 +65,8 @@ export interface History {
   privateRegistry?: boolean | undefined;
   /** It starts from the template that `func create` writes. */
   created?: boolean | undefined;
+  /** It lies in a clone of its repository, so each deploy hands it over. An operator gets the Function that the CLI wrote. */
+  checkout?: boolean | undefined;
   /** For builds on the cluster, in place of the CLI's default. */
   builder?: "s2i" | undefined;
   /** The deployer of another function in its first namespace, which no step may touch. */
@@ -94,6 +96,9 @@ export interface State {
 export const isRemote = (route: Route): boolean => route === "upload" || route === "git";
 export const isLocal = (route: Route): boolean => route === "local" || route === "build";
 export const isBuilt = (route: Route): boolean => isRemote(route) || isLocal(route);
+/** Whether what runs was built from the source, and is no ready image. */
+export const runsBuild = ({ operator, routes }: State): boolean =>
+  operator?.rebuilt || isBuilt(routes.at(-1) ?? "image");
 export const isManaged = ({ steps }: History): boolean => steps.some((step) => step.do === "manage");
 
 export const deploysOf = ({ steps }: History): Deploy[] => steps.filter((step) => step.do === "deploy");
@@ -203,14 +208,20 @@ export function castOf(
     ...(routesOf(history).some(isRemote) || dials ? (["cli:remote-build"] as const) : []),
   ];
   if (history.privateRegistry) needs.push("env:registry-gateway");
+  if (history.checkout) needs.push("cli:sync", "operator:repository", "env:registry-gateway");
+  if (history.dir && (history.checkout || isManaged(history))) needs.push("operator:subdirectory");
   const common = { minutes: 4 + history.steps.length, ...(history.runtime && { runtimes: [history.runtime] }) };
   if (!isManaged(history)) return { ...common, needs: uniq(needs), operator: "none", judges: ["cli"] };
   needs.push(
     ...(["operator:builds", "operator:repository", "operator:auto-update", "operator:watch-namespace"] as const),
     ...plain.map((name): Feature => `operator:${name}`),
-    ...(history.dir ? (["operator:subdirectory"] as const) : []),
     ...(history.privateGit ? (["env:git-gateway"] as const) : []),
     "env:registry-gateway",
   );
-  return { ...common, needs: uniq(needs), operator: "own", judges: ["operator"] };
+  return {
+    ...common,
+    needs: uniq(needs),
+    operator: "own",
+    judges: history.checkout ? ["cli", "operator"] : ["operator"],
+  };
 }

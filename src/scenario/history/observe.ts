@@ -3,6 +3,7 @@
 import type { V1Container } from "@kubernetes/client-node";
 import { type Deployer, kedaDeployer, knativeDeployer, rawDeployer } from "../../contract/deployers.ts";
 import { deployments } from "../../kube/core.ts";
+import { type Trigger, triggers } from "../../kube/eventing.ts";
 import { httpScaledObjects } from "../../kube/keda.ts";
 import { knativeServices, type RevisionSpec, type RevisionTemplate } from "../../kube/knative.ts";
 import type { KubeObject, ObjectMeta, ObjectRef, Resource } from "../../kube/objects.ts";
@@ -27,8 +28,10 @@ export interface Observed {
   container: Partial<V1Container>;
   /** Without Knative: the bounds of the Deployment or of its scaler. */
   replicas: { min?: number | undefined; max?: number | undefined } | undefined;
-  /** A Node function also names its files, with a star if it may run them, and quotes what is mounted. */
-  answer: Reply & { files?: string[]; mounts?: Record<"secret" | "configMap", string | null> };
+  /** Those of its namespace, where no other function subscribes. */
+  triggers: Trigger[];
+  /** A Node function also names its files, with a star if it may run them, and quotes its mounts and its build's variable. */
+  answer: Reply & { files?: string[]; mounts?: Record<"secret" | "configMap", string | null>; built?: string | null };
 }
 
 /** Waits until the function serves what was last asked of it, and calls it. */
@@ -46,8 +49,14 @@ export async function observe(fixtures: Fixtures, deployer: DeployerName, ref: O
     pod,
     container: pod.containers[0] ?? {},
     replicas: isKnative ? undefined : scaler ? { ...scaler.spec.replicas } : { min: placed.spec.replicas },
+    triggers: await triggersIn(fixtures, ref),
     answer: await (isKnative ? workloads.get(ref).invoke() : invokeInside(fixtures, deployers[deployer].urlOf(placed))),
   };
+}
+
+async function triggersIn({ cluster, environment }: Fixtures, { namespace }: ObjectRef): Promise<Trigger[]> {
+  const all = environment.has("env:eventing") ? await cluster.list(triggers, { namespace }) : [];
+  return all.filter(({ metadata }) => !metadata.deletionTimestamp);
 }
 
 /** The objects that stand for a function of this name, each by its kind, with what changes when it does. */

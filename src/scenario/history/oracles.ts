@@ -5,7 +5,7 @@ import { Failure } from "../../contract/failure.ts";
 import { httpScaledObjects } from "../../kube/keda.ts";
 import type { Fixtures } from "../api/fixtures.ts";
 import { type Claims, demand } from "./claims.ts";
-import { isBuilt, type State } from "./model.ts";
+import { runsBuild, type State } from "./model.ts";
 import { type DeployerName, KINDS_OF, type Observed, observe, versionsOf } from "./observe.ts";
 import { filesOf, type Project } from "./project.ts";
 import { appliesTo, outlastsRebuild, type SettingName, settingNames, settings } from "./settings.ts";
@@ -31,7 +31,6 @@ export class Oracles {
     changed: SettingName[],
     further?: (seen: () => Observed) => Promise<unknown>,
   ): Promise<void> {
-    const wasBuilt = state.operator?.rebuilt || isBuilt(state.routes.at(-1) ?? "image");
     let observed: Observed | undefined;
     await claims.first("it answers", async () => {
       observed = await observe(this.#fixtures, state.deployer, await this.#project.refIn(state));
@@ -41,7 +40,7 @@ export class Oracles {
 
     await claims.also("its code", () => checkCode(state, seen()));
     await further?.(seen);
-    if (this.#project.runtime === "node" && wasBuilt) await claims.also("its files", () => checkFiles(seen()));
+    if (this.#tellsOfBuild(state)) await claims.also("its files", () => checkFiles(seen()));
     await this.#checkSettings(claims, state, changed, seen);
     // Another CLI than the user's may make another Pod.
     if (!state.operator?.rebuilt || this.#fixtures.environment.hasOneCli)
@@ -76,18 +75,21 @@ export class Oracles {
       throw new Failure(message, { cause, wanted: first.wanted, seen: first.seen });
     };
     for (const name of changed) {
-      const { needs } = settings[name];
+      const { needs, isOfBuild } = settings[name];
+      if (isOfBuild && !this.#tellsOfBuild(state)) continue;
       await claims.also(name, check([name]), { needs: needs && [needs] });
     }
     const told = union(changed, this.#wrong);
     await claims.also("the other settings", check(settingNames.filter((name) => !told.includes(name))));
   }
 
-  #missOf(
-    name: SettingName,
-    { deployer, settings: values, operator }: State,
-    observed: Observed,
-  ): SettingMiss | undefined {
+  #tellsOfBuild(state: State): boolean {
+    return this.#project.runtime === "node" && runsBuild(state);
+  }
+
+  #missOf(name: SettingName, state: State, observed: Observed): SettingMiss | undefined {
+    const { deployer, settings: values, operator } = state;
+    if (settings[name].isOfBuild && !this.#tellsOfBuild(state)) return undefined;
     const { seen: read, means = (value): unknown => value } = settings[name];
     const [wanted, seen] = [means(values[name], deployer), read(observed)];
     if (operator && !outlastsRebuild(name)) return undefined;

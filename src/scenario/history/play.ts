@@ -3,6 +3,7 @@
 import { isEqual, pickBy } from "es-toolkit";
 import { kedaDeployer, rawDeployer } from "../../contract/deployers.ts";
 import { CRASH_LINE, Failure } from "../../contract/failure.ts";
+import { triggers } from "../../kube/eventing.ts";
 import { httpScaledObjects } from "../../kube/keda.ts";
 import { coreServices } from "../../kube/network.ts";
 import type { Resource } from "../../kube/objects.ts";
@@ -12,6 +13,7 @@ import { deployPlain } from "../api/in-cluster.ts";
 import type { PushedImage } from "../api/registry.ts";
 import { Claims, demand, type Note } from "./claims.ts";
 import { type Command, prepare } from "./deploy.ts";
+import { checkHandOver, checkNoFunction } from "./hand-over.ts";
 import { Management, type Operation } from "./management.ts";
 import {
   type Deploy,
@@ -26,7 +28,7 @@ import {
 } from "./model.ts";
 import { deployers, type Observed, versionsOf } from "./observe.ts";
 import { Oracles } from "./oracles.ts";
-import { Project } from "./project.ts";
+import { Project, type Stage } from "./project.ts";
 import { checkDescribe, checkInvoke, checkList, digestOf, type Running } from "./queries.ts";
 import { entriesOf, type SettingName, settings } from "./settings.ts";
 
@@ -76,6 +78,10 @@ class Player {
     this.#project = project;
     this.#oracles = new Oracles(fixtures, project);
     this.#management = new Management(fixtures, history, project);
+  }
+
+  get #stage(): Stage {
+    return { fixtures: this.#fixtures, history: this.#history, project: this.#project };
   }
 
   async addNeighbour(): Promise<void> {
@@ -130,6 +136,7 @@ class Player {
       await claims.also("it serves when the command ends", () => demand("whether it serves", true, served));
     }
     if (!after.operator?.rebuilt) await claims.also("its image", () => this.#checkImage(image, command));
+    if (this.#history.checkout) await checkHandOver(this.#stage, claims, after);
     await this.#judge(
       claims,
       this.#possible(after),
@@ -187,7 +194,10 @@ class Player {
       // The garbage collector takes a moment.
       const owned = { knative: [], raw: [coreServices], keda: [coreServices, httpScaledObjects] }[after.deployer];
       for (const kind of [resource, ...owned] as Resource[]) await cluster.gone(kind, ref);
+      if (!this.#possible(after).settings.subscription) return;
+      await cluster.untilList(triggers, "its Triggers go", (left) => left.length === 0, { namespace: ref.namespace });
     });
+    if (this.#history.checkout) await checkNoFunction(this.#fixtures, claims, ref);
     return claims.obstacle ? "unknown" : "after";
   }
 
@@ -205,9 +215,8 @@ class Player {
   }
 
   #prepare(step: Deploy, before: State): Promise<Command> {
-    const stage = { fixtures: this.#fixtures, history: this.#history, project: this.#project };
     const possible = { ...step, set: this.#supported(step.set ?? {}) };
-    return prepare(stage, possible, this.#possible(before), this.#possible(requested(before, step)));
+    return prepare(this.#stage, possible, this.#possible(before), this.#possible(requested(before, step)));
   }
 
   /** Without the settings that this CLI does not have. */

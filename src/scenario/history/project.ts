@@ -5,15 +5,16 @@ import { join, posix } from "node:path";
 import { get, set, unset } from "es-toolkit/compat";
 import { stringify } from "yaml";
 import { type RuntimeName, runtimes } from "../../contract/runtimes.ts";
+import type { Account } from "../../environments/services.ts";
 import { configMaps, serviceAccounts, volumeClaims } from "../../kube/core.ts";
 import type { ObjectRef } from "../../kube/objects.ts";
 import type { Fixtures } from "../api/fixtures.ts";
 import type { GitRepository } from "../api/git.ts";
 import type { PushedImage, RegistryProject } from "../api/registry.ts";
-import { type Files, fixtureText, functionSource, nodeFunction } from "../api/sources.ts";
-import { type History, isLocal, isManaged, isRemote, routesOf, type State } from "./model.ts";
+import { type Files, fixtureFiles, fixtureText, functionSource, nodeFunction } from "../api/sources.ts";
+import { deploysOf, type History, isLocal, isManaged, isRemote, routesOf, type State } from "./model.ts";
 import { ABSENT, contentOf, type Referent } from "./setting.ts";
-import { type Changes, entriesOf, settings } from "./settings.ts";
+import { type Changes, entriesOf, type SettingName, settings } from "./settings.ts";
 
 export type FuncYaml = Record<string, unknown>;
 
@@ -33,9 +34,15 @@ export function applyChanges(funcYaml: FuncYaml, changes: Changes): FuncYaml {
   return funcYaml;
 }
 
+export interface Stage {
+  fixtures: Fixtures;
+  history: History;
+  project: Project;
+}
+
 export class Project {
   readonly name: string;
-  readonly dir: string;
+  dir: string;
   readonly registry: RegistryProject;
   readonly #fixtures: Fixtures;
   readonly #history: History;
@@ -46,11 +53,14 @@ export class Project {
   #repository: Promise<GitRepository> | undefined;
   #written = 0;
   #committed = 0;
+  /** The login that the user has. */
+  account: Account;
 
   private constructor(fixtures: Fixtures, history: History, registry: RegistryProject, parent: string) {
     this.#fixtures = fixtures;
     this.#history = history;
     this.registry = registry;
+    this.account = registry.account;
     this.name = history.name ?? "hello";
     this.dir = join(parent, this.name);
   }
@@ -66,7 +76,11 @@ export class Project {
     );
     await cli.login(project.registry);
     await project.#letPull({ namespace: fixtures.namespace, name: "default" });
-    if (history.created) {
+    if (history.checkout) {
+      const repository = await project.repository();
+      if (history.branch) await repository.commit({}, { branch: history.branch });
+      project.dir = join(await repository.checkout(history.branch), history.dir ?? ".");
+    } else if (history.created) {
       await cli.succeeds(["create", "--language", project.runtime, project.name], { cwd: parent });
       await project.edit((funcYaml) => set(funcYaml, "registry", project.registry.prefix));
     } else await cli.write(project.dir, project.#source(0));
@@ -196,7 +210,13 @@ export class Project {
   #source(code: number, funcYaml?: FuncYaml): Record<string, string> {
     const options = { name: this.name, reply: `v${code}`, registry: this.registry.prefix, funcYaml };
     if (this.runtime !== "node") return functionSource({ ...options, runtime: this.runtime });
-    return { ...nodeFunction(options), ...nodeCode(options.reply) };
+    return { ...nodeFunction(options), ...this.#nodeCode(options.reply) };
+  }
+
+  /** An install script makes each build slower, so only a history that needs one has it. */
+  #nodeCode(reply: string): Record<string, string> {
+    const notesBuild = deploysOf(this.#history).some(({ set = {} }) => entriesOf(set).some(isOfBuild));
+    return { ...nodeCode(reply), ...(notesBuild && Object.fromEntries(fixtureFiles("node/noting"))) };
   }
 
   /** Without an earlier version, all of it. */
@@ -205,7 +225,8 @@ export class Project {
     const reply = `v${code}`;
     if (this.runtime !== "node") return { [handlerFile]: this.#source(code)[handlerFile] ?? null };
     const isNew = earlier === undefined;
-    const changed = Object.entries(nodeCode(reply)).filter(([path, text]) => isNew || nodeCode("")[path] !== text);
+    const common = this.#nodeCode("");
+    const changed = Object.entries(this.#nodeCode(reply)).filter(([path, text]) => isNew || common[path] !== text);
     const gone = isNew || earlier === code ? {} : { [`data/v${earlier}.txt`]: null };
     return { ...gone, ...Object.fromEntries(changed) };
   }
@@ -215,6 +236,8 @@ export class Project {
     return Object.fromEntries(Object.entries(files).map(([path, text]) => [posix.join(dir, path), text]));
   }
 }
+
+const isOfBuild = ([name]: [SettingName, unknown]): boolean => settings[name].isOfBuild ?? false;
 
 function nodeCode(reply: string): Record<string, string> {
   return {

@@ -23,6 +23,8 @@ export interface Setting {
   needs?: Feature;
   /** An operator may put its own value in its place. */
   isOperatorsToo?: true;
+  /** It shows only in a Node function that was built. */
+  isOfBuild?: true;
   /** Its place in func.yaml. */
   key: string;
   /** Where that place is a list: its entry, and how to find that again. */
@@ -30,7 +32,7 @@ export interface Setting {
   /** `null` removes it. */
   flags?(value: Value | null): string[];
   variable?: string;
-  /** The arguments of `func config`. */
+  /** The commands that write it into func.yaml, and take it out. */
   config?: { add(value: Value): string[]; remove?: string[] };
   /** The variable of the user's shell that holds the value. */
   shell?: string;
@@ -62,8 +64,8 @@ export function variable(name: string, text: (value: Value) => string): Omit<Set
     list: { entry: (value) => ({ name, value: text(value) }), isOwn: (entry) => entry.name === name },
     flags: (value) => ["--env", value === null ? `${name}-` : `${name}=${text(value)}`],
     config: {
-      add: (value) => ["envs", "add", "--name", name, "--value", text(value)],
-      remove: ["envs", "remove", "--name", name],
+      add: (value) => ["config", "envs", "add", "--name", name, "--value", text(value)],
+      remove: ["config", "envs", "remove", "--name", name],
     },
     seen: ({ answer }) => answer.env[name],
   };
@@ -92,7 +94,7 @@ export function allOf(store: Store): Setting {
       entry: (name) => ({ value: text(name) }),
       isOwn: ({ name, value }) => !name && `${value}`.includes(`${store}:`),
     },
-    config: { add: (name) => ["envs", "add", "--value", text(name)] },
+    config: { add: (name) => ["config", "envs", "add", "--value", text(name)] },
     seen: ({ answer }) => answer.env[wholeName(KINDS[store])],
   };
 }
@@ -107,8 +109,8 @@ export function volume(
     key: "run.volumes",
     list: { entry: (value) => ({ ...source(value), path }), isOwn: (entry) => entry.path === path },
     config: {
-      add: (value) => ["volumes", "add", "--mount-path", path, ...flags(value)],
-      remove: ["volumes", "remove", "--mount-path", path],
+      add: (value) => ["config", "volumes", "add", "--mount-path", path, ...flags(value)],
+      remove: ["config", "volumes", "remove", "--mount-path", path],
     },
   };
 }
@@ -143,8 +145,8 @@ export function label(key: string, text: (value: Value) => string): Omit<Setting
     key: "deploy.labels",
     list: { entry: (value) => ({ key, value: text(value) }), isOwn: (entry) => entry.key === key },
     config: {
-      add: (value) => ["labels", "add", "--name", key, "--value", text(value)],
-      remove: ["labels", "remove", "--name", key],
+      add: (value) => ["config", "labels", "add", "--name", key, "--value", text(value)],
+      remove: ["config", "labels", "remove", "--name", key],
     },
     seen: (observed) => markOf(observed, "labels", key),
   };

@@ -88,6 +88,32 @@ const table = {
     key: "deploy.annotations.division",
     seen: (observed) => markOf(observed, "annotations", "division"),
   },
+  subscription: {
+    family: "subscriptions",
+    values: [
+      { type: "created" },
+      { type: "paid" },
+      { type: "paid", source: "https://shop.example/north", size: "007" },
+    ],
+    // Upstream's tests say that keda does not support them yet.
+    only: ["knative", "raw"],
+    needs: "env:eventing",
+    key: "deploy.subscriptions",
+    list: { entry: (filters) => ({ source: "default", filters }), isOwn: () => true },
+    config: {
+      add: (value) => ["subscribe", ...Object.entries(value).flatMap((pair) => ["--filter", pair.join("=")])],
+    },
+    seen: ({ triggers }) => (triggers.length > 0 ? triggers.map(({ spec }) => spec.filter?.attributes) : undefined),
+    means: (filters) => filters && [filters],
+  },
+  "build variable": {
+    family: "build variables",
+    values: ["blue", "green", "007", "a=b, c", `it's "d" $E`],
+    isOfBuild: true,
+    key: "build.buildEnvs",
+    list: { entry: (value) => ({ name: "TEST_BUILD", value }), isOwn: () => true },
+    seen: ({ answer }) => answer.built ?? undefined,
+  },
   domain: {
     family: "domain",
     values: ["example.com", "example.org"],
