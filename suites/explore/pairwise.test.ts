@@ -131,7 +131,7 @@ plays(
   {
     deployer: "raw",
     steps: [
-      { as: "first deploy", do: "deploy", by: "local", set: ordinaryValues(1, "raw") },
+      { as: "first deploy", do: "deploy", by: "local", set: ordinaryValues(1, "raw", ["subscription"]) },
       { as: "update to keda", do: "deploy", by: "build", deployer: "keda", set: { env: "blue", "scale.max": 4 } },
     ],
   },

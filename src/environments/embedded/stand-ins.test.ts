@@ -168,7 +168,7 @@ test("a Pod whose image is slow to arrive does not say that it lacks a volume", 
 test("a provided program runs under each of its names, as it was when it was provided, until it is withdrawn", async () => {
   const file = join(dir, "program");
   const step = { image: "registry.invalid/tools:any", command: ["greet"] };
-  await writeFile(file, '#!/bin/sh\necho "I am ${0##*/}"\n');
+  await writeFile(file, '#!/bin/sh\ncase $0 in */greet) echo "I am greet";; esac\n');
   await environment.provideProgram?.({ file, names: ["tool", "greet"], repositories: ["registry.invalid/tools"] });
   await writeFile(file, "#!/bin/sh\nexit 1\n");
 

@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import { functions } from "../../contract/function-api.ts";
 import { type FunctionIntent, intentOf } from "../../contract/function-schemas.ts";
 import { basicAuth } from "../../environments/services/docker-config.ts";
-import { secrets, secretText } from "../../kube/core.ts";
+import { type Secret, secrets } from "../../kube/core.ts";
 import type { ObjectRef } from "../../kube/objects.ts";
 import type { Fixtures } from "../api/fixtures.ts";
 import { type Claims, demand } from "./claims.ts";
@@ -28,9 +28,7 @@ export async function checkHandOver(stage: Stage, claims: Claims, state: State):
     const seen = { url, ref: (branch ?? revision)?.replace(/^refs\/heads\//, ""), dir: posix.join(dir, ".") };
     for (const part of ["url", "ref", "dir"] as const) demand(`the source's ${part}`, wanted[part], seen[part]);
   });
-  await own.also("the Function's login", () => checkLogin(stage, { ...ref, name: intent?.registrySecret ?? "" }), {
-    harm: "outage",
-  });
+  await checkLogin(stage, own, () => ({ ...ref, name: intent?.registrySecret ?? "" }));
   for (const left of await project.refs()) {
     if (left.namespace !== ref.namespace) await checkNoFunction(fixtures, claims, left);
   }
@@ -53,11 +51,17 @@ export async function checkNoFunction({ cluster }: Fixtures, claims: Claims, ref
   });
 }
 
-async function checkLogin({ fixtures, project }: Stage, ref: ObjectRef): Promise<void> {
-  demand("whether the Function names a registry Secret", true, ref.name !== "");
-  const secret = await fixtures.cluster.get(secrets, ref);
-  demand("the type of the registry Secret", "kubernetes.io/dockerconfigjson", secret.type);
-  const text = secretText(secret, ".dockerconfigjson") ?? "";
-  const isCurrent = [project.account.password, basicAuth(project.account)].some((form) => text.includes(form));
-  demand("the login in the registry Secret", "the user's", isCurrent ? "the user's" : "another");
+async function checkLogin({ fixtures, project }: Stage, claims: Claims, refOf: () => ObjectRef): Promise<void> {
+  let secret: Secret | undefined;
+  await claims.first("the Function's login", async () => {
+    demand("whether the Function names a registry Secret", true, refOf().name !== "");
+    secret = await fixtures.cluster.get(secrets, refOf());
+    const text = Object.values(secret.data ?? {})
+      .map((data) => Buffer.from(data, "base64"))
+      .join();
+    const isCurrent = [project.account.password, basicAuth(project.account)].some((form) => text.includes(form));
+    demand("the login in the registry Secret", "the user's", isCurrent ? "the user's" : "another");
+  });
+  const checkType = (): void => demand("the registry Secret's type", "kubernetes.io/dockerconfigjson", secret?.type);
+  await claims.also("the type of its Secret", checkType, { harm: "outage" });
 }
