@@ -142,3 +142,14 @@ test("a miss that does not come again is no finding", async () => {
 
   expect(search.found.map(({ recurs }) => recurs)).toEqual([false]);
 });
+
+test("an interrupt during a shrink keeps the miss, with the shortest history until then", async () => {
+  const { play, played } = subjectWith({ aspect: "its code", when: ["deploy"] });
+  const twice = (history: History) => (played.length < 2 ? play(history) : Promise.reject(new Error("interrupted")));
+  const search = new Search({ play: twice, knownAs: () => undefined, say: () => {} });
+  const history: History = { deployer: "raw", steps: [{ do: "deploy", set: { env: "blue" } }, { do: "list" }] };
+
+  await expect(search.run(replay([history]), 1)).rejects.toThrow("interrupted");
+
+  expect(search.found).toMatchObject([{ recurs: true, trial: { history: { steps: [{ do: "deploy" }] } } }]);
+});

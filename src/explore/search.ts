@@ -18,7 +18,7 @@ export interface Found {
   trial: Trial;
   miss: Miss;
   known: Known | undefined;
-  /** It missed again when its history was played once more. */
+  /** False if it did not miss again when its history was played once more. */
   recurs: boolean;
   /** The numbers of the cases that showed it. */
   cases: Set<number>;
@@ -132,17 +132,25 @@ export class Search {
   }
 
   async #shrink(trial: Trial, miss: Miss): Promise<Found> {
-    this.#helpers.say(`Shrinking a miss of "${miss.part}"`);
+    let tries = 0;
     const isSame = (other: Miss): boolean => gistOf(other) === gistOf(miss) && !this.#helpers.knownAs(other);
     let best: Pick<Found, "trial" | "miss"> | undefined;
     const stillFails = async (history: History): Promise<boolean> => {
+      this.#helpers.say(`Shrinking a miss of "${miss.part}": try ${++tries}`);
       const again = await this.#replay(history, isSame);
       best = again ?? best;
       return again !== undefined;
     };
-    const shortest = await shrink(trial.history, miss, stillFails);
-    if (!best) await stillFails(shortest);
-    return { trial, miss, ...best, known: undefined, recurs: best !== undefined, cases: new Set() };
+    const soFar = (recurs: boolean): Found => ({ trial, miss, ...best, known: undefined, recurs, cases: new Set() });
+    try {
+      const shortest = await shrink(trial.history, miss, stillFails);
+      if (!best) await stillFails(shortest);
+      return soFar(best !== undefined);
+    } catch (error) {
+      // The run has ended, and nothing has cleared this miss.
+      this.found.push(soFar(true));
+      throw error;
+    }
   }
 
   /** The list says what brings a known defect about, so its history is shrunk on paper and played once. */
