@@ -44,7 +44,9 @@ export async function compareSides(
     display.line(`\nConfirming on the ${NAMES[side]}: ${plural(again.length, "scenario")}${times}`);
     const plan = { ...plans[side], options: { ...plans[side].options, repeat } };
     const record = await execute(plan, scopeOf(scenarios.filter(({ id }) => again.includes(id))));
-    error = record.error ?? (side === "base" ? whyAnother(base, record) : undefined);
+    // Only what has been judged is free of credentials.
+    const judged = judge(record, plan.gate);
+    error = judged.error ?? (side === "base" ? whyAnother(base, judged) : undefined);
     return error === undefined ? samplesOfEach(record, plan.gate) : [];
   };
   const sides: Side[] = stored.choice ? ["base", "head"] : ["head"];
