@@ -24,7 +24,7 @@ export async function recordImages(session: Session, projects: RegistryProject[]
     const pushes = await project.requests({ action: "push", target: "manifest", method: "PUT", status: 201 });
     if (pushes.length === 0) continue;
     // The scenario's own signal is aborted once a subject has fallen, and its images are still there.
-    const signal = AbortSignal.timeout(READ_MINUTES * 60_000 * session.run.patience);
+    const signal = AbortSignal.timeout(Math.ceil(READ_MINUTES * 60_000 * session.run.patience));
     using client = project.newClient(signal);
     const seen = new Set<string>();
     // By digest, since a later push may have taken the tag.
