@@ -1,8 +1,6 @@
-import { EventEmitter, once } from "node:events";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { V1PolicyRule } from "@kubernetes/client-node";
-import { mapValues } from "es-toolkit";
 import { parse } from "yaml";
 import * as z from "zod";
 import { type GitSource, gitFlags, gitVariables, isRemote } from "../../contract/cli-spellings.ts";
@@ -11,43 +9,28 @@ import { environmentTraits } from "../../environments/environment.ts";
 import { basicAuth } from "../../environments/services/docker-config.ts";
 import type { Account } from "../../environments/services.ts";
 import { type Access, writeKubeconfig } from "../../kube/kubeconfig.ts";
-import { type Env, startProcess } from "../../process/group.ts";
+import type { Env } from "../../process/group.ts";
 import { shellCommand } from "../../process/shell.ts";
-import { LongText } from "../../record/long-text.ts";
 import { ONLY_ARCHITECTURE } from "../../subjects/go-wrapper.ts";
 import { decodeText } from "../../util/decode.ts";
 import { messageOf } from "../../util/errors.ts";
 import { writeCommands } from "../engine/commands.ts";
-import { errorLine } from "../engine/error-line.ts";
-import { watchForCredentials } from "../engine/leavings.ts";
 import type { Session } from "../engine/session.ts";
-import { type WaitOptions, wait } from "../engine/wait.ts";
-import { type CliResult, commandLine, exitFailure, parseJson, shaped } from "./cli-result.ts";
+import { type CallOptions, type CliProcess, startCli } from "./cli-process.ts";
+import { type CliResult, exitFailure, shaped } from "./cli-result.ts";
 import { createDeveloper, grantDeveloper, grantPipeline } from "./developer.ts";
 import type { RegistryProject } from "./registry.ts";
 import { type Files, writeFiles } from "./sources.ts";
-import { type Answer, onTerminal, Typist } from "./terminal.ts";
 
 const NAMED = z.looseObject({ name: z.string() });
 
-export interface CliOptions extends WaitOptions {
+export interface CliOptions extends CallOptions {
   /** The developer's home by default. */
   cwd?: string | undefined;
-  env?: Env | undefined;
-  input?: string | undefined;
-  /** Runs it on a terminal, and gives these answers in order. Its stderr then goes to stdout. Needs `cli:prompts`. */
-  answers?: Answer[] | undefined;
   /** Has a Go function compiled for every platform that the CLI asks for, and not only for the cluster's. */
   everyPlatform?: boolean | undefined;
   /** Changes how the CLI reaches the API server, for instance through a proxy. */
   access?: ((access: Access) => Access | Promise<Access>) | undefined;
-}
-
-export interface CliProcess {
-  finished: Promise<CliResult>;
-  kill(signal: NodeJS.Signals): void;
-  /** Resolves once its output holds this text. It has no deadline, so give it to `timeline.waitFor`. */
-  prints(text: string): Promise<void>;
 }
 
 /** The CLI under test, run by a developer who may edit the scenario's namespace and nothing else. */
@@ -179,10 +162,6 @@ export class Cli {
   }
 
   async #start(args: string[], options: CliOptions, needsRunning?: string): Promise<CliProcess> {
-    const { record, names, activity, run, owned } = this.#session;
-    const typist = options.answers && new Typist(options.answers);
-    const command = [...run.subjects.cli.command, ...args];
-    const [file = "", ...rest] = typist ? onTerminal(command) : command;
     const env = { ...(await this.#env(options)), ...options.env };
     const cwd = options.cwd ?? (await this.home());
     // Only then, because an operator has to grant these rights by itself.
@@ -191,66 +170,7 @@ export class Cli {
     this.#session.signal.throwIfAborted();
     this.calls.push(args);
     this.#cwd = cwd;
-    const leftCredentials = await watchForCredentials(this.#session);
-
-    const { credentials } = names;
-    const texts = { stdout: new LongText(credentials), stderr: new LongText(credentials), output: new LongText() };
-    const growth = new EventEmitter();
-    const prints = async (wanted: string): Promise<void> => {
-      while (!`${texts.output}`.includes(wanted)) await once(growth, "output");
-    };
-    const note = (chunk: string, stream: "stdout" | "stderr"): void => {
-      texts[stream].add(chunk);
-      texts.output.add(chunk);
-      activity.progressed();
-      growth.emit("output");
-    };
-    const onOutput: typeof note = (chunk, stream) => note(typist?.sees(chunk) ?? chunk, stream);
-    const running = owned.use(startProcess(file, rest, { env, cwd, input: typist?.keys ?? options.input, onOutput }));
-    const call = { by: "cli", pid: running.pid ?? 0, args } as const;
-    record.add({ source: "call", time: Date.now(), ...call, cwd, env: options.env });
-    const description = {
-      headline: () => `func ${args[0]} did not finish.`,
-      owner: "cli" as const,
-      step: `${args[0]} ends`,
-      cause: () => `${args[0]}: ${errorLine(`${texts.output}`)}`,
-      outlastsRest: true,
-      needsRunning,
-      wanted: `${commandLine(args)} ends`,
-      seen: () => `${texts.output}${typist?.rest ?? ""}`.trim().split("\n").slice(-10).join("\n") || "no output",
-      silenceSeconds: options.silenceSeconds,
-    };
-    const finished = wait(this.#session, description, async (signal) => {
-      signal.addEventListener("abort", () => running.stop());
-      const exit = await running.exited;
-      if (typist) note(typist.rest, "stdout");
-      const { stdout, stderr, output } = mapValues(texts, String);
-      const held = [...new Set([...texts.stdout.credentials, ...texts.stderr.credentials])];
-      record.add({ source: "exit", time: Date.now(), ...call, code: exit.code, stdout, stderr, credentials: held });
-      signal.throwIfAborted();
-      // A process that is killed cannot tidy up.
-      if (exit.signal !== "SIGKILL") await leftCredentials();
-      if (exit.outputHeld) {
-        const consequence = "Whatever reads its output to the end, as an operator does, would hang.";
-        throw new Failure(`func ${args[0]} exited, but left a process that keeps its output open.\n\n${consequence}`, {
-          owner: "cli",
-          cause: `${args[0]}: output held`,
-        });
-      }
-      if (exit.code === 0 && typist?.awaited) {
-        const cause = `${args[0]}: no question ${typist.awaited}`;
-        throw new Failure(`func ${args[0]} asked nothing like ${typist.awaited}.\n\n${output}`, {
-          owner: "cli",
-          cause,
-        });
-      }
-      const json = <T>(shape?: z.ZodType<T>): T =>
-        shaped(`What func ${args[0]} printed`, parseJson(args, stdout), shape);
-      return { ...exit, stdout, stderr, output, json };
-    });
-    // The scenario may fail for another reason before it looks.
-    finished.catch(() => {});
-    return { finished, kill: running.kill, prints };
+    return startCli(this.#session, { args, cwd, env, needsRunning }, options);
   }
 
   /** Writes a kubeconfig of the developer's, as JSON, and resolves with its path. Every call gets one by itself. */
