@@ -44,6 +44,8 @@ export async function startCli(
   const command = [...run.subjects.cli.command, ...args];
   const [file = "", ...rest] = typist ? onTerminal(command) : command;
   const leftCredentials = await watchForCredentials(session);
+  // The scenario may have ended meanwhile, and nothing would then stop the process.
+  session.signal.throwIfAborted();
 
   const { credentials } = names;
   const texts = { stdout: new LongText(credentials), stderr: new LongText(credentials), output: new LongText() };
