@@ -1,9 +1,8 @@
 // Tekton's resolver fetches a bundle itself, and has no setting for a mirror. So a webhook redirects its requests.
-import { createServer, type Server } from "node:https";
-import { json } from "node:stream/consumers";
+import type { Server } from "node:https";
 import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import type { KubeClient } from "../../kube/client.ts";
-import { type KubeObject, resource } from "../../kube/objects.ts";
+import { type Decision, servedAt, webhookConfigurations, webhookServer } from "../../kube/webhook.ts";
 import { createCertificateAuthority } from "../../net/certificates.ts";
 import type { Listening } from "../../net/listen.ts";
 import { copyManifest } from "../../oci/images.ts";
@@ -27,17 +26,10 @@ export interface BundleMirrorOptions {
 }
 
 interface Review {
-  uid: string;
   object: { spec?: { params?: { name: string; value: string }[] } };
 }
 
 type Copy = (bundle: string) => Promise<string>;
-
-const webhookConfigurations = resource<KubeObject & { webhooks: object[] }>(
-  "admissionregistration.k8s.io/v1",
-  "MutatingWebhookConfiguration",
-  "mutatingwebhookconfigurations",
-);
 
 export async function mirrorBundles(options: BundleMirrorOptions): Promise<AsyncDisposable> {
   const { kube, mirror, system, listen, env } = options;
@@ -56,43 +48,28 @@ export async function mirrorBundles(options: BundleMirrorOptions): Promise<Async
   };
 
   const authority = await createCertificateAuthority("func-conformance bundles");
-  // The API server does not repeat a call that crosses with the close of an idle connection.
-  const settings = { ...(await authority.issueServer(["127.0.0.1"])), keepAliveTimeout: 0 };
-  const server = createServer(settings, (request, response) => {
-    json(request)
-      .then(async (body) => {
-        const verdict = await review((body as { request: Review }).request, copy);
-        response.setHeader("content-type", "application/json");
-        response.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: verdict }));
-      })
-      .catch(() => response.writeHead(400).end());
-  });
+  const server = webhookServer<Review>(await authority.issueServer(["127.0.0.1"]), (request) => review(request, copy));
   const { port } = owned.use(await listen(server));
 
   const rule = { apiGroups: ["resolution.tekton.dev"], apiVersions: ["v1beta1"], resources: ["resolutionrequests"] };
   const webhook = {
     name: "bundles.func-conformance.dev",
-    clientConfig: { url: `https://127.0.0.1:${port}/`, caBundle: Buffer.from(authority.cert).toString("base64") },
+    ...servedAt({ port, ca: authority.cert }),
     rules: [{ ...rule, operations: ["CREATE"] }],
     objectSelector: { matchLabels: { "resolution.tekton.dev/type": "bundles" } },
-    admissionReviewVersions: ["v1"],
-    sideEffects: "None",
-    timeoutSeconds: 30,
   };
   await kube.create(webhookConfigurations, { metadata: { name: "func-conformance-bundles" }, webhooks: [webhook] });
   return owned.move();
 }
 
-async function review({ uid, object }: Review, copy: Copy): Promise<object> {
+async function review({ object }: Review, copy: Copy): Promise<Decision> {
   const params = object.spec?.params ?? [];
   const at = params.findIndex(({ name }) => name === "bundle");
   const bundle = params[at]?.value;
   try {
-    if (!bundle || !PUBLIC_REGISTRIES.includes(parseImageReference(bundle).host)) return { uid, allowed: true };
-    const patch = [{ op: "replace", path: `/spec/params/${at}/value`, value: await copy(bundle) }];
-    return { uid, allowed: true, patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(patch)).toString("base64") };
+    if (!bundle || !PUBLIC_REGISTRIES.includes(parseImageReference(bundle).host)) return { patch: [] };
+    return { patch: [{ op: "replace", path: `/spec/params/${at}/value`, value: await copy(bundle) }] };
   } catch (error) {
-    const message = `cannot get ${bundle} from FUNC_CONFORMANCE_IMAGE_MIRROR: ${messageOf(error)}`;
-    return { uid, allowed: false, status: { code: 400, message } };
+    return { refusal: `cannot get ${bundle} from FUNC_CONFORMANCE_IMAGE_MIRROR: ${messageOf(error)}` };
   }
 }

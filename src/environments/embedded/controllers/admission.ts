@@ -1,10 +1,10 @@
-import { createServer, type Server } from "node:https";
-import { json } from "node:stream/consumers";
+import type { Server } from "node:https";
 import { setTimeout as delay } from "node:timers/promises";
 import { type KubeClient, pathOf } from "../../../kube/client.ts";
 import { knativeServices } from "../../../kube/knative.ts";
-import { type KubeObject, type Resource, resource } from "../../../kube/objects.ts";
+import type { KubeObject, Resource } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
+import { type Decision, servedAt, webhookConfigurations, webhookServer } from "../../../kube/webhook.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { limitIn } from "../refusal.ts";
 import type { Cluster } from "./cluster.ts";
@@ -31,7 +31,6 @@ export function admission<T extends KubeObject>(resource: Resource<T>, admit: No
 type Refusals = Pick<Cluster, "refused">;
 
 interface Review {
-  uid: string;
   namespace?: string;
   kind: { kind: string };
   userInfo: { username: string };
@@ -44,23 +43,12 @@ export function refuse(problem: string, path: string): never {
   throw new Error(`${problem}: ${path}`);
 }
 
-/** For servers that the API server calls. It does not repeat a call that crosses with the close of an idle connection. */
-export const NEVER_HANGS_UP = { keepAliveTimeout: 0, headersTimeout: 0, requestTimeout: 0 };
-
 export function admissionServer(tls: Tls, admissions: Admission[], cluster: Refusals): Server {
-  return createServer({ ...tls, ...NEVER_HANGS_UP }, (request, response) => {
-    json(request)
-      .then((body) => {
-        const verdict = review((body as { request: Review }).request, admissions, cluster);
-        response.setHeader("content-type", "application/json");
-        response.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", response: verdict }));
-      })
-      .catch(() => response.writeHead(400).end());
-  });
+  return webhookServer<Review>(tls, (request) => review(request, admissions, cluster));
 }
 
-function review(request: Review, admissions: Admission[], cluster: Refusals): object {
-  const { uid, kind, object, oldObject, userInfo } = request;
+function review(request: Review, admissions: Admission[], cluster: Refusals): Decision {
+  const { kind, object, oldObject, userInfo } = request;
   try {
     if (!object.spec) refuse("missing field(s)", "spec");
     admissions
@@ -70,24 +58,14 @@ function review(request: Review, admissions: Admission[], cluster: Refusals): ob
     cluster.refused(request, limitIn(error));
     // An object of the wrong shape trips over a TypeError, where a real webhook fails to decode it.
     const stage = error instanceof TypeError ? "cannot decode the object" : "validation failed";
-    return {
-      uid,
-      allowed: false,
-      status: { code: 400, reason: "BadRequest", message: `${stage}: ${messageOf(error)}` },
-    };
+    return { refusal: `${stage}: ${messageOf(error)}` };
   }
   const patch = [
     { op: "add", path: "/spec", value: object.spec },
     { op: "add", path: "/metadata/annotations", value: object.metadata.annotations ?? {} },
   ];
-  return { uid, allowed: true, patchType: "JSONPatch", patch: Buffer.from(JSON.stringify(patch)).toString("base64") };
+  return { patch };
 }
-
-const webhookConfigurations = resource<KubeObject & { webhooks: object[] }>(
-  "admissionregistration.k8s.io/v1",
-  "MutatingWebhookConfiguration",
-  "mutatingwebhookconfigurations",
-);
 
 /** Resolves once the API server really calls the webhooks. */
 export async function registerWebhooks(
@@ -98,14 +76,11 @@ export async function registerWebhooks(
 ): Promise<void> {
   const webhooks = Object.entries(byName).map(([name, admissions]) => ({
     name,
-    clientConfig: { url: `https://127.0.0.1:${server.port}/`, caBundle: Buffer.from(server.ca).toString("base64") },
+    ...servedAt(server),
     rules: admissions.map(({ resource: { apiVersion, plural } }) => {
       const [group, version] = apiVersion.split("/");
       return { apiGroups: [group], apiVersions: [version], resources: [plural], operations: ["CREATE", "UPDATE"] };
     }),
-    admissionReviewVersions: ["v1"],
-    sideEffects: "None",
-    timeoutSeconds: 30,
   }));
   await kube.apply(webhookConfigurations, { metadata: { name: "stand-ins" }, webhooks }, "func-conformance");
 

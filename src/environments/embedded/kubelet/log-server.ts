@@ -1,8 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer, type Server } from "node:https";
 import type { Duplex } from "node:stream";
+import { NEVER_HANGS_UP } from "../../../kube/webhook.ts";
 import { messageOf } from "../../../util/errors.ts";
-import { NEVER_HANGS_UP, type Tls } from "../controllers/admission.ts";
+import type { Tls } from "../controllers/admission.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { limitIn } from "../refusal.ts";
 import { attach, unsupportedIn } from "./attach.ts";
