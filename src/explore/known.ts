@@ -1,7 +1,7 @@
 // Which listed defect of upstream's a miss is.
 
 import type { SubjectRole } from "../contract/requirement.ts";
-import { ROLES } from "../verdict/defects.ts";
+import { listedFor } from "../verdict/defects.ts";
 import type { ListedDefect } from "../verdict/listed-defect.ts";
 import { includesAll } from "./choices.ts";
 import type { Miss } from "./trial.ts";
@@ -12,12 +12,11 @@ export interface Known {
   when: string[];
 }
 
-/** `named` are the subjects that the user named. The others are the reference, which has none of these defects. */
 export function knownAs(miss: Miss, list: ListedDefect[], named: SubjectRole[]): Known | undefined {
   const { aspect, part, choices, failure } = miss;
   // A signature is cut short, and the telling words of a build's error come last.
   const words = [failure.signature, failure.cause, failure.buildError].join("\n");
-  for (const defect of list.filter(({ repository }) => ROLES[repository].some((role) => named.includes(role)))) {
+  for (const defect of listedFor(named, list)) {
     const pattern = defect.explored?.find(
       ({ check, says, when }) => check === aspect && words.includes(says) && includesAll(choices, when),
     );

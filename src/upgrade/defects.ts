@@ -4,11 +4,13 @@ import { createHash } from "node:crypto";
 import { groupBy, sortBy, uniq } from "es-toolkit";
 import type { FunctionObject } from "../contract/function-api.ts";
 import { harms, type SubjectRole } from "../contract/requirement.ts";
+import { listedFor } from "../verdict/defects.ts";
 import type { ListedDefect } from "../verdict/listed-defect.ts";
 import type { UpgradeDefect } from "../verdict/upgrade-schema.ts";
 import { FLEET, SPARE } from "./fleet.ts";
 import type { Finding } from "./judge.ts";
 import { hitBy, type OwnCluster } from "./own-cluster.ts";
+import { isPossession } from "./steps.ts";
 import { HARMS, titleOf, workaroundFor } from "./wording.ts";
 
 /** What is known of the pair that has the defects. */
@@ -21,19 +23,15 @@ export interface Suspects {
 }
 
 const NAMES = [...FLEET, SPARE].map(({ name }) => name);
-const POSSESSIONS = ["field", "secret", "history", "setting", "object"];
 const STAGES = ["today", "cli", "operator", "both", "rollback"];
 
 /** The worst first. */
 export function defectsAmong(findings: Finding[], { named, listed, canOptOut, cluster }: Suspects): UpgradeDefect[] {
   const listingOf = (finding: Finding): ListedDefect | undefined =>
-    listed.find(({ inUpgrade, repository }) => {
-      const roles = repository === "knative/func" ? ["cli", "operatorCli"] : ["operator"];
-      return inUpgrade?.includes(signOf(finding)) && named.some((role) => roles.includes(role));
-    });
+    listedFor(named, listed).find(({ inUpgrade }) => inUpgrade?.includes(signOf(finding)));
   // An operator that loses a thing by itself may also be quick enough to lose it while the CLI still runs.
   const isDeploys = ({ kind, owner, claim, step }: Finding): boolean =>
-    POSSESSIONS.includes(kind) &&
+    isPossession(kind) &&
     owner === "cli" &&
     !findings.some(
       (other) => other.claim === claim && other.step.name === step.name && other.step.action === "replace",

@@ -91,13 +91,18 @@ function downfallIn({ scenarios }: Results): CheckResult | undefined {
   return scenarios.flatMap(({ checks }) => checks).find((check) => check.name === MAIN_CHECK && hasFailed(check));
 }
 
-function errorOf({ changes, baseDown, headDown, trial }: Happened, report: Results): string | undefined {
+/** Why today's pair did not start, or stopped before anything was replaced. */
+function downfallToday({ baseDown, trial }: Happened, report: Results): string | undefined {
+  return baseDown ?? (trial?.reached === "today" ? downfallIn(report)?.reason : undefined);
+}
+
+function errorOf(happened: Happened, report: Results): string | undefined {
+  const { changes, headDown, trial } = happened;
   const broken = report.scenarios.flatMap(({ checks }) => checks).find(({ status }) => status === "error");
   const error = report.error ?? broken?.reason;
   if (error !== undefined || changes.length === 0 || headDown) return error;
-  const downToday = baseDown ?? (trial?.reached === "today" ? downfallIn(report)?.reason : undefined);
   const undeployed = report.scenarios.find(({ id }) => trial?.leftOut.includes(id))?.reason;
-  const why = downToday ?? (trial?.steps.length ? undefined : (undeployed ?? ""));
+  const why = downfallToday(happened, report) ?? (trial?.steps.length ? undefined : (undeployed ?? ""));
   return why === undefined ? undefined : `Today's pair does not work, so there is nothing to compare with. ${why}`;
 }
 
@@ -132,8 +137,9 @@ function certainOf({ base, head, changes, cluster, headDown, subjects, trial }: 
   ];
 }
 
-function notTriedIn({ baseDown, trial }: Happened, report: Results, steps: Step[]): string[] {
-  const downToday = baseDown ?? (trial?.reached === "today" ? downfallIn(report)?.reason : undefined);
+function notTriedIn(happened: Happened, report: Results, steps: Step[]): string[] {
+  const { trial } = happened;
+  const downToday = downfallToday(happened, report);
   if (downToday) return [`Anything more, since today's pair stopped: ${firstLine(downToday)}`];
   const lines = report.scenarios.flatMap(({ id, title, status, reason = "" }) => {
     if (status === "skipped") return `${title}: it ${reason}`;

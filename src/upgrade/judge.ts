@@ -1,6 +1,6 @@
 // Which misses the upgrade brings, which it ends, and which the user has already.
 
-import { type Miss, possessions, type Step } from "./steps.ts";
+import { isPossession, type Miss, type Step } from "./steps.ts";
 
 export interface Finding extends Miss {
   step: Step;
@@ -29,7 +29,7 @@ export function judgeSteps(steps: Step[]): Judged {
     const failsIn = (some: Step[]): boolean => some.some(({ claims }) => excuses.some((each) => claims[each]));
     // Where an earlier miss kept today's step from this claim, the function's other steps show whether it is old.
     const isUntried = !alike.some(({ claims }) => claim in claims);
-    const isComparable = alike.length > 0 || possessions.some((each) => each === kind);
+    const isComparable = alike.length > 0 || isPossession(kind);
     return isComparable && !failsIn(isUntried ? own : alike);
   };
   const isFixed = ({ step, claim }: Finding): boolean => {

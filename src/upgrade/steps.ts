@@ -10,7 +10,7 @@ import type { First, Stage } from "../verdict/upgrade-schema.ts";
 export type Action = "replace" | "interrupt" | "redeploy" | "rebuild" | "pause" | "delete";
 
 /** What a function has that a step can lose. */
-export const possessions = ["field", "secret", "history", "setting", "object"] as const;
+const possessions = ["field", "secret", "history", "setting", "object"] as const;
 export type Possession = (typeof possessions)[number];
 
 export type MissKind =
@@ -27,6 +27,8 @@ export type MissKind =
   | "needless"
   | "serves"
   | "delete";
+
+export const isPossession = (kind: MissKind): boolean => possessions.some((each) => each === kind);
 
 export interface Miss {
   kind: MissKind;

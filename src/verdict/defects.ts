@@ -40,10 +40,15 @@ export interface Defect {
   listed?: ListedDefect | undefined;
 }
 
-export const ROLES: Record<ListedDefect["repository"], [SubjectRole, ...SubjectRole[]]> = {
+const ROLES: Record<ListedDefect["repository"], [SubjectRole, ...SubjectRole[]]> = {
   "knative/func": ["cli", "operatorCli"],
   "functions-dev/func-operator": ["operator"],
 };
+
+/** Those of the list that these subjects may have. `named` are the user's: the reference has none of upstream's. */
+export function listedFor(named: SubjectRole[], list: ListedDefect[]): ListedDefect[] {
+  return list.filter(({ repository }) => ROLES[repository].some((role) => named.includes(role)));
+}
 
 /** New ones first, then by harm. */
 export function defectsOf(report: Results, list: ListedDefect[]): Defect[] {
