@@ -1,11 +1,11 @@
-// What report.html and matrix.html have in common.
+// What all pages have in common.
 
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { packagePath } from "../util/package-root.ts";
 import { formatDuration } from "../util/text.ts";
 import type { Results } from "../verdict/schema.ts";
-import { Markup, markup } from "./markup.ts";
+import { type Content, Markup, markup } from "./markup.ts";
 
 interface Page {
   title: string;
@@ -42,6 +42,11 @@ export function masthead({ startedAt, durationMs }: Pick<Results, "startedAt" | 
   const started = `${startedAt.slice(0, 16).replace("T", " ")} UTC`;
   return markup`<p class="masthead"><strong>func-conformance</strong> <span>${started} · ${formatDuration(durationMs)}</span>
 <button type="button" id="page:theme" hidden>Switch theme</button></p>`;
+}
+
+export function factList(facts: [label: string, value: Content][]): Markup {
+  const rows = facts.map(([label, value]) => markup`<div><dt>${label}</dt><dd>${value}</dd></div>`);
+  return markup`<dl class="facts">${rows}</dl>`;
 }
 
 async function assets(...names: string[]): Promise<Markup> {

@@ -7,7 +7,7 @@ import type { Results, ScenarioResult, Status } from "../verdict/schema.ts";
 import { defectsIn } from "./defect-list.ts";
 import { marksOf, ownerOf, tallyOf } from "./defects.ts";
 import { faultsOf, rankOfHarm, tagsOf, textOf } from "./faults.ts";
-import { htmlPage, masthead } from "./html-page.ts";
+import { factList, htmlPage, masthead } from "./html-page.ts";
 import { icon, invariantRow, LABELS, type Page, scenarioRow } from "./html-rows.ts";
 import { violationsByScenario } from "./issue.ts";
 import { type Content, type Markup, markup } from "./markup.ts";
@@ -65,7 +65,7 @@ ${masthead(report)}
 ${report.error?.trim().includes("\n") && markup`<pre>${report.error}</pre>`}
 ${notice && markup`<pre class="remark">${notice}</pre>`}
 </div>
-<dl class="facts">${factsOf(report).map(([label, value]) => markup`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>
+${factList(factsOf(report))}
 ${defectGroups(defectsIn(report))}
 ${groupsOf(report).map(problemGroup)}
 </header>`;

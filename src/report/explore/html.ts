@@ -1,4 +1,4 @@
-import { htmlPage, masthead } from "../html-page.ts";
+import { factList, htmlPage, masthead } from "../html-page.ts";
 import { type Markup, markup } from "../markup.ts";
 import {
   type Exploration,
@@ -15,7 +15,6 @@ const TONES = { 0: "passed", 1: "failed", 3: "error" };
 
 export async function renderHtml(exploration: Exploration): Promise<string> {
   const headline = headlineOf(exploration);
-  const facts = exploration.facts.map(([name, value]) => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`);
   const errors = exploration.errors.map((error) => markup`<pre>${error}</pre>`);
   const body = markup`<header>
 ${masthead(exploration)}
@@ -25,7 +24,7 @@ ${masthead(exploration)}
 <main>
 ${sectionsOf(exploration).map(section)}
 ${errors.length > 0 && markup`<section class="error"><h2>What could not be checked</h2>${errors}</section>`}
-<dl class="facts">${facts}</dl>
+${factList(exploration.facts)}
 </main>
 <footer>Open a line for its shortest history. To play the same cases: <code>${exploration.again}</code></footer>`;
   return await htmlPage({ title: headline, styles: ["page.css", "review.css"], scripts: ["theme.js"], body });

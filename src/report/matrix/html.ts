@@ -1,7 +1,7 @@
 import { upperFirst } from "es-toolkit";
 import { plural } from "../../util/text.ts";
 import type { Job } from "../../verdict/schema.ts";
-import { htmlPage, masthead } from "../html-page.ts";
+import { factList, htmlPage, masthead } from "../html-page.ts";
 import { icon } from "../html-rows.ts";
 import { type Content, type Markup, markup } from "../markup.ts";
 import { commonFactsOf, type Fault, type Heading, JOB_MARKS, type Matrix, type Summary, tableOf } from "./summary.ts";
@@ -13,7 +13,6 @@ export async function renderHtml(matrix: Matrix): Promise<string> {
   const row = (cli: Heading): Markup =>
     markup`<tr><th scope="row" title="${cli.subject}">${subject(cli)}</th>${pairings.filter((each) => each.cli === cli).map(card)}</tr>\n`;
   const columns = operators.map((each) => markup`<th scope="col" title="${each.subject}">${subject(each)}</th>`);
-  const facts = commonFactsOf(matrix).map(([name, value]) => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`);
   const body = markup`<header>
 ${masthead(matrix)}
 <h1>Which func works with which operator?</h1>
@@ -25,7 +24,7 @@ ${masthead(matrix)}
 <tbody>
 ${clis.map(row)}</tbody>
 </table></div>
-<dl class="facts">${facts}</dl>
+${factList(commonFactsOf(matrix))}
 </main>
 <footer>In the <b>hand-over</b>, the CLI deploys a function and the operator rebuilds it with the Secret that the CLI left.
 A subject's own defects stand under its name, and a cell has only what is wrong in that pairing.</footer>`;

@@ -1,4 +1,4 @@
-import { htmlPage, masthead } from "../html-page.ts";
+import { factList, htmlPage, masthead } from "../html-page.ts";
 import { type Markup, markup } from "../markup.ts";
 import type { Example, Finding, Review } from "./review.ts";
 import { diffLinesOf, headlineOf, lineOf, remarksOf, type Section, sectionsOf } from "./wording.ts";
@@ -8,7 +8,6 @@ const TONES = { same: "passed", changed: "error", regressed: "failed", error: "e
 export async function renderHtml(review: Review): Promise<string> {
   const headline = headlineOf(review);
   const untested = review.untested.map(({ file, lines }) => markup`<li><code>${file}</code>: ${lines}</li>`);
-  const facts = review.facts.map(([name, value]) => markup`<div><dt>${name}</dt><dd>${value}</dd></div>`);
   const body = markup`<header>
 ${masthead(review)}
 <div class="verdict ${TONES[review.verdict]}"><h1>${headline}</h1>
@@ -17,7 +16,7 @@ ${remarksOf(review).map((remark) => markup`<p>${remark}</p>`)}</div>
 <main>
 ${sectionsOf(review).map(section)}
 ${untested.length > 0 && markup`<section class="error"><h2>Changed lines that no scenario reaches</h2><ul>${untested}</ul></section>`}
-<dl class="facts">${facts}</dl>
+${factList(review.facts)}
 </main>
 <footer>Open a line for its before and after. An arrow joins the values that a field had in turn.</footer>`;
   return await htmlPage({ title: headline, styles: ["page.css", "review.css"], scripts: ["theme.js"], body });

@@ -1,5 +1,5 @@
 import type { Upgrade, UpgradeDefect } from "../../verdict/upgrade-schema.ts";
-import { htmlPage, masthead } from "../html-page.ts";
+import { factList, htmlPage, masthead } from "../html-page.ts";
 import { icon } from "../html-rows.ts";
 import { type Content, type Markup, markup } from "../markup.ts";
 import {
@@ -22,9 +22,8 @@ const ROLLBACK_TONES = { works: "passed", fails: "failed", "not-tried": "skipped
 
 export async function renderHtml(upgrade: Upgrade): Promise<string> {
   const { verdict, summary, error, cluster, notTried, functions, environment, rollback } = upgrade;
-  const pairs = pairRows(upgrade).map(
-    ([label, from, to]) =>
-      markup`<div><dt>${label}</dt><dd>${from}${from !== to && markup` → <b>${to}</b>`}</dd></div>`,
+  const pairs = factList(
+    pairRows(upgrade).map(([label, from, to]) => [label, [from, from !== to && markup` → <b>${to}</b>`]]),
   );
   const ways = waysOf(upgrade);
   const back = ROLLBACK_TONES[rollback.verdict];
@@ -35,7 +34,7 @@ export async function renderHtml(upgrade: Upgrade): Promise<string> {
 ${masthead(upgrade)}
 <div class="verdict ${TONES[verdict]}"><h1>${icon(TONES[verdict])} ${summary}</h1>
 ${error && markup`<p class="remark">${error}</p>`}</div>
-<dl class="facts">${pairs}</dl>
+${pairs}
 </header>
 <main>
 ${
