@@ -4,10 +4,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { COVERAGE_STEM } from "../report/claim.ts";
-import { messageOf, UsageError } from "../util/errors.ts";
+import { parseJson } from "../report/store.ts";
 import { validate, writeAtomically } from "../util/files.ts";
 import { readInput } from "../util/input-file.ts";
-import { printable } from "../util/text.ts";
 import type { Coverage } from "./coverage.ts";
 import { formatProfile, percentReached, profileLines } from "./profile.ts";
 
@@ -59,12 +58,5 @@ export async function writeCoverage(coverage: Coverage, dir: string): Promise<st
 export async function readCoverage(dir: string): Promise<Coverage | undefined> {
   const file = join(dir, `${COVERAGE_STEM}.json`);
   if (!existsSync(file)) return undefined;
-  const text = await readInput(file, LIMIT_KIB);
-  let stored: unknown;
-  try {
-    stored = JSON.parse(text);
-  } catch (error) {
-    throw new UsageError(`${file} is not JSON: ${printable(messageOf(error))}`);
-  }
-  return validate(schema, stored, file, "the coverage of a run");
+  return validate(schema, parseJson(await readInput(file, LIMIT_KIB), file), file, "the coverage of a run");
 }
