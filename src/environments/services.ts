@@ -182,6 +182,10 @@ export interface CliCall extends Call {
   cwd?: string | undefined;
   /** The variables that the scenario added. */
   env?: Record<string, string | undefined> | undefined;
+  /** Its standard input. */
+  input?: string | undefined;
+  /** What is typed on its terminal, each with the pattern of its question. */
+  answers?: [question: string, typed: string][] | undefined;
 }
 
 export interface CliExit extends Call {

@@ -62,7 +62,8 @@ export async function startCli(
   const onOutput: typeof note = (chunk, stream) => note(typist?.sees(chunk) ?? chunk, stream);
   const running = owned.use(startProcess(file, rest, { env, cwd, input: typist?.keys ?? options.input, onOutput }));
   const call = { by: "cli", pid: running.pid ?? 0, args } as const;
-  record.add({ source: "call", time: Date.now(), ...call, cwd, env: options.env });
+  const answers = options.answers?.map(([question, typed]): [string, string] => [`${question}`, typed]);
+  record.add({ source: "call", time: Date.now(), ...call, cwd, env: options.env, input: options.input, answers });
   const description = {
     headline: () => `func ${args[0]} did not finish.`,
     owner: "cli" as const,

@@ -30,12 +30,15 @@ export async function snapshot(session: Session, fixtures: Fixtures): Promise<Pi
 }
 
 /** What the scenario itself did. */
-function commandOf(entry: Entry): string[] {
+export function commandOf(entry: Entry): string[] {
   if (entry.source === "step") return [entry.command ?? `# ${entry.summary.replaceAll("\n", " ")}`];
   if (entry.source === "http") return entry.command ? [entry.command] : [];
   if (entry.source !== "call" || entry.by !== "cli") return [];
   const settings = Object.entries(entry.env ?? {}).map(([name, value]) => `${name}=${shellCommand([value ?? ""])} `);
-  return [`(cd ${shellCommand([entry.cwd ?? "."])} && ${settings.join("")}${shellCommand(["func", ...entry.args])})`];
+  const input = entry.input === undefined ? "" : `${shellCommand(["printf", "%s", entry.input])} | `;
+  const command = `${input}${settings.join("")}${shellCommand(["func", ...entry.args])}`;
+  const answers = (entry.answers ?? []).map(([question, typed]) => `# At ${question}, type ${JSON.stringify(typed)}.`);
+  return [`(cd ${shellCommand([entry.cwd ?? "."])} && ${command})`, ...answers];
 }
 
 function functionsOf({ record }: Session): Shown {
