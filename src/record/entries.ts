@@ -1,7 +1,7 @@
 // What a scenario's record is made of. Every entry has its `time` in milliseconds since the epoch.
 
 import type { CheckStatus } from "../contract/requirement.ts";
-import type { Observation } from "../environments/services.ts";
+import type { ApiRequest, Observation } from "../environments/services.ts";
 import type { Change } from "../kube/informer.ts";
 import type { KubeObject } from "../kube/objects.ts";
 
@@ -110,3 +110,7 @@ export type Entry =
   Observation | Step | ObjectChange | FunctionCall | PushedImage | LeftFiles | CheckMark | Gap | Prose;
 
 export type EntryOf<Source extends Entry["source"]> = Extract<Entry, { source: Source }>;
+
+export const isWrite = ({ verb, resource }: ApiRequest): boolean =>
+  // A review is a question, although it is posted.
+  !["get", "list", "watch"].includes(verb) && !resource.endsWith("reviews");

@@ -4,7 +4,7 @@ import { groupBy, mapValues, omit, uniq } from "es-toolkit";
 import { functions } from "../../contract/function-api.ts";
 import { followedKinds } from "../../contract/kinds.ts";
 import type { KubeObject, Resource } from "../../kube/objects.ts";
-import type { EntryOf } from "../../record/entries.ts";
+import { type EntryOf, isWrite } from "../../record/entries.ts";
 import type { FactSheet } from "./fact.ts";
 
 type Write = EntryOf<"api">;
@@ -14,8 +14,6 @@ type Stored = KubeObject & { status?: { conditions?: Record<string, unknown>[] }
 const BOOKKEEPING = ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"] as const;
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
-
-export const isWrite = ({ verb }: Write): boolean => !["get", "list", "watch"].includes(verb);
 
 export function addObjects(sheet: FactSheet, changes: EntryOf<"object">[], requests: Write[]): void {
   const writes = requests.filter((request) => isWrite(request) && request.status < 300);

@@ -1,9 +1,8 @@
 // What subjects asked of the API server, git and the registry, and how often they built, cloned and wrote.
 
 import { countBy } from "es-toolkit";
-import type { EntryOf } from "../../record/entries.ts";
+import { type EntryOf, isWrite } from "../../record/entries.ts";
 import type { FactSheet } from "./fact.ts";
-import { isWrite } from "./objects.ts";
 
 export function addApiRequests(sheet: FactSheet, requests: EntryOf<"api">[]): void {
   const actionOf = ({ verb, resource, group }: EntryOf<"api">): string =>

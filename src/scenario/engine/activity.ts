@@ -1,26 +1,21 @@
 // What the subjects are doing, as far as the record shows.
 
 import { functions } from "../../contract/function-api.ts";
-import type { ApiRequest, CliCall, CliExit } from "../../environments/services.ts";
+import type { CliCall, CliExit } from "../../environments/services.ts";
 import { type Pod, pods } from "../../kube/core.ts";
 import { knativeServices } from "../../kube/knative.ts";
 import { conditionOf } from "../../kube/objects.ts";
 import { pipelineRuns } from "../../kube/tekton.ts";
-import type { Entry } from "../../record/entries.ts";
+import { type Entry, isWrite } from "../../record/entries.ts";
 import { linesOf } from "../../record/lines.ts";
 import type { ScenarioRecord } from "../../record/record.ts";
 
-const READS = ["get", "list", "watch"];
 /** How many injected faults after a step count as progress. A subject that meets more is getting nowhere. */
 const RETRIES = 6;
 
 const OUTCOMES = [functions, knativeServices, pipelineRuns].map(({ apiVersion }) => apiVersion);
 
 export const BUILD_LABEL = "tekton.dev/pipelineRun";
-
-export const isWrite = ({ verb, resource }: ApiRequest): boolean =>
-  // A review is a question, although it is posted.
-  !READS.includes(verb) && !resource.endsWith("reviews");
 
 /** A write, a clone or a push by a subject. Renewing a Lease is the one write that an idle operator makes. */
 export function isWork(entry: Entry): boolean {

@@ -3,10 +3,10 @@ import type { Owner } from "../../contract/failure.ts";
 import { isHarmlessProbe } from "../../contract/pipeline-rights.ts";
 import type { ApiRequest } from "../../environments/services.ts";
 import { namespaces } from "../../kube/core.ts";
+import { isWrite } from "../../record/entries.ts";
 import { describeRequest } from "../../record/lines.ts";
 import type { Violation } from "../../verdict/results.ts";
 import { DEVELOPER } from "../api/developer.ts";
-import { isWrite } from "../engine/activity.ts";
 import { type Evidence, type Invariant, violation } from "./invariant.ts";
 
 const requests = ({ session }: Evidence): ApiRequest[] => session.record.from("api").filter(({ fault }) => !fault);
