@@ -31,6 +31,8 @@ export async function buildOutdated(
   const key = JSON.stringify([runtime, reply]);
   const layer = built.get(key) ?? build(run, runtime, reply);
   built.set(key, layer);
+  // A fetch that failed for one scenario need not fail for the next.
+  layer.catch(() => built.delete(key));
   // Of a real cluster's two images, only the larger has an interpreter beside Node.
   return { layers: [await layer], config: buildpackConfig, base: toolchain?.compilesFor ? "node" : "tools" };
 }

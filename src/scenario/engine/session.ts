@@ -96,7 +96,9 @@ export class Session implements AsyncDisposable {
       const step = `after ${this.record.from("check").at(-1)?.name ?? "its start"}`;
       this.abort(new Failure("The scenario did not finish in time.", { step, cause: "deadline" }));
     };
-    const timer = isDebugged(this.run.subjects) ? undefined : setTimeout(late, minutes * this.run.patience * 60_000);
+    // Node takes a longer delay than this for none.
+    const ms = Math.min(minutes * this.run.patience * 60_000, 2 ** 31 - 1);
+    const timer = isDebugged(this.run.subjects) ? undefined : setTimeout(late, ms);
     return { [Symbol.dispose]: () => clearTimeout(timer) };
   }
 
