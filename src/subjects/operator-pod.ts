@@ -6,6 +6,7 @@ import type { OperatorOutput } from "../environments/services.ts";
 import { type KubeClient, pathOf } from "../kube/client.ts";
 import { deployments, type Pod, pods } from "../kube/core.ts";
 import { Informer, watchUntil } from "../kube/informer.ts";
+import { deadlineWith } from "../util/deadline.ts";
 import { messageOf } from "../util/errors.ts";
 import { containerOf, type OperatorManifest } from "./operator-manifest.ts";
 import { OperatorLines } from "./operator-output.ts";
@@ -72,7 +73,7 @@ export async function startOperatorPod(options: OperatorPodOptions): Promise<Ope
     await kube.delete(deployments, metadata, { propagationPolicy: "Foreground" });
     await watchUntil(kube, deployments, metadata, (found) => !found || undefined, AbortSignal.timeout(LIMIT_MS));
   });
-  const patience = AbortSignal.any([signal, crashed.signal, AbortSignal.timeout(LIMIT_MS)]);
+  const patience = deadlineWith(LIMIT_MS, signal, crashed.signal);
   await awaitRollout(kube, metadata, { signal: patience, provided: [image] }).catch(async (error) => {
     crashed.signal.throwIfAborted();
     const stuck = watched.list().find((pod) => pod.status?.containerStatuses?.some(({ state }) => state?.running));

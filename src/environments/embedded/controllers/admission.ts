@@ -5,6 +5,7 @@ import { knativeServices } from "../../../kube/knative.ts";
 import type { KubeObject, Resource } from "../../../kube/objects.ts";
 import { hasStatus } from "../../../kube/transport.ts";
 import { type Decision, servedAt, webhookConfigurations, webhookServer } from "../../../kube/webhook.ts";
+import { deadlineWith } from "../../../util/deadline.ts";
 import { messageOf } from "../../../util/errors.ts";
 import { limitIn } from "../refusal.ts";
 import type { Cluster } from "./cluster.ts";
@@ -85,7 +86,7 @@ export async function registerWebhooks(
   await kube.apply(webhookConfigurations, { metadata: { name: "stand-ins" }, webhooks }, "func-conformance");
 
   // No event tells when a webhook takes effect. The refusal of an empty Service does.
-  const deadline = AbortSignal.any([signal, AbortSignal.timeout(60_000)]);
+  const deadline = deadlineWith(60_000, signal);
   const { apiVersion, kind } = knativeServices;
   const body = { apiVersion, kind, metadata: { name: "probe" } };
   const path = pathOf(knativeServices, { namespace: "default" });

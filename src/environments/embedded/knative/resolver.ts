@@ -2,6 +2,7 @@ import { knativeCredentials } from "../../../credentials/consumers/knative.ts";
 import { serviceAccounts } from "../../../kube/core.ts";
 import { type Revision, revisions } from "../../../kube/knative.ts";
 import { parseImageReference, pinnedReference } from "../../../oci/reference.ts";
+import { deadlineWith } from "../../../util/deadline.ts";
 import { messageOf } from "../../../util/errors.ts";
 import type { Cluster } from "../controllers/cluster.ts";
 import { keepTrying } from "../controllers/retry.ts";
@@ -45,7 +46,7 @@ export class TagResolver implements Disposable {
     keepTrying(this.#cluster, {
       namespace: revision.metadata.namespace,
       signal,
-      attempt: () => this.#lookUp(revision, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)])),
+      attempt: () => this.#lookUp(revision, deadlineWith(TIMEOUT_MS, signal)),
       onFailure: (error) => {
         const { image } = revision.spec.containers[0] ?? {};
         settle({ failure: `Unable to fetch image "${image}": failed to resolve image to digest: ${messageOf(error)}` });
