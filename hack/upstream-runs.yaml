@@ -7,7 +7,7 @@
   scenarios: the whole catalogue
   counts:
     passed: 299
-    failed: 141
+    failed: 142
     skipped: 54
   features:
     present:

@@ -70,6 +70,19 @@ test("kubectl writes, deletes and watches through it, and sees an injected error
   await watcher.exited;
 });
 
+test("a write that is picked is stored as it was rewritten, and no other", async () => {
+  const { proxy, kube, create, stored } = await proxied();
+  let picked = false;
+  proxy.rewrite(
+    () => picked,
+    () => ({ metadata: { name: "a-longer-name" }, data: { text: "é" } }),
+  );
+  await create(kube, "first");
+  picked = true;
+  await create(kube, "second");
+  expect(await stored()).toEqual(["a-longer-name", "first"]);
+});
+
 test("a write is trapped after it is carried out and before it is answered", async () => {
   const { proxy, kube, create, stored } = await proxied();
   let during: unknown;

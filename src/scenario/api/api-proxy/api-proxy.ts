@@ -34,6 +34,11 @@ interface Trap {
   callback: () => Promise<unknown>;
 }
 
+interface Rewrite {
+  when: (write: ProxiedCall) => boolean;
+  change: (body: unknown) => unknown;
+}
+
 /** Stands between one operator, with the CLI that it runs, and the API server. */
 export interface ApiProxy extends AsyncDisposable {
   /** With its port. */
@@ -53,6 +58,8 @@ export interface ApiProxy extends AsyncDisposable {
   afterWrite(when: Trap["when"], callback: Trap["callback"]): void;
   /** Replaces the faults. The first that matches a request answers it. */
   inject(...faults: ApiFault[]): void;
+  /** Changes the JSON of each write that `when` picks, as an admission webhook would. Replaces an earlier rewrite. */
+  rewrite(when: Rewrite["when"], change: Rewrite["change"]): void;
   /** Answers a list of all namespaces with what this one holds, as if the cluster had no other. */
   narrowListsTo(namespace: string): void;
   /** Breaks every watch, and keeps new lists and watches waiting. */
@@ -86,6 +93,7 @@ export async function startApiProxy(
   const watches = new Watches();
   let faults: ApiFault[] = [];
   let trap: Trap | undefined;
+  let rewrite: Rewrite | undefined;
   let sprung = false;
   let onlyNamespace: string | undefined;
   const answers = new EventEmitter().setMaxListeners(0);
@@ -114,7 +122,8 @@ export async function startApiProxy(
     if (onlyNamespace && call.verb === "list" && !call.namespace) {
       request.url = url.pathname.replace(/[^/]+$/, `namespaces/${onlyNamespace}/$&`) + url.search;
     }
-    const answer = await forward(target.server, agent, request, gone.signal);
+    const body = call.write && rewrite?.when(call) ? JSON.stringify(rewrite.change(await json(request))) : undefined;
+    const answer = await forward(target.server, agent, request, gone.signal, body);
     call.status = answer.statusCode ?? 0;
     call.warnings = answer.headersDistinct.warning;
     answered();
@@ -184,6 +193,9 @@ export async function startApiProxy(
     inject(...replacement: ApiFault[]): void {
       faults = replacement;
     },
+    rewrite(when: Rewrite["when"], change: Rewrite["change"]): void {
+      rewrite = { when, change };
+    },
     narrowListsTo(namespace: string): void {
       onlyNamespace = namespace;
     },
@@ -203,10 +215,13 @@ function forward(
   agent: Agent,
   request: Http2ServerRequest,
   signal: AbortSignal,
+  body: string | undefined,
 ): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     const options = { method: request.method, headers: endToEnd(request.headers), agent, signal };
-    request.pipe(httpsRequest(server.replace(/\/+$/, "") + request.url, options, resolve).on("error", reject));
+    const onward = httpsRequest(server.replace(/\/+$/, "") + request.url, options, resolve).on("error", reject);
+    if (body === undefined) request.pipe(onward);
+    else onward.setHeader("content-length", Buffer.byteLength(body)).end(body);
   });
 }
 
