@@ -1,3 +1,5 @@
+import { chmod } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import {
@@ -11,6 +13,7 @@ import {
   suite,
   writeFiles,
 } from "func-conformance";
+import { Parser, type ReadEntry } from "tar";
 import { COMMIT_LABEL, commitNamed, labelsOf, localBuild, MIDDLEWARE_LABEL, unmanaged } from "../shared/developer.ts";
 import { IMAGE_PUSH } from "../shared/images.ts";
 
@@ -51,6 +54,17 @@ function archiveOf(mediaType: string, blob: Buffer): Buffer {
   }
 }
 
+/** The names of the files that somebody may run. */
+function runnableIn(archive: Buffer): string[] {
+  const names: string[] = [];
+  const onReadEntry = (entry: ReadEntry): void => {
+    if (entry.type === "File" && (entry.mode ?? 0) & 0o111) names.push(basename(entry.path));
+    entry.resume();
+  };
+  new Parser({ onReadEntry }).end(archive);
+  return names;
+}
+
 scenario(
   "build-leaves-out-ignored-files",
   {
@@ -79,21 +93,26 @@ scenario(
       ...{ "private.txt": "MARK-IGNORED", "public.txt": "MARK-SHIPPED" },
       ...Object.fromEntries(paths.map((path) => [path, markOf(path)])),
     };
-    const cwd = await cli.directory({ ...runtime.source({ registry: project.prefix }), ...files });
+    const cwd = await cli.directory({ ...runtime.source({ registry: project.prefix }), ...files, "run.sh": "" });
+    await chmod(join(cwd, "run.sh"), 0o755);
 
     await cli.succeeds(...localBuild({ runtime }, ["build", "--push"], cwd));
 
     const base = new Set((await project.inspect(environment.images.node)).layers.map(({ digest }) => digest));
-    const [marks, shipped]: [string[], string[]] = [[], []];
+    const [marks, shipped, runnable]: [string[], string[], string[]] = [[], [], []];
     for (const layer of (await project.inspect(`${project.prefix}/hello:latest`)).layers) {
       if (base.has(layer.digest)) continue;
       const content = archiveOf(layer.mediaType, await buffer(await layer.open()));
       marks.push(...["MARK-IGNORED", "MARK-SHIPPED"].filter((mark) => content.includes(mark)));
+      runnable.push(...runnableIn(content).filter((name) => ["run.sh", "public.txt"].includes(name)));
       shipped.push(...paths.filter((path) => content.includes(markOf(path))));
     }
     expect([...new Set(marks)], "the files in the image").toEqual(["MARK-SHIPPED"]);
     for (const [pattern, both] of Object.entries(patterns))
       await check.equal(pattern, both.slice(1), () => both.filter((path) => shipped.includes(path)));
+    await check.equal("a script stays runnable, and a text does not become so", ["run.sh"], () => runnable, {
+      harm: "outage",
+    });
   },
 );
 

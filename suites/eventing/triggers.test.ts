@@ -156,6 +156,11 @@ for (const plain of [undefined, ...plainDeployers]) {
 
       const cwd = await deploy("orders");
       await check.equal("after a deploy", ["orders-api"], others);
+      const describesOthers = async (): Promise<boolean> => {
+        const { subscriptions } = (await cli.succeeds(["describe", "-o", "json"], { cwd })).json(Described);
+        return subscriptions?.some(({ type }) => type === "orders-api") ?? false;
+      };
+      await check.equal("describe leaves them out", false, describesOthers, { harm: "cosmetic" });
       await cli.succeeds(["delete"], { cwd });
       await check.equal("after a delete", ["orders-api"], others, { after: "after a deploy" });
     },

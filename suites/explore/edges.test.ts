@@ -70,3 +70,14 @@ plays(
     ],
   },
 );
+
+plays(
+  "history-removal-after-build",
+  { title: "A variable that a deploy removes is gone, although it was set when the image was built" },
+  {
+    steps: [
+      { as: "first deploy", do: "deploy", set: { env: "green" } },
+      { as: "removal", do: "deploy", by: "build", via: "flag", set: { env: null } },
+    ],
+  },
+);

@@ -6,7 +6,25 @@ import { plays } from "./plays.ts";
 const LABELS: SettingName[] = ["label", "label from the shell"];
 const SHELL: SettingName[] = ["env from the shell", "label from the shell"];
 const CONFIG_MAPS: SettingName[] = ["env from a ConfigMap", "all of a ConfigMap", "ConfigMap volume"];
+const RESOURCES: SettingName[] = ["requests.cpu", "requests.memory", "limits.cpu", "limits.memory"];
 const IMPORTS: SettingName[] = ["all of a Secret", "all of a ConfigMap"];
+
+/**
+ * Seven first deploys, of which each setting is in its own three. No setting's three hold another's, so each one is
+ * tried without each other one. That is enough for 35 settings.
+ */
+function apart(values: Changes): HistoryStep[] {
+  const rounds = [0, 1, 2, 3, 4, 5, 6];
+  const triples = rounds.flatMap((a) => rounds.slice(a + 1).flatMap((b) => rounds.slice(b + 1).map((c) => [a, b, c])));
+  const entries = Object.entries(values);
+  if (entries.length > triples.length) throw new Error("there are more settings than seven deploys can keep apart");
+  const within = (round: number): Changes =>
+    Object.fromEntries(entries.filter((_, at) => triples[at]?.includes(round)));
+  return rounds.flatMap((round): HistoryStep[] => [
+    { as: `deploy ${round + 1}`, do: "deploy", set: { ...removalOf(within(round - 1)), ...within(round) } },
+    { as: `delete ${round + 1}`, do: "delete" },
+  ]);
+}
 
 for (const [deployer, neighbour] of [
   ["knative", "raw"],
@@ -44,6 +62,13 @@ for (const [deployer, neighbour] of [
         { as: "delete", do: "delete" },
       ],
     },
+  );
+
+  plays(
+    `pairs-${deployer}-apart`,
+    { title: `With ${deployer}, each setting is applied without any other one` },
+    // Without Knative, upstream drops these always.
+    { deployer, steps: apart(ordinaryValues(0, deployer, deployer === "knative" ? [] : RESOURCES)) },
   );
 
   const flagged = (changes: Changes): Changes =>
@@ -88,7 +113,11 @@ for (const [deployer, neighbour] of [
   plays(
     `pairs-${deployer}-remote`,
     { title: `With ${deployer}, a build on the cluster applies each setting, and deploys the code that it built` },
-    { deployer, builder: "s2i", steps: [...builds[deployer], { as: "delete", do: "delete" }] },
+    {
+      deployer,
+      builder: "s2i",
+      steps: [...builds[deployer], { as: "delete", do: "delete", byName: deployer === "raw" }],
+    },
   );
 
   // Upstream's operator does not let its pipeline read these.

@@ -75,6 +75,12 @@ scenario(
   },
 );
 
+/** An operator may keep one clone for each Function. Each clone has one file of this name. */
+async function expectOneCloneAtMost(cloneDir: string, file: string): Promise<void> {
+  const left = (await readdir(cloneDir, { recursive: true })).filter((path) => basename(path) === file);
+  expect(left.length > 1 ? "several" : "at most one", "the clones that are left").toBe("at most one");
+}
+
 scenario(
   "operator-clones-removed",
   {
@@ -102,8 +108,33 @@ scenario(
     await cloned(fixtures, hello);
     await timeline.settled(1.5);
 
-    // An operator may keep one clone for each Function.
-    const left = (await readdir(cloneDir, { recursive: true })).filter((path) => basename(path) === "func.yaml");
-    expect(left.length > 1 ? "several" : "at most one", "the clones that are left").toBe("at most one");
+    await expectOneCloneAtMost(cloneDir, "func.yaml");
+  },
+);
+
+scenario(
+  "operator-clones-removed-whole",
+  {
+    title: "The rest of a repository does not pile up on the operator's disk when the function is in a subdirectory",
+    level: "should",
+    source: "No leak: each pass clones again, and a pod whose disk fills up is evicted",
+    needs: ["operator:clone-directory", "operator:subdirectory"],
+  },
+  async (fixtures) => {
+    const { functions, operators, timeline } = fixtures;
+    const { cloneDir = "" } = await operators.start({ cloneDirectory: "empty" });
+    const hello = await functions.published({ dir: "functions/hello" });
+    const { repository, dir } = hello;
+    const branches = ["one", "two", "three"];
+    for (const branch of branches) await repository.commit({ "beside.txt": branch }, { branch });
+    const resource = await functions.manage(hello);
+
+    for (const branch of branches) {
+      await resource.patch({ spec: functions.spec({ url: repository.url, branch, dir }) });
+      await resource.reaches("SourceReady");
+    }
+    await timeline.settled(1.5);
+
+    await expectOneCloneAtMost(cloneDir, "beside.txt");
   },
 );

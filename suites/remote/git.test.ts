@@ -111,6 +111,13 @@ scenario(
     );
     await other.repository.commit(other.source({ reply: "a later commit" }), { branch: "next" });
     await check.equal("the next deploy", "a later commit", () => replyWith({}), { after: "variables" });
+    await other.repository.commit(other.source({ reply: "a third branch" }), { branch: "third" });
+    await check.equal(
+      "a revision after # wins over the saved one",
+      "a third branch",
+      () => replyWith(cli.gitVariables({ url: `${other.repository.url}#third` })),
+      { after: "variables" },
+    );
   },
 );
 

@@ -161,6 +161,29 @@ require("node:fs").writeFileSync("noted.json", JSON.stringify({ TEST_PLAIN, TEST
   },
 );
 
+for (const runtime of ["go", "python"] as const) {
+  scenario(
+    `remote-build-variables-${runtime}`,
+    {
+      title: `buildEnvs are in the PipelineRun of a ${runtime} function, with either builder`,
+      level: "should",
+      runtimes: [runtime],
+      basis: "documented",
+      source: "knative/func v1.22.2, docs/reference/func_yaml.md: buildEnvs",
+    },
+    async (fixtures) => {
+      const build = { buildEnvs: [{ name: "TEST_PLAIN", value: "a b" }] };
+      for (const builder of ["pack", "s2i"]) {
+        await fixtures.check.equal(builder, true, async () => {
+          const cwd = await localFunction(fixtures, {}, { name: `with-${builder}`, funcYaml: { build } });
+          const args = ["--builder", builder];
+          return untilRun(fixtures, { args, cwd }, ({ spec }) => JSON.stringify(spec).includes("TEST_PLAIN=a b"));
+        });
+      }
+    },
+  );
+}
+
 scenario(
   "remote-git-submodule",
   {

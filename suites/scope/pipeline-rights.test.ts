@@ -1,6 +1,9 @@
-import { roleBindings, roles, suite } from "func-conformance";
+import { isDeepStrictEqual } from "node:util";
+import { expect, type KubeObject, roleBindings, roles, suite } from "func-conformance";
 import { buildsEnded, rightsCollected } from "../shared/builds.ts";
 import { holdBuilds, rebuilt } from "../shared/operator-steps.ts";
+
+type Role = KubeObject & { rules?: unknown[] };
 
 const scenario = suite("scope", { harm: "outage" });
 
@@ -35,6 +38,10 @@ scenario(
     const needed = await granted();
     const other = await functions.manage(neighbour);
     const { metadata } = await rebuilt(neighbour, other);
+    await check.equal("none would go with the first Function", [], async () => {
+      const left = await granted((await resource.read()).metadata.uid);
+      return needed.filter((name) => !left.includes(name));
+    });
 
     await other.delete();
     await other.gone();
@@ -48,5 +55,36 @@ scenario(
     await check("the other build ends well", { after: "no Role or RoleBinding goes with it" }, () =>
       rebuilt(hello, resource),
     );
+  },
+);
+
+scenario(
+  "scope-pipeline-rights-updated",
+  {
+    title: "A function is rebuilt where an earlier release of the operator has left a Role with fewer rights",
+    level: "should",
+    basis: "documented",
+    source: "func-operator v0.3.2, internal/controller/function_rbac.go: the pipeline's Role is kept up to date",
+    judges: ["operator"],
+    needs: ["operator:builds"],
+  },
+  async ({ functions, cluster, middleware }) => {
+    const outdated = { middleware: middleware.previous };
+    const [hello, later] = await Promise.all([
+      functions.deployed(outdated),
+      functions.deployed({ ...outdated, name: "later" }),
+    ]);
+    const others = (await cluster.list(roles)).map(({ metadata }) => metadata.uid);
+    await rebuilt(hello, await functions.manage(hello));
+    const own = async (): Promise<Role[]> =>
+      (await cluster.list(roles)).filter(({ metadata }) => !others.includes(metadata.uid));
+    const rulesOf = (some: Role[]): unknown[] => some.map(({ rules }) => rules);
+    const before = await own();
+    for (const { metadata, rules = [] } of before)
+      await cluster.patch(roles, metadata.name, { rules: rules.slice(0, -1) });
+
+    await rebuilt(later, await functions.manage(later));
+
+    expect(isDeepStrictEqual(rulesOf(await own()), rulesOf(before)) ? "all" : "fewer", "the Role's rights").toBe("all");
   },
 );

@@ -1,12 +1,14 @@
 // Plays a history. A step that fails and has changed nothing is taken back, so that it hides none of the later ones.
 
 import { isEqual, pickBy } from "es-toolkit";
-import { kedaDeployer, rawDeployer } from "../../contract/deployers.ts";
+import { FUNCTION_NAME_LABEL, kedaDeployer, rawDeployer } from "../../contract/deployers.ts";
 import { CRASH_LINE, Failure } from "../../contract/failure.ts";
+import { volumeClaims } from "../../kube/core.ts";
 import { triggers } from "../../kube/eventing.ts";
 import { httpScaledObjects } from "../../kube/keda.ts";
 import { coreServices } from "../../kube/network.ts";
-import type { Resource } from "../../kube/objects.ts";
+import type { KubeObject, ObjectRef, Resource } from "../../kube/objects.ts";
+import { pipelineRuns, pipelines } from "../../kube/tekton.ts";
 import { exitFailure } from "../api/cli-result.ts";
 import type { Fixtures } from "../api/fixtures.ts";
 import { deployPlain } from "../api/in-cluster.ts";
@@ -19,6 +21,7 @@ import {
   type Deploy,
   type History,
   isRefused,
+  isRemote,
   next,
   requested,
   type State,
@@ -197,8 +200,16 @@ class Player {
       if (!this.#possible(after).settings.subscription) return;
       await cluster.untilList(triggers, "its Triggers go", (left) => left.length === 0, { namespace: ref.namespace });
     });
+    if (after.routes.some(isRemote)) await claims.also("its builds are gone", () => this.#checkNoBuilds(ref));
     if (this.#history.checkout) await checkNoFunction(this.#fixtures, claims, ref);
     return claims.obstacle ? "unknown" : "after";
+  }
+
+  async #checkNoBuilds({ name, namespace }: ObjectRef): Promise<void> {
+    const where = { namespace, labelSelector: `${FUNCTION_NAME_LABEL}=${name}` };
+    const isGone = (left: KubeObject[]): boolean => left.every(({ metadata }) => metadata.deletionTimestamp);
+    for (const kind of [pipelineRuns, pipelines, volumeClaims] as Resource[])
+      await this.#fixtures.cluster.untilList(kind, `every ${kind.kind} of the function go`, isGone, where);
   }
 
   async #operate(operation: Operation, claims: Claims, after: State): Promise<Reached> {
