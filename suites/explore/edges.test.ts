@@ -81,3 +81,16 @@ plays(
     ],
   },
 );
+
+plays(
+  "history-remote-move-in-checkout",
+  { title: "A build on the cluster moves a function that was deployed from the same checkout", level: "should" },
+  {
+    checkout: true,
+    builder: "s2i",
+    steps: [
+      { as: "first deploy", do: "deploy" },
+      { as: "move", do: "deploy", by: "upload", via: "flag", move: true },
+    ],
+  },
+);

@@ -65,6 +65,19 @@ export async function rememberRemote(dir: string, remote: boolean): Promise<void
     await replaceFile(join(await stateDir(dir), "local.yaml"), `remote: ${remote}\n`);
 }
 
+/** The note names the directory's path, so one that was committed holds for no other clone. */
+const placeNote = (dir: string, namespace: string): string => `${namespace} ${dir}\n`;
+
+export async function rememberPlace(dir: string, namespace: string): Promise<void> {
+  await replaceFile(join(await stateDir(dir), "deployed-to"), placeNote(dir, namespace));
+}
+
+/** Whether the last deploy from this very directory went to that namespace. */
+export async function wasDeployedTo(dir: string, namespace = ""): Promise<boolean> {
+  const note = await readFile(join(dir, ".func", "deployed-to"), "utf8").catch(() => "");
+  return note === placeNote(dir, namespace);
+}
+
 // In a checkout of someone else's repository, the file may be a link to anywhere.
 async function replaceFile(file: string, content: string): Promise<void> {
   await rm(file, { force: true });

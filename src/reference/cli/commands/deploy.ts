@@ -24,7 +24,9 @@ import {
   hasFunction,
   type LocalFunction,
   loadLocalFunction,
+  rememberPlace,
   rememberRemote,
+  wasDeployedTo,
   wasRemote,
 } from "../local-function.ts";
 import { isInClone } from "../local-git.ts";
@@ -129,7 +131,10 @@ export async function run(flags: Flags, context: Context): Promise<void> {
     await rememberRemote(dir, remote);
     await forgetUnfinished(dir, namespace);
     // An operator's remote deploy reads a committed file, which records somebody else's deploy.
-    if (!remote || !isInClone(dir, context)) await leaveOldNamespace(kube, local.config, ref, context);
+    const isOwnRecord =
+      !remote || !isInClone(dir, context) || (await wasDeployedTo(dir, local.config.deploy.namespace));
+    await rememberPlace(dir, namespace);
+    if (isOwnRecord) await leaveOldNamespace(kube, local.config, ref, context);
   }
   if (!imageOnly) await syncTriggers(kube, ref, config);
   if (upstream) return;
