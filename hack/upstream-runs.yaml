@@ -6,8 +6,8 @@
   operator: v0.3.2
   scenarios: the whole catalogue
   counts:
-    passed: 299
-    failed: 142
+    passed: 303
+    failed: 147
     skipped: 54
   features:
     present:
