@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { expect, type KubeObject, roleBindings, roles, suite } from "func-conformance";
+import { expect, roleBindings, roles, suite } from "func-conformance";
 import { buildsEnded, rightsCollected } from "../shared/builds.ts";
 import { holdBuilds, rebuilt } from "../shared/operator-steps.ts";
-
-type Role = KubeObject & { rules?: unknown[] };
 
 const scenario = suite("scope", { harm: "outage" });
 
@@ -36,18 +34,20 @@ scenario(
         )
         .map(({ metadata }) => metadata.name);
     const needed = await granted();
+    const lostWith = async (owner: string): Promise<string[]> => {
+      const left = await granted(owner);
+      return needed.filter((name) => !left.includes(name));
+    };
     const other = await functions.manage(neighbour);
     const { metadata } = await rebuilt(neighbour, other);
-    await check.equal("none would go with the first Function", [], async () => {
-      const left = await granted((await resource.read()).metadata.uid);
-      return needed.filter((name) => !left.includes(name));
-    });
+    await check.equal("none would go with the first Function", [], async () =>
+      lostWith((await resource.read()).metadata.uid),
+    );
 
     await other.delete();
     await other.gone();
 
-    const left = await granted(metadata.uid);
-    await check.equal("no Role or RoleBinding goes with it", [], () => needed.filter((name) => !left.includes(name)));
+    await check.equal("no Role or RoleBinding goes with it", [], () => lostWith(metadata.uid));
     // So the held build always meets what the deletion did, and always has done so by the scenario's end.
     await rightsCollected(fixtures, metadata.uid);
     await hello.project.setFaults([]);
@@ -76,15 +76,15 @@ scenario(
     ]);
     const others = (await cluster.list(roles)).map(({ metadata }) => metadata.uid);
     await rebuilt(hello, await functions.manage(hello));
-    const own = async (): Promise<Role[]> =>
-      (await cluster.list(roles)).filter(({ metadata }) => !others.includes(metadata.uid));
-    const rulesOf = (some: Role[]): unknown[] => some.map(({ rules }) => rules);
+    const own = async (): Promise<{ name: string; rules: unknown[] }[]> =>
+      (await cluster.list(roles))
+        .filter(({ metadata }) => !others.includes(metadata.uid))
+        .map(({ metadata, rules = [] }) => ({ name: metadata.name, rules }));
     const before = await own();
-    for (const { metadata, rules = [] } of before)
-      await cluster.patch(roles, metadata.name, { rules: rules.slice(0, -1) });
+    for (const { name, rules } of before) await cluster.patch(roles, name, { rules: rules.slice(0, -1) });
 
     await rebuilt(later, await functions.manage(later));
 
-    expect(isDeepStrictEqual(rulesOf(await own()), rulesOf(before)) ? "all" : "fewer", "the Role's rights").toBe("all");
+    expect(isDeepStrictEqual(await own(), before) ? "all" : "fewer", "the Role's rights").toBe("all");
   },
 );
