@@ -15,6 +15,8 @@ const RUNS = { timed: 5, steady: 3, widespread: 2 };
 const WIDESPREAD = 5;
 /** Scenarios mostly wait, and two cores make about this many runs at once. So a few are repeated in the time of one. */
 const AT_ONCE = 8;
+/** Runs that are made together meet the same load. In several turns, load would have to follow the sides to mislead. */
+const PER_TURN = 2;
 
 export type RunAgain = (side: Side, ids: string[], times: number) => Promise<Sample[]>;
 
@@ -54,7 +56,7 @@ export async function confirm(trials: Trial[], sides: Side[], runAgain: RunAgain
     const lackOf = (side: Side, trial: Trial): number => Math.max(0, (wanted.get(trial) ?? 0) - trial.runs[side]);
     const side = maxBy(sides, (each) => sumBy([...wanted.keys()], (trial) => lackOf(each, trial))) ?? "head";
     const due = [...wanted.keys()].filter((trial) => lackOf(side, trial) > 0);
-    const most = Math.max(...due.map((trial) => lackOf(side, trial)));
+    const most = Math.min(PER_TURN, Math.max(...due.map((trial) => lackOf(side, trial))));
     const ids = due.map(({ id }) => id);
     const samples = await runAgain(side, ids, clamp(Math.floor(AT_ONCE / due.length), 1, most));
     for (const trial of due) {

@@ -16,19 +16,21 @@ import { samplesIn, samplesOfEach, versionsOf } from "./sample.ts";
 import { Trial } from "./trial.ts";
 import { summarize } from "./verdict.ts";
 
-/** A side's scenarios in its nth run of each. */
-type Side = (run: number) => Attempt[];
+/** A side's scenarios in its nth run of each. Runs that are made together have one turn, counted over both sides. */
+type Side = (run: number, turn: number) => Attempt[];
 
 async function review(base: Side, head: Side) {
-  const reports = [base, head].map((side) => judge(record(side(0))));
+  const reports = [base, head].map((side, turn) => judge(record(side(0, turn))));
   const [before, after] = await Promise.all(reports.map((report) => samplesIn(report)));
   const trials = after.map((sample, index) => new Trial(before[index], sample));
   const again: string[] = [];
+  let turn = 1;
   await confirm(trials, ["base", "head"], (side, ids, times) => {
+    turn++;
     const attempts = ids.flatMap((id) =>
       Array.from({ length: times }, () => {
         const run = again.push(`${side} ${id}`) && again.filter((each) => each === `${side} ${id}`).length;
-        return (side === "base" ? base : head)(run).find((each) => each.id === id);
+        return (side === "base" ? base : head)(run, turn).find((each) => each.id === id);
       }),
     );
     return samplesOfEach(record(attempts), {});
@@ -95,6 +97,11 @@ test.each([1, 2, 3, 4])("a race that the base loses in its run %i is no change",
     side(() => true),
   );
   expect(found).toMatchObject({ verdict: "same", lines: [] });
+});
+
+test("what a program does only on a busy machine is no change, though the base met that twice", async () => {
+  const side: Side = (_run, turn) => [did("a", said(turn === 0 || turn === 2 ? "still waiting" : ""))];
+  expect(await review(side, side)).toMatchObject({ verdict: "same", lines: [] });
 });
 
 test("a field that is new in every run is left out everywhere, and is still missed when it goes", async () => {
