@@ -55,6 +55,11 @@ export class Failure extends Error {
   }
 }
 
+/** For what the scenario sets up itself. No subject had a hand in it, so it must not count against one or enter a baseline. */
+export function failSetUp(error: unknown): never {
+  throw error instanceof Failure ? new Error(`The scenario's own set-up failed: ${error.message}`) : error;
+}
+
 export function blamesSubject(owner: Owner): boolean {
   return owner === "pair" || subjectRoles.some((role) => role === owner);
 }

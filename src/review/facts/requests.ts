@@ -2,6 +2,7 @@
 
 import { countBy } from "es-toolkit";
 import { type EntryOf, isWrite } from "../../record/entries.ts";
+import { DEVELOPER } from "../../scenario/api/developer.ts";
 import type { FactSheet } from "./fact.ts";
 
 export function addApiRequests(sheet: FactSheet, requests: EntryOf<"api">[]): void {
@@ -20,7 +21,7 @@ export function addApiRequests(sheet: FactSheet, requests: EntryOf<"api">[]): vo
 
 function actorOf({ user }: EntryOf<"api">): string {
   const [, , namespace = "", account = user] = user.split(":");
-  if (account === "developer") return "The CLI";
+  if (account === DEVELOPER) return "The CLI";
   return namespace.endsWith("-system") ? "The operator" : `The account ${account}`;
 }
 

@@ -1,6 +1,6 @@
 // Functions that run without Knative, and whose URLs work only inside the cluster.
 import { type PlainDeployer, rawDeployer } from "../../contract/deployers.ts";
-import { Failure } from "../../contract/failure.ts";
+import { Failure, failSetUp } from "../../contract/failure.ts";
 import { pathOf } from "../../kube/client.ts";
 import { type Deployment, deployments, type Pod, pods } from "../../kube/core.ts";
 import { endpointSlices, readyPods, slicesOf } from "../../kube/network.ts";
@@ -94,7 +94,5 @@ export async function deployPlain(
   const intent = { ref: cluster.ref(name), image, runtime: functions.runtime.name };
   const created = await cluster.create(deployments, deployer.write(intent));
   for (const { resource, draft } of deployer.companions(created)) await cluster.create(resource, draft);
-  return rolledOut(fixtures, name).catch((error) => {
-    throw error instanceof Failure ? new Error(`The scenario's own set-up failed: ${error.message}`) : error;
-  });
+  return rolledOut(fixtures, name).catch(failSetUp);
 }

@@ -3,7 +3,7 @@ import { request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
 import * as z from "zod";
 import { knativeDeployer as deployer, FUNCTION_NAME_LABEL } from "../../contract/deployers.ts";
-import { Failure } from "../../contract/failure.ts";
+import { Failure, failSetUp } from "../../contract/failure.ts";
 import { USUAL_RUNTIME } from "../../contract/runtimes.ts";
 import { functionAgent } from "../../environments/function-agent.ts";
 import type { KnativeService } from "../../kube/knative.ts";
@@ -56,10 +56,7 @@ export class Workloads {
     const { runtime = this.#session.run.subjects.runtime ?? USUAL_RUNTIME, pullSecret } = options;
     const intent = { ref: workload.ref, image, runtime, pullSecret };
     await this.#cluster.create(deployer.resource, deployer.write(intent));
-    await workload.ready().catch((error) => {
-      // No subject had a hand in it, so it must not count against one, or end up in a baseline.
-      throw error instanceof Failure ? new Error(`The scenario's own set-up failed: ${error.message}`) : error;
-    });
+    await workload.ready().catch(failSetUp);
     return workload;
   }
 }
