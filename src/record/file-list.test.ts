@@ -1,10 +1,13 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import { chunk } from "es-toolkit";
 import { expect, test } from "vitest";
 import { layerFromFiles } from "../oci/layers.ts";
-import { CorruptLayer, listLayer } from "./file-list.ts";
+import { scratchDir } from "../util/scratch-dir.ts";
+import { CorruptLayer, listDirectory, listLayer } from "./file-list.ts";
 import { Credentials } from "./redact.ts";
 
 const credentials = new Credentials();
@@ -27,6 +30,15 @@ test("a layer's files are listed with their modes, and searched", async () => {
       "app/link": { mode: "755", target: "start" },
     },
   });
+});
+
+test.each([10, 3 * 1024 ** 2])("a directory's file is searched to its end, after %i bytes", async (size) => {
+  const dir = await scratchDir();
+  await writeFile(join(dir, "cache"), `${"\0".repeat(size)}s3cr3t-pass`);
+
+  const { cache } = await listDirectory(dir, { credentials, searchAll: true });
+
+  expect(cache).toMatchObject({ credentials: ["npm-token"], digest: expect.any(String) });
 });
 
 test.each(["gzip", "zstd"])("a layer that only claims to be %s is corrupt", async (compression) => {

@@ -2,8 +2,8 @@
 
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { lstat, readdir, readFile, readlink } from "node:fs/promises";
+import { createReadStream, lstatSync, readFileSync } from "node:fs";
+import { readdir, readlink } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
@@ -17,6 +17,8 @@ import { CredentialScan, type Credentials } from "./redact.ts";
 const DIGEST_LENGTH = 12;
 /** In bytes. A small file may hold a name that the harness made, and only its text can be given stable names. */
 const LONGEST_SHOWN = { funcYaml: 64 * 1024, other: 2 * 1024 };
+/** In bytes. For thousands of small files, trips to the thread pool take far longer than the reading. */
+const READ_AT_ONCE = 1024 ** 2;
 /** Nobody reads what a package manager has installed. */
 const INSTALLED = /(?:^|\/)(?:node_modules|site-packages|lib|pkg\/mod|\.cache|\.npm)\//;
 
@@ -80,7 +82,7 @@ export async function listDirectory(root: string, options: ListOptions): Promise
   const files: FileList = {};
   const visit = async (path: string): Promise<void> => {
     const full = join(root, path);
-    const stats = await lstat(full);
+    const stats = lstatSync(full);
     const mode = modeOf(stats.mode);
     if (stats.isDirectory()) {
       if (path) files[`${path}/`] = { mode };
@@ -92,8 +94,10 @@ export async function listDirectory(root: string, options: ListOptions): Promise
     } else if (stats.isSymbolicLink()) {
       files[path] = { mode, target: await readlink(full) };
     } else if (stats.isFile() && stats.ctimeMs >= since) {
-      const facts = await readFacts(full, searchAll || isFuncYaml(path) ? credentials : undefined, madeAnew);
-      const shown = isShown(path, stats.size) && contentOf(path, await readFile(full), credentials);
+      const whole = stats.size <= READ_AT_ONCE && readFileSync(full);
+      const chunks = whole ? [whole] : createReadStream(full);
+      const facts = await readFacts(chunks, searchAll || isFuncYaml(path) ? credentials : undefined, madeAnew);
+      const shown = whole && isShown(path, whole.length) && contentOf(path, whole, credentials);
       files[path] = { mode, ...facts, ...shown };
     }
   };
@@ -107,13 +111,13 @@ function unlessGone(error: unknown): void {
 }
 
 async function readFacts(
-  file: string,
+  chunks: Iterable<Buffer> | AsyncIterable<Buffer>,
   credentials: Credentials | undefined,
   madeAnew: string[] | undefined,
 ): Promise<Omit<FileFacts, "mode">> {
   const digest = new Digest(madeAnew);
   const scan = credentials && new CredentialScan(credentials);
-  for await (const chunk of createReadStream(file)) {
+  for await (const chunk of chunks) {
     digest.add(chunk);
     scan?.add(chunk);
   }
