@@ -25,8 +25,8 @@ export function isWork(entry: Entry): boolean {
 }
 
 export class Activity {
-  /** When the scenario last did something, when a subject last worked, and when something new last happened. */
-  readonly last = { step: 0, work: 0, cliExit: 0, progress: Date.now() };
+  /** When the scenario last did something, a subject worked, something new happened, and a wait gave up on silence. */
+  readonly last = { step: 0, work: 0, cliExit: 0, progress: Date.now(), silence: 0 };
   /** When a subject met each of the faults that the scenario has injected since its last step. */
   faultsMet: number[] = [];
   readonly #record: ScenarioRecord;

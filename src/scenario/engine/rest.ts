@@ -35,12 +35,16 @@ export class RestWatch {
    */
   remainingMs(seconds: number): number {
     const { activity } = this.#session;
-    // Time beyond a reaction is for the subject's own timers, which a starved machine does not slow.
     const usual = Math.min(seconds, REACTION_SECONDS) * 1000;
-    const reaction = usual * this.slowdown();
+    const reaction = this.stretchedMs(usual / 1000);
     if (this.isUnderWay()) return reaction;
     const quietAt = Math.max(this.#start.time, activity.last.step, activity.last.work) + seconds * 1000 - usual;
     return Math.max(0, Math.floor(Math.max(quietAt, activity.last.cliExit) + reaction - Date.now()));
+  }
+
+  /** Time beyond a reaction is for the subject's own timers, which a starved machine does not slow. */
+  stretchedMs(seconds: number): number {
+    return (seconds + Math.min(seconds, REACTION_SECONDS) * (this.slowdown() - 1)) * 1000;
   }
 
   /** How many times slower than usual the subjects may have been so far. */

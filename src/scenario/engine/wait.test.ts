@@ -29,8 +29,7 @@ const FETCH = { source: "git", time: 0, action: "fetch", repository: "source", a
 const CALL = { source: "call", time: 0, by: "operatorCli", pid: 1, args: ["deploy"] };
 
 /** Resolves with the second at which a wait for something that never comes gave up, and why. */
-async function givesUp(events, description = {}) {
-  const session = fakeSession();
+async function givesUp(events, description = {}, session = fakeSession()) {
   for (const [second, act] of events) setTimeout(() => act(session), second * 1000 + 1);
   const never = (signal) => new Promise((_, reject) => signal.addEventListener("abort", reject));
   const told = { headline: () => "No.", wanted: "", seen: () => "", ...description };
@@ -100,6 +99,15 @@ test.each([
 
 test("a wait that allows for silence does not end at rest", async () => {
   expect(await givesUp([[0, answer("True")]], { silenceSeconds: 60 })).toEqual([60, "nothing new happened for 60s"]);
+});
+
+test("a silence is sat out once, and again after any news", async () => {
+  const session = fakeSession();
+  const news = [[1, () => session.record.add(FETCH)]];
+
+  expect(await givesUp([], {}, session)).toEqual([25, SILENT]);
+  expect(await givesUp([], {}, session)).toEqual([33, SILENT]);
+  expect(await givesUp(news, {}, session)).toEqual([59, SILENT]);
 });
 
 test("a build whose step runs is progress for as long as it takes, and one whose Pod is stuck is not", async () => {

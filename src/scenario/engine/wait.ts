@@ -76,6 +76,7 @@ function withCause(description: Wait, { summary, cause }: Stuck): Wait {
 async function whyToGiveUp(session: Session, description: Wait, signal: AbortSignal): Promise<string | Stuck> {
   const { activity, run } = session;
   const silence = (description.silenceSeconds ?? SILENCE_SECONDS) * run.patience;
+  const final = FINAL_SECONDS * run.patience;
   const limit = silence + BUSY_SECONDS * run.patience;
   // A subject that is meant to be silent for a while is not at rest.
   const endsAtRest = !description.outlastsRest && description.silenceSeconds === undefined;
@@ -89,10 +90,9 @@ async function whyToGiveUp(session: Session, description: Wait, signal: AbortSig
     const why = description.hopeless?.();
     if (why) return why;
     const { needsRunning } = description;
-    const pace = Math.max(run.patience, watch.slowdown());
-    const stuck = needsRunning && findStuck(session, needsRunning, FINAL_SECONDS * 1000 * pace);
+    const stuck = needsRunning && findStuck(session, needsRunning, watch.stretchedMs(final));
     if (stuck) return stuck;
-    if (endsAtRest && watch.remainingMs(FINAL_SECONDS * run.patience) === 0 && hasAnswered(session)) {
+    if (endsAtRest && watch.remainingMs(final) === 0 && hasAnswered(session)) {
       return "the operator came to rest on another answer";
     }
     // After faults that the scenario injected, a back-off that doubles is waited out.
@@ -100,10 +100,13 @@ async function whyToGiveUp(session: Session, description: Wait, signal: AbortSig
     const allowed = Math.max(silence, (2 * (lastFault - before)) / 1000 + FINAL_SECONDS);
     // A CLI that runs in silence may only be short of CPU.
     const starved = watch.isUnderWay() ? Math.max(1, watch.slowdown() / run.patience) : 1;
-    const isSilent = secondsSince(activity.last.progress) > allowed * starved;
+    // A silence that an earlier wait has sat out is not sat out again.
+    const isSatOut = activity.last.silence > activity.last.progress && description.silenceSeconds === undefined;
+    const isSilent = secondsSince(activity.last.progress) > (isSatOut ? final : allowed) * starved;
     if (!isSilent && secondsSince(lastFault) <= limit) continue;
     // One build may take as long as the scenario's own deadline allows. One after another is no progress.
     if (activity.buildsSince(start) > 1 || !activity.isBuilding()) {
+      if (isSilent && description.silenceSeconds === undefined) activity.last.silence = Date.now();
       return isSilent ? `nothing new happened for ${Math.round(allowed)}s` : `it was not reached within ${limit}s`;
     }
     since = Date.now();
