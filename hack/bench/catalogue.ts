@@ -61,12 +61,16 @@ export async function measureContract(bench: Bench, options: Options): Promise<F
   ];
 }
 
-async function profileRun(bench: Bench, label: string, flags: string[]): Promise<TimedRun & { usage: Usage }> {
+async function profileRun(
+  bench: Bench,
+  label: "catalogue" | "contract",
+  flags: string[],
+): Promise<TimedRun & { usage: Usage }> {
   // The list is cached, like the tools.
   await readCatalogue(bench.env);
   let usage!: Promise<Usage>;
   const run = await timeRun(bench, label, flags, ({ pid = 0, exited }) => {
-    usage = usageOf(pid, exited);
+    usage = usageOf(pid, exited, label === "catalogue");
   });
   return { ...run, usage: await usage };
 }

@@ -29,9 +29,9 @@ const BUSIEST = 5;
 
 /**
  * Samples a child of this process, and all below it, until `ended`. No other child may end meanwhile. Shared pages
- * count once, split among those that map them.
+ * count once, split among those that map them. Counting them slows the machine, so `withMemory` can leave it out.
  */
-export async function usageOf(root: number, ended: Promise<unknown>): Promise<Usage> {
+export async function usageOf(root: number, ended: Promise<unknown>, withMemory = true): Promise<Usage> {
   const before = { machine: busySeconds(), children: ownChildSeconds() };
   const times = new Map<number, Row>();
   const threads = new Map<string, Row>();
@@ -41,7 +41,7 @@ export async function usageOf(root: number, ended: Promise<unknown>): Promise<Us
     for (const { id: pid, seconds } of family(root)) {
       const command = commandOf(pid);
       const kind = KINDS.find(([, pattern]) => pattern.test(command))?.[0] ?? OTHERS;
-      memory.push([kind, megabytes(pid, "smaps_rollup", "Pss")]);
+      if (withMemory) memory.push([kind, megabytes(pid, "smaps_rollup", "Pss")]);
       if (kind !== OTHERS) times.set(pid, [kind, seconds]);
       // One that is exiting has no command line, and may be of the control plane.
       if (!command || CONTROL_PLANE.includes(kind)) continue;
