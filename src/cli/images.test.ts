@@ -50,3 +50,13 @@ test("env images lists what the manifests, the bundle and the builders name, by 
   );
   expect(stdout).not.toMatch(/microsoft|ko\.local|localhost/);
 });
+
+test("env images says how to get past a mirror that lacks a builder", async () => {
+  await using sandbox = await Sandbox.create(process.env);
+  await using mirror = await startTestMirror(sandbox.dir);
+
+  const { code, stderr } = await sandbox.run(["env", "images", "--env", "kind"], mirror.env);
+
+  expect(code).toBe(3);
+  expect(stderr).toContain("unset FUNC_CONFORMANCE_IMAGE_MIRROR");
+});

@@ -50,7 +50,8 @@ export async function checkChoice(given: SubjectChoice, kind: EnvironmentKind, e
   }
   if (given.funcUtil && runsImages) {
     throw new UsageError(
-      `--func-util is for embedded. On ${kind}, the cluster pulls the image that the pipeline names`,
+      `--func-util is for embedded. On ${kind}, the cluster pulls the image that the pipeline names. ` +
+        "To test your own, serve it as knative/func-utils:v2 from the mirror that the nodes use",
     );
   }
 

@@ -10,6 +10,7 @@ import { publicClient } from "../../environments/public-registry.ts";
 import { baseImages } from "../../environments/settings.ts";
 import type { RegistryClient } from "../../oci/client.ts";
 import { readImage } from "../../oci/images.ts";
+import { messageOf } from "../../util/errors.ts";
 import { RELEASED_FUNC_UTILS } from "../func-util.ts";
 import { pulledFrom } from "./image-program.ts";
 import type { ReleaseName } from "./names.ts";
@@ -49,7 +50,11 @@ async function buildImages({ env, signal }: Source): Promise<string[]> {
   const named = await Promise.all([
     ...PACK_BUILDERS.map((name) => runImageOf(client, pulledFrom(name, env))),
     stepImagesOf(client, pulledFrom(GIT_CLONE, env)),
-  ]);
+  ]).catch((error) => {
+    if (!env.FUNC_CONFORMANCE_IMAGE_MIRROR) throw error;
+    const hint = "That image names others. To list what a mirror lacks, unset FUNC_CONFORMANCE_IMAGE_MIRROR";
+    throw new Error(`${messageOf(error)}\n${hint}`);
+  });
   return [GIT_CLONE, ...STEPS, ...PACK_BUILDERS, ...S2I_BUILDERS, ...named.flat()];
 }
 
