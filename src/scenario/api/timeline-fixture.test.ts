@@ -68,6 +68,35 @@ test("fails subjects that never rest", async () => {
   await expect(settle({ idleCores: 2, writes })).rejects.toThrow("The subjects did not come to rest.");
 });
 
+test("fails a hot loop by its writes, and not as many writes to different Functions", async () => {
+  const burst = (nameOf) =>
+    Array.from({ length: 150 }, (_, n) => [n / 50, { ...write, resource: "functions/status", name: nameOf(n) }]);
+
+  await expect(settle({ idleCores: 2, entries: burst(() => "hello") })).rejects.toThrow("did not come to rest");
+  vi.setSystemTime(0);
+  expect(await settle({ idleCores: 2, entries: burst((n) => `hello-${n}`) })).toBeCloseTo(4.5, 1);
+});
+
+test("a rest that was seen holds until a subject works or the scenario takes a step", async () => {
+  Object.assign(machine, { idleCores: 2, load: 0 });
+  const session = fakeSession();
+  const { activity, record } = session;
+  const rest = (seconds?: number) =>
+    Promise.all([new TimelineFixture(session).settled(seconds), vi.runAllTimersAsync()]);
+
+  await rest(0.5);
+  expect(activity.isStillAtRest()).toBe(false);
+  for (const act of [
+    () => record.step("Edit"),
+    () => record.add({ ...write, resource: "secrets", time: Date.now() }),
+  ]) {
+    await rest();
+    expect(activity.isStillAtRest()).toBe(true);
+    act();
+    expect(activity.isStillAtRest()).toBe(false);
+  }
+});
+
 test("gives a back-off time to reach the longer rest that a starved machine asks for", async () => {
   // controller-runtime's, with passes that take a second: a pause of 12 s first comes after 39 s.
   const writes = [1, 2, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 21, 28, 39, 60];

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { countBy } from "es-toolkit";
 import type { Failure } from "../../contract/failure.ts";
 import { functions } from "../../contract/function-api.ts";
 import type { ApiRequest } from "../../environments/services.ts";
@@ -14,6 +15,8 @@ import { matches } from "./gateway.ts";
 const SETTLE_SECONDS = 30;
 /** A starved machine asks for a longer rest. A doubling back-off needs up to this many times the extra to reach it. */
 const BACK_OFF_FACTOR = 4;
+/** A back-off that doubles from 5 ms has made a pause long before it has written one Function's status this often. */
+const HOT_LOOP_WRITES = 100;
 const LOOK_MS = 250;
 
 /** A scenario's view of its record: what the subjects did, and waits for what the other fixtures do not cover. */
@@ -83,7 +86,10 @@ export class TimelineFixture {
     for (;;) {
       await this.#session.flush();
       const remaining = watch.remainingMs(seconds);
-      if (remaining === 0) return;
+      if (remaining === 0) {
+        if (seconds >= REACTION_SECONDS) activity.last.rest = Date.now();
+        return;
+      }
       const isUnderWay = watch.isUnderWay();
       // One build may take as long as the scenario's own deadline allows. One after another is no way to rest.
       if (activity.isBuilding() && activity.buildsSince(start) <= 1) since = Date.now();
@@ -91,13 +97,20 @@ export class TimelineFixture {
       const busyUntil = isUnderWay ? Date.now() : Math.max(activity.last.work, activity.last.cliExit);
       const stretch = REACTION_SECONDS * (watch.slowdown() - 1);
       const limit = (seconds + SETTLE_SECONDS) * run.patience + Math.round(BACK_OFF_FACTOR * stretch);
-      if (busyUntil - since > limit * 1000 && !isDebugged(run.subjects))
-        throw this.#restless(this.#work(start), seconds, limit);
+      if ((busyUntil - since > limit * 1000 || this.#isLooping(since)) && !isDebugged(run.subjects))
+        throw this.#restless(this.#work(start), seconds, Math.round((Date.now() - start) / 1000));
       await delay(isUnderWay ? LOOK_MS : remaining, undefined, { signal }).catch(() => signal.throwIfAborted());
     }
   }
 
-  #restless(work: Entry[], seconds: number, limit: number): Failure {
+  #isLooping(since: number): boolean {
+    const writes = this.#work(since).flatMap((entry) =>
+      entry.source === "api" && entry.resource === "functions/status" ? `${entry.scope}/${entry.name}` : [],
+    );
+    return Object.values(countBy(writes, (name) => name)).some((count) => count > HOT_LOOP_WRITES);
+  }
+
+  #restless(work: Entry[], seconds: number, waited: number): Failure {
     const description = {
       headline: () => "The subjects did not come to rest.",
       // Which requests come last depends on timing.
@@ -106,7 +119,7 @@ export class TimelineFixture {
       wanted: `no running CLI or build, and no write, clone or push for ${seconds}s`,
       seen: () => summaries(work.slice(-5)).join("\n") || "a CLI or a build that does not end",
     };
-    return explain(this.#session, description, `${work.length} in ${limit}s`);
+    return explain(this.#session, description, `${work.length} in ${waited}s`);
   }
 
   #work(since: number): Entry[] {

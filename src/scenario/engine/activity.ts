@@ -25,8 +25,11 @@ export function isWork(entry: Entry): boolean {
 }
 
 export class Activity {
-  /** When the scenario last did something, a subject worked, something new happened, and a wait gave up on silence. */
-  readonly last = { step: 0, work: 0, cliExit: 0, progress: Date.now(), silence: 0 };
+  /**
+   * When the scenario last did something, a subject worked, something new happened, a wait gave up on silence, and the
+   * subjects were seen to rest.
+   */
+  readonly last = { step: 0, work: 0, cliExit: 0, progress: Date.now(), silence: 0, rest: 0 };
   /** When a subject met each of the faults that the scenario has injected since its last step. */
   faultsMet: number[] = [];
   readonly #record: ScenarioRecord;
@@ -51,6 +54,12 @@ export class Activity {
   /** Whether a CLI that the scenario or its operator called is still running. */
   isCliRunning(): boolean {
     return this.#running.size > 0;
+  }
+
+  /** Whether the subjects were seen to rest, and nobody has done anything since. */
+  isStillAtRest(): boolean {
+    const { rest, step, work, cliExit } = this.last;
+    return rest > Math.max(step, work, cliExit) && !this.isCliRunning();
   }
 
   /** Whether a PipelineRun has not ended. */

@@ -27,8 +27,10 @@ const idleOnceSettled: Invariant = {
       live.every((object) => currentCondition(object, "Ready")?.status === "True")
     );
   },
-  check: ({ fixtures }) =>
-    missesOf("the subjects' work", "operator", () => fixtures.timeline.settled(REACTION_SECONDS)),
+  check: async ({ session, fixtures }) =>
+    session.activity.isStillAtRest()
+      ? []
+      : missesOf("the subjects' work", "operator", () => fixtures.timeline.settled(REACTION_SECONDS)),
 };
 
 /** Turns a wait that fails into a violation. */

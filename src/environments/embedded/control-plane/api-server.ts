@@ -34,7 +34,7 @@ const PORT_ATTEMPTS = 5;
 const START_SECONDS = 180;
 const POLL_MS = 50;
 // Go's default spends much of the API server's time on collecting garbage. The limit is a soft one.
-const COLLECTOR = { GOGC: "300", GOMEMLIMIT: "512MiB" };
+const COLLECTOR = { GOGC: "300", GOMEMLIMIT: "768MiB" };
 
 export async function startApiServer(options: ApiServerOptions): Promise<ApiServer> {
   const { file, dir, failed, pickPort = reservePort } = options;
