@@ -1,4 +1,4 @@
-import { sortBy } from "es-toolkit";
+import { sortBy, takeWhile } from "es-toolkit";
 import { shellCommand } from "../process/shell.ts";
 import { cut, defused, firstLine, plural, printable, type Style, styled } from "../util/text.ts";
 import type { Defect } from "../verdict/defects.ts";
@@ -48,7 +48,7 @@ export function formatVerdict(report: Results, { colour = false, reportDir }: Op
     paint,
   );
   const news = causesOfNew(open, groups).map((cause) => problemBlock(cause, paint));
-  const told = news.filter((_, at) => heightOf([table, ...news.slice(0, at + 1), ...rest]) <= BUDGET.lines);
+  const told = takeWhile(news, (_, at) => heightOf([table, ...news.slice(0, at + 1), ...rest]) <= BUDGET.lines);
   return joined([table, ...told, ...rest]);
 }
 

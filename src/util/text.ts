@@ -10,7 +10,7 @@ export function printable(text: string): string {
 
 /** GitHub's and Azure's runners obey these anywhere in a line, or at its start, and also where a later step prints it. */
 const WORKFLOW_COMMAND =
-  /##(?=(?:vso)?\[)|(?<=^[^\S\n]*):(?=:)|(?<![\w:]):(?=:(?:error|warning|notice|debug|(?:end)?group|echo|(?:add|set|save|stop|remove)-[a-z]+)\b)/gim;
+  /##(?=(?:vso)?\[)|:(?=:)(?<=^[^\S\n]*:)|(?<![\w:]):(?=:(?:error|warning|notice|debug|(?:end)?group|echo|(?:add|set|save|stop|remove)-[a-z]+)\b)/gim;
 
 /** Puts a space into each workflow command, so that a CI system that reads the terminal sees only text. */
 export function defused(text: string): string {
