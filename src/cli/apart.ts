@@ -23,7 +23,9 @@ export type Job =
  */
 export async function apart(job: Job, env: Env): Promise<number> {
   using interrupt = interruptSignal();
-  const child = fork(packagePath("dist", "harness", "bin", "runner.js"), [], { env, detached: true, execArgv: [] });
+  // Where memory is plenty, V8 lets a heap grow to four times what is alive.
+  const execArgv = ["--heap-growing-percent=40"];
+  const child = fork(packagePath("dist", "harness", "bin", "runner.js"), [], { env, detached: true, execArgv });
   // If one cannot be sent, the process has exited, which is reported below.
   const send = (message: Job | string): boolean => child.send(message, () => {});
   send(job);

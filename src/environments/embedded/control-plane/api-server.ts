@@ -33,8 +33,9 @@ export interface ApiServerOptions {
 const PORT_ATTEMPTS = 5;
 const START_SECONDS = 180;
 const POLL_MS = 50;
-// Go's default spends much of the API server's time on collecting garbage. The limit is a soft one.
-const COLLECTOR = { GOGC: "300", GOMEMLIMIT: "768MiB" };
+// Go's default spends much of the API server's time on collecting garbage. The limit is a soft one. A long run keeps
+// over 400 MB alive, and a limit close to that has the collector run all the time.
+const COLLECTOR = { GOGC: "300", GOMEMLIMIT: "640MiB" };
 
 export async function startApiServer(options: ApiServerOptions): Promise<ApiServer> {
   const { file, dir, failed, pickPort = reservePort } = options;
