@@ -28,6 +28,7 @@ const QUOTES: [RegExp, string][] = [
     /^.*?\bexpected (.+?) to (?:be|deeply equal|equal|match object) \+?(.+?)(?: \/\/ Object\.is equality)?$/,
     "$1 != $2",
   ],
+  [/^The CLI wrote the registry Secret as (.+), but the operator needs .*/, "$1"],
   [/^A credential appears in (.+)\.$/, "$1"],
   [/^A condition's lastTransitionTime moved although its status did not\.$/, "transition-time-follows-status"],
 ];

@@ -110,6 +110,19 @@ describe("an old baseline", () => {
     ]);
   });
 
+  test.each([
+    ["type Opaque with key config.json", "known-failure"],
+    ["type Opaque with key auth.json", "failed"],
+  ])("of the hand-over's Secret in version 1 meets %s as a %s", async (seen, status) => {
+    const signature =
+      "The CLI wrote the registry Secret as type Opaque with key config.json, but the operator needs type kubernetes.io/dockerconfigjson with key .dockerconfigjson.";
+    const old = { schemaVersion: 1, scenarios: [{ id: "secret-handover", signature }], invariants: [] };
+    const baseline = await readBaseline(join(await scratchDir({ "old.yaml": JSON.stringify(old) }), "old.yaml"));
+    const run = withChecks("secret-handover", unequal("main", seen, "type kubernetes.io/dockerconfigjson"));
+
+    expect(judge(record([run]), { baseline }).scenarios[0].status).toBe(status);
+  });
+
   test.each(["signatures-1-operator", "signatures-2-operator"])(
     "%s excuses a leak only where it saw one",
     async (name) => {
