@@ -48,10 +48,13 @@ export function scoreMutant({ name, defect, killedBy }: Mutant, attempts: Attemp
   return { name, defect, killedBy: checks.filter(({ outcome }) => outcome === "killed").map(({ id }) => id), checks };
 }
 
-/** A function's log is not among them: faas-js-runtime logs a TypeError of its own when it is overloaded. */
+/**
+ * A function's log, which `run` prints too, is not among them. A scenario may break a function on purpose, and
+ * faas-js-runtime logs a TypeError of its own when it is overloaded.
+ */
 function wordsOfSubjects({ record, checks }: Attempt): string[] {
   const output = decodeRecord(record).flatMap((entry) => {
-    if (entry.source === "exit") return [entry.stdout, entry.stderr];
+    if (entry.source === "exit") return entry.args[0] === "run" ? [] : [entry.stdout, entry.stderr];
     if (entry.source === "operator") return [entry.text];
     return entry.source === "container" && !entry.container.endsWith("/user-container") ? [entry.text] : [];
   });
