@@ -54,7 +54,7 @@ scenario(
       funcYaml: await readFile(join(cwd, "func.yaml"), "utf8"),
     });
     const before = await files();
-    await cli.succeeds(["languages"], { cwd });
+    expect((await cli.succeeds(["languages"], { cwd })).stdout, "the languages").toContain("node");
     const askAll = async (calls: string[][]): Promise<void> => {
       // A CLI may lack any of them.
       for (const args of calls) {
