@@ -16,8 +16,13 @@ test.each([
   ["a skip", attempt({ status: "skipped", checks: [] }), "missed", 1],
   ["an operator that does not start", attempt({ checks: [miss("not-started")] }), "crashed", 1],
   ["a typo in the edit", logged({ source: "operator", text: "secrt is not defined" }), "crashed", 1],
-  ["a typo in a command", logged({ source: "exit", args: ["build"], stdout: "", stderr: "TypeError" }), "crashed", 1],
-  ["a broken function", logged({ source: "exit", args: ["run"], stdout: "", stderr: "TypeError" }), "killed", 0],
+  ["a typo in a command", logged({ source: "exit", args: ["run"], stdout: "", stderr: "TypeError" }), "crashed", 1],
+  [
+    "a broken function",
+    logged({ source: "exit", stdout: "", stderr: "TypeError\n  at f (/.func/runs/1/index.js)" }),
+    "killed",
+    0,
+  ],
   [
     "a function's noise",
     logged({ source: "container", container: "pod/user-container", text: "TypeError" }),

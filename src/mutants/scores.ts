@@ -28,6 +28,8 @@ export function parseKiller(killer: string): { id: string; scenario: string } {
 
 // A defect that is really a typo in the edit shows as one of these in a subject's output.
 const CRASH = /\b(ReferenceError|SyntaxError|TypeError)\b|is not defined|is not a function|Cannot read properties of/;
+/** A line of a stack in a function that `run` has started. */
+const FUNCTIONS_FRAME = /^\s+at .*\/\.func\/runs\//m;
 
 export function scoreMutant({ name, defect, killedBy }: Mutant, attempts: Attempt[], runError?: string): MutantResult {
   const checks = killedBy.map(parseKiller).map(({ id, scenario }): MutantResult["checks"][number] => {
@@ -54,7 +56,7 @@ export function scoreMutant({ name, defect, killedBy }: Mutant, attempts: Attemp
  */
 function wordsOfSubjects({ record, checks }: Attempt): string[] {
   const output = decodeRecord(record).flatMap((entry) => {
-    if (entry.source === "exit") return entry.args[0] === "run" ? [] : [entry.stdout, entry.stderr];
+    if (entry.source === "exit") return [entry.stdout, entry.stderr].filter((text) => !FUNCTIONS_FRAME.test(text));
     if (entry.source === "operator") return [entry.text];
     return entry.source === "container" && !entry.container.endsWith("/user-container") ? [entry.text] : [];
   });

@@ -12,6 +12,9 @@ import { complaints, pullSecret } from "./evidence.ts";
 
 const scenario = suite("secrets", { harm: "wrong-result", needs: ["env:registry-gateway"], judges: ["operator"] });
 
+/** How long an operator that never rests is watched. */
+const WATCH_MS = 30_000;
+
 /** A condition names the Secret and the fault, and nothing is built. Anyone may pull, so only the Secret is at fault. */
 async function expectRefused(
   fixtures: Fixtures,
@@ -43,9 +46,12 @@ async function expectRefused(
     };
     await expectNothing();
     // An operator may keep trying without a build. How soon it must pause is judged with the failing builds.
-    await timeline.settled().catch((error: unknown) => {
-      if (!(error instanceof Failure && error.cause === "restless")) throw error;
-    });
+    const isRestless = (error: unknown): true => {
+      if (error instanceof Failure && error.cause === "restless") return true;
+      throw error;
+    };
+    const end = Date.now() + WATCH_MS;
+    while ((await timeline.settled().catch(isRestless)) && Date.now() < end) await expectNothing();
     await expectNothing();
   });
 }

@@ -35,7 +35,7 @@ export class Activity {
   readonly #record: ScenarioRecord;
   /** The summaries since the last step. A subject that only repeats itself is getting nowhere. */
   readonly #known = new Set<string>();
-  readonly #running = new Set<number>();
+  readonly #running = new Map<number, CliCall["by"]>();
 
   constructor(record: ScenarioRecord) {
     this.#record = record;
@@ -54,6 +54,10 @@ export class Activity {
   /** Whether a CLI that the scenario or its operator called is still running. */
   isCliRunning(): boolean {
     return this.#running.size > 0;
+  }
+
+  isOperatorsCliRunning(): boolean {
+    return [...this.#running.values()].includes("operatorCli");
   }
 
   /** Whether the subjects were seen to rest, and nobody has done anything since. */
@@ -112,8 +116,8 @@ export class Activity {
     }
   }
 
-  #track({ source, pid }: CliCall | CliExit): void {
-    if (source === "call") this.#running.add(pid);
+  #track({ source, pid, by }: CliCall | CliExit): void {
+    if (source === "call") this.#running.set(pid, by);
     else this.#running.delete(pid);
   }
 }

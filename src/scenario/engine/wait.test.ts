@@ -2,13 +2,17 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { fakeSession } from "../../../test/support/session.ts";
 import { wait } from "./wait.ts";
 
-vi.mock("../../process/cpu.ts", () => ({ readCpu: () => ({ time: Date.now() }), slowdown: () => 1 }));
+const machine = vi.hoisted(() => ({ slowdown: 1 }));
+vi.mock("../../process/cpu.ts", () => ({ readCpu: () => ({ time: Date.now() }), slowdown: () => machine.slowdown }));
 // The fake clock does not reach this module by itself.
 vi.mock("node:timers/promises", () => ({
   setTimeout: (ms: number) => new Promise((resolve) => setTimeout(resolve, ms)),
 }));
 
-beforeEach(() => void vi.useFakeTimers({ now: 0 }));
+beforeEach(() => {
+  vi.useFakeTimers({ now: 0 });
+  machine.slowdown = 1;
+});
 afterEach(() => void vi.useRealTimers());
 
 const change =
@@ -245,4 +249,17 @@ test("a wait that ends on a stuck Pod names the image and the cause first", asyn
 
   expect(failure.message.split("\n")[0]).toBe("Pod first cannot pull registry/hello:1: 401 Unauthorized");
   expect(failure.cause).toBe("image pull: credentials");
+});
+
+test.each([
+  ["cli", 12],
+  ["operatorCli", 25],
+])("on a starved machine, with a running %s, a stuck Pod ends a wait after %i s", async (by, second) => {
+  machine.slowdown = 3;
+  const events = [
+    [0, (session) => session.record.add({ ...CALL, by })],
+    [1, podOf("hello", DENIED)],
+  ];
+
+  expect(await givesUp(events, { needsRunning: "hello" })).toEqual([second, STUCK]);
 });

@@ -9,8 +9,8 @@ import { readSettings } from "../../environments/kind/settings.ts";
 import { publicClient } from "../../environments/public-registry.ts";
 import { baseImages } from "../../environments/settings.ts";
 import type { RegistryClient } from "../../oci/client.ts";
+import { RegistryError } from "../../oci/errors.ts";
 import { readImage } from "../../oci/images.ts";
-import { messageOf } from "../../util/errors.ts";
 import { RELEASED_FUNC_UTILS } from "../func-util.ts";
 import { pulledFrom } from "./image-program.ts";
 import type { ReleaseName } from "./names.ts";
@@ -51,9 +51,9 @@ async function buildImages({ env, signal }: Source): Promise<string[]> {
     ...PACK_BUILDERS.map((name) => runImageOf(client, pulledFrom(name, env))),
     stepImagesOf(client, pulledFrom(GIT_CLONE, env)),
   ]).catch((error) => {
-    if (!env.FUNC_CONFORMANCE_IMAGE_MIRROR) throw error;
-    const hint = "That image names others. To list what a mirror lacks, unset FUNC_CONFORMANCE_IMAGE_MIRROR";
-    throw new Error(`${messageOf(error)}\n${hint}`);
+    if (!env.FUNC_CONFORMANCE_IMAGE_MIRROR || !(error instanceof RegistryError && error.status === 404)) throw error;
+    const hint = "The mirror lacks an image that names others, so unset FUNC_CONFORMANCE_IMAGE_MIRROR for this list";
+    throw new Error(hint, { cause: error });
   });
   return [GIT_CLONE, ...STEPS, ...PACK_BUILDERS, ...S2I_BUILDERS, ...named.flat()];
 }
