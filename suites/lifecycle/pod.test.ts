@@ -133,6 +133,7 @@ scenario(
       await resource.patch({ spec: functions.spec({ url: repository.url, branch, dir }) });
       await resource.reaches("SourceReady");
     }
+    await repository.sees("a clone", { action: "fetch" });
     await timeline.settled(1.5);
 
     await expectOneCloneAtMost(cloneDir, "beside.txt");

@@ -115,6 +115,7 @@ scenario(
     await cluster.until(knativeServices, "hello", "roll out", (it) => conditionOf(it, "Ready")?.status === "Unknown");
     const resource = await functions.manage(hello);
     await resource.reaches("MiddlewareUpToDate");
+    await hello.repository.sees("a clone", { action: "fetch" });
     await timeline.settled(1.5);
 
     await hello.project.setFaults([]);
