@@ -22,6 +22,9 @@ const MANIFESTS = [
   object("ConfigMap", "knative-serving", "config-deployment", {
     data: { queue: "gcr.io/queue:v1", skip: "ko.local:1" },
   }),
+  object("ConfigMap", "knative-eventing", "eventing-integrations-images", {
+    data: { "aws-sqs-sink": "gcr.io/aws-sqs-sink:v1" },
+  }),
   object("Service", "kourier-system", "kourier"),
 ].join("---\n");
 
@@ -48,7 +51,7 @@ test("env images lists what the manifests, the bundle and the builders name, by 
       "docker.io/library/node:20-bookworm-slim",
     ]),
   );
-  expect(stdout).not.toMatch(/microsoft|ko\.local|localhost/);
+  expect(stdout).not.toMatch(/microsoft|aws-sqs|ko\.local|localhost/);
 });
 
 test("env images says how to get past a mirror that lacks a builder", async () => {

@@ -90,6 +90,11 @@ export function knativeVersions(manifests: Manifest[]): (string | undefined)[] {
     .map(({ metadata }) => metadata.labels?.["app.kubernetes.io/version"]);
 }
 
+/** Eventing also names an image for each connector and transformation that it can run. A function uses none. */
+export function imagesOfReleases(manifests: Manifest[]): string[] {
+  return imagesIn(manifests.filter((manifest) => !/^ConfigMap knative-eventing\/.*-images$/.test(identify(manifest))));
+}
+
 /** The images that these objects name, in containers, arguments and settings. Tekton's shell for Windows is left out. */
 export function imagesIn(value: unknown, key = ""): string[] {
   if (typeof value === "object" && value !== null) {

@@ -4,7 +4,7 @@ import { gunzipSync } from "node:zlib";
 import { uniq } from "es-toolkit";
 import * as z from "zod";
 import type { EnvironmentKind } from "../../environments/environment.ts";
-import { imagesIn, loadReleases } from "../../environments/kind/releases.ts";
+import { imagesIn, imagesOfReleases, loadReleases } from "../../environments/kind/releases.ts";
 import { readSettings } from "../../environments/kind/settings.ts";
 import { publicClient } from "../../environments/public-registry.ts";
 import { baseImages } from "../../environments/settings.ts";
@@ -39,7 +39,7 @@ export async function neededImages(
   if (kind !== "embedded") images.push(...Object.values(baseImages(unmirrored)), ...(await buildImages(source)));
   if (kind === "kind") {
     const settings = readSettings(unmirrored);
-    images.push(settings.nodeImage, settings.registryImage, ...imagesIn(await loadReleases(settings, source)));
+    images.push(settings.nodeImage, settings.registryImage, ...imagesOfReleases(await loadReleases(settings, source)));
   }
   return uniq(images).sort();
 }
