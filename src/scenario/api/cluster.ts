@@ -175,10 +175,13 @@ export class Cluster {
 
   /** A proxy in front of the API server, for the rest of the scenario. The answers that it makes up enter the record. */
   async proxy(): Promise<ApiProxy> {
-    const { owned, record, names } = this.#session;
-    const proxy = await startApiProxy(this.kube, ({ verb, resource, namespace = "", name, status }) => {
-      const request = { scope: namespace, user: "proxy", verb, group: "", resource, name, status, fault: "status" };
-      record.add({ source: "api", time: Date.now(), ...request });
+    const { owned, record, names, activity } = this.#session;
+    const proxy = await startApiProxy(this.kube, {
+      onInjected: ({ verb, resource, namespace = "", name, status }) => {
+        const request = { scope: namespace, user: "proxy", verb, group: "", resource, name, status, fault: "status" };
+        record.add({ source: "api", time: Date.now(), ...request });
+      },
+      onChanged: () => activity.stepped(),
     });
     names.name(proxy.host, "api-proxy");
     return owned.use(proxy);

@@ -46,6 +46,14 @@ export class Activity {
     this.last.progress = Date.now();
   }
 
+  /** The scenario has done something, so what the subjects did before says nothing of what they will do. */
+  stepped(): void {
+    this.last.step = Date.now();
+    this.#known.clear();
+    this.faultsMet = [];
+    this.progressed();
+  }
+
   /** A call of the shared operator's that names no namespace may be this scenario's. */
   overhear(call: CliCall | CliExit): void {
     if (!isQuestion(call)) this.#track(call);
@@ -95,11 +103,7 @@ export class Activity {
     const now = Date.now();
     if (entry.source === "call" || entry.source === "exit") this.#track(entry);
     if (entry.source === "exit") this.last.cliExit = now;
-    if (entry.source === "step" || (entry.source === "call" && entry.by === "cli")) {
-      this.last.step = now;
-      this.#known.clear();
-      this.faultsMet = [];
-    }
+    if (entry.source === "step" || (entry.source === "call" && entry.by === "cli")) this.stepped();
     // An operator reacts to these, and without an audit log they are all there is to see of its writes.
     const isOutcome = entry.source === "object" && OUTCOMES.includes(entry.object.apiVersion ?? "");
     if (isWork(entry) || isOutcome) this.last.work = now;

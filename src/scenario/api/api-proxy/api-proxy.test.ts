@@ -1,13 +1,16 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { AsyncDisposableStack } from "@whatwg-node/disposablestack";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { fakeSession } from "../../../../test/support/session.ts";
 import { type ControlPlane, startControlPlane } from "../../../environments/embedded/control-plane/control-plane.ts";
 import { KubeClient } from "../../../kube/client.ts";
 import { configMaps, namespaces } from "../../../kube/core.ts";
 import { Informer } from "../../../kube/informer.ts";
 import { writeKubeconfig } from "../../../kube/kubeconfig.ts";
 import { runOrThrow, startProcess } from "../../../process/group.ts";
+import { Cluster } from "../cluster.ts";
 import { startApiProxy } from "./api-proxy.ts";
 import { describeCall } from "./calls.ts";
 
@@ -157,3 +160,18 @@ test("a client waits out throttling", async () => {
   await create(kube, "patient");
   expect(proxy.calls.map(({ status }) => status)).toEqual([429, 201]);
 });
+
+test.each(["inject", "rewrite", "suspendWatches", "resumeWatches", "stallWatches"])(
+  "a rest that was seen before %s no longer counts",
+  async (change) => {
+    await using owned = new AsyncDisposableStack();
+    const session = { ...fakeSession(), kube: plane.kube, owned };
+    const proxy = await new Cluster(session).proxy();
+    session.activity.last.rest = Date.now();
+    expect(session.activity.isStillAtRest()).toBe(true);
+
+    proxy[change]();
+
+    expect(session.activity.isStillAtRest()).toBe(false);
+  },
+);

@@ -70,12 +70,19 @@ export interface ApiProxy extends AsyncDisposable {
   stallWatches(): number;
 }
 
+interface Observer {
+  /** A request got an answer that the proxy made up. */
+  onInjected?(call: ProxiedCall): void;
+  /** The proxy was told to treat its clients differently. */
+  onChanged?(): void;
+}
+
 const HOP_BY_HOP = /^(:|(host|connection|keep-alive|transfer-encoding|te|upgrade)$)/;
 
 /** It has no rights of its own: clients bring their tokens. It speaks HTTP/2 too, whose pings Go relies on. */
 export async function startApiProxy(
   kube: KubeClient,
-  onInjected: (call: ProxiedCall) => void = () => {},
+  { onInjected = () => {}, onChanged = () => {} }: Observer = {},
 ): Promise<ApiProxy> {
   const target = serverOf(kube);
   await using owned = new AsyncDisposableStack();
@@ -191,17 +198,26 @@ export async function startApiProxy(
       trap = { when, callback };
     },
     inject(...replacement: ApiFault[]): void {
+      onChanged();
       faults = replacement;
     },
     rewrite(when: Rewrite["when"], change: Rewrite["change"]): void {
+      onChanged();
       rewrite = { when, change };
     },
     narrowListsTo(namespace: string): void {
       onlyNamespace = namespace;
     },
-    suspendWatches: () => watches.suspend(),
-    resumeWatches: (expire) => watches.resume(expire),
+    suspendWatches(): void {
+      onChanged();
+      watches.suspend();
+    },
+    resumeWatches(expire?: GoneForm): void {
+      onChanged();
+      watches.resume(expire);
+    },
     stallWatches(): number {
+      onChanged();
       const ports = [...watches.open].map(({ socket }) => socket?.remotePort);
       for (const port of ports) wire.silence(port);
       return ports.length;
