@@ -17,7 +17,7 @@ const WARM_UP = ["deploy-new-function", "deploy-cloudevents-template", "deploy-o
 
 export async function measureCatalogue(bench: Bench): Promise<Figure[]> {
   const b = await measureB(bench);
-  const { time, results, usage } = await profileRun(bench, "catalogue", []);
+  const { time, results, usage } = await profileRun(bench, "catalogue", [], { withMemory: true });
   requireVerdict(results);
   return [
     unitFigure(b),
@@ -44,7 +44,8 @@ export async function measureContract(bench: Bench, options: Options): Promise<F
   const subjects = pairSubjects(options);
   await timeRun(bench, "warm-up", [...WARM_UP.flatMap((id) => ["--scenario", id]), ...subjects]);
   const b = await measureB(bench);
-  const { time, results, usage } = await profileRun(bench, "contract", ["--profile", "contract", ...subjects]);
+  const flags = ["--profile", "contract", ...subjects];
+  const { time, results, usage } = await profileRun(bench, "contract", flags, { withMemory: false });
   requireJudged(results);
   const ran = results.scenarios.filter(({ status }) => status !== "skipped");
   const slowest = maxBy(ran, ({ durationMs }) => durationMs);
@@ -63,14 +64,15 @@ export async function measureContract(bench: Bench, options: Options): Promise<F
 
 async function profileRun(
   bench: Bench,
-  label: "catalogue" | "contract",
+  label: string,
   flags: string[],
+  { withMemory }: { withMemory: boolean },
 ): Promise<TimedRun & { usage: Usage }> {
   // The list is cached, like the tools.
   await readCatalogue(bench.env);
   let usage!: Promise<Usage>;
   const run = await timeRun(bench, label, flags, ({ pid = 0, exited }) => {
-    usage = usageOf(pid, exited, label === "catalogue");
+    usage = usageOf(pid, exited, withMemory);
   });
   return { ...run, usage: await usage };
 }

@@ -11,7 +11,7 @@ eval(work);`;
 test.runIf(process.platform === "linux")("a process's time is split among its threads", async () => {
   const { pid, exited } = startProcess(process.execPath, ["-e", TWO_THREADS], { env: {} });
 
-  const { cpuSeconds, busiestThreadSeconds, threads } = await usageOf(pid, exited);
+  const { cpuSeconds, busiestThreadSeconds, threads } = await usageOf(pid, exited, false);
 
   expect(cpuSeconds).toBeGreaterThan(2.9);
   expect(busiestThreadSeconds).toBeGreaterThan(0);

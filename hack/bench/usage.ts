@@ -31,7 +31,7 @@ const BUSIEST = 5;
  * Samples a child of this process, and all below it, until `ended`. No other child may end meanwhile. Shared pages
  * count once, split among those that map them. Counting them slows the machine, so `withMemory` can leave it out.
  */
-export async function usageOf(root: number, ended: Promise<unknown>, withMemory = true): Promise<Usage> {
+export async function usageOf(root: number, ended: Promise<unknown>, withMemory: boolean): Promise<Usage> {
   const before = { machine: busySeconds(), children: ownChildSeconds() };
   const times = new Map<number, Row>();
   const threads = new Map<string, Row>();

@@ -35,21 +35,29 @@ export class RestWatch {
    */
   remainingMs(seconds: number): number {
     const { activity } = this.#session;
-    const usual = Math.min(seconds, REACTION_SECONDS) * 1000;
-    const reaction = this.stretchedMs(usual / 1000);
-    if (this.isUnderWay()) return reaction;
-    const quietAt = Math.max(this.#start.time, activity.last.step, activity.last.work) + seconds * 1000 - usual;
-    return Math.max(0, Math.floor(Math.max(quietAt, activity.last.cliExit) + reaction - Date.now()));
+    const { timersMs, reactionMs } = this.#split(seconds);
+    if (this.isUnderWay()) return reactionMs;
+    const quietAt = Math.max(this.#start.time, activity.last.step, activity.last.work) + timersMs;
+    return Math.max(0, Math.floor(Math.max(quietAt, activity.last.cliExit) + reactionMs - Date.now()));
   }
 
-  /** Time beyond a reaction is for the subject's own timers, which a starved machine does not slow. */
-  stretchedMs(seconds: number): number {
-    return (seconds + Math.min(seconds, REACTION_SECONDS) * (this.slowdown() - 1)) * 1000;
+  /** How long a Pod may be stuck before it is taken to stay so, where an answer is final after `seconds`. */
+  stuckMs(seconds: number): number {
+    const { timersMs, reactionMs } = this.#split(seconds);
+    // An operator's CLI may be preparing the cure, and load slows all of that.
+    const cureMs = this.#session.activity.isOperatorsCliRunning() ? FINAL_SECONDS * 1000 * this.slowdown() : 0;
+    return Math.max(timersMs + reactionMs, cureMs);
   }
 
   /** How many times slower than usual the subjects may have been so far. */
   slowdown(): number {
     return slowdown(this.#start, this.#readCpu(), this.#session.run.patience);
+  }
+
+  /** Time beyond a reaction is for the subject's own timers, which a starved machine does not slow. */
+  #split(seconds: number): { timersMs: number; reactionMs: number } {
+    const usualMs = Math.min(seconds, REACTION_SECONDS) * 1000;
+    return { timersMs: seconds * 1000 - usualMs, reactionMs: usualMs * this.slowdown() };
   }
 
   #readCpu(): CpuReading {

@@ -90,9 +90,7 @@ async function whyToGiveUp(session: Session, description: Wait, signal: AbortSig
     const why = description.hopeless?.();
     if (why) return why;
     const { needsRunning } = description;
-    // An operator's CLI may be preparing the cure, and load slows all of that.
-    const slowedMs = activity.isOperatorsCliRunning() ? FINAL_SECONDS * 1000 * watch.slowdown() : 0;
-    const stuck = needsRunning && findStuck(session, needsRunning, Math.max(watch.stretchedMs(final), slowedMs));
+    const stuck = needsRunning && findStuck(session, needsRunning, watch.stuckMs(final));
     if (stuck) return stuck;
     if (endsAtRest && watch.remainingMs(final) === 0 && hasAnswered(session)) {
       return "the operator came to rest on another answer";
