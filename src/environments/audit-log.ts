@@ -12,6 +12,7 @@ const PLATFORM_NAMESPACES = [
   "tekton-pipelines",
   "tekton-pipelines-resolvers",
   "knative-serving",
+  "knative-eventing",
   "kourier-system",
   HELPER_NAMESPACE,
 ];
