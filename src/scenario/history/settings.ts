@@ -191,7 +191,8 @@ const table = {
   },
   "requests.cpu": quantity("requests", "cpu", ["10m", "20m"]),
   "requests.memory": quantity("requests", "memory", ["32Mi", "48Mi", "64M"]),
-  "limits.cpu": quantity("limits", "cpu", ["800m", "900m", "1000m", 0.5, 2]),
+  // A limit with no request is reserved in full, also by a deleted Pod that still drains. So the usual ones are small.
+  "limits.cpu": quantity("limits", "cpu", ["150m", "180m", "1000m", 0.5, 2]),
   "limits.memory": quantity("limits", "memory", ["256Mi", "384Mi", "1024Mi"]),
   concurrency: {
     family: "concurrency",
