@@ -1,3 +1,5 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { Sandbox } from "../../test/support/harness.ts";
@@ -39,7 +41,9 @@ test("env images lists what the manifests, the bundle and the builders name, by 
   const base = { config: {}, layers: [await layerFromFiles({ "git-clone": '{"default":"ghcr.io/git-init:v1"}' })] };
   const bundle = "tektoncd/catalog/upstream/stepactions/git-clone:09f70e6a6485a7d99b01d75610870b13222732e8";
   await mirror.push(bundle, [], { base });
-  const env = { ...mirror.env, FUNC_CONFORMANCE_MANIFESTS_DIR: await scratchDir({ "all.yaml": MANIFESTS }) };
+  const dir = await scratchDir({ "all.yaml": MANIFESTS });
+  await writeFile(join(dir, "python3"), "#!/bin/sh\necho Python 3.12.4\n", { mode: 0o755 });
+  const env = { ...mirror.env, FUNC_CONFORMANCE_MANIFESTS_DIR: dir, PATH: `${dir}:${process.env.PATH}` };
 
   const { code, stdout, stderr } = await sandbox.run(["env", "images", "--env", "kind"], env);
 
@@ -48,7 +52,7 @@ test("env images lists what the manifests, the bundle and the builders name, by 
     expect.arrayContaining([
       ...["ghcr.io/tektoncd/controller:v1", "ghcr.io/tektoncd/nop:v1", "envoyproxy/envoy:v1", "gcr.io/queue:v1"],
       ...[`ghcr.io/${bundle}`, "ghcr.io/git-init:v1", "docker.io/paketo/run-tiny:1", "ghcr.io/knative/func-utils:v2"],
-      "docker.io/library/node:20-bookworm-slim",
+      ...["docker.io/library/node:20-bookworm-slim", "docker.io/library/python:3.12-slim"],
     ]),
   );
   expect(stdout).not.toMatch(/microsoft|aws-sqs|ko\.local|localhost/);

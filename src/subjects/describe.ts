@@ -63,7 +63,7 @@ export function describeSubjects(prepared: Prepared, { info, referenceImage, fie
   const buildEnv = runtimes[ownLocalRuntime(cli)].toolchain ? toolchains.env : {};
   const factsOf = (runtime: RuntimeName | undefined): RuntimeFacts => ({
     ...decideFeatures(prepared, fields, info, runtime),
-    localBuild: planLocalBuild(cli, runtime ?? ownLocalRuntime(cli), info),
+    localBuild: planLocalBuild({ cli, toolchains }, runtime ?? ownLocalRuntime(cli), info),
     latestMiddleware: latestOf(prepared, runtime ?? USUAL_RUNTIME),
   });
   return {

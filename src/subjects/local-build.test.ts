@@ -16,12 +16,16 @@ test.each([
   expect(whyNoLocalBuild({ cli, toolchains: { obstacles: {} } }, runtime, features, platform)).toEqual(why);
 });
 
+const mirrored = { python: "mirror/python" };
+
 test.each([
-  ["python", [], "--builder host --base-image localhost/node"],
-  ["python", ["env:any-image"], "--builder host"],
-  ["go", [], "--builder host"],
-])("a %s function, with the features %j, is built with %s", (runtime, features, flags) => {
-  expect(planLocalBuild(upstream, runtime, { features, images: { node: "localhost/node" } }).flags.join(" ")).toBe(
+  ["python", [], mirrored, "--builder host --base-image localhost/node"],
+  ["python", ["env:any-image"], {}, "--builder host"],
+  ["python", ["env:any-image"], mirrored, "--builder host --base-image mirror/python"],
+  ["go", [], mirrored, "--builder host"],
+])("a %s function, with the features %j and the bases %j, is built with %s", (runtime, features, bases, flags) => {
+  const subjects = { cli: upstream, toolchains: { mirroredBases: bases } };
+  expect(planLocalBuild(subjects, runtime, { features, images: { node: "localhost/node" } }).flags.join(" ")).toBe(
     flags,
   );
 });

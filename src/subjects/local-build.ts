@@ -15,12 +15,16 @@ export function ownLocalRuntime({ descriptor }: Pick<PreparedCli, "descriptor">)
   return (descriptor.builds ?? USUAL_LOCAL_BUILD).runtime;
 }
 
-export function planLocalBuild(cli: PreparedCli, runtime: RuntimeName, info: EnvironmentInfo): LocalBuild {
+export function planLocalBuild(
+  { cli, toolchains }: { cli: PreparedCli; toolchains: Toolchains },
+  runtime: RuntimeName,
+  info: EnvironmentInfo,
+): LocalBuild {
   const { builder } = cli.descriptor.builds ?? USUAL_LOCAL_BUILD;
-  const { toolchain } = runtimes[runtime];
   // The builder would pull an interpreter's image from a public registry. On embedded, the machine stands for any base.
-  const needsBase = toolchain && !toolchain.compilesFor && !info.features.includes("env:any-image");
-  const flags = [...(builder ? ["--builder", builder] : []), ...(needsBase ? ["--base-image", info.images.node] : [])];
+  const isStoodIn = runtimes[runtime].toolchain?.baseImage && !info.features.includes("env:any-image");
+  const base = isStoodIn ? info.images.node : toolchains.mirroredBases[runtime];
+  const flags = [...(builder ? ["--builder", builder] : []), ...(base ? ["--base-image", base] : [])];
   return { runtime, flags };
 }
 

@@ -48,3 +48,15 @@ test("a toolchain that does not run for the user either is an obstacle, and so i
     python: '"python3" is not on PATH',
   });
 });
+
+test.each([
+  [undefined, {}],
+  ["http://10.0.0.1:5000/hub", { python: "10.0.0.1:5000/hub/library/python:3.12-slim" }],
+])("with the image mirror %s, local builds get the bases %j", async (mirror, bases) => {
+  const python = '#!/bin/sh\nif [ "$1" = -V ]; then echo Python 3.12.4; else echo "$HOME"; fi';
+  const home = await scratchDir({ python3: python, "bin/python": python });
+  for (const file of ["python3", "bin/python"]) await chmod(join(home, file), 0o755);
+  const env = { HOME: home, PATH: home, FUNC_CONFORMANCE_IMAGE_MIRROR: mirror };
+
+  expect((await prepareToolchains(["python"], env, join(home, "bin"))).mirroredBases).toEqual(bases);
+});

@@ -2,6 +2,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { launcherOf, type RuntimeName, type Toolchain, toolchains } from "../contract/runtimes.ts";
+import { imageMirror, inMirror } from "../environments/settings.ts";
 import { defaultCacheDir, findOnPath } from "../environments/tools/index.ts";
 import { proxyLogins, proxyVariables } from "../net/proxy.ts";
 import { type Env, runProcess } from "../process/group.ts";
@@ -14,6 +15,8 @@ export interface Toolchains {
   bin: string;
   /** Their settings and caches, for a subject that runs them itself. */
   env: Record<string, string>;
+  /** With an image mirror, the base images as it has them. func would go to Docker Hub. */
+  mirroredBases: Partial<Record<RuntimeName, string>>;
   /** Why this machine cannot build a runtime that was wanted. */
   obstacles: Partial<Record<RuntimeName, string>>;
 }
@@ -21,7 +24,7 @@ export interface Toolchains {
 type Settings = Record<string, string>;
 
 export async function prepareToolchains(wanted: RuntimeName[], env: Env, bin: string): Promise<Toolchains> {
-  const all: Toolchains = { bin, env: {}, obstacles: {} };
+  const all: Toolchains = { bin, env: {}, mirroredBases: {}, obstacles: {} };
   const prepare = async ([runtime, toolchain]: [RuntimeName, Toolchain]): Promise<Settings> => {
     const dir = join(dirname(bin), `${runtime}-toolchain`);
     await mkdir(dir);
@@ -30,6 +33,9 @@ export async function prepareToolchains(wanted: RuntimeName[], env: Env, bin: st
       all.obstacles[runtime] = found;
       return {};
     }
+    const mirror = imageMirror(env);
+    const base = mirror && (await baseImageOf(toolchain, env));
+    if (base) all.mirroredBases[runtime] = inMirror(base, mirror);
     const caches = toolchain.caches.map((name) => [name, join(defaultCacheDir(env), runtime, name.toLowerCase())]);
     const settings = { ...toolchain.env, ...found.settings, ...Object.fromEntries(caches), ...proxyVariables(env) };
     // The program on the user's PATH may be a shim that needs their HOME.
@@ -44,6 +50,14 @@ export async function prepareToolchains(wanted: RuntimeName[], env: Env, bin: st
   };
   const each = await Promise.all(toolchains.filter(([runtime]) => wanted.includes(runtime)).map(prepare));
   return { ...all, env: Object.assign({}, ...each) };
+}
+
+/** What a function that is built on this machine is put on, if it needs a base and the machine has its toolchain. */
+export async function baseImageOf({ program, baseImage }: Toolchain, env: Env): Promise<string | undefined> {
+  const onPath = findOnPath(program, env);
+  if (!baseImage || !onPath) return undefined;
+  const { code, stdout } = await runProcess(onPath, ["-V"], { env });
+  return code === 0 ? baseImage(stdout) : undefined;
 }
 
 /** The logins in the addresses of the user's proxies and indexes. */

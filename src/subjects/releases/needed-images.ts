@@ -1,8 +1,9 @@
 // Every image that a run of upstream's programs pulls, for a user who fills a mirror.
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
-import { uniq } from "es-toolkit";
+import { compact, uniq } from "es-toolkit";
 import * as z from "zod";
+import { toolchains } from "../../contract/runtimes.ts";
 import type { EnvironmentKind } from "../../environments/environment.ts";
 import { imagesIn, imagesOfReleases, loadReleases } from "../../environments/kind/releases.ts";
 import { readSettings } from "../../environments/kind/settings.ts";
@@ -12,6 +13,7 @@ import type { RegistryClient } from "../../oci/client.ts";
 import { RegistryError } from "../../oci/errors.ts";
 import { readImage } from "../../oci/images.ts";
 import { RELEASED_FUNC_UTILS } from "../func-util.ts";
+import { baseImageOf } from "../toolchains.ts";
 import { pulledFrom } from "./image-program.ts";
 import type { ReleaseName } from "./names.ts";
 import { fetchOperator } from "./operator.ts";
@@ -36,7 +38,10 @@ export async function neededImages(
   const unmirrored = { ...source.env, FUNC_CONFORMANCE_IMAGE_MIRROR: undefined };
   const images = [RELEASED_FUNC_UTILS];
   if (operator) images.push((await fetchOperator(source, operator)).image);
-  if (kind !== "embedded") images.push(...Object.values(baseImages(unmirrored)), ...(await buildImages(source)));
+  if (kind !== "embedded") {
+    const forLocalBuilds = await Promise.all(toolchains.map(([, toolchain]) => baseImageOf(toolchain, source.env)));
+    images.push(...Object.values(baseImages(unmirrored)), ...compact(forLocalBuilds), ...(await buildImages(source)));
+  }
   if (kind === "kind") {
     const settings = readSettings(unmirrored);
     images.push(settings.nodeImage, settings.registryImage, ...imagesOfReleases(await loadReleases(settings, source)));
