@@ -34,6 +34,8 @@ test.each([
   ["TypeError: x is null\n    at main (/opt/a/b.js:1:2)\n\nNode.js v20.19.0", "TypeError: x is null"],
   ["fault at pc=0x2c95715 in /home/ann/go/func/cmd/root.go:305 +0x775", "fault at pc=<address> in <source>"],
   ["fork/exec /home/ann/bin/func: denied", "fork/exec <path>: denied"],
+  ["unlinkat /tmp/mnt/source/.func/build/go.mod: denied", "unlinkat <path>: denied"],
+  ["not found in pod uploader-l6rgq_shop", "not found in pod uploader-<suffix>_shop"],
   ["", "(nothing)"],
 ])("keeps of the cause %j only what names it", (cause, signature) => {
   expect(signatureOf({ cause })).toBe(signature);
