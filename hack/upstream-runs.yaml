@@ -8,7 +8,7 @@
   counts:
     passed: 303
     failed: 147
-    skipped: 54
+    skipped: 56
   features:
     present:
       [

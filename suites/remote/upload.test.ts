@@ -12,6 +12,7 @@ import {
   type SourceOptions,
   serviceAccounts,
   suite,
+  writeFiles,
 } from "func-conformance";
 import { during, enforceRestricted, pullAccess, refusal, unmanaged } from "../shared/developer.ts";
 import { untilRun } from "./until-run.ts";
@@ -180,6 +181,28 @@ for (const runtime of ["go", "python"] as const) {
           return untilRun(fixtures, { args, cwd }, ({ spec }) => JSON.stringify(spec).includes("TEST_PLAIN=a b"));
         });
       }
+    },
+  );
+
+  scenario(
+    `remote-upload-again-s2i-${runtime}`,
+    {
+      title: `A ${runtime} function can be uploaded for s2i again, over the scaffolding that its first build left`,
+      level: "must",
+      runtimes: [runtime],
+      // Embedded's node ignores who owns a file.
+      needs: ["env:any-image"],
+      harm: "outage",
+      basis: "documented",
+      source: "knative/func v1.22.2, docs/reference/func_deploy.md: Remote",
+    },
+    async (fixtures) => {
+      const { check, cli } = fixtures;
+      const cwd = await localFunction(fixtures, {}, { funcYaml: { build: { builder: "s2i" } } });
+      await cli.succeeds(["deploy", "--remote"], { cwd });
+
+      await writeFiles(cwd, { "second.txt": "" });
+      await check("a second deploy", () => cli.succeeds(["deploy", "--remote"], { cwd }));
     },
   );
 }
