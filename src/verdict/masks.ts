@@ -10,8 +10,11 @@ const MACHINE_PATH =
 const DURATION = String.raw`(?:\d+(?:\.\d+)?(?:ns|µs|ms|s|m|h))+|\d+(?:\.\d+)? (?:ms|s|seconds?|minutes?)`;
 /** Letters and digits together. Digits alone are a number, and letters alone a word. */
 const MIXED = String.raw`(?=[a-f]*\d)(?=\d*[a-f])`;
-/** What Kubernetes appends for generateName has no vowels. Nor have a few words. */
-const SUFFIX = String.raw`(?!\d{5}|https|html5|xhtml|pgsql|mssql|smtps|grpcs|pkcs[78])[bcdfghjklmnpqrstvwxz24-9]{5}`;
+/** What Kubernetes appends for generateName has no vowels. Nor have a few words. The kubelet adds _NAMESPACE. */
+const SUFFIX = String.raw`(?!\d{5}|https|html5|xhtml|pgsql|mssql|smtps|grpcs|pkcs[78])[bcdfghjklmnpqrstvwxz24-9]{5}(?![^\W_])`;
+
+/** Go empties a directory in the file system's order, and names the first file that it cannot remove. */
+export const UNREMOVED_FILE: RegExp = /(?<=\bunlinkat <\w*>)\/[\w.-]+/g;
 
 /** In order: a later mask must not eat part of what an earlier one recognises. */
 const MASKS: [RegExp, string][] = [
@@ -22,13 +25,11 @@ const MASKS: [RegExp, string][] = [
   [/(?<![\w.])(?!0\.0\.0\.0)(?:\d{1,3}\.){3}\d{1,3}\b(?!\.\d)|\[[\da-f]*:[\da-f:]+\]/g, "<ip>"],
   // A port that the system chose has five digits. A shorter one is somebody's setting.
   [/(?<=(?:localhost|<ip>|\.[a-z]{2,63}|\/\/[\w-]{1,63}|\s):|\bport )\d{5}\b(?!\.\d)/g, "<port>"],
-  // Go empties a directory in the file system's order, and names the first file that it cannot remove.
-  [/(?<=\bunlinkat <path>)\/[\w.-]+/g, ""],
+  [UNREMOVED_FILE, ""],
   // A Deployment's pod.
-  [new RegExp(String.raw`-[4-9bcdf]{8,10}(?=-${SUFFIX}\b)`, "g"), "-<hash>"],
+  [new RegExp(`-[4-9bcdf]{8,10}(?=-${SUFFIX})`, "g"), "-<hash>"],
   [new RegExp(String.raw`\b(?:[\da-f]{32,}|${MIXED}[\da-f]{7,}|(?<=-)${MIXED}[\da-f]{6})\b`, "g"), "<hash>"],
-  // The kubelet calls a Pod NAME_NAMESPACE.
-  [new RegExp(String.raw`(?<=[\w>])-${SUFFIX}(?![^\W_])`, "g"), "-<suffix>"],
+  [new RegExp(String.raw`(?<=[\w>])-${SUFFIX}`, "g"), "-<suffix>"],
   // What Go appends to the name of a temporary file.
   [/(?<=\/[\w.<>-]*[a-z>_-])\d{7,10}\b/g, "<n>"],
   [

@@ -36,6 +36,8 @@ test.each([
   ["fork/exec /home/ann/bin/func: denied", "fork/exec <path>: denied"],
   ["unlinkat /tmp/mnt/source/.func/build/go.mod: denied", "unlinkat <path>: denied"],
   ["not found in pod uploader-l6rgq_shop", "not found in pod uploader-<suffix>_shop"],
+  ["pod hello-5468797459-x2k4q_shop", "pod hello-<hash>-<suffix>_shop"],
+  ["pod hello-bcdfbcdfb-x2k4q_shop", "pod hello-<hash>-<suffix>_shop"],
   ["", "(nothing)"],
 ])("keeps of the cause %j only what names it", (cause, signature) => {
   expect(signatureOf({ cause })).toBe(signature);

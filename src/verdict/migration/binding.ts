@@ -4,7 +4,7 @@ import { escapeRegExp, uniqBy } from "es-toolkit";
 import { firstLine } from "../../util/text.ts";
 import type { BaselineEntry } from "../baseline-schema.ts";
 import { entryFor, isScenario, keyOf, type Miss, missesOf } from "../failures.ts";
-import { fileOf, mask } from "../masks.ts";
+import { fileOf, mask, UNREMOVED_FILE } from "../masks.ts";
 import type { Item, ScenarioResult } from "../schema.ts";
 import { causeOf } from "../signature.ts";
 
@@ -115,5 +115,6 @@ function blurred(text: string): string {
     .replace(/(?<=localhost:|<>:|\bport )\d+\b/g, "<>")
     .replace(/(?:\b\w+:\/\/)?(?:localhost:)?<>(?:[:.@-]?<>)*/g, "<>")
     .replace(/(?:<>|(?<![\w.~/>-]))\/[^\s"'`:,;|)\]]+/g, (path) => `<>${fileOf(path)}`)
+    .replace(UNREMOVED_FILE, "")
     .trim();
 }

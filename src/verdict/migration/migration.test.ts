@@ -101,6 +101,13 @@ describe("an old baseline", () => {
     );
   });
 
+  test("still excuses a cause whose signature named the file that could not be removed", async () => {
+    const entry = '{ id: a, signature: "unlinkat <path>/go.mod: denied" }';
+    const dir = await scratchDir({ "known.yaml": `{ schemaVersion: 1, signatureVersion: 2, scenarios: [${entry}] }` });
+    const run = record([withChecks("a", miss("main", "unlinkat /tmp/source/go.mod: denied"))]);
+    expect(judge(run, { baseline: await readBaseline(join(dir, "known.yaml")) }).verdict).toBe("passed");
+  });
+
   test("is stale for a row that passes, and for a scenario that passes whole", async () => {
     const table = withChecks("cli-unknown-output", format("describe"), check("list -o table"), format("version"));
     const { stale } = await under("signatures-2-func", table, attempt("deploy-env"));
