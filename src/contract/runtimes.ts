@@ -30,7 +30,7 @@ export interface Toolchain {
   env: Record<string, string>;
   /** Makes it compile for a cluster's nodes. Without it, nothing is compiled, and an image needs a base with the program. */
   compilesFor?(architecture: string): Record<string, string>;
-  /** That base, as func's host builder chooses it by what the program prints for `-V`. */
+  /** That base, as func's host builder chooses it by the program's version, such as 3.12. */
   baseImage?(version: string): string;
   /** A line that it prints when this machine, and not the function, is why a build fails. No CLI's own error fits it. */
   machineFault: RegExp;
@@ -94,7 +94,7 @@ export const runtimes: Record<RuntimeName, Runtime> = {
       caches: ["PIP_CACHE_DIR"],
       // Unless it is quiet, pip prints speeds and sizes that differ in each build.
       env: { PIP_QUIET: "1", PIP_DISABLE_PIP_VERSION_CHECK: "1", PIP_NO_INPUT: "1", PIP_COMPILE: "0" },
-      baseImage: (version) => `docker.io/library/python:${version.match(/\d+\.\d+/)?.[0]}-slim`,
+      baseImage: (version) => `docker.io/library/python:${version}-slim`,
       // pip says the same of an index that it cannot reach as of a package that does not exist.
       machineFault: /\(from versions: none\)|HTTP error (40[137]|429|5\d\d)|Read timed out|requires a different Python/,
       buildpack: { files: ["pyproject.toml", "Procfile"], variables: [], isInTinyBuilder: false },

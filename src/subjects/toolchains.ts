@@ -56,8 +56,8 @@ export async function prepareToolchains(wanted: RuntimeName[], env: Env, bin: st
 export async function baseImageOf({ program, baseImage }: Toolchain, env: Env): Promise<string | undefined> {
   const onPath = findOnPath(program, env);
   if (!baseImage || !onPath) return undefined;
-  const { code, stdout } = await runProcess(onPath, ["-V"], { env });
-  return code === 0 ? baseImage(stdout) : undefined;
+  const version = (await runProcess(onPath, ["-V"], { env })).stdout.match(/\d+\.\d+/)?.[0];
+  return version && baseImage(version);
 }
 
 /** The logins in the addresses of the user's proxies and indexes. */

@@ -161,7 +161,7 @@ test("a client waits out throttling", async () => {
   expect(proxy.calls.map(({ status }) => status)).toEqual([429, 201]);
 });
 
-test.each(["inject", "rewrite", "suspendWatches", "resumeWatches", "stallWatches"])(
+test.each(["inject", "rewrite", "narrowListsTo", "suspendWatches", "resumeWatches", "stallWatches"])(
   "a rest that was seen before %s no longer counts",
   async (change) => {
     await using owned = new AsyncDisposableStack();

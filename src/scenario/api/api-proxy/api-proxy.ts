@@ -206,6 +206,7 @@ export async function startApiProxy(
       rewrite = { when, change };
     },
     narrowListsTo(namespace: string): void {
+      onChanged();
       onlyNamespace = namespace;
     },
     suspendWatches(): void {
