@@ -4,7 +4,7 @@ import * as z from "zod";
 import { reviewSchema } from "../src/report/review/review.ts";
 import { writeAtomically } from "../src/util/files.ts";
 import { packagePath } from "../src/util/package-root.ts";
-import { jsonSchemas } from "../src/verdict/schema.ts";
+import { jsonSchemas } from "../src/verdict/json-schemas.ts";
 
 const schemas = { ...jsonSchemas(), "review.schema.json": z.toJSONSchema(reviewSchema) };
 for (const [name, schema] of Object.entries(schemas)) {

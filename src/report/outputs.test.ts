@@ -18,8 +18,8 @@ import {
 import { writeAtomically } from "../util/files.ts";
 import { packagePath } from "../util/package-root.ts";
 import { scratchDir } from "../util/scratch-dir.ts";
+import { jsonSchemas } from "../verdict/json-schemas.ts";
 import { judge } from "../verdict/judge.ts";
-import { jsonSchemas } from "../verdict/schema.ts";
 import { annotationsOf, summaryOf } from "./github.ts";
 import { renderHtml } from "./html.ts";
 import { issueOf } from "./issue.ts";

@@ -1,4 +1,4 @@
-// The formats of report.json and matrix.json.
+// The format of report.json.
 import * as z from "zod";
 import { failureKinds, owners } from "../contract/failure.ts";
 import {
@@ -13,26 +13,23 @@ import {
 } from "../contract/requirement.ts";
 import {
   type Baseline,
-  baselineSchema,
   funcUtils,
   knownFailure,
   knownViolation,
   oldSignature,
   pinnedFeatures,
 } from "./baseline-schema.ts";
-import { listedDefectSchema } from "./listed-defect.ts";
-import { upgradeSchema } from "./upgrade-schema.ts";
 
 const level = z.enum(["must", "should"]);
 const count = z.int().nonnegative();
 const milliseconds = z.number().nonnegative();
-const id = z.string().min(1);
+export const id = z.string().min(1);
 const signature = z.string().describe("The cause, less what differs between runs and machines");
 const harm = z.enum(harms).optional().describe("What a user suffers if it fails. A report of version 1 did not say");
 const subject = z.object({ name: z.string(), version: z.string() });
 const status = z.enum(["passed", "failed", "known-failure", "skipped", "error"]);
 const checkStatus = z.enum([...checkStatuses, "known-failure"]);
-const verdict = z.enum(["passed", "failed", "nothing-ran", "error"]);
+export const verdict = z.enum(["passed", "failed", "nothing-ran", "error"]);
 const pairing = z.object({ cli: z.string(), operator: z.string() });
 const featureList = z.array(id);
 const subjectList = z.array(z.enum(subjectRoles));
@@ -223,51 +220,9 @@ export const reportSchema = z
   })
   .meta({ title: "func-conformance report" });
 
-const job = z.object({
-  name: z.enum(["deploy", "hand-over", "rebuild", "private images"]),
-  status: z.enum(["works", "fails", "not-offered", "not-tested"]),
-  scenario: id.optional().describe("The one that tries it, if that was selected"),
-  why: z.string().optional().describe("For people"),
-});
-
-const placedDefects = z.array(
-  z.object({ id, title: z.string(), harm: z.enum(harms), blame: z.enum(["CLI", "operator", "either"]) }),
-);
-
-const matrixAxis = z.array(z.object({ subject: z.string(), defects: placedDefects.describe("Its own") })).optional();
-
-const matrixCell = z.object({
-  cli: z.string().describe("As it was named on the command line"),
-  operator: z.string().describe("As it was named on the command line"),
-  verdict: verdict.describe("That of the pairing's report"),
-  reportDir: z.string().describe("Relative to the directory of matrix.json"),
-  jobs: z.array(job).optional(),
-  defects: placedDefects.optional().describe("Those that only this pairing has"),
-});
-
-const matrixSchema = z
-  .object({ schemaVersion: z.literal(1), cells: z.array(matrixCell), clis: matrixAxis, operators: matrixAxis })
-  .meta({ title: "func-conformance matrix" });
-
-/** The files in schemas/, by name. They describe what is accepted, so a report may gain fields within a version. */
-export function jsonSchemas(): Record<string, unknown> {
-  const schemas = {
-    report: reportSchema,
-    baseline: baselineSchema,
-    matrix: matrixSchema,
-    upgrade: upgradeSchema,
-    defect: listedDefectSchema,
-  };
-  return Object.fromEntries(
-    Object.entries(schemas).map(([name, schema]) => [`${name}.schema.json`, z.toJSONSchema(schema, { io: "input" })]),
-  );
-}
-
 /** What report.json holds. */
 export type Results = z.infer<typeof reportSchema>;
-export type MatrixFile = z.infer<typeof matrixSchema>;
 export type MadeWith = z.infer<typeof madeWith>;
-export type Job = z.infer<typeof job>;
 export type Status = z.infer<typeof status>;
 export type FailureResult = z.infer<typeof failure>;
 export type CheckResult = z.infer<typeof check>;

@@ -1,6 +1,6 @@
 import { upperFirst } from "es-toolkit";
 import { plural } from "../../util/text.ts";
-import type { Job } from "../../verdict/schema.ts";
+import type { Job } from "../../verdict/matrix-schema.ts";
 import { factList, htmlPage, masthead } from "../html-page.ts";
 import { icon } from "../html-rows.ts";
 import { type Content, type Markup, markup } from "../markup.ts";

@@ -5,7 +5,8 @@ import { MAIN_CHECK } from "../../contract/requirement.ts";
 import { firstLine } from "../../util/text.ts";
 import { hasFailed, successorsIn } from "../../verdict/failures.ts";
 import { describeFeature } from "../../verdict/features.ts";
-import type { Job, Results } from "../../verdict/schema.ts";
+import type { Job } from "../../verdict/matrix-schema.ts";
+import type { Results } from "../../verdict/schema.ts";
 
 /** Each with the scenario that tries it. */
 export const JOBS: Record<Job["name"], string> = {

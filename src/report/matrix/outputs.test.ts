@@ -6,8 +6,8 @@ import { attempt, failed, miss, record, withChecks } from "../../../test/support
 import { HAND_OVER } from "../../contract/features.ts";
 import { readCatalogue } from "../../run/catalogue.ts";
 import { scratchDir } from "../../util/scratch-dir.ts";
+import { jsonSchemas } from "../../verdict/json-schemas.ts";
 import { judge } from "../../verdict/judge.ts";
-import { jsonSchemas } from "../../verdict/schema.ts";
 import { JOBS } from "./jobs.ts";
 import { writeMatrix } from "./store.ts";
 import { exitCodeOfMatrix, tableOf } from "./summary.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { writeAtomically } from "../../util/files.ts";
-import type { MatrixFile } from "../../verdict/schema.ts";
+import type { MatrixFile } from "../../verdict/matrix-schema.ts";
 import { renderHtml } from "./html.ts";
 import { renderMarkdown } from "./markdown.ts";
 import { type Fault, type Heading, type Matrix, tableOf } from "./summary.ts";
